@@ -1,27 +1,26 @@
-/* The collide-and-slide loop, including ground snapping, steps, grooves and ledges. move_segment.h
- * describes and declares it. */
-#include "daemon/engine/physics/character/character.h"
-#include "daemon/engine/physics/character/move_segment.h"
+/* The collide-and-slide loop. It collides the character at its target, snaps it to the ground, adds the
+ * planes that it penetrates to a small set, and projects the movement onto that set. It repeats until the
+ * position is clear. character.h and walkable.h define the terms, such as slop, step, groove and ledge. */
+#include "daemon/engine/physics/character/controller.h"
 
 enum { MAX_ITERATIONS = 12 };
 
-/* Short of a whole radius, past which the spine could be through a wall. */
+/* Under one radius, since a longer movement could take the capsule's axis through a wall. */
 #define MAX_TRAVEL_RADII 0.95f
 
-/* Of the touching distance: how far past its boundary a ledge holds the feet. There it is seen in every
- * segment. */
+/* A ledge stops the feet this many touch distances past its boundary, so every segment detects it again. */
 #define LEDGE_MARGIN_SHARE 0.5f
 
 /* A boundary and a wall form a narrow wedge if they meet at under 45 degrees. */
 #define MIN_WEDGE_COSINE 0.7f
 
-/* A step's plane tells how far it lifts a shape only if it is not too steep, and the lift is small. */
+/* A step's contact plane predicts the lift well only if the plane is not too steep and the lift is small. */
 #define MIN_LIFTING_NORMAL 0.3f
 #define MAX_PLANE_LIFT_RADII 0.05f
 
 #define SAME_WALL_COSINE 0.9999f
 
-/* Of the slop: a place that is solved for twice may differ by so much. */
+/* Two solutions for the same position may differ by this fraction of the slop. */
 #define ROUNDING_SHARE 0.02f
 
 /* ---- Steps ---- */
@@ -32,26 +31,26 @@ static const struct step *known_step(const struct slide *slide, uint32_t index) 
     return NULL;
 }
 
-/* Probes are costly, so a wall that has been met before or during the segment is not probed again. */
+/* Probes are costly, so a wall that was met before or during the segment is not tested as a step again. */
 static bool is_known_wall(const struct slide *slide, uint32_t index) {
     const vec3 normal = contact_normal(&slide->character->body, index);
     for (uint32_t i = 0; i < slide->segment->known_count; i++)
         if (vec_dot(normal, slide->segment->known_walls[i]) > SAME_WALL_COSINE) return true;
-    const struct constraints *met = &slide->constraints;
-    for (const struct wall *wall = met->walls; wall < met->walls + met->count; wall++)
+    const struct constraints *walls_met = &slide->constraints;
+    for (const struct wall *wall = walls_met->walls; wall < walls_met->walls + walls_met->count; wall++)
         if (!wall->is_ledge && vec_dot(normal, wall->contact.normal) > SAME_WALL_COSINE) return true;
     return false;
 }
 
-/* A walker that is already on a step is first lowered to the ground beside it. Measured from there, the step
- * that bears it could seem too high, and would throw it back as a wall. */
+/* A walker on a step is first lowered to the ground beside it. Measured from there, the step could seem too
+ * high and act as a wall, so it is measured from the height at which the segment started. */
 static bool probe_step(const struct slide *slide, uint32_t index, struct tread *tread) {
     const struct move_segment *segment = slide->segment;
     return starts_on_face(segment) ? find_tread(slide->character, index, segment->gradient, tread)
                                    : find_tread_from_edge(slide->character, index, segment->from.z, tread);
 }
 
-/* Parts that share an edge give the same contact, and need only one probe between them. */
+/* Records the contact if it is a step. Parts that share an edge give one contact, and share one probe. */
 static bool detect_step(struct slide *slide, uint32_t index) {
     struct character *character = slide->character;
     if (slide->step_count == MAX_STEPS || is_known_wall(slide, index)) return false;
@@ -71,16 +70,16 @@ static bool detect_step(struct slide *slide, uint32_t index) {
 
 struct ground_choice {
     uint32_t index;
-    float height; /* of the feet on it */
+    float height; /* of the feet, when they rest on that contact */
 };
 
 static float height_on(const struct collider *body, uint32_t index) {
     return body->feet.z - body->contacts.gap[index] / body->contacts.normal[2][index];
 }
 
-/* Whether a walker that stays on the ground hangs on the side of an edge, with no face at its feet. It may
- * not drop off, so the way back up must be open, whatever its step height. */
-static bool hangs_on(const struct slide *slide, uint32_t index) {
+/* Returns whether a ledge-bound walker hangs on the side of an edge, with no face at its feet. It may not
+ * drop off, so it must be able to climb back, whatever its step height. */
+static bool hangs_on_edge(const struct slide *slide, uint32_t index) {
     const struct move_segment *segment = slide->segment;
     const struct collider *body = &slide->character->body;
     return segment->ledges.holds && !starts_on_face(segment) &&
@@ -89,37 +88,38 @@ static bool hangs_on(const struct slide *slide, uint32_t index) {
             body->contacts.point[2][body->face] < segment->from.z - touch_distance(slide->character));
 }
 
-/* An edge may bear a wide shape with a gentle normal, and yet be too high to climb. */
+/* An edge may touch a wide capsule with a walkable normal, and yet be above the step height. */
 static bool is_too_high(struct slide *slide, uint32_t index) {
     const struct character *character = slide->character;
     const struct collider *body = &character->body;
     const float from = slide->segment->from.z, slop = character_slop(character);
     return slide->segment->mode == MOTION_WALKING && body->contacts.kind[index] == CONTACT_EDGE &&
            body->contacts.point[2][index] > from + character->step_height + touch_distance(character) &&
-           height_on(body, index) > from + slop && !hangs_on(slide, index) && !known_step(slide, index) &&
-           !detect_step(slide, index);
+           height_on(body, index) > from + slop && !hangs_on_edge(slide, index) &&
+           !known_step(slide, index) && !detect_step(slide, index);
 }
 
-/* A steep contact's plane lifts far too much, so the sphere is set on the step's edge instead. Where that
- * edge slopes it is too little, and the next iteration adds the rest. */
+/* The height of the feet on a step. A steep contact plane would lift far too much, so the lower sphere is set
+ * on the edge, at edge.z + sqrt(radius^2 - distance^2) - radius. If the edge slopes, that is too low, and the
+ * next iteration adds the rest. */
 static float height_on_step(const struct slide *slide, const struct step *step) {
     const struct collider *body = &slide->character->body;
-    const float gap = body->contacts.gap[step->index], upward = body->contacts.normal[2][step->index];
+    const float gap = body->contacts.gap[step->index], normal_z = body->contacts.normal[2][step->index];
     const float slop = character_slop(slide->character), radius = body->shape.radius;
-    if (gap >= FAR_GAP || (upward <= 0.0f && gap >= -slop)) return -FAR_GAP;
-    if (fabsf(gap) <= slop && upward < MIN_LIFTING_NORMAL) return body->feet.z;
-    const float on_plane = upward > 0.0f ? height_on(body, step->index) : FAR_GAP;
+    if (gap >= FAR_GAP || (normal_z <= 0.0f && gap >= -slop)) return -FAR_GAP;
+    if (fabsf(gap) <= slop && normal_z < MIN_LIFTING_NORMAL) return body->feet.z;
+    const float on_plane = normal_z > 0.0f ? height_on(body, step->index) : FAR_GAP;
     if (on_plane - body->feet.z < MAX_PLANE_LIFT_RADII * radius) return on_plane;
 
     const vec3 point = contact_point(body, step->index);
-    const bool is_edge = body->contacts.kind[step->index] == CONTACT_EDGE && upward > MIN_SLOPE_NORMAL;
+    const bool is_edge = body->contacts.kind[step->index] == CONTACT_EDGE && normal_z > MIN_SLOPE_NORMAL;
     const float distance = minf(vec_planar_length(vec_sub(point, body->feet)), radius);
     const float on_edge =
         (is_edge ? point.z : step->tread.height) + sqrtf(radius * radius - distance * distance) - radius;
     return minf(on_plane, maxf(on_edge, body->feet.z - gap));
 }
 
-/* The highest ground or step. An edge that is too high to climb is turned into a wall. */
+/* Returns the highest ground or step. An edge that is too high becomes a cone contact, and so a wall. */
 static struct ground_choice highest_ground(struct slide *slide) {
     struct collider *body = &slide->character->body;
     uint32_t index = nearest_ground(body).index;
@@ -133,21 +133,22 @@ static struct ground_choice highest_ground(struct slide *slide) {
     return best;
 }
 
-static float height_in(const struct slide *slide, const struct half_space *groove, vec3 movement) {
+static float height_in_groove(const struct slide *slide, const struct half_space *groove, vec3 movement) {
     return slide->segment->from.z +
            (groove->offset - groove->normal.x * movement.x - groove->normal.y * movement.y) /
                groove->normal.z;
 }
 
 static float groove_height(const struct slide *slide) {
-    return height_in(slide, &slide->groove, vec_sub(slide->feet, slide->segment->from));
+    return height_in_groove(slide, &slide->groove, vec_sub(slide->feet, slide->segment->from));
 }
 
 static void update_wall_lines(struct constraints *constraints) {
     for (uint32_t i = 0; i < constraints->count; i++) set_wall_line(&constraints->walls[i], constraints);
 }
 
-static void walk_on(struct slide *slide, vec3 normal, float height) {
+/* Puts the feet at `height`, and makes the walker follow the plane with this normal from there. */
+static void set_ground_plane(struct slide *slide, vec3 normal, float height) {
     struct constraints *constraints = &slide->constraints;
     normal.z = maxf(normal.z, MIN_SLOPE_NORMAL);
     const bool lands = constraints->mode != MOTION_WALKING;
@@ -159,8 +160,8 @@ static void walk_on(struct slide *slide, vec3 normal, float height) {
     if (lands) update_wall_lines(constraints);
 }
 
-/* Ground below this is no longer the slope that a walker was on, and is left to a step down. */
-static float lowest_followed(const struct slide *slide) {
+/* Ground below this height is not the slope that the walker was on, but finish_slide may step down to it. */
+static float min_snap_height(const struct slide *slide) {
     const struct move_segment *segment = slide->segment;
     const struct character *character = slide->character;
     if (slide->constraints.mode != MOTION_WALKING) return slide->feet.z;
@@ -171,8 +172,8 @@ static float lowest_followed(const struct slide *slide) {
            character_slop(character);
 }
 
-/* An edge's plane lifts the shape a little too far, and there the contact may be the cone's, which is no
- * ground. Unless that is known as a step, the feet would drop back into the edge, and so on without end. */
+/* An edge's contact plane lifts the shape slightly too far, where the contact may become a cone contact,
+ * which is not ground. Unless that is recorded as a step, the feet would drop and rise without end. */
 static void follow_lifting_edge(struct slide *slide) {
     const uint32_t index = slide->lifting_edge;
     if (index != NO_CONTACT && slide->character->body.contacts.kind[index] == CONTACT_CONE &&
@@ -181,13 +182,13 @@ static void follow_lifting_edge(struct slide *slide) {
     slide->lifting_edge = NO_CONTACT;
 }
 
-/* Sets the feet on the ground, if that is near. False if their height is only an estimate. */
+/* Sets the feet on any ground that is near. Returns false if the new height must be collided again. */
 static bool snap_to_ground(struct slide *slide) {
     struct collider *body = &slide->character->body;
     if (slide->segment->mode == MOTION_FREE) return true;
     follow_lifting_edge(slide);
     struct ground_choice ground = highest_ground(slide);
-    /* Until the feet are on their face, what lies under it is not hidden, and may seem to bear them. */
+    /* Until the feet are on their face, parts under the face are not hidden, and may seem to be support. */
     const uint32_t face = body->face;
     const bool is_under_face = face != NO_CONTACT && face != ground.index &&
                                body->contacts.kind[face] == CONTACT_FEET &&
@@ -196,14 +197,14 @@ static bool snap_to_ground(struct slide *slide) {
     const float before = slide->feet.z, slop = character_slop(slide->character);
     slide->ground = NO_CONTACT;
     if (slide->has_groove && groove_height(slide) > ground.height) {
-        walk_on(slide, slide->groove.normal, groove_height(slide));
-    } else if (ground.height >= lowest_followed(slide)) {
+        set_ground_plane(slide, slide->groove.normal, groove_height(slide));
+    } else if (ground.height >= min_snap_height(slide)) {
         slide->ground = ground.index;
-        walk_on(slide, contact_normal(body, ground.index), ground.height);
+        set_ground_plane(slide, contact_normal(body, ground.index), ground.height);
     } else if (slide->segment->mode == MOTION_FALLING) {
         slide->constraints.mode = MOTION_FALLING;
     } else {
-        walk_on(slide, VEC_UP, before);
+        set_ground_plane(slide, VEC_UP, before);
     }
     const float shift = fabsf(slide->feet.z - before);
     if (shift > 0.0f) collider_shift(body, slide->feet);
@@ -222,7 +223,7 @@ static bool is_same_wall(const struct wall *a, const struct wall *b, enum motion
            (mode != MOTION_WALKING || vec_length(vec_sub(a->line.normal, b->line.normal)) < 0.005f);
 }
 
-/* A wall that is met again takes the place of its older plane. False if there are too many. */
+/* A wall that is met again replaces its older plane. Returns false if there are too many walls. */
 static bool add_wall(struct slide *slide, struct wall wall) {
     struct constraints *constraints = &slide->constraints;
     if (constraints->mode == MOTION_WALKING) set_wall_line(&wall, constraints);
@@ -240,7 +241,7 @@ static struct wall wall_of(const struct slide *slide, uint32_t index) {
     struct wall wall = {.contact = collider_contact(&character->body, index)};
     wall.offset = vec_dot(wall.contact.normal, vec_sub(slide->feet, slide->segment->from)) - wall.contact.gap;
     wall.pushes = overlap || wall.contact.moves;
-    /* One that is walking out of a primitive has that speed, so that others make way for it. */
+    /* A character that is leaving a deep overlap gets a real velocity, so that other agents make way. */
     if (overlap && overlap->depth > 0.25f * character->body.shape.radius)
         wall.contact.velocity = vec_add_scaled(wall.contact.velocity, overlap->normal,
                                                character->view.params->depenetration_speed);
@@ -248,8 +249,7 @@ static struct wall wall_of(const struct slide *slide, uint32_t index) {
     return wall;
 }
 
-/* Of the grooves that pairs of still walls form, takes the one that is highest where the character is going.
- */
+/* Among the grooves formed by pairs of static walls, follows the one that is highest at the target. */
 static void look_for_groove(struct slide *slide) {
     const struct constraints *constraints = &slide->constraints;
     const struct character_shape *shape = &slide->character->body.shape;
@@ -263,19 +263,19 @@ static void look_for_groove(struct slide *slide) {
             if (a->is_ledge || a->pushes || b->is_ledge || b->pushes ||
                 sides[0].normal.z + sides[1].normal.z <= 0.0f ||
                 !find_groove(sides, 2, curves ? slope_sine(shape) : max_groove_sine(shape), &groove) ||
-                height_in(slide, &groove, slide->wanted) <= highest)
+                height_in_groove(slide, &groove, slide->wanted) <= highest)
                 continue;
             const bool is_steep =
                 vec_planar_length(groove.normal) > max_groove_sine(shape) + GROOVE_SINE_SLACK;
             slide->meets_steep_groove |= is_steep;
             if (is_steep && !slide->follows_steep_grooves) continue;
-            highest = height_in(slide, &groove, slide->wanted);
+            highest = height_in_groove(slide, &groove, slide->wanted);
             slide->groove = groove;
             slide->has_groove = true;
         }
     }
     if (!slide->has_groove || (slide->ground != NO_CONTACT && groove_height(slide) <= slide->feet.z)) return;
-    walk_on(slide, slide->groove.normal, groove_height(slide));
+    set_ground_plane(slide, slide->groove.normal, groove_height(slide));
     update_wall_lines(&slide->constraints);
 }
 
@@ -285,8 +285,8 @@ static bool solve_movement(const struct slide *slide, vec3 wanted, struct plane_
                               character_slop(character), solution);
 }
 
-/* Whether the body's contacts still hold at the feet. Parts that are hidden under its face may touch it once
- * the feet pass that face's boundary. */
+/* Returns whether the body's contacts are still valid at the slide's feet. Parts that are hidden under the
+ * supporting face may touch the shape once the feet pass that face's boundary. */
 static bool can_shift(const struct slide *slide) {
     const struct collider *body = &slide->character->body;
     const float distance = vec_length(vec_sub(slide->feet, body->feet)),
@@ -295,7 +295,7 @@ static bool can_shift(const struct slide *slide) {
                                 distance <= collider_inset(body, body->face));
 }
 
-/* Moves the feet to the nearest place that the walls allow. */
+/* Moves the feet to the position nearest to the target that the walls allow. */
 static enum slide_outcome project_onto_walls(struct slide *slide) {
     struct collider *body = &slide->character->body;
     if (slide->segment->mode == MOTION_WALKING && slide->constraints.count > 1) look_for_groove(slide);
@@ -310,6 +310,7 @@ static enum slide_outcome project_onto_walls(struct slide *slide) {
     return OUTCOME_CLEAR;
 }
 
+/* Sorts the touching contacts into steps and walls, and projects the movement onto the walls. */
 static enum slide_outcome resolve_walls(struct slide *slide, bool was_shifted) {
     const struct collider *body = &slide->character->body;
     const float slop = character_slop(slide->character);
@@ -319,7 +320,7 @@ static enum slide_outcome resolve_walls(struct slide *slide, bool was_shifted) {
     float deepest = 0.0f;
     for (uint32_t i = 0; i < count; i++) {
         const float gap = body->contacts.gap[indices[i]];
-        /* A shift leaves only lower bounds on the gaps. */
+        /* After collider_shift the gaps are only lower bounds, so this penetration may not be real. */
         if (was_shifted && gap < -slop) return OUTCOME_AGAIN;
         if (known_step(slide, indices[i])) continue;
         if (slide->segment->mode == MOTION_WALKING && detect_step(slide, indices[i])) {
@@ -352,15 +353,14 @@ static bool passes_ledge(const struct slide *slide, vec3 outward) {
                                                   slide->character->view.params->takeoff_speed;
 }
 
-/* A bare ridge or a groove may cross over a face that the walker cannot step down to. The boundaries of that
- * face would let the walker in and never let it out. */
-static bool passes_over(const struct slide *slide, const struct ledge *ledge) {
+/* A bare ridge or a groove may pass above a face that is too low to step down to. That face's boundaries must
+ * not act as ledges, since they would let the walker in and never let it out. */
+static bool passes_above_ledge(const struct slide *slide, const struct ledge *ledge) {
     return !starts_on_face(slide->segment) && (slide->ground != NO_CONTACT || slide->has_groove) &&
            !ledge->touches;
 }
 
-/* Whether a wall is just behind the boundary. One that curves away is near, though no segment along it
- * touches it.  */
+/* Returns whether a wall is just inside the boundary. A convex wall may be near but never be touched. */
 static bool is_near_wall(const struct slide *slide, const struct ledge *ledge) {
     const struct collider *body = &slide->character->body;
     for (uint32_t n = 0; n < body->near_count; n++) {
@@ -373,9 +373,8 @@ static bool is_near_wall(const struct slide *slide, const struct ledge *ledge) {
     return false;
 }
 
-/* A wall may bar every way straight in from beyond a boundary, so there a walker may follow any wall. It may
- * also follow one out over a boundary that meets it in a narrow wedge, since it could have come in that
- * way. */
+/* A walker that is beyond a boundary may follow any wall, since the wall may block every direct way back. A
+ * walker may also follow a wall out through a narrow wedge, since it could have come in that way. */
 static bool follows_wall(const struct slide *slide, const struct ledge *ledge, bool is_beyond) {
     const struct constraints *constraints = &slide->constraints;
     for (const struct wall *wall = constraints->walls; wall < constraints->walls + constraints->count; wall++)
@@ -384,7 +383,8 @@ static bool follows_wall(const struct slide *slide, const struct ledge *ledge, b
     return is_beyond && is_near_wall(slide, ledge);
 }
 
-/* A character that starts well beyond the boundary goes no farther, unless it stands on something else. */
+/* Adds a ledge that the feet have passed as a wall. A character that starts well beyond the boundary is not
+ * pulled back. It only goes no farther, unless something else supports it. */
 static enum slide_outcome resolve_ledge(struct slide *slide) {
     struct character *character = slide->character;
     struct ledge ledge;
@@ -395,7 +395,7 @@ static enum slide_outcome resolve_ledge(struct slide *slide) {
     const float limit =
         vec_dot(inward, vec_sub(ledge.point, from)) - LEDGE_MARGIN_SHARE * touch_distance(character);
     const bool is_beyond = limit > touch_distance(character);
-    if (!ledge.supports && (is_beyond || passes_over(slide, &ledge))) return OUTCOME_CLEAR;
+    if (!ledge.supports && (is_beyond || passes_above_ledge(slide, &ledge))) return OUTCOME_CLEAR;
     if (follows_wall(slide, &ledge, is_beyond)) return OUTCOME_CLEAR;
     const struct wall wall = {.contact = {.normal = inward, .point = ledge.point, .index = NO_CONTACT},
                               .offset = is_beyond ? 0.0f : limit,
@@ -403,12 +403,11 @@ static enum slide_outcome resolve_ledge(struct slide *slide) {
     return add_wall(slide, wall) ? project_onto_walls(slide) : OUTCOME_NO_SPACE;
 }
 
-/* ---- An attempt ---- */
+/* ---- The loop ---- */
 
-/* The plane of a wall that is met during a segment may pass behind the segment's start, though the wall does
- * not. A character that wants to stand is exempt, so that it can still be moved out of a wall that it starts
- * in. */
-static bool is_thrown_back(const struct slide *slide) {
+/* A tangent plane from the middle of a segment may cut off the segment's start, although the wall does not. A
+ * character with no movement is exempt, so that it can still be moved out of a wall that it starts in. */
+static bool is_pushed_backward(const struct slide *slide) {
     const vec3 wanted = slide->wanted,
                correction = vec_sub(vec_sub(slide->feet, slide->segment->from), wanted);
     const float squared = wanted.x * wanted.x + wanted.y * wanted.y;
@@ -417,28 +416,28 @@ static bool is_thrown_back(const struct slide *slide) {
            vec_planar_length(correction) > sqrtf(squared) + 2.0f * touch_distance(slide->character);
 }
 
-static bool nears_goal(vec3 wanted, vec3 correction, float slack) {
+static bool nears_target(vec3 wanted, vec3 correction, float slack) {
     const float length = vec_length(wanted);
     return vec_length(correction) <= length + slack && vec_dot(correction, wanted) <= slack * length;
 }
 
-/* Planes from other places than the start can be wrong about it, and would make a wedged character shake.
- * And one that ends beyond its goal has been pushed out on the far side of a gap. Steep slopes rightly undo a
- * falling character's steering, so its goal is uncertain by that much. */
+/* Rejects a result that is farther from the target than the start was: planes found elsewhere can be wrong at
+ * the start, and would make a wedged character jitter. Also rejects one beyond the target, which has been
+ * pushed through a gap. Steep slopes may cancel a falling character's steering, so that widens the slack. */
 static bool makes_progress(const struct slide *slide) {
-    if (slide->constraints.count < 2) return slide->constraints.count == 0 || !is_thrown_back(slide);
+    if (slide->constraints.count < 2) return slide->constraints.count == 0 || !is_pushed_backward(slide);
     float slack = character_slop(slide->character);
     if (slide->constraints.mode == MOTION_FALLING)
         slack += vec_planar_length(vec_sub(slide->wanted, slide->segment->coasting));
     const vec3 wanted = slide->wanted,
                correction = vec_sub(vec_sub(slide->feet, slide->segment->from), wanted);
-    /* One that lands may rightly be turned aside by its fall. */
-    if (slide->segment->mode != MOTION_WALKING && nears_goal(wanted, correction, slack)) return true;
+    /* The vertical movement of a landing character may rightly deflect it sideways. */
+    if (slide->segment->mode != MOTION_WALKING && nears_target(wanted, correction, slack)) return true;
     return slide->constraints.mode == MOTION_WALKING &&
-           nears_goal(vec_planar(wanted), vec_planar(correction), slack);
+           nears_target(vec_planar(wanted), vec_planar(correction), slack);
 }
 
-/* How far the walls would move a character that wanted to stand, over how far the farthest of them comes. */
+/* How far the walls would move a character at rest, divided by the largest advance of any one wall. */
 static float push_ratio(const struct slide *slide) {
     const struct constraints *constraints = &slide->constraints;
     float push = TINY_LENGTH;
@@ -485,15 +484,15 @@ static enum slide_outcome iterate(struct slide *slide) {
     return outcome == OUTCOME_CLEAR ? resolve_ledge(slide) : outcome;
 }
 
-/* Off a face the lower sphere is most likely to roll over a level edge, as on stairs. A good guess spares an
- * iteration. */
+/* Predicts the change of height, which often saves an iteration. A character that is not on a face is most
+ * likely rolling over a horizontal edge, as on stairs, so its lower sphere follows a circle. */
 static float expected_rise(const struct slide *slide) {
     const vec3 gradient = slide->constraints.gradient;
     const float on_plane = vec_dot(gradient, slide->wanted), slope = vec_planar_length(gradient);
     if (starts_on_face(slide->segment) || slope < 0.01f) return on_plane;
     const float radius = slide->character->body.shape.radius, height = radius / sqrtf(1.0f + slope * slope);
-    const float nearer = on_plane / slope,
-                squared = height * height + nearer * (2.0f * slope * height - nearer);
+    const float advance = on_plane / slope,
+                squared = height * height + advance * (2.0f * slope * height - advance);
     return squared > 0.2f * radius * radius ? sqrtf(squared) - height : on_plane;
 }
 

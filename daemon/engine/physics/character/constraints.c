@@ -1,13 +1,13 @@
-/* Projects movements and velocities onto a few half-spaces, with the rules for walking and for steep
- * slopes. */
-#include "daemon/engine/physics/character/constraints.h"
+/* Projects movements and velocities onto a few half-spaces, with special rules for walking and for steep
+ * slopes. character.h declares these functions and defines the terms. */
+#include "daemon/engine/physics/character/character.h"
 
 /* ---- The plane solver ----
  *
- * Seidel's incremental method: if the best point so far breaks the next plane, the new best lies on that
- * plane, which leaves the same problem with one dimension fewer. */
+ * Seidel's incremental method: if the best point so far violates the next plane, the new best point lies on
+ * that plane, which leaves the same problem with one dimension fewer. */
 
-/* Directions whose angle has a smaller sine count as parallel. */
+/* Two directions count as parallel if the sine of their angle is below this. */
 #define PARALLEL_SINE 1e-3f
 
 struct plane_problem {
@@ -20,8 +20,7 @@ static float depth_behind(const struct half_space *plane, vec3 point) {
     return plane->offset - vec_dot(plane->normal, point);
 }
 
-/* The solution is on the first two of its active planes, which meet along the direction. Only the planes
- * before the second remain to be kept. */
+/* Moves the solution along `direction`, where its two active planes meet, to satisfy the earlier planes. */
 static bool solve_on_line(const struct plane_problem *problem, vec3 direction,
                           struct plane_solution *solution) {
     float low = -INFINITY, high = INFINITY, travel = 0.0f;
@@ -44,6 +43,7 @@ static bool solve_on_line(const struct plane_problem *problem, vec3 direction,
     return low <= high;
 }
 
+/* Finds the best point on plane `index` that satisfies the planes before it. */
 static bool solve_on_plane(const struct plane_problem *problem, uint32_t index,
                            struct plane_solution *solution) {
     const struct half_space *plane = &problem->planes[index];
@@ -75,7 +75,7 @@ bool solve_planes(const struct half_space *planes, uint32_t count, vec3 target, 
     return true;
 }
 
-/* By Cramer's rule. Where a normal is missing, a direction at right angles to the others stands in. */
+/* Uses Cramer's rule. With only two active planes, their cross product stands in for the third normal. */
 void plane_weights(const struct half_space *planes, vec3 target, const struct plane_solution *solution,
                    float weights[3]) {
     const vec3 change = vec_sub(solution->point, target);
@@ -92,14 +92,14 @@ void plane_weights(const struct half_space *planes, vec3 target, const struct pl
 
 /* ---- Walls ---- */
 
-/* A wall whose angle with the ground has a smaller sine counts as parallel to it. */
+/* A wall counts as parallel to the ground if the sine of their angle is below this. */
 #define MIN_WALL_SINE 0.02f
 
 struct half_space wall_along_ground(vec3 normal, float offset, vec3 gradient, float height) {
     const vec3 planar = {normal.x + normal.z * gradient.x, normal.y + normal.z * gradient.y, 0.0f};
-    const float length = vec_planar_length(planar), left = offset - normal.z * height;
-    if (length < MIN_WALL_SINE) return (struct half_space){.offset = left};
-    return (struct half_space){vec_scale(planar, 1.0f / length), left / length};
+    const float length = vec_planar_length(planar), remainder = offset - normal.z * height;
+    if (length < MIN_WALL_SINE) return (struct half_space){.offset = remainder};
+    return (struct half_space){vec_scale(planar, 1.0f / length), remainder / length};
 }
 
 void set_wall_line(struct wall *wall, const struct constraints *constraints) {
@@ -110,50 +110,51 @@ void set_wall_line(struct wall *wall, const struct constraints *constraints) {
     wall->line_speed = wall_along_ground(normal, speed, constraints->gradient, 0.0f).offset;
 }
 
-/* Solves exactly if it can. Walls that leave exactly the character's width need the tolerance. */
+/* Tries a tight tolerance first. The full one is for walls that are exactly the character's width apart. */
 static bool solve(const struct half_space *planes, uint32_t count, vec3 wanted, float tolerance,
                   struct plane_solution *solution) {
     return solve_planes(planes, count, wanted, 0.02f * tolerance, solution) ||
            solve_planes(planes, count, wanted, tolerance, solution);
 }
 
-/* What is left of a coasting movement between upright walls. A character that coasts from one side of a gully
- * into the other cannot keep all its speed away from the first, except by shooting out along the crease. */
-static vec3 coast_between(const struct half_space *upright, uint32_t count, vec3 coasting, float tolerance) {
-    struct half_space still[MAX_SOLVER_PLANES];
+/* Clips the coasting movement to the vertical walls. A character that coasts from one side of a gully into
+ * the other could otherwise keep its speed away from the first side only by shooting out along the crease. */
+static vec3 clip_coasting(const struct half_space *vertical, uint32_t count, vec3 coasting, float tolerance) {
+    struct half_space stationary[MAX_SOLVER_PLANES];
     for (uint32_t i = 0; i < count; i++)
-        still[i] = (struct half_space){upright[i].normal, minf(upright[i].offset, 0.0f)};
+        stationary[i] = (struct half_space){vertical[i].normal, minf(vertical[i].offset, 0.0f)};
     struct plane_solution solution;
-    return solve(still, count, coasting, tolerance, &solution) ? solution.point : coasting;
+    return solve(stationary, count, coasting, tolerance, &solution) ? solution.point : coasting;
 }
 
-/* Left to itself, a steep slope would turn level movement into lift. So it first acts as an upright wall, on
- * all but the movement away from it that the character already had. */
+/* Projecting onto a steep slope would turn planar movement into lift. So each slope first acts as a vertical
+ * wall, which may push the character away no farther than it was already coasting. */
 static vec3 remove_slope_lift(const struct half_space *planes, uint32_t count,
                               const struct character_shape *shape, vec3 wanted, vec3 coasting,
                               float tolerance) {
-    struct half_space upright[MAX_SOLVER_PLANES];
+    struct half_space vertical[MAX_SOLVER_PLANES];
     uint32_t slopes[MAX_SOLVER_PLANES], slope_count = 0;
     for (uint32_t i = 0; i < count; i++) {
-        upright[i] = wall_along_ground(planes[i].normal, planes[i].offset, VEC_ZERO, wanted.z);
-        const float upward = planes[i].normal.z;
-        if (fabsf(upward) < UPRIGHT_NORMAL) continue;
-        if (upward < 0.0f ||
-            upright[i].normal.x * upright[i].normal.x + upright[i].normal.y * upright[i].normal.y == 0.0f ||
-            upward > shape->slope_cosine) {
-            upright[i] = (struct half_space){.offset = 0.0f};
+        vertical[i] = wall_along_ground(planes[i].normal, planes[i].offset, VEC_ZERO, wanted.z);
+        const float normal_z = planes[i].normal.z;
+        if (fabsf(normal_z) < UPRIGHT_NORMAL) continue;
+        if (normal_z < 0.0f ||
+            vertical[i].normal.x * vertical[i].normal.x + vertical[i].normal.y * vertical[i].normal.y ==
+                0.0f ||
+            normal_z > shape->slope_cosine) {
+            vertical[i] = (struct half_space){.offset = 0.0f};
             continue;
         }
         slopes[slope_count++] = i;
     }
     if (slope_count == 0) return wanted;
-    if (count > 1) coasting = coast_between(upright, count, coasting, tolerance);
+    if (count > 1) coasting = clip_coasting(vertical, count, coasting, tolerance);
     for (uint32_t i = 0; i < slope_count; i++) {
-        struct half_space *slope = &upright[slopes[i]];
+        struct half_space *slope = &vertical[slopes[i]];
         slope->offset = minf(slope->offset, maxf(vec_dot(slope->normal, coasting), 0.0f));
     }
     struct plane_solution planar;
-    return solve(upright, count, wanted, tolerance, &planar) ? planar.point : wanted;
+    return solve(vertical, count, wanted, tolerance, &planar) ? planar.point : wanted;
 }
 
 static bool constrain(const struct constraints *constraints, struct half_space *planes,
@@ -177,7 +178,7 @@ bool constrain_movement(const struct constraints *constraints, const struct char
     return true;
 }
 
-/* Where walls close in from both sides no velocity keeps clear of them, so they then count as still. */
+/* If walls close in from both sides, no velocity avoids them all, and they are then treated as static. */
 struct velocity_change constrain_velocity(const struct constraints *constraints,
                                           const struct character_shape *shape, vec3 wanted, vec3 coasting,
                                           float tolerance) {
@@ -195,7 +196,7 @@ struct velocity_change constrain_velocity(const struct constraints *constraints,
         if (!constrain(constraints, planes, shape, &start, coasting, tolerance, &solution))
             return (struct velocity_change){.count = 0};
     }
-    /* A slope that acted only as an upright wall still took the blow. */
+    /* A slope that acted only as a vertical wall must still be reported as hit. */
     if (solution.active_count == 0 && (start.x != wanted.x || start.y != wanted.y))
         solution.active[solution.active_count++] = 0;
 

@@ -1,15 +1,14 @@
-/* Calls the character controller for one slot: loads its state from the contact cache, and stores the
- * result back. */
+/* Calls the character controller for one slot: loads its state from the contact cache, and stores the result
+ * back. contact_cache.h defines the terms. */
 #include "daemon/engine/physics/character/contact_cache.h"
 
 #include "daemon/engine/physics/events/events.h"
 #include "daemon/engine/physics/geometry/heightfield.h"
 
-/* A grounded agent's collision is put off until it has gone so far, or until the frame ends. */
+/* A grounded agent may move this far, even beyond its clearance, before it is collided within the frame. */
 #define DEFERRED_RADII 0.25f
 
-/* A wall that turns a walker by over 1 degree in one segment makes a corner, so that a tight bay counts too.
- *  */
+/* A wall that turns a walker by over 1 degree in one move counts as a corner, which includes tight curves. */
 #define CORNER_COSINE 0.99985f
 
 static void load_character(const struct crowd *crowd, uint32_t slot, struct character *character) {
@@ -39,8 +38,8 @@ static void store_walls(struct contact_cache *cache, const struct wall_line *wal
     }
 }
 
-/* For an agent that follows its ground. */
-static float limit_of(const struct crowd *crowd, uint32_t slot, float clearance, float range) {
+/* The distance limit of an agent that follows its ground. */
+static float grounded_limit(const struct crowd *crowd, uint32_t slot, float clearance, float range) {
     return maxf(clearance, minf(range, DEFERRED_RADII * *START(crowd, slot, radius)));
 }
 
@@ -53,14 +52,14 @@ static void store_cache(struct contact_cache *cache, const struct character_stat
     cache->ground.gradient[1] = state->gradient.y;
     cache->ground.velocity[0] = velocity.x;
     cache->ground.velocity[1] = velocity.y;
-    cache->ground_rising = velocity.z;
+    cache->ground_up_speed = velocity.z;
     cache->nearest_part = VEC_ZERO;
     cache->is_on_edge = is_standing(support) && support->kind != SUPPORT_FACE;
     cache->takes_off = state->takes_off;
     store_walls(cache, state->walls, state->wall_count);
 }
 
-/* The kernels tell by its height whether an agent is on the floor. */
+/* The floor sets no status bit, because the fast path detects it from the agent's height. */
 static uint32_t status_of(const struct character_state *state) {
     const struct support *support = &state->support;
     return STATUS_NEAR_GEOMETRY | (state->wall_count > 0 ? STATUS_AT_WALL : 0U) |
@@ -90,7 +89,7 @@ static void store_state(struct crowd *crowd, uint32_t slot, const struct charact
     *status = (*status & ~(uint32_t)REPLACED) | status_of(state);
     *GROUND(crowd, slot, limit) = state->mode == CONTACT_MODE_EXACT ? -1.0f
                                   : state->mode == CONTACT_MODE_GROUNDED
-                                      ? limit_of(crowd, slot, state->clearance, range)
+                                      ? grounded_limit(crowd, slot, state->clearance, range)
                                       : state->clearance;
     if (state->support.kind != SUPPORT_NONE)
         store_ground(crowd, slot, state->support.contact.id, state->support.normal);
@@ -99,7 +98,7 @@ static void store_state(struct crowd *crowd, uint32_t slot, const struct charact
 void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t base_ground, struct character *character) {
     load_character(crowd, slot, character);
     const struct character_start start = {.profile = profile_of(crowd, slot),
-                                          .rising = crowd->slots.vertical[0][slot].vz,
+                                          .up_speed = crowd->slots.vertical[0][slot].vz,
                                           .range = *GROUND(crowd, slot, limit),
                                           .stood = carry_of(crowd, slot) & CARRY_GROUNDED,
                                           .base_ground = base_ground};
@@ -112,7 +111,7 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t base_ground, struct
         base_ground >> PART_KIND_SHIFT == PART_HEIGHTFIELD &&
         contact_is_part(&character->body, state.support.contact.index, base_ground);
     *STATE(crowd, slot, status) |=
-        (is_on_heightfield ? STATUS_ON_SURFACE : 0U) | (start.rising == 0.0f ? STATUS_RESTING : 0U);
+        (is_on_heightfield ? STATUS_ON_SURFACE : 0U) | (start.up_speed == 0.0f ? STATUS_RESTING : 0U);
 }
 
 void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts) {
@@ -126,7 +125,8 @@ void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_con
     *STATE(crowd, slot, status) |= STATUS_NEAR_GEOMETRY | STATUS_FOLLOWS_GROUND | STATUS_RESTING |
                                    (contacts->wall_count > 0 ? STATUS_AT_WALL : 0U) |
                                    (contacts->is_on_edge ? STATUS_ON_GROUND : 0U);
-    *GROUND(crowd, slot, limit) = limit_of(crowd, slot, contacts->min_clearance, *GROUND(crowd, slot, limit));
+    *GROUND(crowd, slot, limit) =
+        grounded_limit(crowd, slot, contacts->min_clearance, *GROUND(crowd, slot, limit));
     const bool leans = cache->leans[0] != 0.0f || cache->leans[1] != 0.0f;
     float *end_limit = GROUND(crowd, slot, end_limit);
     *end_limit = minf(minf(contacts->clearance, contacts->min_clearance), leans ? 0.0f : *end_limit);
@@ -153,15 +153,15 @@ static void load_edge(const struct crowd *crowd, uint32_t slot, struct character
 
 static void load_state(const struct crowd *crowd, uint32_t slot, const struct slot_move *move,
                        struct character_state *state) {
-    static const struct contact_cache in_the_open;
+    static const struct contact_cache empty_cache;
     const uint32_t status = *STATE(crowd, slot, status);
     const struct contact_cache *cache =
-        status & STATUS_NEAR_GEOMETRY ? &crowd->characters.caches[slot] : &in_the_open;
+        status & STATUS_NEAR_GEOMETRY ? &crowd->characters.caches[slot] : &empty_cache;
     const bool stands = move->is_on_floor || (status & STATUS_ON_GROUND);
     state->feet = status & STATUS_FOLLOWS_GROUND ? cache->anchor.feet : move->from;
     state->support.kind = !stands ? SUPPORT_NONE : cache->is_on_edge ? SUPPORT_EDGE : SUPPORT_FACE;
     state->support.contact.velocity =
-        (vec3){cache->ground.velocity[0], cache->ground.velocity[1], cache->ground_rising};
+        (vec3){cache->ground.velocity[0], cache->ground.velocity[1], cache->ground_up_speed};
     state->gradient = (vec3){cache->ground.gradient[0], cache->ground.gradient[1], 0.0f};
     if (state->support.kind == SUPPORT_EDGE) load_edge(crowd, slot, state);
     state->may_overlap = status & STATUS_OVERLAPS;
@@ -180,8 +180,8 @@ static void record_impacts(struct crowd *crowd, uint32_t slot, const struct char
                                                      0.0f});
 }
 
-/* Whether a walker that the kernels have slid along a line has been turned by a corner, against its wish, and
- * could have stopped within the frame. */
+/* Returns whether a corner has turned a sliding walker against its desired velocity, at a speed that its
+ * steering could cancel within one frame. */
 static bool has_overshot_corner(const struct crowd *crowd, uint32_t slot, vec3 before, vec3 after) {
     const vec3 desired = {*STATE(crowd, slot, desired[0]), *STATE(crowd, slot, desired[1]), 0.0f};
     const float speed = vec_planar_length(after);
@@ -190,16 +190,17 @@ static bool has_overshot_corner(const struct crowd *crowd, uint32_t slot, vec3 b
            speed < *STATE(crowd, slot, steering) * (float)crowd->params.substeps;
 }
 
-/* A line lasts for the frame, so a walker gains speed along it even past a corner. It would swing to and fro
- * about that corner for good, so it is put there instead. */
+/* A wall line lasts for the whole frame, so a walker accelerates along it even past a corner. The walker
+ * would oscillate about that corner forever, so it is stopped in the corner instead. */
 static void return_to_corner(struct character *character, const struct slot_move *step,
                              struct character_move *move, struct character_state *state) {
     const struct half_space wall = state->walls[0].line;
-    const vec3 way = vec_planar_direction(step->velocity);
-    const float depth = wall.offset - vec_dot(wall.normal, step->to), approach = -vec_dot(wall.normal, way);
+    const vec3 direction = vec_planar_direction(step->velocity);
+    const float depth = wall.offset - vec_dot(wall.normal, step->to),
+                approach = -vec_dot(wall.normal, direction);
     if (depth <= 0.0f || depth > approach * DEFERRED_RADII * character->body.shape.radius) return;
     struct character_move back = *move;
-    back.target = vec_add_scaled(step->to, way, -depth / approach);
+    back.target = vec_add_scaled(step->to, direction, -depth / approach);
     back.velocity = back.coasting_velocity = (vec3){0.0f, 0.0f, move->velocity.z};
     character_move(character, &back, state);
     move->velocity = back.velocity;

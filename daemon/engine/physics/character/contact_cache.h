@@ -1,29 +1,31 @@
-/* Each slot's contact with geometry, as it is passed between the SIMD kernels and the scalar character
- * controller during one frame.
+/* Each agent's contact with geometry, which the SIMD fast path and the scalar character controller
+ * (controller.h) pass between them during one frame. A slot is an agent's index in the solver's arrays.
  *
- * Most agents have nothing within range but the floor, a horizontal plane, walkable terrain or gentle mesh
- * triangles, and need only their entries in a ground_group. The others have STATUS_NEAR_GEOMETRY and also
- * a contact_cache. Lengths are relative to the agent's feet at the start of the frame. */
+ * - An agent's range is how far it is expected to move in the frame, and its anchor is where it was last
+ *   collided. Its clearance is how far it can move from the anchor with no new contact.
+ * - A gentle triangle has normal.z >= GENTLE_COSINE. The base ground is what the fast path found underfoot.
+ *
+ * Most agents have nothing in range but the floor, a horizontal plane, walkable terrain or gentle triangles,
+ * and need only their entries in a ground_group. The others have STATUS_NEAR_GEOMETRY and a contact_cache.
+ * Positions are relative to the agent's feet at the start of the frame. */
 #pragma once
 #include "daemon/engine/physics/character/controller.h"
 #include "daemon/engine/physics/crowd.h"
 
-/* Surfaces other than heightfields: gentle triangles, and the edge of a triangle. */
+/* Values of ground_group.surface that are not heightfields: gentle triangles, and the edge of a triangle. */
 #define MESH_SURFACE UINT32_MAX
 #define EDGE_SURFACE (MESH_SURFACE - 1)
 
 struct ground_group {
-    /* How far from its anchor an agent may go before the controller takes it. Negative for every substep. */
+    /* How far an agent may move from its anchor without the controller. Negative calls it every substep. */
     alignas(64) float limit[GROUP_SLOTS];
-    /* With STATUS_RESTING: how far it may end the frame from its start, and need nothing more than the height
-     * of its heightfield. */
+    /* With STATUS_RESTING: the limit in the last substep, within which only terrain height is needed. */
     float end_limit[GROUP_SLOTS];
-    uint32_t surface[GROUP_SLOTS]; /* with STATUS_ON_SURFACE: its index, MESH_SURFACE or EDGE_SURFACE */
-    /* With STATUS_ON_GROUND or JOSTLE_RESULT_ON_STEEP. On a field the normal is set only when it is needed.
-     */
+    uint32_t surface[GROUP_SLOTS]; /* with STATUS_ON_SURFACE: a heightfield's index, or one of the above */
+    /* With STATUS_ON_GROUND or JOSTLE_RESULT_ON_STEEP. On a heightfield the normal is set only on demand. */
     uint32_t id[GROUP_SLOTS];
     float normal[3][GROUP_SLOTS];
-    float across[2][GROUP_SLOTS]; /* with EDGE_SURFACE, as in a struct edges */
+    float across[2][GROUP_SLOTS]; /* with EDGE_SURFACE: see struct edges in ground_simd.h */
 };
 
 #define GROUND(crowd, slot, member) \
@@ -34,34 +36,33 @@ static inline vec3 ground_normal_of(const struct crowd *crowd, uint32_t slot) {
                   *GROUND(crowd, slot, normal[2])};
 }
 
-/* The controller's last state, in rows that lanes can load. All zero stands for an agent in the open. */
+/* The controller's last state, in rows of four floats for SIMD loads. All zero means that nothing is near. */
 struct contact_cache {
     alignas(64) struct {
-        vec3 feet; /* where it was last collided */
+        vec3 feet;
         float clearance;
     } anchor;
     struct cached_wall {
-        float x, y, offset; /* x * moved.x + y * moved.y >= offset */
+        float x, y, offset; /* the agent is clear while x * moved.x + y * moved.y >= offset */
         uint32_t has_next;
     } walls[CACHED_WALLS];
     struct {
         float gradient[2], velocity[2];
     } ground;
 
-    float uneven_clearance;    /* with STATUS_ON_SURFACE; it starts a row */
-    float leans[CACHED_WALLS]; /* as in a wall_line */
-    float ground_rising;
-    vec3 nearest_part; /* as in a struct walker_contacts; it starts a row */
+    float uneven_clearance;    /* with STATUS_ON_SURFACE: see walker_contacts; starts a row */
+    float leans[CACHED_WALLS]; /* see wall_line.lean */
+    float ground_up_speed;
+    vec3 nearest_part; /* see walker_contacts; starts a row */
     bool is_on_edge, takes_off;
-    bool is_real_wall[CACHED_WALLS]; /* false for a ledge, or if unused */
+    bool is_real_wall[CACHED_WALLS]; /* false for a ledge or an unused line */
     struct {
         vec3 point;
         uint32_t id;
     } wall_sources[CACHED_WALLS];
 };
 
-/* The controller's range is no more than so many radii, so that heights in a frame's pairs stay about right.
- */
+/* Limits the range, so that the heights by which the broad phase paired agents stay about right. */
 #define MAX_RANGE_RADII 2.0f
 
 /* Sets up the thread's character for this frame and instruction set. */
@@ -72,36 +73,35 @@ static inline void character_for_frame(struct character *character, const struct
         &(struct geometry_view){.geometry = &crowd->geometry, .params = &crowd->params, .kernels = kernels});
 }
 
-/* For a slot that has been set up as if in the open, but may have more near it. */
+/* Has the controller find a slot's initial contacts. The slot is already set up as if nothing were near. */
 void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t base_ground, struct character *character);
 
-/* What lanes have found of a walker's contacts. */
+/* A walker's initial contacts, as wall_search_simd.c finds them. */
 struct walker_contacts {
     uint32_t wall_count;
     struct wall_line walls[CACHED_WALLS];
-    /* The clearance holds on the plane of the ground, which has the gradient. The other holds wherever the
-     * ground goes. */
+    /* `clearance` holds on the ground plane, which has the gradient. `uneven_clearance` holds off it too. */
     float clearance, uneven_clearance, gradient[2];
-    /* Those two leave out the nearest part, of which it is clear while nearest_part . moved >= -1. That is
-     * the contact's normal over its gap, or zero. */
+    /* Both omit the nearest part, which the walker is clear of while nearest_part . moved >= -1. This
+     * vector is the contact normal divided by the gap, or zero if there is no such part. */
     vec3 nearest_part;
-    float min_clearance; /* wherever the ground goes, with the nearest part counted */
-    /* It stands on this edge, and not on the base ground that its slot was set up with. */
+    float min_clearance; /* the uneven clearance with the nearest part included */
+    /* The walker stands on an edge, rather than on the base ground that its slot was set up with. */
     bool is_on_edge;
     vec3 edge_normal;
     uint32_t edge_id;
-    bool follows_edge; /* the kernels can find its height on that edge */
+    bool follows_edge; /* the fast path can compute the walker's height on the edge */
     float across_edge[2];
 };
 
-/* In place of slot_begin. */
+/* Replaces slot_begin when the fast path has already found the contacts. */
 void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts);
 
 struct slot_move {
-    vec3 from, to, velocity; /* the last two are corrected */
+    vec3 from, to, velocity; /* `to` and `velocity` are input and output */
     vec3 coasting_velocity;
-    bool is_on_floor; /* at the start */
+    bool is_on_floor; /* at `from` */
 };
 
-/* Takes a slot through the geometry in the present substep, and updates its status and cache. */
+/* Has the controller move a slot in the current substep, and updates the slot's status and cache. */
 void slot_move(struct crowd *crowd, uint32_t slot, struct slot_move *move, struct character *character);

@@ -1,14 +1,13 @@
 /* Splits a character's move into segments, applies each segment's contacts to its velocity, and decides
- * whether the SIMD fast path may handle its next substeps. */
+ * whether the SIMD fast path may handle its next substeps. controller.h has the overview and the terms. */
 #include "daemon/engine/physics/character/controller.h"
 
 /* ---- Velocity response ---- */
 
-/* Whether a character with this upward speed stays on its support. */
 static inline bool stays_on_support(const struct character *character, const struct profile_params *profile,
-                                    const struct support *support, float rising) {
+                                    const struct support *support, float up_speed) {
     const float limit = profile->motion.fall_speed < 0.0f ? 0.0f : character->view.params->takeoff_speed;
-    return is_standing(support) && rising - support->contact.velocity.z <= limit;
+    return is_standing(support) && up_speed - support->contact.velocity.z <= limit;
 }
 
 static void record_impact(struct character_move *move, const struct surface_contact *contact, vec3 normal,
@@ -17,14 +16,14 @@ static void record_impact(struct character_move *move, const struct surface_cont
         move->impacts[move->impact_count++] = (struct impact){contact->id, contact->point, normal, speed};
 }
 
-/* The share of a speed that comes back. What gravity added in this substep is not an impact. */
-static float bounce_of(const struct character *character, const struct profile_params *profile, float speed,
-                       vec3 normal) {
+/* The restitution for an impact, or 0 for a slow one. The speed that gravity just added does not count. */
+static float restitution_for(const struct character *character, const struct profile_params *profile,
+                             float speed, vec3 normal) {
     const float impact = speed - (character->flies ? 0.0f : profile->motion.fall_speed * normal.z);
     return impact > character->view.params->bounce_speed ? profile->motion.restitution : 0.0f;
 }
 
-/* A wall's friction acts on a walker only along its level direction, so it never holds one up. */
+/* Coulomb friction. On a walker a wall's friction is only horizontal, so it never slows a fall. */
 static void apply_friction(const struct character *character, struct character_move *move,
                            const struct surface_contact *wall, vec3 normal, float speed) {
     vec3 slip = vec_sub(move->velocity, wall->velocity);
@@ -44,12 +43,13 @@ static float top_wall_speed(const struct constraints *touching) {
     return speed;
 }
 
+/* Clips the velocity to the touching walls, then applies friction and restitution. */
 static void respond_to_walls(const struct character *character, struct character_move *move,
                              const struct constraints *touching) {
     const struct velocity_change change =
         constrain_velocity(touching, &character->body.shape, move->velocity, move->coasting_velocity,
                            character_slop(character) * character->view.params->per_h);
-    /* Steep slopes undo steering against a slide, which gives back the coasting speed. */
+    /* Steep slopes cancel steering against a slide, which can restore the coasting speed. */
     const vec3 coasting = {move->coasting_velocity.x, move->coasting_velocity.y, move->velocity.z};
     const float own_speed =
         maxf(vec_length(move->velocity), touching->mode == MOTION_FALLING ? vec_length(coasting) : 0.0f);
@@ -63,7 +63,7 @@ static void respond_to_walls(const struct character *character, struct character
         if (move->profile->surface.friction > 0.0f && change.count == 1)
             apply_friction(character, move, &wall->contact, change.normals[i], speed);
         const float impact = minf(speed, max_speed),
-                    bounce = impact * bounce_of(character, move->profile, impact, change.normals[i]);
+                    bounce = impact * restitution_for(character, move->profile, impact, change.normals[i]);
         vec3 away = change.normals[i];
         if (touching->mode == MOTION_FALLING && move->coasting_velocity.z >= 0.0f)
             away.z = minf(away.z, 0.0f);
@@ -72,7 +72,7 @@ static void respond_to_walls(const struct character *character, struct character
     }
 }
 
-/* A walker keeps its level speed on a slope, and its upward speed is that of the ground. */
+/* A walker keeps its planar speed on a slope, and takes the vertical velocity of the ground. */
 static void respond_to_ground(const struct character *character, struct character_move *move,
                               const struct support *support, bool was_standing) {
     const struct surface_contact *ground = &support->contact;
@@ -80,7 +80,7 @@ static void respond_to_ground(const struct character *character, struct characte
     const float speed = -vec_dot(relative, ground->normal);
     const float bounce = was_standing || relative.z >= 0.0f
                              ? 0.0f
-                             : bounce_of(character, move->profile, speed, ground->normal);
+                             : restitution_for(character, move->profile, speed, ground->normal);
     if (bounce > 0.0f) {
         move->velocity = vec_add_scaled(move->velocity, ground->normal, speed * (1.0f + bounce));
         record_impact(move, ground, support->normal, speed * (1.0f + bounce));
@@ -90,21 +90,21 @@ static void respond_to_ground(const struct character *character, struct characte
     }
 }
 
-/* An edge that lifts a rising character takes that height out of its jump: v^2 falls by 2 g lift. */
+/* An edge that lifts a rising character must not add height to its jump, so v^2 is reduced by 2 g lift. */
 static void subtract_lift_energy(const struct character *character, struct character_move *move, float lift) {
-    const float rising = move->velocity.z,
+    const float up_speed = move->velocity.z,
                 gravity = move->profile->motion.fall_speed * character->view.params->per_h;
-    if (rising > 0.0f && lift > 0.0f)
-        move->velocity.z = sqrtf(maxf(rising * rising - 2.0f * gravity * lift, 0.0f));
+    if (up_speed > 0.0f && lift > 0.0f)
+        move->velocity.z = sqrtf(maxf(up_speed * up_speed - 2.0f * gravity * lift, 0.0f));
 }
 
 static bool is_held_by_wall(const struct character *character, const struct segment_result *result) {
     const struct constraints *touching = &result->touching;
     for (const struct wall *wall = touching->walls; wall < touching->walls + touching->count; wall++) {
-        const float upward = wall->contact.normal.z;
+        const float normal_z = wall->contact.normal.z;
         if (touching->mode == MOTION_WALKING ? !wall->is_ledge
-            : character->flies               ? !is_walkable(&character->body.shape, upward)
-                                             : upward < MIN_SLOPE_NORMAL)
+            : character->flies               ? !is_walkable(&character->body.shape, normal_z)
+                                             : normal_z < MIN_SLOPE_NORMAL)
             return true;
     }
     return false;
@@ -116,7 +116,7 @@ static bool touches_overhang(const struct constraints *touching) {
     return false;
 }
 
-/* Corrects the move's velocity, and adds to its flags and impacts. */
+/* Corrects the move's velocity, and adds to its result flags and impacts. */
 static void respond_to_segment(const struct character *character, struct character_move *move,
                                const struct move_segment *segment, const struct segment_result *result) {
     const bool stands = is_standing(&result->support);
@@ -128,7 +128,7 @@ static void respond_to_segment(const struct character *character, struct charact
         move->velocity = (vec3){carried.x, carried.y, is_stuck ? carried.z : move->velocity.z};
     }
     if (result->touching.count > 0) respond_to_walls(character, move, &result->touching);
-    /* A jump that an overhang turns back onto the ground is over. */
+    /* A jump ends if an overhang deflects the character back onto the ground. */
     if (stands && segment->mode == MOTION_FALLING && touches_overhang(&result->touching))
         move->velocity.z = minf(move->velocity.z, result->support.contact.velocity.z);
     if (segment->mode == MOTION_FALLING && result->support.kind == SUPPORT_EDGE)
@@ -144,16 +144,16 @@ static void respond_to_segment(const struct character *character, struct charact
 
 enum {
     MAX_SEGMENTS = 64,
-    MAX_SUBSTEP_WORK = 65536, /* in parts found and tested; past that a character stops short */
+    MAX_SUBSTEP_WORK = 65536, /* in parts found and tested; beyond it, the character stops short */
 };
 
-/* The margin of the smallest search, for a segment that leaves no substep to prepare for. */
+/* The smallest margin for gathering parts, used when no clearance is needed or parts are too many. */
 #define NARROW_MARGIN_RADII 0.05f
 
-/* A character so near the boundary of its face may be held at a crease. */
+/* A character this near the boundary of its face may be at a crease in the ground. */
 #define CREASE_RADII 0.02f
 
-static bool falls(const struct character *character, const struct profile_params *profile) {
+static bool has_gravity(const struct character *character, const struct profile_params *profile) {
     return !character->flies && profile->motion.fall_speed > 0.0f;
 }
 
@@ -163,45 +163,43 @@ static vec3 gradient_of_support(const struct support *support) {
     return is_standing(support) ? gradient_of(normal) : VEC_ZERO;
 }
 
-/* A range that holds the feet wherever walkable ground takes them within the margin. */
+/* A range that contains the feet wherever walkable ground takes them within the planar `margin`. */
 static struct collider_range walking_range(const struct character *character, vec3 feet, float margin,
                                            float drop) {
     const float vertical = margin * clamp(character->body.shape.slope_tangent, 1.0f, MAX_FOLLOWED_TANGENT);
     return range_around(&character->body, feet, margin, vertical, drop);
 }
 
-/* ---- What comes next ---- */
+/* ---- Clearance and contact mode ---- */
 
-/* Walkable terrain has a contact only under the feet, yet it may rise from the boundary of any steep
- * triangle. It then closes in faster than that boundary does, and may come through a face that hides the
- * boundary. */
-static float share_clear_of_terrain(const struct collider *body, uint32_t ground) {
+/* Walkable terrain has a contact only under the feet, yet it may rise from the edge of any steep triangle. It
+ * then closes in faster than that edge does, and may even emerge through a face that hides the edge. */
+static float terrain_clearance_scale(const struct collider *body, uint32_t ground) {
     if (!body->omits_terrain || contact_is_heightfield(body, ground)) return 1.0f;
     return body->hides_parts && !contact_is_heightfield(body, body->face) ? 0.0f : body->shape.slope_cosine;
 }
 
-/* From the body's contacts, for a character whose height changes by up to `slope` for each unit that it
- * moves. */
+/* The clearance of a character whose height changes by at most `slope` per unit of planar movement. */
 static float find_clearance(const struct character *character, uint32_t ground, float slope, float range) {
     const struct collider *body = &character->body;
-    /* The slope lengthens its way, but by no more than that. */
+    /* Only the least gap of the distant contacts is known, so assume a path straight toward it. */
     float clearance = minf(body->rest_gap, body->max_gap) / sqrtf(1.0f + slope * slope);
     for (uint32_t n = 0; n < body->near_count; n++) {
         const uint32_t i = body->near[n];
-        float gap = body->contacts.gap[i], upward = body->contacts.normal[2][i];
+        float gap = body->contacts.gap[i], normal_z = body->contacts.normal[2][i];
         if (gap >= FAR_GAP) continue;
         if (contact_moves(body, i))
             gap -= primitive_top_speed(contact_primitive(body, i)) * character->view.params->dt;
         if (i == ground || (ground == NO_CONTACT && contact_is_floor(body, i))) continue;
-        /* One triangle stands for all of a field, which may rise beyond it. */
-        if (contact_is_heightfield(body, i)) gap *= body->shape.slope_cosine / upward;
-        clearance = minf(clearance, gap / (1.0f + fabsf(upward) * slope));
+        /* One triangle represents the whole heightfield, which may rise more steeply beyond it. */
+        if (contact_is_heightfield(body, i)) gap *= body->shape.slope_cosine / normal_z;
+        clearance = minf(clearance, gap / (1.0f + fabsf(normal_z) * slope));
     }
-    return clamp(clearance * share_clear_of_terrain(body, ground), 0.0f, range);
+    return clamp(clearance * terrain_clearance_scale(body, ground), 0.0f, range);
 }
 
-/* How far the moving parts that can come within the range travel in the frame, at most. */
-static float travel_of_parts(const struct character *character, float range) {
+/* The farthest that any moving part travels in this frame, among those that can come within the range. */
+static float max_part_travel(const struct character *character, float range) {
     const struct collider *body = &character->body;
     float max_travel = 0.0f;
     for (uint32_t i = 0; i < body->first_triangle && body->top_speed > 0.0f; i++) {
@@ -213,9 +211,9 @@ static float travel_of_parts(const struct character *character, float range) {
     return max_travel;
 }
 
-/* Whether the kernels may slide the character along its walls' lines. A ledge's line leads off the ground at
- * a corner. The line of a wall that leans changes at each crease of the ground. In a groove the walls are
- * the ground, and where one begins their lines would bar the way into it. */
+/* Returns whether the fast path may slide the character along its wall lines. A ledge's line leads off the
+ * ground at a corner. A sloping wall's line changes at each crease of the ground. A groove's walls are its
+ * ground, and their lines would block the way in. */
 static bool can_cache_walls(const struct collider *body, const struct character_state *state) {
     if (state->wall_count > CACHED_WALLS || state->support.kind == SUPPORT_GROOVE) return false;
     if (state->wall_count == 2 && forms_groove(&body->shape, state->walls[0].normal, state->walls[1].normal))
@@ -229,7 +227,7 @@ static bool can_cache_walls(const struct collider *body, const struct character_
     return true;
 }
 
-/* Sets the mode and the clearance, from the body's contacts at the state's feet. */
+/* Sets the state's mode and clearance, from the body's contacts at the state's feet. */
 static void choose_contact_mode(const struct character *character, const struct profile_params *profile,
                                 struct character_state *state, float range, bool is_on_base_ground) {
     const struct collider *body = &character->body;
@@ -238,14 +236,14 @@ static void choose_contact_mode(const struct character *character, const struct 
     state->mode = CONTACT_MODE_EXACT;
     state->clearance = 0.0f;
     if (state->may_overlap || state->takes_off || !can_cache_walls(body, state) ||
-        (stands && !falls(character, profile)))
+        (stands && !has_gravity(character, profile)))
         return;
 
     const float slope = is_on_base_ground ? minf(body->shape.slope_tangent, MAX_FOLLOWED_TANGENT)
                                           : vec_planar_length(state->gradient);
-    const float part_travel = travel_of_parts(character, range * (1.0f + slope));
-    const bool may_meet_late = stands && !support->contact.moves && profile->surface.friction == 0.0f;
-    if (part_travel > (may_meet_late ? SLOW_PART_RADII * body->shape.radius : 0.0f)) return;
+    const float part_travel = max_part_travel(character, range * (1.0f + slope));
+    const bool may_defer = stands && !support->contact.moves && profile->surface.friction == 0.0f;
+    if (part_travel > (may_defer ? SLOW_PART_RADII * body->shape.radius : 0.0f)) return;
     state->mode = stands ? CONTACT_MODE_GROUNDED : CONTACT_MODE_AIRBORNE;
     if (part_travel > 0.0f) state->clearance = -1.0f;
     if (part_travel > 0.0f || (stands && support->kind != SUPPORT_FACE)) return;
@@ -259,7 +257,7 @@ static void choose_contact_mode(const struct character *character, const struct 
         state->clearance = minf(state->clearance, collider_inset(body, body->face));
 }
 
-/* The line is measured from the feet. Past the capacity it only counts. */
+/* `line` is relative to the feet. Walls beyond CACHED_WALLS are counted but not stored. */
 static void cache_wall(struct character_state *state, const struct surface_contact *contact,
                        struct half_space line, bool is_ledge) {
     if (!is_standing(&state->support) && fabsf(contact->normal.z) > MIN_SLOPE_NORMAL) return;
@@ -275,7 +273,7 @@ static void cache_wall(struct character_state *state, const struct surface_conta
 /* ---- The start of a frame ---- */
 
 struct contact_summary {
-    bool has_others; /* than the floor and the base ground */
+    bool has_others; /* there are contacts other than the floor and the base ground */
     float min_gap;
 };
 
@@ -291,7 +289,7 @@ static struct contact_summary summarise_contacts(const struct collider *body, ui
     return summary;
 }
 
-/* For a character whose contacts cannot be trusted: it stands if it stood, until its first substep tells. */
+/* For a character whose contacts are unreliable: assumes a support until the next move finds the real one. */
 static void assume_support(struct character_state *state, bool stands) {
     state->support = (struct support){stands ? SUPPORT_EDGE : SUPPORT_NONE,
                                       state->feet.z,
@@ -303,8 +301,8 @@ static void assume_support(struct character_state *state, bool stands) {
     state->clearance = 0.0f;
 }
 
-/* A wall's line keeps the character off all that lies behind the wall's plane, so that need not limit its
- * clearance. On uneven ground that holds only for an upright wall. */
+/* Caches the touching walls as lines, and hides the parts behind them, which the lines keep out of reach and
+ * so need not limit the clearance. On uneven ground that is true only of a vertical wall. */
 static void find_walls(struct character *character, bool is_ground_even, struct character_state *state) {
     struct collider *body = &character->body;
     const vec3 gradient = state->support.kind == SUPPORT_FACE ? state->gradient : VEC_ZERO;
@@ -328,24 +326,25 @@ static void find_walls(struct character *character, bool is_ground_even, struct 
     collider_list_near(body, NEAR_GAP_RADII * body->shape.radius);
 }
 
+/* The rest of character_begin, for a character that has parts nearby and overlaps none. */
 static void begin_among_contacts(struct character *character, const struct character_start *start, float drop,
                                  struct character_state *state) {
     const struct collider *body = &character->body;
     struct support *support = &state->support;
     /* The usual case is a walker on a face, with nothing else near. */
-    const bool is_alone = body->near_count == 1 && body->near[0] == body->face &&
-                          fabsf(body->contacts.gap[body->face]) < character_slop(character);
-    *support = is_alone       ? support_on(body, body->face, 0.0f)
+    const bool has_only_face = body->near_count == 1 && body->near[0] == body->face &&
+                               fabsf(body->contacts.gap[body->face]) < character_slop(character);
+    *support = has_only_face  ? support_on(body, body->face, 0.0f)
                : start->stood ? find_support_again(character, drop)
                               : find_support(character, drop);
     const float shift = fabsf(body->feet.z);
     const bool touches = shift <= touch_distance(character),
                is_settled = shift <= FLUSH_SHARE * touch_distance(character);
     state->gradient = gradient_of_support(support);
-    if (is_standing(support) ? !stays_on_support(character, start->profile, support, start->rising)
+    if (is_standing(support) ? !stays_on_support(character, start->profile, support, start->up_speed)
                              : !touches) {
         state->takes_off =
-            start->stood && touches && is_standing(support) && falls(character, start->profile);
+            start->stood && touches && is_standing(support) && has_gravity(character, start->profile);
         support->kind = SUPPORT_NONE;
     }
     state->mode = CONTACT_MODE_EXACT;
@@ -355,7 +354,7 @@ static void begin_among_contacts(struct character *character, const struct chara
     const bool is_on_base_ground = is_standing(support) && start->base_ground != FLOOR_REF &&
                                    contact_is_part(body, support->contact.index, start->base_ground);
     if (body->near_count > 1 || !is_standing(support)) find_walls(character, !is_on_base_ground, state);
-    /* Only a segment can tell whether an edge is a ledge. */
+    /* Only a segment tests for ledges, so a ledge-bound walker on an edge stays with the controller. */
     if (!character->view.needs_ledges || support->kind != SUPPORT_EDGE)
         choose_contact_mode(character, start->profile, state, start->range, is_on_base_ground);
 }
@@ -364,7 +363,7 @@ bool character_begin(struct character *character, const struct character_start *
                      struct character_state *state) {
     struct collider *body = &character->body;
     const float touch = touch_distance(character);
-    const bool follows = start->stood && falls(character, start->profile);
+    const bool follows = start->stood && has_gravity(character, start->profile);
     const float drop = follows ? segment_drop(character, VEC_ZERO) : touch;
     state->feet = VEC_ZERO;
     state->may_overlap = state->takes_off = false;
@@ -382,17 +381,16 @@ bool character_begin(struct character *character, const struct character_start *
     state->may_overlap = summary.min_gap < -touch || is_under_terrain;
     if (state->may_overlap)
         assume_support(state,
-                       !character->flies && start->rising <= character->view.params->takeoff_speed &&
+                       !character->flies && start->up_speed <= character->view.params->takeoff_speed &&
                            (follows || (body->face != NO_CONTACT && body->contacts.gap[body->face] < touch)));
     else
         begin_among_contacts(character, start,
-                             start->rising > character->view.params->takeoff_speed ? touch : drop, state);
+                             start->up_speed > character->view.params->takeoff_speed ? touch : drop, state);
     return true;
 }
 
 /* ---- A move ---- */
 
-/* What is left of a move. */
 struct remaining_move {
     vec3 movement;
     float time;
@@ -402,27 +400,27 @@ struct remaining_move {
 static enum motion_mode mode_of(const struct character *character, const struct character_move *move,
                                 const struct character_state *state) {
     if (character->flies || move->profile->motion.fall_speed < 0.0f) return MOTION_FREE;
-    const bool walks = falls(character, move->profile) &&
+    const bool walks = has_gravity(character, move->profile) &&
                        stays_on_support(character, move->profile, &state->support, move->velocity.z);
     return walks ? MOTION_WALKING : MOTION_FALLING;
 }
 
-/* Cuts the next segment from what is left, given how fast the parts around it move. */
+/* Takes the next segment from the remaining move. Faster parts nearby make the segments shorter. */
 static void plan_segment(const struct character *character, const struct character_move *move,
-                         const struct character_state *state, const struct remaining_move *left,
+                         const struct character_state *state, const struct remaining_move *rest,
                          float part_speed, struct move_segment *segment) {
     const enum motion_mode mode = mode_of(character, move, state);
     const bool walks = mode == MOTION_WALKING;
     const float longest = SEGMENT_RADII * character->body.shape.radius;
-    const vec3 movement = {left->movement.x, left->movement.y,
-                           walks ? state->support.contact.velocity.z * left->time : left->movement.z};
-    const float needed = (vec_length(movement) + part_speed * left->time) / longest;
-    const float share = 1.0f / (float)(1 + (uint32_t)minf(needed, (float)(left->segments - 1))),
-                duration = left->time * share;
+    const vec3 movement = {rest->movement.x, rest->movement.y,
+                           walks ? state->support.contact.velocity.z * rest->time : rest->movement.z};
+    const float needed = (vec_length(movement) + part_speed * rest->time) / longest;
+    const float share = 1.0f / (float)(1 + (uint32_t)minf(needed, (float)(rest->segments - 1))),
+                duration = rest->time * share;
     *segment = (struct move_segment){.from = state->feet,
                                      .movement = vec_limit(vec_scale(movement, share), longest),
                                      .coasting = vec_scale(move->coasting_velocity, duration),
-                                     .time = move->end_time - (left->time - duration),
+                                     .time = move->end_time - (rest->time - duration),
                                      .duration = duration,
                                      .mode = mode,
                                      .support = &state->support,
@@ -435,9 +433,9 @@ static void plan_segment(const struct character *character, const struct charact
             segment->known_walls[segment->known_count++] = state->walls[i].line.normal;
 }
 
-/* Where parts are too many, it looks only from the segment's end onward. So geometry that is too fine stops a
- * character from going in, and never from going away. */
-static bool gather_for(struct character *character, const struct move_segment *segment, float range) {
+/* If there are too many parts, this gathers only a small range from the segment's end onward. Geometry that
+ * is too detailed can therefore stop a character from entering, but never from leaving. */
+static bool gather_for_segment(struct character *character, const struct move_segment *segment, float range) {
     const float narrow =
         maxf(NARROW_MARGIN_RADII * character->body.shape.radius, 4.0f * touch_distance(character));
     const float drop = segment->mode == MOTION_WALKING ? segment_drop(character, segment->movement)
@@ -473,30 +471,30 @@ static void apply_segment_result(const struct character *character, struct chara
     }
 }
 
-/* False if the parts were too many. */
-static bool advance(struct character *character, struct character_move *move, struct character_state *state,
-                    struct remaining_move *left) {
+/* Makes one segment of the move. Returns false if there were too many parts. */
+static bool advance_one_segment(struct character *character, struct character_move *move,
+                                struct character_state *state, struct remaining_move *rest) {
     struct move_segment segment;
-    plan_segment(character, move, state, left, 0.0f, &segment);
-    if (!gather_for(character, &segment, move->range)) return false;
+    plan_segment(character, move, state, rest, 0.0f, &segment);
+    if (!gather_for_segment(character, &segment, move->range)) return false;
     if (character->body.top_speed > 0.0f)
-        plan_segment(character, move, state, left, character->body.top_speed, &segment);
+        plan_segment(character, move, state, rest, character->body.top_speed, &segment);
     struct segment_result result;
     if (!move_by_segment(character, &segment, &result)) return false;
 
     const vec3 before = move->velocity;
     respond_to_segment(character, move, &segment, &result);
     apply_segment_result(character, move, &result, state);
-    const float time = left->time - segment.duration;
-    left->movement =
-        vec_add_scaled(vec_scale(left->movement, time / left->time), vec_sub(move->velocity, before), time);
-    if (result.is_stopped) left->movement.x = left->movement.y = 0.0f;
-    left->time = time;
-    left->segments--;
+    const float time = rest->time - segment.duration;
+    rest->movement =
+        vec_add_scaled(vec_scale(rest->movement, time / rest->time), vec_sub(move->velocity, before), time);
+    if (result.is_stopped) rest->movement.x = rest->movement.y = 0.0f;
+    rest->time = time;
+    rest->segments--;
     return true;
 }
 
-/* A jump is relative to the slope that the character is running up. */
+/* A jump adds to the vertical speed that the character has from running up a slope. */
 static void take_off(struct character_move *move, struct character_state *state, float duration) {
     const float rate =
         maxf(vec_dot(state->gradient, vec_sub(move->velocity, state->support.contact.velocity)), 0.0f);
@@ -505,7 +503,8 @@ static void take_off(struct character_move *move, struct character_state *state,
     state->takes_off = false;
 }
 
-/* It rises at the top speed at most, which keeps its offsets in range. True while it is still under. */
+/* Lifts a character that is under terrain, at no more than the top speed so that its offsets stay in range.
+ * Returns whether it is still under. */
 static bool rise_through_terrain(struct character *character, struct character_move *move,
                                  struct character_state *state) {
     const struct step_params *params = character->view.params;
@@ -519,13 +518,13 @@ static bool rise_through_terrain(struct character *character, struct character_m
     return depth > max_rise;
 }
 
-/* A fast character with nothing along its way needs no segments. */
-static bool flies_freely(struct character *character, const struct character_move *move,
-                         struct character_state *state) {
+/* Moves a fast airborne character in one go, without segments, if nothing is near its path. */
+static bool try_free_flight(struct character *character, const struct character_move *move,
+                            struct character_state *state) {
     const vec3 movement = vec_sub(move->target, state->feet);
     const float half = 0.5f * vec_length(movement), touch = touch_distance(character);
     if (half < 2.0f * character->body.shape.radius || is_standing(&state->support)) return false;
-    /* A triangle has a contact only within the least of the margins, so each must span half the way. */
+    /* A triangle has a contact only within the smaller margin, so both must span half of the path. */
     const float margin = half + 2.0f * touch;
     const struct collider_range range =
         range_around(&character->body, vec_add_scaled(state->feet, movement, 0.5f), margin, margin, 0.0f);
@@ -539,8 +538,8 @@ static bool flies_freely(struct character *character, const struct character_mov
     return true;
 }
 
-/* The kernels may have slid a walker along one wall of a wedge, and the segments back along the other. It
- * then has speed but has gone nowhere. */
+/* The fast path may have slid a walker along one wall of a wedge, and the segments back along the other. The
+ * walker then has a velocity but has not moved. */
 static bool is_wedged(const struct character *character, const struct character_move *move,
                       const struct character_state *state, vec3 from) {
     return state->wall_count > 0 && is_standing(&state->support) && character->body.top_speed == 0.0f &&
@@ -560,15 +559,15 @@ void character_move(struct character *character, struct character_move *move, st
         assume_support(state, false);
         return;
     }
-    if (flies_freely(character, move, state)) return;
+    if (try_free_flight(character, move, state)) return;
 
     const vec3 from = state->feet;
-    struct remaining_move left = {vec_sub(move->target, state->feet), params->h, MAX_SEGMENTS};
-    while (left.time > 0.0f) {
+    struct remaining_move rest = {vec_sub(move->target, state->feet), params->h, MAX_SEGMENTS};
+    while (rest.time > 0.0f) {
         if (character_work(character) - work_before <= MAX_SUBSTEP_WORK &&
-            advance(character, move, state, &left))
+            advance_one_segment(character, move, state, &rest))
             continue;
-        /* It counts as standing, so that it can steer away. */
+        /* The character counts as standing, so that it can steer away. */
         move->velocity = VEC_ZERO;
         move->result_flags |= JOSTLE_RESULT_OVERCROWDED;
         assume_support(state, !character->flies);

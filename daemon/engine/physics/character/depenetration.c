@@ -1,18 +1,14 @@
 /* Moves a character out of geometry that it overlaps, such as a building that has appeared around it.
- * character.h declares these functions. */
-#include "daemon/engine/physics/character/character.h"
+ * character.h declares these functions and defines the terms. */
 #include "daemon/engine/physics/character/walkable.h"
-#include "daemon/engine/physics/geometry/collider.h"
 
-enum {
-    MAX_EMBEDDING_PARTS = 4,
-    PRIMITIVE_EXITS = 6
-}; /* the primitives whose sides are tried, and the sides of each */
+/* Exits are tried through each side of at most this many primitives. */
+enum { MAX_EMBEDDING_PARTS = 4, PRIMITIVE_EXITS = 6 };
 
-/* For a walker, an exit that it cannot simply walk or step to counts as so many times farther. */
+/* Multiplies the distance of an exit that leads a walker down, or up by more than its own height. */
 #define VERTICAL_EXIT_COST 10.0f
 
-/* A direction with more of an upward or downward part is not sideways. */
+/* A direction counts as sideways while its |z| is at most this. */
 #define SIDEWAYS_NORMAL 0.7f
 
 /* ---- Ways out of primitives ---- */
@@ -24,7 +20,7 @@ struct exit {
 
 struct exits {
     uint32_t count;
-    struct exit list[MAX_EMBEDDING_PARTS * PRIMITIVE_EXITS]; /* the cheapest first */
+    struct exit list[MAX_EMBEDDING_PARTS * PRIMITIVE_EXITS]; /* sorted by rising cost */
 };
 
 static bool collide_probe(struct character *character, struct character_shape shape, vec3 feet, float drop) {
@@ -35,7 +31,7 @@ static bool collide_probe(struct character *character, struct character_shape sh
            collider_collide(&character->probe, feet, drop, character->body.time);
 }
 
-/* What it could step onto is not in its way. */
+/* Returns whether the character fits at `feet`. Parts low enough to step onto do not count. */
 static bool is_free(struct character *character, vec3 feet) {
     struct character_shape shape = character->body.shape;
     const float step = minf(character->step_height, shape.spine);
@@ -46,7 +42,7 @@ static bool is_free(struct character *character, vec3 feet) {
     return true;
 }
 
-/* Whether it has a face to stand on, within its own height below, other than one that it is under. */
+/* Returns whether there is a face to stand on, from a step above the feet to the character's height below. */
 static bool has_ground(struct character *character) {
     const struct character_shape shape = character->body.shape;
     const struct collider *probe = &character->probe;
@@ -61,7 +57,7 @@ static bool has_ground(struct character *character) {
     return false;
 }
 
-/* A round solid's first axis points from its middle to the feet. */
+/* For a sphere or an upright cylinder, the first axis points horizontally from its centre toward the feet. */
 static void find_exit_axes(const struct posed_primitive *posed, vec3 feet, vec3 axes[3]) {
     const struct primitive *primitive = posed->primitive;
     for (uint32_t i = 0; i < 3; i++) axes[i] = posed->axes[i];
@@ -73,13 +69,12 @@ static void find_exit_axes(const struct posed_primitive *posed, vec3 feet, vec3 
 }
 
 static void add_exit(struct exits *exits, struct exit exit) {
-    uint32_t place = exits->count++;
-    for (; place > 0 && exits->list[place - 1].cost > exit.cost; place--)
-        exits->list[place] = exits->list[place - 1];
-    exits->list[place] = exit;
+    uint32_t at = exits->count++;
+    for (; at > 0 && exits->list[at - 1].cost > exit.cost; at--) exits->list[at] = exits->list[at - 1];
+    exits->list[at] = exit;
 }
 
-/* A walker with ground under it never goes down, nor up by more than a step. */
+/* Adds an exit through each side of a primitive. A grounded walker never exits down, or up by over a step. */
 static void add_exits(const struct character *character, const struct posed_primitive *posed,
                       bool is_grounded, struct exits *exits) {
     const struct character_shape *shape = &character->body.shape;
@@ -102,7 +97,7 @@ static void add_exits(const struct character *character, const struct posed_prim
     }
 }
 
-/* The nearest free way out of the primitives, or failing that the nearest. False if none is free. */
+/* Finds the cheapest exit that ends in free space. If none does, gives the cheapest and returns false. */
 static bool find_exit(struct character *character, const uint32_t *indices, uint32_t count,
                       struct exit *exit) {
     const struct collider *body = &character->body;
@@ -115,7 +110,7 @@ static bool find_exit(struct character *character, const uint32_t *indices, uint
     }
     for (uint32_t i = 0; i < exits.count; i++) {
         *exit = exits.list[i];
-        /* Nothing is searched for farther off than a second's travel, which keeps coordinates in range. */
+        /* Looking no farther than one second's travel keeps the coordinates in range. */
         const float distance = minf(exit->distance, character->view.params->top_speed);
         if (is_free(character, vec_add_scaled(body->feet, exit->direction, distance))) return true;
     }
@@ -125,7 +120,7 @@ static bool find_exit(struct character *character, const uint32_t *indices, uint
 
 /* ---- Overlaps ---- */
 
-/* The spine is inside a primitive, or the primitive's top is too high to step onto. */
+/* A character is embedded if its axis is inside a primitive, or the top is too high to step onto. */
 static bool is_embedded(const struct character *character, uint32_t index) {
     const struct collider *body = &character->body;
     if (body->contacts.kind[index] == CONTACT_INSIDE) return true;
@@ -134,7 +129,7 @@ static bool is_embedded(const struct character *character, uint32_t index) {
            body->contacts.point[2][index] > body->feet.z + character->step_height + touch_distance(character);
 }
 
-/* A primitive that is over the lower sphere is a ceiling, and the character belongs under it. */
+/* If the primitive is a ceiling, being above the lower sphere, points the overlap's normal out below it. */
 static bool find_underside(const struct collider *body, struct overlap *overlap) {
     struct posed_primitive posed;
     pose_primitive(&posed, contact_primitive(body, overlap->index), body->view->origin, body->time);
@@ -148,7 +143,7 @@ static bool find_underside(const struct collider *body, struct overlap *overlap)
     return true;
 }
 
-/* In an order that follows from their contents alone. */
+/* Lists the first primitives that embed the character, in an order that does not depend on their indices. */
 static uint32_t choose_embedding_parts(const struct character *character,
                                        uint32_t indices[MAX_EMBEDDING_PARTS]) {
     const struct overlaps *overlaps = &character->overlaps;
@@ -156,18 +151,17 @@ static uint32_t choose_embedding_parts(const struct character *character,
     for (const struct overlap *overlap = overlaps->list; overlap < overlaps->list + overlaps->count;
          overlap++) {
         if (!overlap->embedded) continue;
-        uint32_t place = count;
-        for (; place > 0 && collider_breaks_tie(&character->body, overlap->index, indices[place - 1]);
-             place--)
-            if (place < MAX_EMBEDDING_PARTS) indices[place] = indices[place - 1];
-        if (place < MAX_EMBEDDING_PARTS) indices[place] = overlap->index;
+        uint32_t at = count;
+        for (; at > 0 && collider_breaks_tie(&character->body, overlap->index, indices[at - 1]); at--)
+            if (at < MAX_EMBEDDING_PARTS) indices[at] = indices[at - 1];
+        if (at < MAX_EMBEDDING_PARTS) indices[at] = overlap->index;
         count += count < MAX_EMBEDDING_PARTS;
     }
     return count;
 }
 
-/* Every primitive that it is embedded in is left by one way. It stays under a ceiling whose boundary is not
- * near. */
+/* Gives one common exit direction to all the primitives that embed the character. Under a ceiling, the
+ * character is pushed down instead, unless a free exit is within two radii. */
 static void choose_exit_directions(struct character *character, struct overlap_summary *summary) {
     uint32_t indices[MAX_EMBEDDING_PARTS];
     const uint32_t count = choose_embedding_parts(character, indices);
@@ -185,7 +179,7 @@ static void choose_exit_directions(struct character *character, struct overlap_s
     summary->is_trapped = summary->is_embedded && !is_free_exit;
 }
 
-/* The deepest face comes first. Other overlaps that it hides are dropped. */
+/* Makes cull planes of the deepest static faces, and drops the other overlaps that lie behind them. */
 static void choose_cull_planes(struct character *character) {
     struct collider *body = &character->body;
     struct overlaps *overlaps = &character->overlaps;
@@ -225,7 +219,7 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
     for (uint32_t n = 0; n < body->near_count; n++) {
         const uint32_t i = body->near[n];
         const float depth = -body->contacts.gap[i];
-        /* A heightfield is not convex, so no plane can stand for it. */
+        /* A heightfield is not convex, so no plane can replace it. */
         if (depth <= min_depth || contact_is_heightfield(body, i)) continue;
         const bool embedded = is_embedded(character, i);
         if (!with_ground && !embedded && !character->flies && is_ground_contact(body, i) &&

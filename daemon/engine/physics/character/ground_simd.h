@@ -1,42 +1,43 @@
-/* The ground under a block of agents, and the walls that they lean on. These are the SIMD fast paths that
- * spare most agents a call to the character controller. */
+/* The SIMD fast path's view of the ground under a block of agents, and of the walls that they touch. It saves
+ * most agents a call to the character controller. A block is LANE_COUNT consecutive slots, one per lane, and
+ * a `chosen` mask selects the lanes to work on. contact_cache.h defines the other terms. */
 #pragma once
 #include "daemon/engine/physics/character/contact_cache.h"
-#include "daemon/engine/physics/kernels_simd.h"
+#include "daemon/engine/physics/geometry/part_search_simd.h"
 #include "shm/validate/ranges.h"
 
 /* ---- Cached contacts ---- */
 
-INLINE words stands_on_floor(const struct step_params *params, lanes above_floor, lanes rising) {
-    return lanes_under(lanes_abs(above_floor), params->touch_distance) & ~lanes_over(rising, 0.0f);
+INLINE words stands_on_floor(const struct step_params *params, lanes above_floor, lanes up_speed) {
+    return lanes_under(lanes_abs(above_floor), params->touch_distance) & ~lanes_over(up_speed, 0.0f);
 }
 
-/* On the floor or on geometry, at the start of a substep. */
-INLINE words is_grounded(const struct crowd *crowd, uint32_t slot, lanes rising) {
+/* Which lanes stand on the floor or on geometry, at the start of a substep. */
+INLINE words is_grounded(const struct crowd *crowd, uint32_t slot, lanes up_speed) {
     const lanes moved_z = load3(STATE3(crowd, slot, moved)).z;
     const words on_floor =
-        stands_on_floor(&crowd->params, moved_z - lanes_load(STATE(crowd, slot, floor)), rising);
+        stands_on_floor(&crowd->params, moved_z - lanes_load(STATE(crowd, slot, floor)), up_speed);
     if (!crowd->has.geometry) return on_floor;
     return on_floor | has_status(crowd, slot, STATUS_ON_GROUND);
 }
 
-/* Whether any of the block has one of these STATUS_* bits, which only geometry sets. */
+/* Returns whether any lane has one of the STATUS_* `bits`, which must be bits that only geometry sets. */
 INLINE bool any_with_status(const struct crowd *crowd, uint32_t slot, uint32_t bits) {
     return crowd->has.geometry && mask_any(has_status(crowd, slot, bits));
 }
 
-/* One row of the contact_cache of each lane that has a STATUS_* bit, given that row of the first. The others
- * get zeros. Most blocks have few such lanes, so they are loaded one by one. */
+/* Loads four floats from the contact_cache of each lane that has `status_bit`, and zeros for the other lanes.
+ * `first_row` is their address in slot 0's cache. Few lanes usually have the bit, so they load one by one. */
 INLINE void load_cache_row(const struct crowd *crowd, uint32_t slot, uint32_t status_bit,
                            const void *first_row, lanes out[4]) {
     const words chosen = has_status(crowd, slot, status_bit);
     out[0] = out[1] = out[2] = out[3] = lanes_zero();
     FOR_EACH_BIT (lane, mask_bits(chosen)) {
-        const words is_own = words_equal(words_counting(), words_splat(lane));
-        lanes own[4];
-        splat_row((const char *)first_row + (slot + lane) * sizeof(struct contact_cache), own);
+        const words is_this_lane = words_equal(words_counting(), words_splat(lane));
+        lanes row[4];
+        splat_row((const char *)first_row + (slot + lane) * sizeof(struct contact_cache), row);
 #pragma GCC unroll 4
-        for (uint32_t i = 0; i < 4; i++) out[i] = lanes_select(is_own, own[i], out[i]);
+        for (uint32_t i = 0; i < 4; i++) out[i] = lanes_select(is_this_lane, row[i], out[i]);
     }
 }
 
@@ -58,78 +59,77 @@ INLINE struct wall_lines load_wall_lines(const struct crowd *crowd, uint32_t slo
     return (struct wall_lines){row[0], row[1], row[2], words_have(lanes_bits(row[3]), UINT32_MAX)};
 }
 
-INLINE lanes gap_to_lines(const struct wall_lines *lines, lanes3 place) {
-    return lines->x * place.x + lines->y * place.y - lines->offset;
+INLINE lanes gap_to_lines(const struct wall_lines *lines, lanes3 position) {
+    return lines->x * position.x + lines->y * position.y - lines->offset;
 }
 
-INLINE void clip_push_to_wall(const struct step_params *params, const struct wall_lines *lines, lanes3 place,
-                              lanes3 *push) {
-    const words leans = lanes_under(gap_to_lines(lines, place), FLUSH_SHARE * params->touch_distance);
-    const lanes into = lanes_where(leans, lanes_at_most(push->x * lines->x + push->y * lines->y, 0.0f));
+INLINE void clip_push_to_wall(const struct step_params *params, const struct wall_lines *lines,
+                              lanes3 position, lanes3 *push) {
+    const words touches = lanes_under(gap_to_lines(lines, position), FLUSH_SHARE * params->touch_distance);
+    const lanes into = lanes_where(touches, lanes_at_most(push->x * lines->x + push->y * lines->y, 0.0f));
     push->x -= lines->x * into;
     push->y -= lines->y * into;
 }
 
-/* A push, less what the ground and the walls bear. The first walls are NULL if there are none. */
+/* Removes the components of a push that the ground and the walls absorb. `first_walls` may be NULL. */
 INLINE lanes3 free_push(const struct crowd *crowd, uint32_t slot, const struct wall_lines *first_walls,
                         words grounded, lanes3 push) {
     push.z = lanes_select(grounded, lanes_positive(push.z), push.z);
     if (!first_walls) return push;
-    const lanes3 place = load3(STATE3(crowd, slot, moved));
-    clip_push_to_wall(&crowd->params, first_walls, place, &push);
+    const lanes3 position = load3(STATE3(crowd, slot, moved));
+    clip_push_to_wall(&crowd->params, first_walls, position, &push);
     if (!mask_any(first_walls->has_next)) return push;
     const struct wall_lines second_walls = load_wall_lines(crowd, slot, 1);
-    clip_push_to_wall(&crowd->params, &second_walls, place, &push);
+    clip_push_to_wall(&crowd->params, &second_walls, position, &push);
     return push;
 }
 
 /* ---- Heightfields ---- */
 
-/* Along one axis of a field. */
-struct cell_places {
+/* Positions along one axis of a heightfield, as a cell and a fraction of the way across it. */
+struct cell_coords {
     words cell;
-    lanes within;
+    lanes fraction;
 };
 
-/* A place off the field gets a cell that is off it too. The loops are in a form that the compiler takes in
- * vectors. */
-INLINE struct cell_places find_cells(const struct crowd *crowd, uint32_t slot,
+/* A position outside the heightfield gets a cell outside it too. The loops are written to auto-vectorise. */
+INLINE struct cell_coords find_cells(const struct crowd *crowd, uint32_t slot,
                                      const struct heightfield *field, uint32_t axis, lanes moved) {
     const double *feet = START(crowd, slot, feet[axis]);
     const double origin = field->origin[axis], per_spacing = field->per_spacing[axis];
     int32_t cells[LANE_COUNT];
-    float offsets[LANE_COUNT], withins[LANE_COUNT];
+    float offsets[LANE_COUNT], fractions[LANE_COUNT];
     lanes_store(offsets, moved);
-    double places[LANE_COUNT];
+    double coords[LANE_COUNT];
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
-        places[lane] = (feet[lane] - origin + (double)offsets[lane]) * per_spacing;
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) offsets[lane] = (float)places[lane];
+        coords[lane] = (feet[lane] - origin + (double)offsets[lane]) * per_spacing;
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) offsets[lane] = (float)coords[lane];
     words_store(cells,
                 lanes_truncate(lanes_at_most(lanes_at_least(lanes_load(offsets), -1.0f), MAX_FIELD_SIDE)));
-    /* A place that has been rounded up into the next cell belongs in the last. */
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) withins[lane] = (float)(places[lane] - cells[lane]);
-    const words is_before = lanes_under(lanes_load(withins), 0.0f);
-    return (struct cell_places){
+    /* Rounding to float may have carried a position into the next cell, so it is moved back. */
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) fractions[lane] = (float)(coords[lane] - cells[lane]);
+    const words is_before = lanes_under(lanes_load(fractions), 0.0f);
+    return (struct cell_coords){
         words_load(cells) + is_before,
-        lanes_at_most(lanes_positive(lanes_load(withins) + lanes_where(is_before, lanes_one())), 1.0f)};
+        lanes_at_most(lanes_positive(lanes_load(fractions) + lanes_where(is_before, lanes_one())), 1.0f)};
 }
 
 struct heightfield_samples {
-    lanes height; /* over the feet at the start of the frame */
+    lanes height; /* relative to the feet at the start of the frame */
     lanes slope[2];
 };
 
-/* Lanes that are not chosen get nonsense. */
+/* Interpolates on the triangle under each position. The results in other lanes than `chosen` are garbage. */
 INLINE struct heightfield_samples sample_cells(const struct crowd *crowd, uint32_t slot,
                                                const struct heightfield *field,
-                                               const struct cell_places places[2], words chosen) {
+                                               const struct cell_coords coords[2], words chosen) {
     uint32_t corners[LANE_COUNT];
-    store_indices(corners, chosen & (places[1].cell * field->columns + places[0].cell));
+    store_indices(corners, chosen & (coords[1].cell * field->columns + coords[0].cell));
     prefetch_along_rows(&field->heights[corners[0] + field->columns], sizeof(float), field->columns);
     lanes south[2], north[2];
     rows_load2(rows_at(field->heights, corners, sizeof(float)), south);
     rows_load2(rows_at(field->heights + field->columns, corners, sizeof(float)), north);
-    const lanes across = places[0].within, along = places[1].within;
+    const lanes across = coords[0].fraction, along = coords[1].fraction;
     const words is_north = lanes_over(field->flips_diagonals ? along + across - 1.0f : along - across, 0.0f);
     const words has_east_side = field->flips_diagonals ? is_north : ~is_north;
     const lanes west = lanes_select(is_north, north[0], south[0]),
@@ -160,30 +160,30 @@ INLINE lanes3 normal_of_slopes(const lanes slope[2]) {
     return scale3(normal, 1.0f / length3(normal));
 }
 
-/* A change of under a fixed unit is dropped, so that rest is exact. */
+/* A change of under half a fixed-point unit is dropped, so that an agent at rest stays exactly still. */
 INLINE lanes landed_height(const struct step_params *params, words chosen, lanes ground, lanes feet) {
     return lanes_select(chosen & lanes_over(lanes_abs(ground), 0.5f * params->fixed_unit), ground, feet);
 }
 
-/* For agents with STATUS_ON_SURFACE. */
+/* Valid only for lanes with STATUS_ON_SURFACE. */
 INLINE words is_heightfield_surface(const struct crowd *crowd, uint32_t slot) {
     return words_below(words_load(GROUND(crowd, slot, surface)), words_splat(EDGE_SURFACE));
 }
 
-/* Sets the chosen on their heightfields, and gives them their normals. */
+/* Sets the height and the ground normal of the chosen lanes from their heightfields. */
 INLINE void land_on_heightfields(const struct crowd *crowd, uint32_t slot, words chosen, lanes3 *moved,
                                  lanes3 *normal) {
     const uint32_t *indices = GROUND(crowd, slot, surface);
     while (mask_any(chosen)) {
         const uint32_t index = indices[lowest_bit(mask_bits(chosen))];
         const struct heightfield *field = &crowd->geometry.level->heightfields[index];
-        const words on_it = chosen & words_equal(words_load(indices), words_splat(index));
-        const struct cell_places places[2] = {find_cells(crowd, slot, field, 0, moved->x),
+        const words on_field = chosen & words_equal(words_load(indices), words_splat(index));
+        const struct cell_coords coords[2] = {find_cells(crowd, slot, field, 0, moved->x),
                                               find_cells(crowd, slot, field, 1, moved->y)};
-        const struct heightfield_samples samples = sample_cells(crowd, slot, field, places, on_it);
-        moved->z = landed_height(&crowd->params, on_it, samples.height, moved->z);
-        *normal = select3(on_it, normal_of_slopes(samples.slope), *normal);
-        chosen &= ~on_it;
+        const struct heightfield_samples samples = sample_cells(crowd, slot, field, coords, on_field);
+        moved->z = landed_height(&crowd->params, on_field, samples.height, moved->z);
+        *normal = select3(on_field, normal_of_slopes(samples.slope), *normal);
+        chosen &= ~on_field;
     }
 }
 
@@ -192,27 +192,27 @@ INLINE void land_on_heightfields(const struct crowd *crowd, uint32_t slot, words
 struct ground_search {
     uint32_t slot;
     words chosen, mask;
-    lanes moved[2];  /* from the feet at the start of the frame, as are all heights */
-    lanes tolerance; /* the ground is within this of the feet's height */
-    lanes headroom;  /* no other gentle triangle may be over the feet and lower than this */
+    lanes moved[2];  /* relative to the feet at the start of the frame, as are all heights */
+    lanes tolerance; /* how far above or below the feet the ground may be */
+    lanes headroom;  /* any other gentle triangle above the feet must be at least this high */
 };
 
 struct mesh_ground {
-    words is_blocked; /* it has too little headroom, or the triangles were too many */
-    words is_found;   /* the rest is nonsense where it is not */
+    words is_blocked; /* there is too little headroom, or there are too many triangles */
+    words is_found;   /* the fields below are valid only in these lanes */
     lanes height;
     lanes3 normal;
     words id;
 };
 
-/* Returns the work that it took. */
+/* Finds the gentle triangle under each chosen lane, and returns the work done (initial_contacts_simd.c). */
 uint32_t LANES_NAME(find_mesh_ground)(const struct crowd *crowd, const struct ground_search *search,
                                       struct mesh_ground *ground);
 
 /* ---- Edges ----
  *
- * A walker whose lower sphere rests on a straight edge, as on stairs or on the plinth of a wall. Its feet
- * then follow a cylinder around that edge, so its height is known in closed form. */
+ * When a walker's lower sphere rests on a straight edge, as on stairs, its centre moves on a cylinder around
+ * that edge. The walker's height therefore has a closed form. */
 
 struct edges {
     lanes3 normal; /* of the contact, at the start of the frame */
@@ -220,7 +220,7 @@ struct edges {
     lanes radius;
 };
 
-/* The walker's place around the edge is the sine of the normal's angle from the top of the cylinder. */
+/* The sine of the angle between the contact normal and the top of the cylinder, which locates the walker. */
 INLINE lanes sine_around(const struct edges *edges) { return dot_of(true, edges->normal, edges->across); }
 
 INLINE lanes cosine_from(lanes sine) { return lanes_sqrt(lanes_positive(1.0f - sine * sine)); }
@@ -235,17 +235,17 @@ INLINE lanes3 normal_around(const struct edges *edges, lanes3 crest, lanes sine)
     return add3(scale3(edges->across, sine), scale3(crest, cosine_from(sine)));
 }
 
-/* Only so gentle a normal raises the feet no faster than the ground of any other walker on a mesh. */
+/* The limit on normal.z that keeps the feet from rising faster on an edge than on any gentle triangle. */
 INLINE lanes min_edge_normal(lanes slope_cosine) { return lanes_at_least(slope_cosine, GENTLE_COSINE); }
 
 struct edge_landing {
-    words is_found; /* it has neither passed over the top nor rolled too far down */
+    words is_found; /* the walker has neither passed over the top nor rolled too far down */
     lanes height;
     lanes3 normal;
 };
 
-/* After a horizontal movement from the start of the frame. Along the crest's normal the sphere's centre lies
- * radius * cosine from the edge, so crest . (moved + height * up) = radius * (cosine - cosine before). */
+/* Finds the height after a planar movement from the start of the frame. Along the crest normal, the sphere's
+ * centre is r cos from the edge, so crest . (moved + height * up) = r (cos - old cos), for a radius r. */
 INLINE struct edge_landing land_on_edges(const struct edges *edges, lanes slope_cosine, lanes3 moved) {
     const lanes3 crest = crest_normal(edges);
     const lanes before = sine_around(edges),
@@ -256,3 +256,25 @@ INLINE struct edge_landing land_on_edges(const struct edges *edges, lanes slope_
                                      lanes_less(min_edge_normal(slope_cosine), normal.z),
                                  rise / lanes_at_least(crest.z, GENTLE_COSINE), normal};
 }
+
+/* ---- The wall search (wall_search_simd.c) ---- */
+
+struct near_walker {
+    uint32_t slot, base_ground;
+    uint32_t count; /* of candidate parts, from 1 to MAX_CANDIDATES */
+    float slope;    /* the steepest slope of the ground within the range, as a tangent */
+    float gradient[2];
+    bool seeks_edge; /* the walker stood in the last frame, but has no face under its feet */
+    uint32_t refs[MAX_CANDIDATES];
+};
+
+/* Walkers are queued from many blocks, so that the search runs with full lanes. */
+enum { NEAR_WALKER_CAPACITY = 256 };
+
+struct near_walkers {
+    uint32_t count;
+    struct near_walker list[NEAR_WALKER_CAPACITY];
+};
+
+/* Finds and stores the initial contacts of each queued walker, and empties the queue. */
+void LANES_NAME(search_walls)(struct crowd *crowd, struct near_walkers *walkers, struct character *character);

@@ -1,43 +1,42 @@
-/* Finds what each agent stands on and touches at the start of a frame. SIMD code handles the walkers that
- * stand on plain ground, and passes those with parts nearby to wall_search_simd.c. The character
- * controller handles the rest. */
+/* Finds what each agent stands on and touches at the start of a frame. This file handles walkers on plain
+ * ground, with an agent in each SIMD lane, and queues those with parts nearby for wall_search_simd.c. The
+ * character controller handles the rest. contact_cache.h and ground_simd.h define the terms. */
 #include "daemon/engine/physics/character/ground_simd.h"
-#include "daemon/engine/physics/character/wall_search_simd.h"
 #include "daemon/engine/physics/geometry/heightfield.h"
+#include "daemon/engine/physics/geometry/triangles_simd.h"
 
 enum { PREFETCH_GROUPS = 4 };
 
-/* So few agents' records are still in the cache. */
+/* The records of up to this many agents are still in the CPU cache, and need no prefetch. */
 enum { CACHED_RECORDS = 4096 };
 
-#define MAX_OPEN_SIDE 8.0f /* in cells of a field, from the agent */
+#define MAX_WINDOW_CELLS 8.0f /* from an agent; a wider search is left to the controller */
 
-/* A block at the start of the frame. */
+/* A block of agents at the start of the frame. */
 struct start_block {
     uint32_t slot;
-    words free;      /* not kinematic */
-    words may_stand; /* it would keep to ground that it starts on */
+    words is_dynamic; /* not kinematic */
+    words may_stand;  /* falls under gravity, has no vertical speed, and has no floor of its own */
     words mask;
     lanes radius, spine, range, slope_cosine;
-    words x, y, bottom, top; /* in coarse units: what it could touch, and more */
-    words reach;
-    lanes depth; /* how far under its feet it could find ground */
+    words x, y, bottom, top, reach; /* a cylinder around all that the agent could touch, in coarse units */
+    lanes depth;                    /* how far below its feet the agent could find ground */
     uint32_t base_grounds[LANE_COUNT];
-    words has_base_ground; /* it stands on such a ground, or on gentle triangles */
+    words has_base_ground; /* stands on one of base_grounds, or on gentle triangles */
     words is_on_heightfield;
-    words seeks_edge;          /* it stood on a mesh, and is over no gentle face of it */
-    words is_over_heightfield; /* it is too far over or beside the heightfields to meet them */
-    words is_blocked;          /* only the controller can take it */
-    words flatness;            /* the least of its ground within reach, in the form of a heightfield's */
+    words seeks_edge;          /* stood on geometry in the last frame, but has no gentle face underfoot */
+    words is_over_heightfield; /* is too far above or beside the heightfields to touch them */
+    words needs_controller;
+    words flatness; /* the least normal.z of the ground within reach, quantised to 1..255 */
     lanes gradient[2];
     struct candidates candidates;
 };
 
 struct start_task {
     struct crowd *crowd;
-    uint32_t prefetch_end;                      /* records are fetched ahead only for the slots before it */
-    const struct heightfield *last_heightfield; /* neighbours are likely to share one */
-    float max_step, max_slope, max_dip;         /* over all profiles */
+    uint32_t prefetch_end;                      /* records are prefetched only for slots before this one */
+    const struct heightfield *last_heightfield; /* neighbouring agents are likely to share one */
+    float max_step, max_slope, max_penetration; /* over all profiles */
     struct near_walkers walkers;
     struct character character;
 };
@@ -50,7 +49,7 @@ INLINE void load_start_block(const struct start_task *task, uint32_t slot, struc
     lanes extent[2];
     LOAD_ROWS2(&crowd->broad.extents[slot], NULL, extent);
     block->slot = slot;
-    block->free = words_lack(own.traits, TRAIT_KINEMATIC);
+    block->is_dynamic = words_lack(own.traits, TRAIT_KINEMATIC);
     block->may_stand = words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_OWN_FLOOR) &
                        lanes_over(load_motion_params(crowd, own.traits, false).fall_speed, 0.0f) &
                        lanes_equal(own.velocity.z, lanes_zero());
@@ -64,28 +63,28 @@ INLINE void load_start_block(const struct start_task *task, uint32_t slot, struc
     block->x = words_load(&crowd->broad.footprints.x[slot]);
     block->y = words_load(&crowd->broad.footprints.y[slot]);
     block->reach = lanes_truncate((block->radius + block->range) * params->per_coarse) + 6U;
-    /* The extent leaves out how far the radius has given way. */
+    /* The extent omits the compression of the radius, so 4% of the radius is added. */
     const lanes vertical =
         block->range * task->max_slope + 0.04f * block->radius + 2.0f * params->touch_distance;
-    block->depth = vertical + lanes_at_least(block->radius * task->max_dip, task->max_step);
+    block->depth = vertical + lanes_at_least(block->radius * task->max_penetration, task->max_step);
     block->bottom = lanes_bits(extent[0]) - lanes_truncate(block->depth * params->per_coarse) - 4U;
-    /* A gentle ceiling may slope down from a part that is well over the head. */
+    /* A gentle ceiling may slope down from a part that is well above the head. */
     const lanes over_head =
         vertical + block->range * GENTLE_TANGENT + block->radius * (1.0f / GENTLE_COSINE - 1.0f);
     block->top = lanes_bits(extent[1]) + lanes_truncate(over_head * params->per_coarse) + 4U;
     words_store(block->base_grounds, words_splat(FLOOR_REF));
     block->has_base_ground = block->is_on_heightfield = block->seeks_edge = block->is_over_heightfield =
-        block->is_blocked = words_splat(0);
+        block->needs_controller = words_splat(0);
     clear_candidates(&block->candidates);
     block->flatness = words_splat(UINT8_MAX);
     block->gradient[0] = block->gradient[1] = lanes_zero();
 }
 
 INLINE void stand_on(struct crowd *crowd, struct start_block *block, words chosen, words id,
-                     uint32_t more_status) {
+                     uint32_t extra_status) {
     store_where(chosen, GROUND(crowd, block->slot, id), id);
     block->has_base_ground |= chosen;
-    const uint32_t bits = STATUS_ON_GROUND | STATUS_FOLLOWS_GROUND | STATUS_RESTING | more_status;
+    const uint32_t bits = STATUS_ON_GROUND | STATUS_FOLLOWS_GROUND | STATUS_RESTING | extra_status;
     uint32_t *status = STATE(crowd, block->slot, status);
     words_store(status, words_load(status) | (chosen & bits));
 }
@@ -102,38 +101,39 @@ INLINE words is_walkable_flatness(words flatness, lanes slope_cosine) {
 
 /* ---- Heightfields ---- */
 
-/* The cells within an agent's reach along one axis, both ends included. */
+/* The cells within an agent's reach along one axis, including `first` and `last`. */
 struct cell_windows {
     words first, last;
-    lanes side;
-    words is_inside; /* with a cell to spare, which a neighbouring field may overlap */
+    lanes half_width;
+    words is_inside; /* by a margin of one cell, if a neighbouring heightfield may overlap that cell */
 };
 
 INLINE struct cell_windows find_windows(const struct heightfield *field, uint32_t axis,
-                                        const struct cell_places *places, lanes distance) {
+                                        const struct cell_coords *coords, lanes distance) {
     struct cell_windows windows = {
-        .side = lanes_at_most(distance * field->per_spacing[axis], 2.0f * MAX_OPEN_SIDE)};
-    windows.first = places->cell - lanes_truncate(windows.side + 1.0f - places->within);
-    windows.last = places->cell + lanes_truncate(places->within + windows.side);
-    const uint32_t spare = field->has_neighbours;
-    windows.is_inside = ~lanes_over(windows.side, MAX_OPEN_SIDE) &
-                        ~words_less(windows.first, words_splat(spare)) &
-                        words_less(windows.last, words_splat(heightfield_cells(field, axis) - spare));
+        .half_width = lanes_at_most(distance * field->per_spacing[axis], 2.0f * MAX_WINDOW_CELLS)};
+    windows.first = coords->cell - lanes_truncate(windows.half_width + 1.0f - coords->fraction);
+    windows.last = coords->cell + lanes_truncate(coords->fraction + windows.half_width);
+    const uint32_t margin = field->has_neighbours;
+    windows.is_inside = ~lanes_over(windows.half_width, MAX_WINDOW_CELLS) &
+                        ~words_less(windows.first, words_splat(margin)) &
+                        words_less(windows.last, words_splat(heightfield_cells(field, axis) - margin));
     return windows;
 }
 
-/* No cell within reach of the chosen has less flatness. For most, their patch shows that all are walkable. */
-INLINE words find_flatness(const struct heightfield *field, const struct cell_places places[2],
+/* Returns a lower bound on the flatness within reach. The stored bound for a patch usually suffices. */
+INLINE words find_flatness(const struct heightfield *field, const struct cell_coords coords[2],
                            const struct cell_windows windows[2], words chosen, lanes slope_cosine) {
     uint32_t patches[LANE_COUNT];
-    store_indices(patches, chosen & ((places[1].cell >> PATCH_SHIFT) * field->patch_columns +
-                                     (places[0].cell >> PATCH_SHIFT)));
+    store_indices(patches, chosen & ((coords[1].cell >> PATCH_SHIFT) * field->patch_columns +
+                                     (coords[0].cell >> PATCH_SHIFT)));
     lanes bytes[2];
     rows_load2(rows_at(field->patch_flatness, patches, 1), bytes);
     words flatness = lanes_bits(bytes[0]) & 0xffU;
-    const words sure = is_walkable_flatness(flatness, slope_cosine) &
-                       lanes_under(lanes_max(windows[0].side, windows[1].side), PATCH_CELL_MARGIN - 1);
-    FOR_EACH_BIT (i, mask_bits(chosen & ~sure)) {
+    const words is_patch_enough =
+        is_walkable_flatness(flatness, slope_cosine) &
+        lanes_under(lanes_max(windows[0].half_width, windows[1].half_width), PATCH_CELL_MARGIN - 1);
+    FOR_EACH_BIT (i, mask_bits(chosen & ~is_patch_enough)) {
         const uint32_t first[2] = {word_in(&windows[0].first, i), word_in(&windows[1].first, i)},
                        last[2] = {word_in(&windows[0].last, i), word_in(&windows[1].last, i)};
         set_word_in(&flatness, i, heightfield_min_flatness(field, first, last));
@@ -141,22 +141,22 @@ INLINE words find_flatness(const struct heightfield *field, const struct cell_pl
     return flatness;
 }
 
-/* Returns which of the chosen are well within the field, whether they stand on it or not. */
+/* Stands the chosen lanes on the heightfield where possible. Returns all that are well inside its outline. */
 INLINE words try_heightfield(const struct start_task *task, struct start_block *block,
                              const struct heightfield *field, words chosen) {
     struct crowd *crowd = task->crowd;
     const float touch = crowd->params.touch_distance;
     const lanes distance = block->radius + block->range + touch;
-    const struct cell_places places[2] = {find_cells(crowd, block->slot, field, 0, lanes_zero()),
+    const struct cell_coords coords[2] = {find_cells(crowd, block->slot, field, 0, lanes_zero()),
                                           find_cells(crowd, block->slot, field, 1, lanes_zero())};
-    const struct cell_windows windows[2] = {find_windows(field, 0, &places[0], distance),
-                                            find_windows(field, 1, &places[1], distance)};
+    const struct cell_windows windows[2] = {find_windows(field, 0, &coords[0], distance),
+                                            find_windows(field, 1, &coords[1], distance)};
     const words inside = chosen & windows[0].is_inside & windows[1].is_inside;
     if (field->is_stacked) return inside;
     chosen = inside & words_have(block->mask, field->layer);
-    const words flatness = find_flatness(field, places, windows, chosen, block->slope_cosine);
+    const words flatness = find_flatness(field, coords, windows, chosen, block->slope_cosine);
     chosen &= is_walkable_flatness(flatness, block->slope_cosine);
-    const struct heightfield_samples samples = sample_cells(crowd, block->slot, field, places, chosen);
+    const struct heightfield_samples samples = sample_cells(crowd, block->slot, field, coords, chosen);
     block->is_over_heightfield |=
         chosen & lanes_less(samples.height + touch, -block->range * (task->max_slope + GENTLE_TANGENT));
     chosen &= lanes_under(lanes_abs(samples.height), FLUSH_SHARE * touch);
@@ -171,7 +171,7 @@ INLINE words try_heightfield(const struct start_task *task, struct start_block *
     return inside;
 }
 
-/* A field that no other lies over is the only one that a place is well within. */
+/* Returns a heightfield that the slot is well inside, or NULL. It is unique unless they are stacked. */
 static const struct heightfield *heightfield_under(struct start_task *task, uint32_t slot) {
     enum { CAPACITY = 64 };
     const struct crowd *crowd = task->crowd;
@@ -186,15 +186,15 @@ static const struct heightfield *heightfield_under(struct start_task *task, uint
     for (uint32_t i = 0; i < count && count <= CAPACITY; i++) {
         const struct heightfield *field = &level->heightfields[refs[i] & PART_INDEX_MASK];
         const double u = heightfield_coordinate(field, 0, feet, 0.0f),
-                     v = heightfield_coordinate(field, 1, feet, 0.0f), spare = field->has_neighbours;
-        if (u >= spare && v >= spare && u <= heightfield_cells(field, 0) - spare &&
-            v <= heightfield_cells(field, 1) - spare)
+                     v = heightfield_coordinate(field, 1, feet, 0.0f), margin = field->has_neighbours;
+        if (u >= margin && v >= margin && u <= heightfield_cells(field, 0) - margin &&
+            v <= heightfield_cells(field, 1) - margin)
             return field;
     }
     return NULL;
 }
 
-/* One that is under a heightfield may belong on top of it, so that does not count. */
+/* An agent below the bounds is not clear of them, since it may have to be lifted onto a heightfield. */
 INLINE words is_clear_of(const struct bounds *bounds, const struct start_block *block) {
     return words_less(block->x + block->reach, words_splat((uint32_t)bounds->low[0])) |
            words_less(words_splat((uint32_t)bounds->high[0]), block->x - block->reach) |
@@ -206,24 +206,24 @@ INLINE words is_clear_of(const struct bounds *bounds, const struct start_block *
 INLINE void stand_on_heightfields(struct start_task *task, struct start_block *block) {
     const struct level *level = task->crowd->geometry.level;
     block->is_over_heightfield = is_clear_of(&level->heightfield_bounds, block);
-    words left = block->may_stand & ~block->is_over_heightfield;
-    for (const struct heightfield *field = task->last_heightfield; mask_any(left);) {
-        if (field) left &= ~try_heightfield(task, block, field, left);
-        if (!mask_any(left) || level->heightfield_count == 1) return;
-        const uint32_t lane = lowest_bit(mask_bits(left));
+    words pending = block->may_stand & ~block->is_over_heightfield;
+    for (const struct heightfield *field = task->last_heightfield; mask_any(pending);) {
+        if (field) pending &= ~try_heightfield(task, block, field, pending);
+        if (!mask_any(pending) || level->heightfield_count == 1) return;
+        const uint32_t lane = lowest_bit(mask_bits(pending));
         const struct heightfield *tried = field;
         field = heightfield_under(task, block->slot + lane);
         if (field == tried) field = NULL;
         if (field)
             task->last_heightfield = field;
         else
-            left &= ~words_equal(words_counting(), words_splat(lane));
+            pending &= ~words_equal(words_counting(), words_splat(lane));
     }
 }
 
 /* ---- Planes ---- */
 
-/* Returns which agents are near a plane that they do not simply stand on. */
+/* Stands agents on the plane if it is horizontal. Returns the other lanes that are near it. */
 INLINE words test_plane(struct crowd *crowd, struct start_block *block, uint32_t index) {
     const struct plane *plane = &crowd->geometry.level->planes[index];
     float heights[LANE_COUNT];
@@ -247,13 +247,74 @@ INLINE words test_plane(struct crowd *crowd, struct start_block *block, uint32_t
 
 /* ---- Meshes ---- */
 
-/* Only a segment can tell whether an edge is a ledge, so those that ledges hold are left out. */
+/* Converts whole + rest to coarse units, rounding down. */
+INLINE words coarse_at(const struct step_params *params, lanes whole, lanes rest) {
+    const lanes coarse = rest * params->per_coarse;
+    const words truncated = lanes_truncate(coarse);
+    return lanes_truncate(whole * params->per_coarse) + truncated +
+           lanes_less(coarse, words_to_lanes(truncated));
+}
+
+INLINE void list_ground(const struct crowd *crowd, const struct ground_search *search,
+                        const struct split_places *feet, struct candidates *candidates) {
+    const struct step_params *params = &crowd->params;
+    const struct block_search columns = {
+        .x = coarse_at(params, feet->whole.x, feet->rest.x),
+        .y = coarse_at(params, feet->whole.y, feet->rest.y),
+        .bottom = coarse_at(params, feet->whole.z, feet->rest.z - search->tolerance),
+        .top = coarse_at(params, feet->whole.z, feet->rest.z + search->headroom),
+        .chosen = search->chosen};
+    clear_candidates(candidates);
+    search_at_points(&crowd->geometry.level->ground, &columns, candidates);
+}
+
+/* Tests one triangle per lane, and keeps the highest that is under the feet and within the tolerance. */
+INLINE void try_faces(const struct crowd *crowd, const struct ground_search *search,
+                      const struct split_places *feet, words refs, words chosen, struct mesh_ground *best) {
+    const struct level_triangles loaded =
+        load_level_triangles(crowd, refs & PART_INDEX_MASK & chosen, feet, chosen);
+    const struct triangles *triangles = &loaded.triangles;
+    const lanes height = -triangles->height / lanes_at_least(triangles->normal.z, GENTLE_COSINE);
+    chosen &=
+        words_have_any(loaded.layer, search->mask) & lies_under_feet(triangles, crack_width(&crowd->params));
+    const words is_over = lanes_less(search->tolerance, height);
+    const words better = chosen & ~is_over &
+                         (lanes_less(best->height, height) |
+                          (lanes_equal(best->height, height) & words_below(loaded.id, best->id)));
+    *best = (struct mesh_ground){best->is_blocked | (chosen & is_over & lanes_less(height, search->headroom)),
+                                 best->is_found | better, lanes_select(better, height, best->height),
+                                 select3(better, triangles->normal, best->normal),
+                                 words_select(better, loaded.id, best->id)};
+}
+
+uint32_t LANES_NAME(find_mesh_ground)(const struct crowd *crowd, const struct ground_search *search,
+                                      struct mesh_ground *ground) {
+    struct split_places feet = split_places(
+        &crowd->params, crowd->slots.starts[search->slot / GROUP_SLOTS].feet, search->slot % GROUP_SLOTS);
+    feet.rest.x += lanes_where(search->chosen, search->moved[0]);
+    feet.rest.y += lanes_where(search->chosen, search->moved[1]);
+    struct candidates candidates;
+    list_ground(crowd, search, &feet, &candidates);
+
+    struct mesh_ground best = {.is_blocked = has_too_many(&candidates), .height = -search->tolerance};
+    const words counts = words_load(candidates.counts) & ~best.is_blocked;
+    lanes refs[4];
+    for (uint32_t i = 0; mask_any(words_less(words_splat(i), counts)); i++) {
+        if (i % 4 == 0) rows_load4(rows_at(&candidates.refs[0][i], NULL, sizeof *candidates.refs), refs);
+        try_faces(crowd, search, &feet, lanes_bits(refs[i % 4]), words_less(words_splat(i), counts), &best);
+    }
+    best.is_found &= ~best.is_blocked;
+    *ground = best;
+    return candidates.work + words_sum(counts);
+}
+
+/* Excludes agents that ledges stop, since only the controller can tell whether an edge is a ledge. */
 INLINE words may_be_on_edge(const struct crowd *crowd, uint32_t slot) {
     return words_have(words_load(START(crowd, slot, flags_and_carry)), CARRY_ON_GROUND << START_CARRY_SHIFT) &
            ~load_surface(crowd, load_traits(crowd, slot)).stays_on_ground;
 }
 
-/* Leaves the standing to the caller, since the slopes around are not yet known. */
+/* Only finds the triangles. stand_on_meshes accepts them later, once the surrounding slopes are known. */
 INLINE void find_meshes(struct start_task *task, struct start_block *block, words chosen,
                         struct mesh_ground *ground) {
     const struct crowd *crowd = task->crowd;
@@ -261,12 +322,12 @@ INLINE void find_meshes(struct start_task *task, struct start_block *block, word
                                          .chosen = chosen,
                                          .mask = block->mask,
                                          .tolerance = lanes_splat(FLUSH_SHARE * crowd->params.touch_distance),
-                                         /* A ceiling may come down as fast as the ground rises. */
+                                         /* A ceiling may descend as fast as the ground rises. */
                                          .headroom = block->spine +
                                                      block->radius * (1.0f + 1.0f / GENTLE_COSINE) +
                                                      block->range * (2.0f * GENTLE_TANGENT)};
     task->character.body.work += LANES_NAME(find_mesh_ground)(crowd, &search, ground);
-    block->is_blocked |= ground->is_blocked;
+    block->needs_controller |= ground->is_blocked;
     block->seeks_edge = chosen & ~ground->is_found & ~ground->is_blocked & may_be_on_edge(crowd, block->slot);
 }
 
@@ -279,11 +340,11 @@ INLINE void stand_on_meshes(struct crowd *crowd, struct start_block *block, cons
     store_where(chosen, GROUND(crowd, block->slot, surface), words_splat(MESH_SURFACE));
     store_where(chosen, GROUND(crowd, block->slot, end_limit), words_splat(0));
     store_ground_normal(crowd, block->slot, chosen, ground->normal);
-    const lanes per_upward = -1.0f / lanes_at_least(ground->normal.z, GENTLE_COSINE);
+    const lanes per_normal_z = -1.0f / lanes_at_least(ground->normal.z, GENTLE_COSINE);
     store_slopes(block, chosen, flatness,
-                 (lanes[2]){ground->normal.x * per_upward, ground->normal.y * per_upward});
+                 (lanes[2]){ground->normal.x * per_normal_z, ground->normal.y * per_normal_z});
     block->flatness &= ~block->seeks_edge;
-    block->is_blocked |= (ground->is_found | block->seeks_edge) & ~is_walkable;
+    block->needs_controller |= (ground->is_found | block->seeks_edge) & ~is_walkable;
 }
 
 /* ---- Parts ---- */
@@ -294,15 +355,15 @@ INLINE struct block_search search_around(const struct start_block *block) {
                                  .radius = block->reach,
                                  .bottom = block->bottom,
                                  .top = block->top,
-                                 .chosen = block->free & ~block->is_blocked};
+                                 .chosen = block->is_dynamic & ~block->needs_controller};
 }
 
-/* Of the steepest ground within reach. */
+/* The cosine of the steepest ground within reach. */
 INLINE lanes min_cosine(const struct start_block *block) {
     return lanes_max(words_to_lanes(block->flatness - 1U) * (1.0f / 254.0f), block->slope_cosine);
 }
 
-/* The most that the ground rises for each unit of distance. */
+/* The tangent of the same slope. */
 INLINE lanes max_slope(const struct start_block *block) {
     const lanes cosine = min_cosine(block);
     return lanes_sqrt(1.0f - cosine * cosine) / cosine;
@@ -336,6 +397,7 @@ NEVER_INLINE static void queue_walkers(struct start_task *task, const struct sta
 
 /* ---- A batch ---- */
 
+/* Finds the block's ground in the level, and starts the search for the level's other parts. */
 INLINE void test_level(struct start_task *task, struct start_block *block) {
     const struct level *level = task->crowd->geometry.level;
     words may_find_mesh = block->may_stand;
@@ -343,22 +405,23 @@ INLINE void test_level(struct start_task *task, struct start_block *block) {
         stand_on_heightfields(task, block);
         may_find_mesh &= block->is_over_heightfield;
     }
-    for (uint32_t i = 0; i < level->plane_count; i++) block->is_blocked |= test_plane(task->crowd, block, i);
-    may_find_mesh &= ~block->has_base_ground & ~block->is_blocked;
+    for (uint32_t i = 0; i < level->plane_count; i++)
+        block->needs_controller |= test_plane(task->crowd, block, i);
+    may_find_mesh &= ~block->has_base_ground & ~block->needs_controller;
 
     struct mesh_ground ground;
     ground.is_found = words_splat(0);
     if (level->ground.tier_count > 0 && mask_any(may_find_mesh))
         find_meshes(task, block, may_find_mesh, &ground);
     const words on_mesh = ground.is_found | block->seeks_edge;
-    if (level->heightfield_count > 0) block->is_blocked |= ~block->is_on_heightfield & ~on_mesh;
+    if (level->heightfield_count > 0) block->needs_controller |= ~block->is_on_heightfield & ~on_mesh;
     struct block_search search = search_around(block);
     search.skips_gentle = on_mesh;
     search_cylinders(&level->parts, &search, &block->candidates);
     if (mask_any(on_mesh)) stand_on_meshes(task->crowd, block, &ground, block->candidates.steepness);
 }
 
-/* The search is wide enough for all that can limit a walker, so that whatever else it finds has no effect. */
+/* The search covers every obstacle that can limit a walker, so any extra ones found have no effect. */
 INLINE void test_obstacles(const struct crowd *crowd, struct start_block *block) {
     struct block_search search = search_around(block);
     search.radius +=
@@ -366,9 +429,8 @@ INLINE void test_obstacles(const struct crowd *crowd, struct start_block *block)
     search_cylinders(&crowd->geometry.obstacle_parts, &search, &block->candidates);
 }
 
-/* Filling a batch waits for memory, and this pass does not. The next batch is likely to be this thread's next
- * task, so its records are fetched meanwhile. That is done a quarter of a block at a time, since a long burst
- * would stall. */
+/* Loading a batch is bound by memory latency, and this code is not. So it prefetches the records of the next
+ * batch, which this thread is likely to load next, a quarter of a block at a time so as not to stall. */
 INLINE void prefetch_next_records(const struct start_task *task, uint32_t slot, uint32_t quarter) {
     const struct crowd *crowd = task->crowd;
     if (slot + TASK_SLOTS + LANE_COUNT > task->prefetch_end) return;
@@ -380,7 +442,7 @@ INLINE void prefetch_next_records(const struct start_task *task, uint32_t slot, 
     }
 }
 
-/* Finds a block's ground, and the cells to scan for it. */
+/* Finds a block's ground, and the grid cells to scan for nearby parts. */
 INLINE void begin_block(struct start_task *task, uint32_t slot, struct start_block *block) {
     struct crowd *crowd = task->crowd;
     prefetch_share(slot, &crowd->characters.ground[slot / GROUP_SLOTS + PREFETCH_GROUPS],
@@ -388,7 +450,8 @@ INLINE void begin_block(struct start_task *task, uint32_t slot, struct start_blo
     prefetch_next_records(task, slot, 0);
     load_start_block(task, slot, block);
     prefetch_next_records(task, slot, 1);
-    lanes_store(GROUND(crowd, slot, limit), lanes_select(block->free, block->range, lanes_splat(1e18f)));
+    lanes_store(GROUND(crowd, slot, limit),
+                lanes_select(block->is_dynamic, block->range, lanes_splat(1e18f)));
     lanes_store(GROUND(crowd, slot, end_limit), block->range);
     if (crowd->geometry.level) test_level(task, block);
     prefetch_next_records(task, slot, 2);
@@ -396,27 +459,28 @@ INLINE void begin_block(struct start_task *task, uint32_t slot, struct start_blo
     prefetch_next_records(task, slot, 3);
 }
 
+/* Passes each agent with something nearby to the wall search, or else to the controller. */
 INLINE void end_block(struct start_task *task, struct start_block *block) {
     struct crowd *crowd = task->crowd;
     const uint32_t slot = block->slot;
     finish_scans(&block->candidates);
     task->character.body.work += block->candidates.work;
     const words has_parts = words_have(words_load(block->candidates.counts), UINT32_MAX);
-    const words near = block->free & (block->is_blocked | block->seeks_edge | has_parts);
+    const words near = block->is_dynamic & (block->needs_controller | block->seeks_edge | has_parts);
     if (!mask_any(near)) return;
     const words on_floor =
         block->may_stand & lanes_equal(lanes_load(STATE(crowd, slot, floor)), lanes_zero());
     const words queued = has_parts & (block->has_base_ground | block->seeks_edge | on_floor) &
-                         ~block->is_blocked & ~has_too_many(&block->candidates);
+                         ~block->needs_controller & ~has_too_many(&block->candidates);
     if (mask_any(queued)) queue_walkers(task, block, mask_bits(queued));
-    for (uint32_t left = mask_bits(near & ~queued); left; left &= left - 1)
-        slot_begin(crowd, slot + lowest_bit(left), block->base_grounds[lowest_bit(left)], &task->character);
+    FOR_EACH_BIT (lane, mask_bits(near & ~queued))
+        slot_begin(crowd, slot + lane, block->base_grounds[lane], &task->character);
     if (task->walkers.count > NEAR_WALKER_CAPACITY - LANE_COUNT)
         LANES_NAME(search_walls)(crowd, &task->walkers, &task->character);
 }
 
-/* Each block is begun before the last is ended, so that its entries have time to reach the cache. Returns the
- * slot before which it stopped. */
+/* Begins each block before ending the previous one, so that its prefetched grid entries have time to arrive.
+ * Returns the first slot not done, which is before `end_slot` if the task's work budget ran out. */
 INLINE uint32_t start_blocks(struct start_task *task, uint32_t slot, uint32_t end_slot) {
     struct start_block blocks[2], *begun = NULL;
     do {
@@ -441,14 +505,15 @@ void LANES_NAME(find_initial_contacts)(struct crowd *crowd, uint32_t batch_index
     const struct tier *tier = &crowd->broad.grid.tiers[batch->tier];
     task.prefetch_end = tier->count > CACHED_RECORDS ? tier->first_slot + tier->count : 0;
     task.last_heightfield = level && level->heightfield_count == 1 ? level->heightfields : NULL;
-    task.max_step = task.max_dip = 0.0f;
+    task.max_step = task.max_penetration = 0.0f;
     task.max_slope = 1.0f;
     task.walkers.count = 0;
     for (const struct profile_params *profile = crowd->profiles;
          profile < crowd->profiles + crowd->profile_count; profile++) {
         task.max_step = maxf(task.max_step, profile->body.step_height);
-        task.max_dip = maxf(task.max_dip, slope_penetration(&(struct character_shape){
-                                              .radius = 1.0f, .slope_cosine = profile->walkable_cosine}));
+        task.max_penetration =
+            maxf(task.max_penetration, slope_penetration(&(struct character_shape){
+                                           .radius = 1.0f, .slope_cosine = profile->walkable_cosine}));
         task.max_slope = maxf(task.max_slope, minf(profile->walkable_tangent, MAX_FOLLOWED_TANGENT));
     }
     character_for_frame(&task.character, crowd, &LANES_NAME(collider_kernels));

@@ -1,8 +1,6 @@
 /* Runs collide_and_slide for a segment, and chooses the fallback when the character is blocked, pinched or
- * left without support. */
-#include "daemon/engine/physics/character/move_segment.h"
-
-#include "daemon/engine/physics/character/character.h"
+ * left without support. controller.h describes segments, and walkable.h defines the kinds of ground. */
+#include "daemon/engine/physics/character/controller.h"
 
 /* ---- The result ---- */
 
@@ -21,16 +19,15 @@ static void keep_touching_walls(const struct slide *slide, struct segment_result
             touching->walls[touching->count++] = *wall;
 }
 
-/* Whether keep_support applies. A walker that starts on a face could use it to get up a slope, and be thrown
- * back. */
-static bool is_steadied(const struct slide *slide) {
+/* A walker that starts on a face could use keep_support to creep up a steep slope, and be thrown back. */
+static bool should_keep_support(const struct slide *slide) {
     const struct move_segment *segment = slide->segment;
     return segment->ledges.holds || (segment->mode == MOTION_WALKING && !starts_on_face(segment));
 }
 
-/* A walker that has lost its ground steps down to any within its drop. If there is none, it stays at its
- * height. One on a step is judged afresh at its final place, as the next frame will judge it. False if that
- * meets too many parts. */
+/* Fills in the result of a clear slide. A walker that has lost its ground steps down to any ground within its
+ * drop, or else keeps its height. Support on a step is found again at the final position, as the next frame
+ * will find it. Returns false if there are too many parts. */
 static bool finish_slide(const struct slide *slide, struct segment_result *result) {
     struct character *character = slide->character;
     const struct collider *body = &character->body;
@@ -43,7 +40,8 @@ static bool finish_slide(const struct slide *slide, struct segment_result *resul
     }
     const float touch = touch_distance(character);
     const float drop = drop_from(slide, slide->feet.z);
-    result->support = is_steadied(slide) ? keep_support(character, drop) : find_support(character, drop);
+    result->support =
+        should_keep_support(slide) ? keep_support(character, drop) : find_support(character, drop);
     if (slide->segment->mode == MOTION_WALKING && is_standing(&result->support)) {
         result->feet.z = result->support.height;
         return true;
@@ -64,8 +62,7 @@ static bool finish_slide(const struct slide *slide, struct segment_result *resul
 
 /* ---- A segment ---- */
 
-/* Makes overlaps of what the character is inside at the segment's start, with parts in their poses at a time.
- *  */
+/* Finds what the character overlaps at the segment's start, with moving parts in their poses at `time`. */
 static bool gather_overlaps(struct character *character, const struct move_segment *segment, float time,
                             float min_depth, bool with_ground, struct overlap_summary *summary) {
     const struct character_shape *shape = &character->body.shape;
@@ -87,8 +84,8 @@ static bool meets_moving_wall(const struct slide *slide) {
     return false;
 }
 
-/* An overlap's plane is a tangent, which goes on where the part curves away. If the overlaps were only
- * rounding, the parts themselves must say whether a walker that stays on the ground still stands. */
+/* An overlap's plane is a tangent, which continues where the part curves away. So if the overlaps were only
+ * rounding errors, the real parts must decide whether a ledge-bound walker still stands. */
 static enum slide_outcome drop_overlaps(struct slide *slide) {
     slide->character->overlaps.count = 0;
     slide->ground = NO_CONTACT;
@@ -98,8 +95,8 @@ static enum slide_outcome drop_overlaps(struct slide *slide) {
                : OUTCOME_OVERFLOW;
 }
 
-/* Whatever has closed in on the character becomes an overlap, which it need only not go deeper into. Still
- * overlaps that pinch it push more gently instead. */
+/* Turns whatever has closed in on the character into overlaps with no push, so that it need only avoid going
+ * deeper. If static overlaps pinch the character, weaker pushes are tried first. */
 static enum slide_outcome retry_with_overlaps(struct slide *slide, enum slide_outcome first,
                                               struct segment_result *result) {
     struct character *character = slide->character;
@@ -113,7 +110,7 @@ static enum slide_outcome retry_with_overlaps(struct slide *slide, enum slide_ou
     if (character->overlaps.count == 0) return first;
     character->overlaps.scale = 0.0f;
     const bool is_deep = summary.max_depth > touch_distance(character);
-    /* Still parts cannot close in on a character that was clear of them. */
+    /* Static parts cannot crush a character that was clear of them. */
     result->is_crushed |= is_deep && (result->may_overlap || character->body.top_speed > 0.0f);
     result->may_overlap |= is_deep;
     const enum slide_outcome outcome = collide_and_slide(slide, slide->wanted);
@@ -122,14 +119,15 @@ static enum slide_outcome retry_with_overlaps(struct slide *slide, enum slide_ou
                : outcome;
 }
 
-/* Nothing has moved under a walker that stops among still parts. Finding an edge again would take probes. */
+/* A walker that stops among static parts keeps its edge, which saves the probes to find the edge again. */
 static bool can_stay_on_edge(const struct slide *slide, const struct segment_result *result) {
     return slide->segment->mode == MOTION_WALKING && !starts_on_face(slide->segment) &&
            slide->wanted.z == 0.0f && slide->character->body.top_speed == 0.0f && !result->may_overlap;
 }
 
-/* It can still fall, or be lifted. Failing that it stays where it was, and stands so that it can steer. */
-static bool stop(struct slide *slide, struct segment_result *result) {
+/* Cancels the planar movement, but lets the character fall or be lifted. If that fails too, the character
+ * stays where it was, and counts as standing on whatever it touches so that it can steer away. */
+static bool stop_in_place(struct slide *slide, struct segment_result *result) {
     const struct move_segment *segment = slide->segment;
     result->is_stopped = true;
     if (can_stay_on_edge(slide, result)) {
@@ -161,27 +159,27 @@ static bool stop(struct slide *slide, struct segment_result *result) {
     return true;
 }
 
-/* A walker does not climb onto what turns out not to bear it. One that stays on the ground is held even where
- * no ledge is plain to see, as at the end of a groove. */
+/* A walker may not climb onto something that turns out not to support it. A ledge-bound walker is stopped
+ * even where no ledge was detected, such as at the end of a groove. */
 static bool may_leave_ground(const struct slide *slide, const struct segment_result *result) {
     const struct move_segment *segment = slide->segment;
     if (segment->mode != MOTION_WALKING || is_pushed(slide)) return true;
     return !result->has_climbed && (!segment->ledges.holds || segment->ledges.is_knocked_back);
 }
 
-/* Tries the segment at its own length and then at longer ones, from the first given. False if none gets on
- * and ends standing. One that falls more steeply than ground does not count, since it may lead into a pit. */
+/* Tries the segment at its own length and then at longer ones, from lengths[first], until one makes progress
+ * and ends standing. A descent beyond the slope limit is rejected, since it may lead into a pit. */
 static bool try_lengths(struct slide *slide, uint32_t first, struct segment_result *result) {
     const struct move_segment *segment = slide->segment;
     const float radius = slide->character->body.shape.radius;
     const float lengths[] = {vec_planar_length(segment->movement), 0.1f * radius, 0.25f * radius};
-    const vec3 way = vec_planar_direction(segment->movement);
+    const vec3 direction = vec_planar_direction(segment->movement);
     if (slide->character->overlaps.count > 0 || lengths[0] < character_slop(slide->character)) return false;
     for (uint32_t i = first; i < sizeof lengths / sizeof *lengths; i++) {
         if (i > 0 && lengths[i] <= lengths[0]) continue;
-        if (collide_and_slide(slide, vec_raised(vec_scale(way, lengths[i]), segment->movement.z)) ==
+        if (collide_and_slide(slide, vec_raised(vec_scale(direction, lengths[i]), segment->movement.z)) ==
                 OUTCOME_CLEAR &&
-            vec_dot(vec_sub(slide->feet, segment->from), way) > 0.5f * lengths[i] &&
+            vec_dot(vec_sub(slide->feet, segment->from), direction) > 0.5f * lengths[i] &&
             finish_slide(slide, result) && is_standing(&result->support) &&
             segment->from.z - result->feet.z <= lengths[i] * slide->character->body.shape.slope_tangent)
             return true;
@@ -189,14 +187,14 @@ static bool try_lengths(struct slide *slide, uint32_t first, struct segment_resu
     return false;
 }
 
-/* A long segment can carry a walker over a narrow strip that would not bear it. One that stays on the ground
- * cannot get back over that from rest, so it tries longer segments before it stops. */
+/* A long segment can carry a walker over a narrow strip that would not support it. A ledge-bound walker could
+ * never cross back from rest, so it tries longer segments before it stops. */
 static bool cross_narrow_gap(struct slide *slide, struct segment_result *result) {
     return slide->segment->ledges.holds && !starts_on_face(slide->segment) && try_lengths(slide, 1, result);
 }
 
-/* A groove that curves may end in a short stretch that is too steep to stand in. Any walker can step down
- * that, and must be able to get back up. */
+/* A curved groove may end in a short stretch that is too steep to stand in. Any walker can step down that
+ * stretch, so it must also be able to climb back up. */
 static bool climb_steep_groove(struct slide *slide, struct segment_result *result) {
     slide->follows_steep_grooves = true;
     const bool has_climbed = try_lengths(slide, 0, result);
@@ -204,8 +202,8 @@ static bool climb_steep_groove(struct slide *slide, struct segment_result *resul
     return has_climbed;
 }
 
-/* An attempt begins at the height that the slope of its support suggests, and keeps that if it finds no
- * ground. It would then be refused as a climb, though the walker could step off at its own height. */
+/* A slide starts at the height that the support's gradient predicts, and stays there if it finds no ground.
+ * That would be rejected as a climb, although the walker could step off at its current height. */
 static bool retry_without_rise(struct slide *slide, struct segment_result *result) {
     const struct move_segment *segment = slide->segment;
     if (slide->ground != NO_CONTACT || slide->has_groove || starts_on_face(segment) || segment->ledges.holds)
@@ -237,7 +235,7 @@ bool move_by_segment(struct character *character, const struct move_segment *seg
     slide.segment = segment;
     slide.follows_steep_grooves = false;
     const float speed_limit = character->view.params->depenetration_speed * segment->duration;
-    /* Whatever pushes an embedded character, it moves no faster than the depenetration speed. */
+    /* However hard an embedded character is pushed, it moves no faster than the depenetration speed. */
     const vec3 wanted =
         summary.is_embedded ? vec_limit_planar(segment->movement, speed_limit) : segment->movement;
     enum slide_outcome outcome = collide_and_slide(&slide, wanted);
@@ -248,8 +246,9 @@ bool move_by_segment(struct character *character, const struct move_segment *seg
     if (outcome == OUTCOME_NO_SPACE || outcome == OUTCOME_PINCHED)
         outcome = retry_with_overlaps(&slide, outcome, result);
     if (outcome == OUTCOME_OVERFLOW) return false;
-    if (outcome != OUTCOME_CLEAR) return stop(&slide, result);
+    if (outcome != OUTCOME_CLEAR) return stop_in_place(&slide, result);
     if (!finish_slide(&slide, result)) return false;
     return is_standing(&result->support) || may_leave_ground(&slide, result) ||
-           retry_without_rise(&slide, result) || cross_narrow_gap(&slide, result) || stop(&slide, result);
+           retry_without_rise(&slide, result) || cross_narrow_gap(&slide, result) ||
+           stop_in_place(&slide, result);
 }

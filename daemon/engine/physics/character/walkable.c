@@ -1,40 +1,38 @@
-/* Classifies contacts as ground, steps, grooves and ledges. Where contacts alone cannot decide, it lowers
- * a small probe sphere onto the geometry. */
+/* Classifies contacts as ground, steps, grooves and ledges, which walkable.h defines. Where the contacts
+ * alone cannot decide, it lowers a probe, which is a small sphere, onto the geometry. */
 #include "daemon/engine/physics/character/walkable.h"
 
-enum { MAX_DROPS = 10 };
+enum { MAX_DROP_ITERATIONS = 10 };
 
-/* Lowering a shape by a step's height moves it less than the touching distance into a face with less of an
- * upward part. */
+/* A face with a smaller normal.z cannot support: lowering a shape by a step closes under a touch distance. */
 #define MIN_SUPPORT_NORMAL 1e-3f
 
-/* A tread is at least so deep, or in proportion for a character that takes small steps. */
+/* A tread is at least 15 cm deep, or in proportion to a small step height, but never under 0.1 radii. */
 #define TREAD_DEPTH_M 0.15f
-#define TREAD_STEPS 0.43f
+#define TREAD_DEPTH_PER_STEP_HEIGHT 0.43f
 #define MIN_TREAD_RADII 0.1f
 
-/* In touching distances: a boundary so near the feet needs no tread behind it. A ledge holds them within
- * this. */
-#define UNDERFOOT_TOUCHES 4.0f
+/* A boundary this near the feet supports them without a tread. Ledges stop the feet within this distance. */
+#define UNDERFOOT_TOUCH_DISTANCES 4.0f
 
-#define MAX_RISER_RUN 3.0f /* for each unit of height */
+#define MAX_RISER_RUN 3.0f /* horizontal distance per unit of height */
 
-/* Faces so near count as sides of one groove. A shape stands in it if its crease has up to so much of the
- * walkable slope's sine. With all of it, a walker could climb the inner corner of two cliffs. */
+/* Faces within this gap count as sides of one groove. The crease's sine may be this fraction of the slope
+ * limit's sine. At the full slope limit, a walker could climb the inner corner between two cliffs. */
 #define GROOVE_GAP_RADII NEAR_GAP_RADII
 #define GROOVE_SLOPE_SHARE 0.7f
 
 /* ---- Choosing contacts ---- */
 
-/* Among flush surfaces what moves comes first, so that a platform carries. Then come faces, edges and the
- * floor. */
+/* Orders flush surfaces: moving parts first, so that platforms carry, and then faces, edges and the floor. */
 static float flush_rank(const struct collider *collider, uint32_t index) {
     if (contact_moves(collider, index)) return -1.0f;
     if (contact_is_floor(collider, index)) return 1.0f;
     return collider->contacts.kind[index] == CONTACT_FEET ? 0.0f : 0.5f;
 }
 
-/* Steep faces meet the whole capsule, so the cone's plane keeps none of them off. */
+/* Returns whether contact `index` is redundant: it has the normal of `other`, or lies behind its plane. A
+ * cone contact hides only other cone contacts, since steep faces collide with the whole capsule. */
 static bool is_behind(const struct collider *collider, uint32_t index, uint32_t other) {
     const uint32_t *kinds = collider->contacts.kind;
     const vec3 normal = contact_normal(collider, other);
@@ -45,7 +43,7 @@ static bool is_behind(const struct collider *collider, uint32_t index, uint32_t 
             (vec_dot(normal, offset) <= SLOP_SHARE * collider->view->params->touch_distance));
 }
 
-/* Whether an edge lies behind a deeper contact with something steep, so that clearing that clears it too. */
+/* Returns whether the contact is with an internal edge, which lies behind a deeper contact that is steep. */
 static bool is_seam(const struct collider *collider, uint32_t index) {
     const struct part_contacts *contacts = &collider->contacts;
     if (contacts->kind[index] != CONTACT_EDGE) return false;
@@ -71,55 +69,55 @@ struct contact_choice nearest_ground(const struct collider *collider) {
     return nearest;
 }
 
-/* The same for what is too steep to be ground, if that comes within the distance. It may be entered by a
- * little, so that ground wins where the shape touches both. */
+/* nearest_ground for surfaces that are too steep to be ground, within `distance` below. Their gaps are padded
+ * by twice the slop, so that ground wins where the shape touches both. */
 static struct contact_choice nearest_slope(const struct collider *collider, float distance) {
     const struct part_contacts *contacts = &collider->contacts;
     const float allowance = 2.0f * SLOP_SHARE * collider->view->params->touch_distance;
     struct contact_choice nearest = {NO_CONTACT, distance};
     for (uint32_t n = 0; n < collider->near_count; n++) {
         const uint32_t i = collider->near[n];
-        const float upward = contacts->normal[2][i],
+        const float normal_z = contacts->normal[2][i],
                     gap = maxf(contacts->gap[i], -0.5f * allowance) + allowance;
-        if (gap < FAR_GAP && upward > MIN_SUPPORT_NORMAL && !is_ground_contact(collider, i))
-            choose_min(collider, &nearest, i, gap / upward);
+        if (gap < FAR_GAP && normal_z > MIN_SUPPORT_NORMAL && !is_ground_contact(collider, i))
+            choose_min(collider, &nearest, i, gap / normal_z);
     }
     return nearest;
 }
 
 uint32_t list_touching(const struct collider *collider, float max_gap, bool with_ground,
                        uint32_t indices[MAX_SOLVER_PLANES]) {
-    uint32_t left[MAX_NEARBY_PARTS], left_count = 0, count = 0;
+    uint32_t pending[MAX_NEARBY_PARTS], pending_count = 0, count = 0;
     for (uint32_t n = 0; n < collider->near_count; n++) {
-        const uint32_t i = left[left_count] = collider->near[n];
+        const uint32_t i = pending[pending_count] = collider->near[n];
         const bool is_touching =
             (collider->contacts.gap[i] < max_gap) & (with_ground | !is_ground_contact(collider, i));
-        left_count += is_touching;
+        pending_count += is_touching;
     }
-    while (left_count > 0 && count < MAX_SOLVER_PLANES) {
+    while (pending_count > 0 && count < MAX_SOLVER_PLANES) {
         struct contact_choice deepest = {NO_CONTACT, max_gap};
-        for (uint32_t n = 0; n < left_count; n++)
-            choose_min(collider, &deepest, left[n], collider->contacts.gap[left[n]]);
+        for (uint32_t n = 0; n < pending_count; n++)
+            choose_min(collider, &deepest, pending[n], collider->contacts.gap[pending[n]]);
         indices[count++] = deepest.index;
         uint32_t kept = 0;
-        for (uint32_t n = 0; n < left_count; n++) {
-            const uint32_t i = left[kept] = left[n];
+        for (uint32_t n = 0; n < pending_count; n++) {
+            const uint32_t i = pending[kept] = pending[n];
             const bool stays = (i != deepest.index) & !is_behind(collider, i, deepest.index);
             kept += stays;
         }
-        left_count = kept;
+        pending_count = kept;
     }
     return count;
 }
 
 /* ---- Lowering a shape ---- */
 
-/* Newton's method, which cannot overshoot on convex parts. The character is NULL for its probe, which need
- * not be so exact, and whose other contacts are not needed once it is on a face. Returns the contact that the
- * shape comes to rest on, or NO_CONTACT. */
+/* Lowers the shape as far as `lowest`, and returns the contact that it rests on, or NO_CONTACT. Each
+ * iteration descends by gap / normal.z, which is Newton's method and cannot overshoot on convex parts.
+ * `character` is NULL for the probe, which needs less precision and stops as soon as it is over a face. */
 static uint32_t lower_shape(struct character *character, struct collider *collider, float lowest) {
     const float slop = (character ? SLOP_SHARE : 1.0f) * collider->view->params->touch_distance;
-    for (uint32_t i = 0; i < MAX_DROPS; i++) {
+    for (uint32_t i = 0; i < MAX_DROP_ITERATIONS; i++) {
         const float drop = collider->feet.z - lowest;
         const struct contact_choice ground = nearest_ground(collider),
                                     slope = nearest_slope(collider, ground.score);
@@ -145,8 +143,8 @@ static uint32_t lower_shape(struct character *character, struct collider *collid
 /* ---- Probes ---- */
 
 static float probe_radius(const struct character *character) {
-    const float depth =
-        minf(TREAD_DEPTH_M * character->view.params->metre, TREAD_STEPS * character->step_height);
+    const float depth = minf(TREAD_DEPTH_M * character->view.params->metre,
+                             TREAD_DEPTH_PER_STEP_HEIGHT * character->step_height);
     return 0.5f * maxf(depth, MIN_TREAD_RADII * character->body.shape.radius);
 }
 
@@ -154,9 +152,9 @@ enum landing_kind {
     LANDING_BLOCKED,
     LANDING_NONE,
     LANDING_STEEP,
-    LANDING_BOUNDARY,
-    LANDING_EDGE,
-    LANDING_FACE
+    LANDING_BOUNDARY, /* the probe's cone rests on the boundary of a walkable face */
+    LANDING_EDGE,     /* an edge with a walkable normal */
+    LANDING_FACE,
 };
 
 struct landing {
@@ -164,7 +162,7 @@ struct landing {
     vec3 feet, normal;
 };
 
-/* For a sphere as wide as a tread, from a place down to a height. */
+/* Makes the probe a sphere as wide as the smallest tread, and gathers parts from `start` down to `lowest`. */
 static bool gather_for_probe(struct character *character, vec3 start, float lowest) {
     struct collider *probe = &character->probe;
     const float margin = 2.0f * touch_distance(character);
@@ -176,7 +174,7 @@ static bool gather_for_probe(struct character *character, vec3 start, float lowe
     return collider_gather(probe, &range);
 }
 
-/* Lowers that sphere. */
+/* Lowers the probe from `start` to `lowest`. It is blocked if it starts inside a part or finds too many. */
 static struct landing drop_probe(struct character *character, vec3 start, float lowest) {
     struct collider *probe = &character->probe;
     if (!gather_for_probe(character, start, lowest) ||
@@ -197,42 +195,42 @@ static struct landing drop_probe(struct character *character, vec3 start, float 
                             probe->feet, contact_normal(probe, index)};
 }
 
-/* The height of the landing's face, carried on to a place. */
-static float height_at(const struct landing *landing, vec3 place) {
+/* The height of the face that the probe landed on, extrapolated to `position`. */
+static float height_at(const struct landing *landing, vec3 position) {
     if (landing->kind != LANDING_FACE) return landing->feet.z;
-    return landing->feet.z + vec_dot(gradient_of(landing->normal), vec_sub(place, landing->feet));
+    return landing->feet.z + vec_dot(gradient_of(landing->normal), vec_sub(position, landing->feet));
 }
 
 /* ---- Steps ---- */
 
-/* What a contact says of a possible step. */
+/* The front of a possible step, as far as one contact shows it. */
 struct riser {
     vec3 point, outward;
-    vec3 feet;        /* from which its height is measured */
-    float run;        /* how far it leans back for each unit of height */
-    float max_base;   /* the highest that walkable ground from the feet could be at the point */
-    bool is_edge;     /* the shape is on its upper edge */
-    bool is_boundary; /* that edge is the boundary of a walkable face */
+    vec3 feet;        /* from which the step's height is measured */
+    float run;        /* how far the riser leans back per unit of height */
+    float max_base;   /* the highest that walkable ground could rise between the feet and the point */
+    bool is_edge;     /* the shape touches the riser's upper edge */
+    bool is_boundary; /* the contact is with the boundary of a walkable face */
 };
 
-static float followed_slope(const struct character *character) {
+static float capped_slope(const struct character *character) {
     return minf(character->body.shape.slope_tangent, MAX_FOLLOWED_TANGENT);
 }
 
-/* Many tiny steps are a slope, and must be no steeper than any other. */
+/* A flight of tiny steps is really a slope, so an edge counts as a tread only within the slope limit. */
 static bool is_tread(const struct character *character, const struct riser *riser,
                      const struct landing *landing) {
-    const float slope = followed_slope(character);
+    const float slope = capped_slope(character);
     const float max_rise = probe_radius(character) * (slope + sqrtf(1.0f + slope * slope) - 1.0f);
     return landing->kind == LANDING_FACE ||
            (landing->kind == LANDING_EDGE &&
             (!riser->is_edge || landing->feet.z <= riser->point.z + max_rise));
 }
 
-/* The places to look for a tread: just behind the contact, and then farther up a riser that leans. */
+/* Where to probe for a tread: just behind the contact, and then farther up a riser that leans back. */
 struct tread_search {
     uint32_t count;
-    vec3 places[3];
+    vec3 positions[3];
     float lowest;
 };
 
@@ -240,7 +238,7 @@ static struct tread_search plan_tread_search(const struct character *character, 
                                              float max_top) {
     const struct character_shape *shape = &character->body.shape;
     const float radius = probe_radius(character);
-    const float start = minf(riser->max_base + character->step_height + radius * followed_slope(character),
+    const float start = minf(riser->max_base + character->step_height + radius * capped_slope(character),
                              riser->feet.z + shape->spine + 2.0f * (shape->radius - radius));
     const vec3 over = {riser->point.x, riser->point.y, start + touch_distance(character)};
     const float run = riser->run * maxf(max_top - riser->point.z, 0.0f);
@@ -250,29 +248,29 @@ static struct tread_search plan_tread_search(const struct character *character, 
                                   .lowest = riser->point.z - 2.0f * radius};
     for (uint32_t i = 0; i < search.count; i++) {
         const float distance = 0.9f * radius + (i > 0 ? run * (float)i / (float)(search.count - 1) : 0.0f);
-        search.places[i] = vec_add_scaled(over, riser->outward, -distance);
+        search.positions[i] = vec_add_scaled(over, riser->outward, -distance);
     }
     return search;
 }
 
 struct section_point follow_slope(const struct step_params *params, const struct slope_segment *segments,
                                   uint32_t count, struct section_point start) {
-    const float joint = 2.0f * params->touch_distance;
+    const float max_seam = 2.0f * params->touch_distance;
     for (struct section_point end = start, next = end;; end = next) {
         for (const struct slope_segment *segment = segments; segment < segments + count; segment++) {
             const struct section_point low = segment->low, high = segment->high;
-            if (low.z > end.z + joint || high.z <= maxf(next.z, end.z + joint)) continue;
+            if (low.z > end.z + max_seam || high.z <= maxf(next.z, end.z + max_seam)) continue;
             const float rise = high.z - low.z;
             const float miss =
                 (low.along - end.along) * rise + (high.along - low.along) * maxf(end.z - low.z, 0.0f);
-            if (fabsf(miss) <= joint * rise) next = high;
+            if (fabsf(miss) <= max_seam * rise) next = high;
         }
         if (next.z == end.z) return end;
     }
 }
 
-/* In the upright plane through a riser. Places are from the riser's point. */
-static struct section_point climb_slope(const struct collider *collider, const struct riser *riser,
+/* Runs follow_slope in the vertical plane through a riser. Coordinates are relative to the riser's point. */
+static struct section_point trace_slope(const struct collider *collider, const struct riser *riser,
                                         struct section_point start) {
     struct slope_segment segments[MAX_SLOPE_SEGMENTS];
     const uint32_t count = collider->view->kernels->cut_slopes(collider, riser->point,
@@ -280,32 +278,31 @@ static struct section_point climb_slope(const struct collider *collider, const s
     return follow_slope(collider->view->params, segments, count, start);
 }
 
-/* Whether every probe of the search would meet a slope that ends there. */
+/* Returns whether every probe of the search would land on a slope that stops at `end`. */
 static bool covers_search(const struct character *character, const struct riser *riser,
                           const struct tread_search *search, struct section_point end) {
-    const vec3 farthest = vec_sub(search->places[search->count - 1], riser->point);
+    const vec3 farthest = vec_sub(search->positions[search->count - 1], riser->point);
     return end.z > farthest.z || end.along > vec_planar_length(farthest) + probe_radius(character);
 }
 
-/* Most risers that lean are the foot of a long slope or a wall. Their triangles show that, which spares the
- * probes. The body's own may end too soon, so the probe then gathers the rest. */
+/* Most leaning risers are the base of a long slope or a wall, and showing that from their triangles is
+ * cheaper than probing. If the slope continues beyond the body's triangles, the probe gathers the rest. */
 static bool is_long_slope(struct character *character, const struct riser *riser,
                           const struct tread_search *search) {
-    /* Probes also see a tread that is just beside the section. A walker that stays on the ground could be
-     * trapped without that support. */
+    /* Only a probe finds a tread beside the cross-section, which a ledge-bound walker may need to escape. */
     if (character->view.needs_ledges || character->body.count == character->body.first_triangle) return false;
-    const struct section_point end = climb_slope(&character->body, riser, (struct section_point){0.0f, 0.0f});
+    const struct section_point end = trace_slope(&character->body, riser, (struct section_point){0.0f, 0.0f});
     if (covers_search(character, riser, search, end)) return true;
     if (end.z == 0.0f) return false;
     const vec3 top =
-        vec_add_scaled(search->places[0], riser->outward, 0.9f * probe_radius(character) - end.along);
+        vec_add_scaled(search->positions[0], riser->outward, 0.9f * probe_radius(character) - end.along);
     return vec_planar_length(vec_sub(top, character->body.feet)) > character->body.planar_limit &&
            gather_for_probe(character, top, riser->point.z + end.z) &&
-           covers_search(character, riser, search, climb_slope(&character->probe, riser, end));
+           covers_search(character, riser, search, trace_slope(&character->probe, riser, end));
 }
 
-/* For a step with nothing behind it: a thin rail, or the tip of a face, where the probe may pass just beside
- * the face and come to rest on its boundary. */
+/* Probes nearer to the riser, for a step with nothing behind it, such as a thin rail. At the tip of a face
+ * the probe may just miss the face and land on its boundary, which counts too. */
 static bool probe_narrow_top(struct character *character, const struct riser *riser, vec3 start, float lowest,
                              struct landing *landing) {
     *landing = drop_probe(character, start, lowest);
@@ -318,33 +315,35 @@ static bool probe_tread(struct character *character, const struct riser *riser, 
                         struct landing *landing) {
     const struct tread_search search = plan_tread_search(character, riser, max_top);
     if (is_long_slope(character, riser, &search)) return false;
-    for (const vec3 *place = search.places; place < search.places + search.count; place++) {
-        *landing = drop_probe(character, *place, search.lowest);
+    for (const vec3 *position = search.positions; position < search.positions + search.count; position++) {
+        *landing = drop_probe(character, *position, search.lowest);
         if (is_tread(character, riser, landing)) return true;
         if (landing->kind == LANDING_BLOCKED) return false;
-        /* A plank may slope along its boundary alone, and rounding must not say which way it then faces. */
+        /* A plank may slope only along its edge, so the threshold keeps rounding from deciding this. */
         if (landing->kind == LANDING_NONE || vec_dot(landing->normal, riser->outward) < MIN_SLOPE_NORMAL)
             return probe_narrow_top(character, riser,
-                                    vec_add_scaled(*place, riser->outward, 0.6f * probe_radius(character)),
+                                    vec_add_scaled(*position, riser->outward, 0.6f * probe_radius(character)),
                                     search.lowest, landing);
     }
     return false;
 }
 
-/* The height of the ground at the foot of the riser, or -FAR_GAP if there is none. */
+/* Returns the height of the ground at the base of the riser, or -FAR_GAP if there is none. */
 static float probe_base(struct character *character, const struct riser *riser) {
     const vec3 feet = riser->feet;
     const float radius = probe_radius(character), distance = vec_planar_length(vec_sub(riser->point, feet));
     const float back =
         1.5f * radius + (riser->is_edge ? 0.0f : riser->run * maxf(riser->point.z - feet.z, 0.0f));
-    vec3 place = vec_add_scaled(riser->point, riser->outward, back);
-    place.z = riser->max_base + touch_distance(character);
+    vec3 position = vec_add_scaled(riser->point, riser->outward, back);
+    position.z = riser->max_base + touch_distance(character);
     const struct landing landing =
-        drop_probe(character, place, feet.z - distance * followed_slope(character));
+        drop_probe(character, position, feet.z - distance * capped_slope(character));
     return landing.kind == LANDING_FACE ? minf(height_at(&landing, riser->point), riser->max_base) : -FAR_GAP;
 }
 
-static bool read_riser(const struct character *character, uint32_t index, vec3 feet, struct riser *riser) {
+/* Returns false if the contact alone shows that it cannot be with a step. */
+static bool describe_riser(const struct character *character, uint32_t index, vec3 feet,
+                           struct riser *riser) {
     const struct collider *body = &character->body;
     const vec3 normal = contact_normal(body, index), point = contact_point(body, index);
     const uint32_t kind = body->contacts.kind[index];
@@ -357,7 +356,7 @@ static bool read_riser(const struct character *character, uint32_t index, vec3 f
         .feet = feet,
         .outward = vec_planar_direction(kind == CONTACT_CONE ? vec_sub(feet, point) : normal),
         .run = kind == CONTACT_CONE ? 0.0f : minf(maxf(normal.z, 0.0f) / planar_part, MAX_RISER_RUN),
-        .max_base = feet.z + vec_planar_length(vec_sub(point, feet)) * followed_slope(character),
+        .max_base = feet.z + vec_planar_length(vec_sub(point, feet)) * capped_slope(character),
         .is_boundary = kind == CONTACT_CONE,
         .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
     const struct primitive *primitive = contact_primitive(body, index);
@@ -367,8 +366,8 @@ static bool read_riser(const struct character *character, uint32_t index, vec3 f
     return top <= riser->max_base + character->step_height + touch_distance(character);
 }
 
-/* Most walls show that they are too tall by the body's own contacts, which spares a probe. A wall
- * that leaves room for a tread says nothing of what is before it. */
+/* Returns whether the body touches a wall above the step height, which rules out a step without a probe. A
+ * wall that is set back by a tread's depth does not count, since there may be a step in front of it. */
 static bool touches_above(const struct character *character, const struct riser *riser) {
     const struct collider *body = &character->body;
     const float max_top = riser->max_base + character->step_height + touch_distance(character);
@@ -384,16 +383,17 @@ static bool touches_above(const struct character *character, const struct riser 
     return false;
 }
 
-/* Feet that are as good as on a boundary can stand there, whatever a probe finds behind it. */
+/* Feet that are almost exactly on a boundary can stand there, whatever a probe finds behind it. */
 static bool is_boundary_underfoot(const struct character *character, const struct riser *riser) {
     return riser->is_boundary && vec_length(vec_sub(riser->point, character->body.feet)) <
-                                     UNDERFOOT_TOUCHES * touch_distance(character);
+                                     UNDERFOOT_TOUCH_DISTANCES * touch_distance(character);
 }
 
+/* Probes for a tread behind the contact, and checks that it is within the step height of its base. */
 static bool measure_step(struct character *character, uint32_t index, vec3 feet, vec3 gradient,
                          struct tread *tread) {
     struct riser riser;
-    if (!read_riser(character, index, feet, &riser) || touches_above(character, &riser)) return false;
+    if (!describe_riser(character, index, feet, &riser) || touches_above(character, &riser)) return false;
     const float step = character->step_height + touch_distance(character),
                 rise = vec_dot(gradient, vec_sub(riser.point, feet));
     struct landing top;
@@ -402,7 +402,7 @@ static bool measure_step(struct character *character, uint32_t index, vec3 feet,
         return is_boundary_underfoot(character, &riser);
     }
 
-    /* Carried far back, a sloping tread's plane would say little of the step's edge. */
+    /* A sloping tread is extrapolated only to its own front, since the riser's point may be far away. */
     const vec3 edge = vec_add_scaled(top.feet, riser.outward, 0.9f * probe_radius(character));
     *tread = (struct tread){maxf(height_at(&top, edge), riser.point.z), top.normal};
     const float expected_base = feet.z + minf(rise, 0.0f);
@@ -425,8 +425,8 @@ bool find_tread_from_edge(struct character *character, uint32_t index, float hei
 
 float max_groove_sine(const struct character_shape *shape) { return GROOVE_SLOPE_SHARE * slope_sine(shape); }
 
-/* Gravity, with what the planes bear taken out, points down the crease, and its length is that slope's sine.
- */
+/* Projects unit gravity onto the planes. What remains points down the crease, and its length is the sine of
+ * the crease's slope. The planes' total reaction is the groove's normal. */
 bool find_groove(const struct half_space *planes, uint32_t count, float max_sine, struct half_space *groove) {
     const vec3 down = {0.0f, 0.0f, -1.0f};
     struct half_space directions[MAX_SOLVER_PLANES];
@@ -464,13 +464,13 @@ static bool rests_in_groove(const struct collider *body, vec3 *normal) {
 
 /* ---- Support ---- */
 
-/* Where triangles meet, rounding decides which of them is nearest, and they need not agree about a tread. So
- * it stands if any that it rests on is a step. */
+/* Where triangles meet, rounding decides which is nearest, and they may disagree about a tread. So the
+ * character stands if any contact that it rests on is a step. */
 static bool rests_on_step(struct character *character, uint32_t nearest, vec3 *normal) {
     const struct collider *body = &character->body;
-    const vec3 planar = {0.0f, 0.0f, 0.0f};
+    const vec3 no_gradient = {0.0f, 0.0f, 0.0f};
     struct tread tread;
-    if (find_tread(character, nearest, planar, &tread)) {
+    if (find_tread(character, nearest, no_gradient, &tread)) {
         *normal = tread.normal;
         return true;
     }
@@ -481,7 +481,7 @@ static bool rests_on_step(struct character *character, uint32_t nearest, vec3 *n
                            body->contacts.normal[2][i] > MIN_SUPPORT_NORMAL;
         const bool is_duplicate = body->contacts.kind[i] == body->contacts.kind[nearest] &&
                                   vec_dot(contact_normal(body, i), contact_normal(body, nearest)) > 0.99999f;
-        if (!rests || is_duplicate || !find_tread(character, i, planar, &tread)) continue;
+        if (!rests || is_duplicate || !find_tread(character, i, no_gradient, &tread)) continue;
         choose_min(body, &step, i, body->contacts.gap[i]);
         if (step.index == i) *normal = tread.normal;
     }
@@ -504,8 +504,8 @@ struct support find_support(struct character *character, float drop) {
     return support;
 }
 
-/* A wall within the near gap can decide whether an edge is a step. A segment that ends near the boundary of
- * its gathered range would miss one that the next frame sees. */
+/* A wall within NEAR_GAP_RADII can decide whether an edge is a step. This gathers again if the feet are so
+ * near the limit of the gathered range that they could miss a wall that the next frame will find. */
 static bool collide_with_near_gap(struct character *character, float drop) {
     struct collider *body = &character->body;
     const float near_gap = NEAR_GAP_RADII * body->shape.radius;
@@ -550,7 +550,7 @@ struct support find_support_again(struct character *character, float drop) {
 
 /* ---- Ledges ---- */
 
-/* The nearest boundary of a walkable face that is not more than a step from the feet in height. */
+/* Finds the nearest boundary whose height is within the step height plus a radius of the feet. */
 static bool find_boundary(const struct character *character, struct ledge *ledge) {
     const struct collider *body = &character->body;
     const float step = character->step_height + body->shape.radius;
@@ -570,7 +570,7 @@ static bool find_boundary(const struct character *character, struct ledge *ledge
     }
     if (nearest.index == NO_CONTACT) return false;
 
-    /* The lower sphere may rest on the boundary by way of the steep face beyond it. */
+    /* The lower sphere may rest on the steep face just beyond the boundary, so this goes by distance. */
     const float radius = body->shape.radius;
     ledge->supports = vec_length(vec_sub(vec_raised(body->feet, radius), ledge->point)) <
                           (1.0f + NEAR_GAP_RADII) * radius &&
@@ -578,9 +578,9 @@ static bool find_boundary(const struct character *character, struct ledge *ledge
     return true;
 }
 
-/* Ground may go on past a bevel, or past a gap that is too narrow to fall through. It may also go on as a
- * rail or a ridge, but an edge within the probe's radius of the boundary may be that boundary itself. A steep
- * face that rises away from the boundary is the far side of a groove. */
+/* Ground may continue past a bevel, or past a gap that is too narrow to fall through. A rail or a ridge
+ * counts too, unless it is within the probe's radius, where it may be the boundary itself. A steep face that
+ * rises away from the boundary is the far side of a groove. */
 static bool has_ground_beyond(struct character *character, const struct ledge *ledge) {
     const struct character_shape *shape = &character->body.shape;
     const float step = character->step_height + touch_distance(character);
@@ -588,8 +588,8 @@ static bool has_ground_beyond(struct character *character, const struct ledge *l
         minf(step / maxf(shape->slope_tangent, TINY_LENGTH) + probe_radius(character), 1.5f * shape->radius);
     for (uint32_t halves = 1; halves <= 2; halves++) {
         const float distance = 0.5f * (float)halves * farthest;
-        const vec3 place = vec_add_scaled(ledge->point, ledge->outward, distance);
-        const struct landing landing = drop_probe(character, vec_raised(place, step), place.z - step);
+        const vec3 position = vec_add_scaled(ledge->point, ledge->outward, distance);
+        const struct landing landing = drop_probe(character, vec_raised(position, step), position.z - step);
         if (landing.kind == LANDING_FACE ||
             (landing.kind == LANDING_EDGE && distance > probe_radius(character)) ||
             (landing.kind == LANDING_STEEP && vec_dot(landing.normal, ledge->outward) < 0.0f))

@@ -1,15 +1,16 @@
-/* Collides each walker with its candidate parts, then derives its supporting edge, wall lines and
- * clearance. */
-#include "daemon/engine/physics/character/wall_search_simd.h"
-
+/* The narrow phase for walkers that stand on plain ground and have parts nearby, with a walker in each lane.
+ *
+ * Every part is convex, so its contact plane separates it from the walker for the whole frame. The planes of
+ * up to two walls that are too tall to be steps become wall lines, and the other planes limit the clearance.
+ * A walker that touches anything else is left to the character controller. An edge that supports the walker
+ * at a gentle angle counts as its ground. On any other edge, the controller moves the walker once, at the end
+ * of the frame. contact_cache.h and walkable.h define the terms. */
 #include "daemon/engine/physics/character/ground_simd.h"
-#include "daemon/engine/physics/geometry/collider.h"
 #include "daemon/engine/physics/geometry/level.h"
 #include "daemon/engine/physics/geometry/triangles_simd.h"
 
-/* A line reaches past the end of its wall, and would turn a walker that was about to clear the corner. So a
- * walker gets a line for a wall that it does not yet touch only if that is a face, and its range is under
- * this. */
+/* A line extends past the end of its wall, and would deflect a walker that was about to clear the corner. So
+ * a wall that is not yet touched gets a line only if it is a face, and the walker's range is under this. */
 #define SPECULATIVE_RANGE_RADII 0.5f
 
 struct walkers {
@@ -20,20 +21,20 @@ struct walkers {
     struct capsule_sizes capsule;
     lanes range, slope, step_height, slope_cosine, slope_tangent, friction;
     lanes gradient[2];
-    lanes reach; /* the longest way within the range, slope included */
+    lanes max_path; /* the longest path within the range, including the slope */
     words mask, counts, seeks_edge;
-    words follows_edge; /* the kernels can find its height on that edge */
+    words follows_edge; /* the fast path can compute the walker's height on its edge */
 };
 
-/* One candidate of each walker. */
+/* The contact of each walker with one of its candidate parts. */
 struct candidate_contacts {
-    struct triangle_contacts contacts; /* the gap is FAR_GAP if there is none, or it is out of reach */
+    struct triangle_contacts contacts; /* the gap is FAR_GAP if there is no contact within reach */
     lanes3 corners[3];                 /* of a triangle */
-    lanes top;                         /* the part is no step lower than this */
+    lanes top;                         /* the part rises at least this high without a tread */
     words id, refs, is_primitive;
-    words is_touching; /* a primitive that moves, and may touch the walker where it stands */
+    words is_touching; /* a moving primitive that may reach the walker where it stands */
     words is_steep;    /* a triangle that is too steep to walk on */
-    words is_under; /* a triangle that is wholly under the plane of the ground, where collider.h hides it */
+    words is_under;    /* a triangle wholly under the ground plane, which the controller would hide */
 };
 
 struct wall_choice {
@@ -46,13 +47,13 @@ struct wall_search {
     struct walkers walkers;
     uint32_t candidate_count;
     words needs_controller;
-    words touches_moving; /* the controller must take it at the end of the frame */
+    words touches_moving; /* the controller must move these walkers at the end of the frame */
     struct candidate_contacts candidates[MAX_CANDIDATES];
 };
 
 /* ---- Contacts ---- */
 
-/* A ragged block repeats its last walker. */
+/* Lanes beyond `count` repeat the last walker, with no candidates. */
 INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *all, const uint16_t *order,
                          uint32_t count, struct walkers *walkers) {
     float radii[LANE_COUNT], ranges[LANE_COUNT], slopes[LANE_COUNT], gradients[2][LANE_COUNT];
@@ -81,7 +82,7 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     walkers->slope = lanes_load(slopes);
     walkers->gradient[0] = lanes_load(gradients[0]);
     walkers->gradient[1] = lanes_load(gradients[1]);
-    walkers->reach = walkers->range * lanes_sqrt(1.0f + walkers->slope * walkers->slope);
+    walkers->max_path = walkers->range * lanes_sqrt(1.0f + walkers->slope * walkers->slope);
     walkers->step_height =
         lanes_min(body.step_height, MAX_STEP_SHARE * (spine_traits[0] + 2.0f * lanes_load(radii)));
     walkers->slope_cosine = body.walkable_cosine;
@@ -93,8 +94,8 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     walkers->follows_edge = words_splat(0);
 }
 
-/* Rounding tilts the normal of a contact at a seam, which would leave the rest of the wall before its plane.
- */
+/* Gives face contacts the exact face normal. Rounding tilts the normal at an internal edge, which would leave
+ * the rest of the wall in front of the contact plane. */
 INLINE void snap_to_faces(const struct capsule_sizes *capsule, const struct triangles *triangles,
                           words chosen, struct triangle_contacts *contacts) {
     chosen &= words_equal(contacts->kind, words_splat(CONTACT_FACE));
@@ -104,16 +105,16 @@ INLINE void snap_to_faces(const struct capsule_sizes *capsule, const struct tria
     contacts->gap = lanes_select(chosen, gap_to_planes(capsule, triangles), contacts->gap);
 }
 
-/* A gentle ceiling may slope down from a boundary or a steep triangle that is over the head. So there the
- * capsule counts as the cone of that slope which fits over it. */
+/* A gentle ceiling may slope down from a boundary or a steep triangle above the head. To allow for that, the
+ * gap is measured to the cone of that slope which fits over the capsule. Returns how much this removes. */
 INLINE lanes ceiling_allowance(lanes radius, lanes3 normal) {
     return radius * lanes_positive(normal.z * (-1.0f / GENTLE_COSINE) - 1.0f);
 }
 
-/* How fast such a ceiling can come down as the walker moves. */
+/* How far such a ceiling can descend per unit of the walker's movement. */
 INLINE lanes ceiling_slope(lanes3 normal) { return lanes_positive(-normal.z) * GENTLE_TANGENT; }
 
-INLINE lanes reach_along(const lanes3 corners[3], lanes3 direction) {
+INLINE lanes max_projection(const lanes3 corners[3], lanes3 direction) {
     return max3(dot3(direction, corners[0]), dot3(direction, corners[1]), dot3(direction, corners[2]));
 }
 
@@ -126,8 +127,8 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen,
         chosen);
     const struct triangles *triangles = &loaded.triangles;
     const struct edge_shares shares = nearest_from_above(triangles);
-    /* A ceiling's allowance holds only for a convex part, which the boundaries of one triangle together are
-     * not. */
+    /* ceiling_allowance needs a convex part, which a triangle's boundary edges together are not. So a
+     * triangle above the upper sphere is collided whole. */
     const lanes upper_centre = walkers->capsule.radius + walkers->capsule.spine;
     const words is_whole =
         ~is_boundary | lanes_under(triangles->height + triangles->normal.z * upper_centre, 0.0f);
@@ -138,7 +139,7 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen,
     contacts.gap -= ceiling_allowance(walkers->capsule.radius, contacts.normal);
     contacts.gap = lanes_select(
         chosen & words_have_any(loaded.layer, walkers->mask) &
-            lanes_less(contacts.gap, walkers->reach + walkers->range * ceiling_slope(contacts.normal)),
+            lanes_less(contacts.gap, walkers->max_path + walkers->range * ceiling_slope(contacts.normal)),
         contacts.gap, lanes_splat(FAR_GAP));
     candidate->contacts = contacts;
     candidate->top = contacts.point.z;
@@ -146,7 +147,7 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen,
     const lanes3 up = {-walkers->gradient[0], -walkers->gradient[1], lanes_one()};
     candidate->is_under =
         chosen & ~walkers->seeks_edge &
-        lanes_under(reach_along(triangles->corners, up), 0.5f * crack_width(&walkers->crowd->params));
+        lanes_under(max_projection(triangles->corners, up), 0.5f * crack_width(&walkers->crowd->params));
     candidate->is_steep = chosen & words_have_any(loaded.layer, walkers->mask) &
                           lanes_less(triangles->normal.z, walkers->slope_cosine);
     for (uint32_t i = 0; i < 3; i++) candidate->corners[i] = triangles->corners[i];
@@ -168,9 +169,8 @@ INLINE struct character_shape shape_in(const struct walkers *walkers, uint32_t l
         float_in(&walkers->slope_cosine, lane), float_in(&walkers->slope_tangent, lane)};
 }
 
-/* The primitive is no step lower than this. A convex primitive that holds a point just behind its contact's
- * plane rises all the way from the contact to that point, so a side that leans is tried at the height of a
- * step. */
+/* Returns a height up to which the primitive has no tread. If a convex primitive contains a point just behind
+ * the contact plane, it rises all the way to that point, so a sloping side is tested at the step height. */
 static float top_of_primitive(const struct walkers *walkers, uint32_t lane,
                               const struct posed_primitive *posed, const struct part_contact *contact) {
     if (is_static_prism(posed->primitive)) return posed->centre.z + posed->primitive->half.z;
@@ -188,8 +188,8 @@ static float top_of_primitive(const struct walkers *walkers, uint32_t lane,
     return vec_length(offset_from_primitive(posed, behind)) == 0.0f ? top : contact->point.z;
 }
 
-/* How far a primitive's contact plane comes toward the walker in the frame, at most. That is known exactly
- * for an upright side that does not turn, and is negative if it draws away. */
+/* An upper bound on how far a primitive's contact plane approaches the walker in this frame. It is exact for
+ * a vertical side that does not rotate, and is then negative if the side moves away. */
 static float approach_of(const struct step_params *params, const struct primitive *primitive, vec3 normal) {
     if (fabsf(normal.z) >= UPRIGHT_NORMAL || vec_dot(primitive->spin, primitive->spin) > 0.0f)
         return primitive_top_speed(primitive) * params->dt;
@@ -197,9 +197,9 @@ static float approach_of(const struct step_params *params, const struct primitiv
     return fabsf(approach) < params->fixed_unit ? 0.0f : approach;
 }
 
-/* One that moves fast, or may drag the walker, leaves it to the controller, as an overlap does. One that
- * slides by is as a still one. Any other that is not met counts as where it will be at the end of the frame,
- * and as no wall. */
+/* A primitive that moves fast, or could drag the walker by friction, is reported as a deep overlap, which
+ * sends the walker to the controller. One that only slides past counts as static. Any other moving one that
+ * stays out of touch gets its gap at the end of the frame, and cannot be a wall. */
 static void collide_primitive(const struct walkers *walkers, uint32_t lane, const struct primitive *primitive,
                               struct candidate_contacts *candidate) {
     double origin[3];
@@ -210,7 +210,7 @@ static void collide_primitive(const struct walkers *walkers, uint32_t lane, cons
     const struct part_contact contact = primitive_contact(&posed, &shape, VEC_ZERO);
     const struct step_params *params = &walkers->crowd->params;
     const float travel = primitive_top_speed(primitive) * params->dt;
-    if (contact.gap - travel >= float_in(&walkers->reach, lane)) return;
+    if (contact.gap - travel >= float_in(&walkers->max_path, lane)) return;
 
     const float approach = primitive->moving ? approach_of(params, primitive, contact.normal) : 0.0f;
     const bool is_touching = approach > 0.0f && contact.gap - approach < LINE_GAP_RADII * shape.radius;
@@ -263,11 +263,11 @@ INLINE void collide_candidate(const struct walkers *walkers, uint32_t index,
 struct edge_choice {
     words is_found, id, is_steep;
     lanes3 normal, point, corners[3];
-    lanes3 across; /* as in a struct edges */
-    lanes slack;   /* how far the walker can go before it may pass an end of the edge */
+    lanes3 across; /* see struct edges */
+    lanes slack;   /* how far the walker can move before it may pass an end of the edge */
 };
 
-/* Of the triangles that touch it from below, the one that bears it most directly. */
+/* Among the triangles that touch each walker from below, chooses the one with the most vertical normal. */
 INLINE struct edge_choice choose_edge(const struct wall_search *search) {
     const float flush = crack_width(&search->walkers.crowd->params);
     struct edge_choice best = {.normal.z = lanes_splat(MIN_SLOPE_NORMAL)};
@@ -288,8 +288,8 @@ INLINE struct edge_choice choose_edge(const struct wall_search *search) {
     return best;
 }
 
-/* The edge is the side of the triangle that is opposite its lowest corner along the normal. At a corner there
- * is no room. */
+/* The edge is the triangle's side opposite the corner that is lowest along the normal. The slack is zero if
+ * the contact is at a corner. */
 INLINE void measure_edge(struct edge_choice *edge) {
     const lanes3 *corners = edge->corners;
     const lanes heights[3] = {dot3(edge->normal, corners[0]), dot3(edge->normal, corners[1]),
@@ -302,12 +302,12 @@ INLINE void measure_edge(struct edge_choice *edge) {
     const lanes side =
         lanes_select(lanes_under(dot_of(true, perpendicular, edge->normal), 0.0f), -lanes_one(), lanes_one());
     edge->across = scale3(perpendicular, side / lanes_at_least(length_of(true, perpendicular), TINY_LENGTH));
-    /* The feet rise and fall on the way, so only this share of a distance is sure to be horizontal. */
+    /* The edge may slope, so only this fraction of its length is sure to be horizontal. */
     edge->slack = lanes_min(length3(sub3(from, edge->point)), length3(sub3(to, edge->point))) * GENTLE_COSINE;
 }
 
-/* The contact's plane turns about the edge as the walker crosses it. A triangle that lies behind that plane
- * at both ends of the range lies behind it throughout. */
+/* Hides the triangles that stay behind the contact plane, which turns about the edge as the walker moves. A
+ * triangle that is behind the plane at both ends of the range is behind it throughout. */
 INLINE void hide_under_edge(struct wall_search *search, words chosen, const struct edge_choice *edge) {
     const struct walkers *walkers = &search->walkers;
     const struct edges edges = {edge->normal, edge->across, walkers->capsule.radius};
@@ -323,19 +323,19 @@ INLINE void hide_under_edge(struct wall_search *search, words chosen, const stru
             chosen & ~candidate->is_primitive & lanes_under(candidate->contacts.gap, FAR_GAP);
         if (!mask_any(others)) continue;
         const words is_hidden =
-            others & lanes_less(reach_along(candidate->corners, upper), dot3(upper, edge->point) + crack) &
-            lanes_less(reach_along(candidate->corners, lower), dot3(lower, edge->point) + crack);
+            others & lanes_less(max_projection(candidate->corners, upper), dot3(upper, edge->point) + crack) &
+            lanes_less(max_projection(candidate->corners, lower), dot3(lower, edge->point) + crack);
         candidate->contacts.gap = lanes_select(is_hidden, lanes_splat(FAR_GAP), candidate->contacts.gap);
     }
 }
 
-/* An edge that bears a walker as ground does is its ground, with the contact's plane as the ground's. Any
- * other may be a step, which only the controller can tell. */
+/* An edge that supports a walker at a walkable angle becomes its ground, with the contact plane as the ground
+ * plane. Any other edge may be a step, which only the controller can decide. */
 INLINE void follow_edges(struct wall_search *search, struct edge_choice *edge) {
     struct walkers *walkers = &search->walkers;
     const words chosen = edge->is_found & edge->is_steep &
                          lanes_less(min_edge_normal(walkers->slope_cosine), edge->normal.z) &
-                         lanes_less(edge->point.z + walkers->reach, walkers->step_height);
+                         lanes_less(edge->point.z + walkers->max_path, walkers->step_height);
     if (!mask_any(chosen)) return;
     measure_edge(edge);
     hide_under_edge(search, chosen, edge);
@@ -346,14 +346,13 @@ INLINE void follow_edges(struct wall_search *search, struct edge_choice *edge) {
 
 /* ---- Wall lines ---- */
 
-/* Whether a part is too tall to be a step, if the ground rises toward it at a slope. */
+/* Returns where a part is too tall to be a step, even if the ground rises toward it at `slope`. */
 INLINE words is_too_tall(const struct walkers *walkers, lanes3 point, lanes top, lanes slope) {
     return lanes_less(
         length_of(true, point) * slope + walkers->step_height + walkers->crowd->params.touch_distance, top);
 }
 
-/* On an edge that only the controller can follow, the height of the feet is not known ahead. So a wall there
- * must be upright. */
+/* On an edge that only the controller can follow, the height is unknown, so a wall must be vertical. */
 INLINE words can_be_line(const struct walkers *walkers, const struct triangle_contacts *contacts) {
     const lanes radius = walkers->capsule.radius, lean = lanes_abs(contacts->normal.z);
     const words may_speculate = lanes_less(walkers->range, SPECULATIVE_RANGE_RADII * radius) &
@@ -367,12 +366,12 @@ INLINE words can_be_line(const struct walkers *walkers, const struct triangle_co
            ~words_equal(contacts->kind, words_splat(CONTACT_CONE));
 }
 
-INLINE words comes_before(lanes3 a, lanes3 b) {
+INLINE words is_less3(lanes3 a, lanes3 b) {
     const words by_y = lanes_less(a.y, b.y) | (lanes_equal(a.y, b.y) & lanes_less(a.z, b.z));
     return lanes_less(a.x, b.x) | (lanes_equal(a.x, b.x) & by_y);
 }
 
-/* The nearest. Among those that are flush, tall ones come first and then faces. Other ties go by content. */
+/* Chooses the nearest wall. Flush ones are ordered tall first, then faces, then by id and normal. */
 INLINE struct wall_choice choose_wall(const struct wall_search *search) {
     const float slop = SLOP_SHARE * search->walkers.crowd->params.touch_distance;
     struct wall_choice best = {.score = lanes_splat(FAR_GAP)};
@@ -387,7 +386,7 @@ INLINE struct wall_choice choose_wall(const struct wall_search *search) {
             lanes_where(words_equal(contacts->kind, words_splat(CONTACT_FACE)), lanes_splat(slop));
         const words wins_tie =
             words_below(candidate->id, best.id) |
-            (words_equal(candidate->id, best.id) & comes_before(contacts->normal, best.normal));
+            (words_equal(candidate->id, best.id) & is_less3(contacts->normal, best.normal));
         const words better = can_be_line(&search->walkers, contacts) & (is_tall | candidate->is_steep) &
                              ~candidate->is_under &
                              (lanes_less(score, best.score) | (lanes_equal(score, best.score) & wins_tie));
@@ -403,9 +402,9 @@ INLINE struct wall_choice choose_wall(const struct wall_search *search) {
     return best;
 }
 
-/* Raises the tops of the chosen walls to where the steep triangles over their points end. */
-NEVER_INLINE static void follow_walls(const struct wall_search *search, words chosen,
-                                      struct wall_choice *wall) {
+/* Raises the top of each chosen wall to where the steep triangles above its contact point end. */
+NEVER_INLINE static void extend_wall_tops(const struct wall_search *search, words chosen,
+                                          struct wall_choice *wall) {
     const lanes3 inward =
         scale3(wall->normal, -1.0f / lanes_at_least(length_of(true, wall->normal), TINY_LENGTH));
     struct slope_segment segments[LANE_COUNT][MAX_CANDIDATES];
@@ -417,9 +416,8 @@ NEVER_INLINE static void follow_walls(const struct wall_search *search, words ch
                                    sub3(candidate->corners[1], wall->point),
                                    sub3(candidate->corners[2], wall->point)};
         const struct slope_segments cut = cut_triangles(corners, inward);
-        for (uint32_t left = mask_bits(chosen & candidate->is_steep & lanes_over(cut.high.z, 0.0f)); left;
-             left &= left - 1)
-            segments[lowest_bit(left)][counts[lowest_bit(left)]++] = segment_in(&cut, lowest_bit(left));
+        FOR_EACH_BIT (lane, mask_bits(chosen & candidate->is_steep & lanes_over(cut.high.z, 0.0f)))
+            segments[lane][counts[lane]++] = segment_in(&cut, lane);
     }
     FOR_EACH_BIT (lane, mask_bits(chosen)) {
         const struct section_point end = follow_slope(&search->walkers.crowd->params, segments[lane],
@@ -428,21 +426,21 @@ NEVER_INLINE static void follow_walls(const struct wall_search *search, words ch
     }
 }
 
-/* The nearest contact that can be a line, if it is too tall to be a step. */
+/* Finds the nearest contact that can be a line, provided that it is too tall to be a step. */
 INLINE struct wall_choice find_wall(const struct wall_search *search) {
     const struct walkers *walkers = &search->walkers;
     struct wall_choice wall = choose_wall(search);
     const words is_low = wall.is_found & ~is_too_tall(walkers, wall.point, wall.top, walkers->slope);
     if (!mask_any(is_low)) return wall;
-    follow_walls(search, is_low, &wall);
+    extend_wall_tops(search, is_low, &wall);
     wall.is_found &= is_too_tall(walkers, wall.point, wall.top, walkers->slope);
     return wall;
 }
 
-/* How far the chosen lanes' primitives reach from the feet, along a direction for each. */
-NEVER_INLINE static lanes reach_of_primitives(const struct walkers *walkers,
-                                              const struct candidate_contacts *candidate,
-                                              const lanes3 *direction, uint32_t chosen, lanes others) {
+/* max_projection for the chosen lanes' primitives, over the whole frame. The other lanes return `others`. */
+NEVER_INLINE static lanes project_primitives(const struct walkers *walkers,
+                                             const struct candidate_contacts *candidate,
+                                             const lanes3 *direction, uint32_t chosen, lanes others) {
     FOR_EACH_BIT (lane, chosen) {
         const struct primitive *primitive = primitive_of(walkers->crowd, word_in(&candidate->refs, lane));
         const vec3 along = vector_in(direction, lane);
@@ -456,32 +454,31 @@ NEVER_INLINE static lanes reach_of_primitives(const struct walkers *walkers,
     return others;
 }
 
-/* A wall's line keeps the walker off all that lies behind the wall's plane. */
+/* Removes the wall's contact, and those of the parts behind its plane, which its line keeps out of reach. */
 INLINE void hide_behind(struct wall_search *search, const struct wall_choice *wall) {
     const lanes plane = dot3(wall->normal, wall->point) + crack_width(&search->walkers.crowd->params);
     for (uint32_t i = 0; i < search->candidate_count; i++) {
         struct candidate_contacts *candidate = &search->candidates[i];
         const words is_wall = wall->is_found & words_equal(wall->candidate, words_splat(i));
         const words others = wall->is_found & ~is_wall & lanes_under(candidate->contacts.gap, FAR_GAP);
-        lanes reach = reach_along(candidate->corners, wall->normal);
+        lanes projection = max_projection(candidate->corners, wall->normal);
         if (mask_any(others & candidate->is_primitive))
-            reach = reach_of_primitives(&search->walkers, candidate, &wall->normal,
-                                        mask_bits(others & candidate->is_primitive), reach);
-        candidate->contacts.gap = lanes_select(is_wall | (others & lanes_less_equal(reach, plane)),
+            projection = project_primitives(&search->walkers, candidate, &wall->normal,
+                                            mask_bits(others & candidate->is_primitive), projection);
+        candidate->contacts.gap = lanes_select(is_wall | (others & lanes_less_equal(projection, plane)),
                                                lanes_splat(FAR_GAP), candidate->contacts.gap);
     }
 }
 
 /* ---- Clearance ---- */
 
-/* The plane of a contact. The gap is FAR_GAP if there is none. */
+/* A contact plane in each lane. The gap is FAR_GAP if there is none. */
 struct contact_planes {
     lanes gap;
     lanes3 normal;
 };
 
-/* Of the contacts that are left. A ceiling that may slope down has no plane that lasts. Ties go by content.
- */
+/* Chooses the nearest remaining contact. Ceiling triangles are skipped: see ceiling_allowance. */
 INLINE struct contact_planes choose_nearest(const struct wall_search *search) {
     const float slop = SLOP_SHARE * search->walkers.crowd->params.touch_distance;
     struct contact_planes best = {.gap = lanes_splat(FAR_GAP)};
@@ -489,51 +486,52 @@ INLINE struct contact_planes choose_nearest(const struct wall_search *search) {
          candidate < search->candidates + search->candidate_count; candidate++) {
         const lanes gap = candidate->contacts.gap;
         const lanes3 normal = candidate->contacts.normal;
-        const words lasts = ~candidate->is_under & (candidate->is_primitive | ~lanes_under(normal.z, 0.0f)) &
-                            lanes_over(gap, slop) & lanes_under(gap, FAR_GAP);
-        const words better = lasts & (lanes_less(gap, best.gap) |
-                                      (lanes_equal(gap, best.gap) & comes_before(normal, best.normal)));
+        const words is_usable = ~candidate->is_under &
+                                (candidate->is_primitive | ~lanes_under(normal.z, 0.0f)) &
+                                lanes_over(gap, slop) & lanes_under(gap, FAR_GAP);
+        const words better = is_usable & (lanes_less(gap, best.gap) |
+                                          (lanes_equal(gap, best.gap) & is_less3(normal, best.normal)));
         best = (struct contact_planes){lanes_select(better, gap, best.gap),
                                        select3(better, normal, best.normal)};
     }
     return best;
 }
 
-/* A part may be listed twice, and its copy must have no effect. */
+/* Compares planes, not indices, because a part may be listed twice and its copy must have no effect. */
 INLINE words has_plane(const struct triangle_contacts *contacts, const struct contact_planes *planes) {
     return lanes_equal(contacts->gap, planes->gap) & lanes_equal(contacts->normal.x, planes->normal.x) &
            lanes_equal(contacts->normal.y, planes->normal.y) &
            lanes_equal(contacts->normal.z, planes->normal.z);
 }
 
-/* How far a walker can go, as in a struct walker_contacts. */
+/* The clearance, uneven_clearance, min_clearance and nearest_part of struct walker_contacts. */
 struct clearances {
     lanes on_plane, off_plane, min;
     lanes3 nearest_part;
 };
 
-/* How far it can go toward one part, on the plane of its ground and wherever that ground goes. */
+/* How far a walker can move before touching one part: on its ground plane, and on uneven ground. */
 INLINE void find_distances(const struct walkers *walkers, const struct candidate_contacts *candidate,
                            lanes *on_plane, lanes *off_plane) {
     const lanes3 normal = candidate->contacts.normal;
     const lanes ceiling = lanes_where(~candidate->is_primitive, ceiling_slope(normal));
     const lanes3 along_plane = {normal.x + normal.z * walkers->gradient[0],
                                 normal.y + normal.z * walkers->gradient[1], lanes_zero()};
-    /* Each divisor is how fast the gap can close as the walker moves. */
+    /* Each divisor is the most that the gap can close per unit of planar movement. */
     *on_plane = candidate->contacts.gap / lanes_at_least(length_of(true, along_plane) + ceiling, 1e-6f);
     *off_plane =
         candidate->contacts.gap /
         lanes_at_least(length_of(true, normal) + lanes_abs(normal.z) * walkers->slope + ceiling, 1e-6f);
 }
 
-/* Only the controller can tell whether something steep that a walker on a face touches is a step. */
+/* Only the controller can decide whether a steep part that touches a walker on a face is a step. */
 INLINE words may_touch_step(const struct walkers *walkers, const struct triangle_contacts *contacts) {
     return ~walkers->seeks_edge & lanes_less(contacts->gap, LINE_GAP_RADII * walkers->capsule.radius) &
            (lanes_less(contacts->normal.z, walkers->slope_cosine) |
             words_equal(contacts->kind, words_splat(CONTACT_CONE)));
 }
 
-/* From the contacts that are left. Most walkers only pass by the nearest part, so its plane is kept. */
+/* Uses the remaining contacts. Most walkers only pass the nearest part, so it is kept as a plane instead. */
 INLINE struct clearances find_clearances(struct wall_search *search) {
     const struct walkers *walkers = &search->walkers;
     const struct contact_planes nearest = choose_nearest(search);
@@ -541,17 +539,17 @@ INLINE struct clearances find_clearances(struct wall_search *search) {
                                scale3(nearest.normal, 1.0f / nearest.gap)};
     for (const struct candidate_contacts *candidate = search->candidates;
          candidate < search->candidates + search->candidate_count; candidate++) {
-        const words is_left = lanes_under(candidate->contacts.gap, FAR_GAP),
-                    is_over = is_left & ~candidate->is_under;
-        if (!mask_any(is_left)) continue;
+        const words remains = lanes_under(candidate->contacts.gap, FAR_GAP),
+                    is_over = remains & ~candidate->is_under;
+        if (!mask_any(remains)) continue;
         const words is_other = ~has_plane(&candidate->contacts, &nearest);
         lanes on_plane, off_plane;
         find_distances(walkers, candidate, &on_plane, &off_plane);
         found.on_plane =
             lanes_select(is_over & is_other, lanes_min(on_plane, found.on_plane), found.on_plane);
         found.off_plane =
-            lanes_select(is_left & is_other, lanes_min(off_plane, found.off_plane), found.off_plane);
-        found.min = lanes_select(is_left, lanes_min(off_plane, found.min), found.min);
+            lanes_select(remains & is_other, lanes_min(off_plane, found.off_plane), found.off_plane);
+        found.min = lanes_select(remains, lanes_min(off_plane, found.min), found.min);
         search->needs_controller |= is_over & may_touch_step(walkers, &candidate->contacts);
     }
     return (struct clearances){
@@ -562,8 +560,8 @@ INLINE struct clearances find_clearances(struct wall_search *search) {
 
 /* ---- A block ---- */
 
-/* Unlike wall_along_ground, it gives a line however small the angle, since parts are hidden behind it. */
-INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane, const float gradient[2]) {
+/* Unlike wall_along_ground, this gives a line at any angle, since parts have been hidden behind the wall. */
+INLINE struct wall_line wall_line_in(const struct wall_choice *wall, uint32_t lane, const float gradient[2]) {
     const vec3 normal = vector_in(&wall->normal, lane),
                planar = {normal.x + normal.z * gradient[0], normal.y + normal.z * gradient[1], 0.0f};
     const float scale = 1.0f / maxf(vec_planar_length(planar), TINY_LENGTH);
@@ -575,8 +573,8 @@ INLINE struct wall_line line_in(const struct wall_choice *wall, uint32_t lane, c
         .id = word_in(&wall->id, lane)};
 }
 
-/* A steep edge may no longer be a step, so a negative clearance has the controller look even at rest. Until
- * then its tread counts as level. */
+/* A steep edge may have ceased to be a step, so a negative clearance makes the controller check it even at
+ * rest. Until then, its tread counts as horizontal. */
 INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choice *edge, uint32_t lane,
                           struct walker_contacts *contacts) {
     const vec3 normal = vector_in(&edge->normal, lane), gradient = gradient_of(normal);
@@ -593,7 +591,7 @@ INLINE void stand_on_edge(const struct walkers *walkers, const struct edge_choic
     contacts->edge_id = word_in(&edge->id, lane);
 }
 
-/* Only the controller can take a walker up into a groove. */
+/* Returns the lanes whose two walls form a groove, since only the controller can move a walker into one. */
 INLINE words find_grooves(const struct walkers *walkers, const struct wall_choice walls[CACHED_WALLS]) {
     words found = words_splat(0);
     if (!mask_any(walls[1].is_found)) return found;
@@ -618,11 +616,12 @@ INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, u
         .gradient = {float_in(&walkers->gradient[0], lane), float_in(&walkers->gradient[1], lane)},
         .is_on_edge = source->seeks_edge};
     for (uint32_t i = 0; i < CACHED_WALLS && word_in(&walls[i].is_found, lane); i++)
-        contacts.walls[contacts.wall_count++] = line_in(&walls[i], lane, contacts.gradient);
+        contacts.walls[contacts.wall_count++] = wall_line_in(&walls[i], lane, contacts.gradient);
     if (source->seeks_edge) stand_on_edge(walkers, edge, lane, &contacts);
     slot_begin_with(crowd, source->slot, &contacts);
 }
 
+/* The whole search for one block: contacts, supporting edge, up to two walls, and then clearance. */
 INLINE void search_block(struct crowd *crowd, struct wall_search *search, struct character *character) {
     const struct walkers *walkers = &search->walkers;
     search->candidate_count = walkers->sources[0]->count;
@@ -649,21 +648,20 @@ INLINE void search_block(struct crowd *crowd, struct wall_search *search, struct
     }
     search->needs_controller |= find_grooves(walkers, walls);
     const struct clearances clearances = find_clearances(search);
-    /* What is before a low wall may be the step from which it can be climbed. */
+    /* A part in front of a low wall may be a step from which the wall can be climbed. */
     const words is_limited = walkers->seeks_edge | lanes_less(clearances.min, walkers->range),
                 listed = words_have(walkers->counts, UINT32_MAX);
     const words controlled = listed & (search->needs_controller | (may_be_step & is_limited));
 
-    for (uint32_t left = mask_bits(listed & ~controlled & (walls[0].is_found | is_limited)); left;
-         left &= left - 1)
-        store_contacts(crowd, walkers, lowest_bit(left), walls, &edge, &clearances);
+    FOR_EACH_BIT (lane, mask_bits(listed & ~controlled & (walls[0].is_found | is_limited)))
+        store_contacts(crowd, walkers, lane, walls, &edge, &clearances);
     FOR_EACH_BIT (lane, mask_bits(controlled)) {
         const struct near_walker *source = walkers->sources[lane];
         slot_begin(crowd, source->slot, source->base_ground, character);
     }
 }
 
-/* By falling count of candidates, so that the lanes of a block end together. */
+/* A counting sort by falling candidate count, so that the lanes of a block finish together. */
 static void sort_walkers(const struct near_walkers *walkers, uint16_t order[NEAR_WALKER_CAPACITY]) {
     uint16_t starts[MAX_CANDIDATES + 1] = {0};
     for (uint32_t i = 0; i < walkers->count; i++) starts[walkers->list[i].count - 1]++;
