@@ -135,7 +135,7 @@ static bool find_default_settings(const struct config *config, const struct hell
     return true;
 }
 
-/* No default capacity exceeds the user's quota. */
+/* A default capacity is reduced to the user's quota if it would exceed it. */
 static bool fill_defaults(const struct connection *connection, const struct hello *hello,
                           const struct world_entry *entry, struct world_params *params, struct error *error) {
     const struct config *config = connection->server->setup.config;

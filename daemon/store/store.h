@@ -19,7 +19,7 @@
 #include <sys/queue.h>
 
 #include "daemon/os/credentials.h"
-#include "daemon/store/chunk_cache.h"
+#include "daemon/store/chunk_memory.h"
 #include "daemon/store/codec/rows.h"
 #include "daemon/store/sqlite/writer.h"
 #include "daemon/store/txn/write_throttle.h"

@@ -1,7 +1,7 @@
-/* Decides when a world's next frame starts: when every member has submitted it, or when the straggler timeout has
- * passed. It never blocks. */
+/* Decides when a world's next frame starts: when every member has submitted it, or when the straggler timeout
+ * has passed. It never blocks. */
 #pragma once
-#include "daemon/world/member_list.h"
+#include "daemon/world/members.h"
 #include "daemon/world/participants.h"
 #include "shm/base/clock.h"
 
@@ -9,9 +9,10 @@
 #define REJOIN_GRACE_NS (250 * NS_PER_MS)
 
 struct frame_barrier {
-    uint64_t timeout_ns;      /* 0: members are waited for without limit */
-    uint64_t first_submit_ns; /* when the first member was seen to have submitted the next frame; 0 until then */
-    uint64_t all_back_ns;     /* since when no awaited member has been recovering from a restart; 0 until then */
+    uint64_t timeout_ns; /* 0: members are waited for without limit */
+    uint64_t
+        first_submit_ns;  /* when the first member was seen to have submitted the next frame; 0 until then */
+    uint64_t all_back_ns; /* since when no awaited member has been recovering from a restart; 0 until then */
     bool has_given_up_rejoin; /* a frame has started without members that had not rejoined */
 };
 
@@ -23,5 +24,5 @@ struct barrier_decision {
 };
 
 /* The list must be pinned. For BARRIER_START it fills in one participant for each member. */
-struct barrier_decision frame_barrier_check(struct frame_barrier *barrier, struct member_list *list, uint64_t tick,
-                                            struct participants *participants);
+struct barrier_decision frame_barrier_check(struct frame_barrier *barrier, struct member_list *list,
+                                            uint64_t tick, struct participants *participants);

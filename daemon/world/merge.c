@@ -1,3 +1,4 @@
+/* Implements the passes that merge a frame's inputs and split its outputs. */
 #include "daemon/world/merge.h"
 
 #include <string.h>

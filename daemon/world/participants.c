@@ -1,3 +1,4 @@
+/* Validates the members' parts of a frame, and answers questions about the frame as a whole. */
 #include "daemon/world/participants.h"
 
 #include <inttypes.h>

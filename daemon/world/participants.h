@@ -3,14 +3,15 @@
 #include <stdatomic.h>
 
 #include "daemon/engine/frame_input.h"
-#include "daemon/world/member.h"
+#include "daemon/world/members.h"
 #include "shm/validate/ranges.h"
 
 struct participant {
     struct member *member;
     enum member_state state;
     struct frame_header header;
-    uint64_t sequence;  /* of the frame that the header belongs to, which is the previous one for a late member */
+    uint64_t
+        sequence; /* of the frame that the header belongs to, which is the previous one for a late member */
     struct frame frame; /* that frame in the member's ring, once it is validated */
     const struct level *level;
     struct level_blob *level_blob;
@@ -32,8 +33,9 @@ struct participants {
     struct participant *each;
 };
 
-#define FOR_EACH_PARTICIPANT(name, participants) \
-    for (struct participant *name = (participants)->each; (name) < (participants)->each + (participants)->count; (name)++)
+#define FOR_EACH_PARTICIPANT(name, participants)          \
+    for (struct participant *name = (participants)->each; \
+         (name) < (participants)->each + (participants)->count; (name)++)
 
 static inline bool participant_is_late(const struct participant *participant) {
     return participant->state == MEMBER_LATE || participant->state == MEMBER_ABSENT;
@@ -48,7 +50,8 @@ static inline void participant_fail(struct participant *participant) {
     participant->state = participant_is_late(participant) ? MEMBER_ABSENT : MEMBER_FAILED;
 }
 
-/* Checks the headers, borrows the levels, and fails those that disagree with the others about dt or the level. */
+/* Checks the headers, borrows the levels, and fails those that disagree with the others about dt or the
+ * level. */
 void participants_validate(const struct participants *participants);
 
 /* This must come before any fence moves, since a game may then destroy its level. */

@@ -1,3 +1,4 @@
+/* Implements rejoin tokens with locks on byte ranges of a memfd. */
 #include "daemon/world/rejoin_tokens.h"
 
 #include <errno.h>
@@ -16,7 +17,8 @@
 enum { TOKEN_BYTES = 1 << 23 };
 _Static_assert(MAX_MEMBERS == 64, "each token has one bit of `awaited`");
 
-/* Unlike dup, this creates a file description with locks of its own. O_NONBLOCK keeps it from waiting for a lease that a member has taken. */
+/* Unlike dup, this creates a file description with locks of its own. O_NONBLOCK keeps it from waiting for a
+ * lease that a member has taken. */
 static int reopen(int fd) {
     char path[40];
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
@@ -44,7 +46,8 @@ bool token_table_create(struct token_table *table, struct error *error) {
     return open_table(open_empty_memfd("jostle-token"), table, error);
 }
 
-bool token_table_adopt(int token_fd, uint32_t index, uint32_t pid, struct token_table *table, struct error *error) {
+bool token_table_adopt(int token_fd, uint32_t index, uint32_t pid, struct token_table *table,
+                       struct error *error) {
     if (!open_table(reopen(token_fd), table, error)) return false;
     uint32_t written_pid = 0;
     table->awaited = UINT64_MAX;

@@ -1,3 +1,4 @@
+/* Accumulates a world's frame statistics, and computes their percentiles. */
 #include "daemon/world/stats.h"
 
 #include <stdio.h>

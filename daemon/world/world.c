@@ -1,3 +1,4 @@
+/* Starts, merges, solves and publishes a world's frames, as callbacks of its frame runner. */
 #include "daemon/world/world.h"
 
 #include <errno.h>

@@ -4,8 +4,8 @@
  * Threads: the event loop calls these functions. Frames run on the worker pool. */
 #pragma once
 #include "daemon/os/loop.h"
-#include "daemon/world/member_list.h"
-#include "daemon/world/scratch_pool.h"
+#include "daemon/world/members.h"
+#include "daemon/world/workspace.h"
 #include "shm/protocol/status.h"
 
 struct world;

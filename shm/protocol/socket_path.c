@@ -1,3 +1,4 @@
+/* Checks socket paths, and finds the user's default socket. */
 #include "shm/protocol/socket_path.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
-/* What a daemon tells of itself. Every user gets the summary, so it must hold nothing that identifies a world
- * or a store. A row goes only to those who may see its world or store. */
+/* The status that a daemon reports. Every user receives the summary, so it must hold nothing that identifies
+ * a world or a store. A row is sent only to users who may see its world or store. */
 #pragma once
 #include <stdint.h>
 
@@ -16,44 +16,45 @@ struct store_sums {
     uint32_t unwritable_count, damaged_count, incomplete_count, recovered_count;
     uint32_t is_scanning; /* 1 while a new daemon has not yet read every store's file */
     uint64_t entity_count, file_bytes, memory_bytes;
-    uint64_t unsaved_age_ns; /* the greatest */
+    uint64_t unsaved_age_ns; /* the maximum over all stores */
     uint64_t conflict_count, recovery_count;
 };
 
 struct daemon_summary {
     char release[32];
     uint32_t protocol_version, simulation_version;
-    uint32_t pid; /* as the daemon's own PID namespace has it */
+    uint32_t pid; /* in the daemon's own PID namespace */
     uint32_t worker_count;
     uint64_t uptime_ns;
     char isa[16];
     char event_loop[16];    /* "io_uring" or "epoll" */
-    char cores[128];        /* such as "2-5,8": the workers' own if pinned, else those they may run on */
+    char cores[128];        /* the CPUs that the workers run on, such as "2-5,8" */
     uint32_t pinned;        /* 0 or 1 */
     uint32_t has_every_row; /* 1 if the caller is root or the daemon's user */
     struct usage agents;    /* summed max_agents of the open worlds */
     struct usage worlds;
-    struct usage clients; /* connections that hold a world */
+    struct usage clients; /* connections to a world or a store */
     struct usage records[OPTIONAL_ARRAY_COUNT];
     uint64_t level_bytes, level_bytes_limit; /* a level that worlds share counts once */
     uint32_t level_count;
     uint32_t reserved;
-    uint64_t refused_count; /* connections that ended in a refusal */
+    uint64_t refused_count; /* connections that the daemon ended with an error */
     struct store_sums stores;
 };
 
-/* Sums over all the frames that this daemon has ended for a world. */
+/* Sums over all the frames of a world that this daemon has completed. */
 struct world_totals {
     uint64_t solve_ns, pass_ns[PHASE_COUNT];
     uint64_t member_wait_ns;               /* from the first member's submit until the frame could start */
-    uint64_t worker_wait_ns;               /* from then until a worker took it up; a part of solve_ns */
+    uint64_t worker_wait_ns;               /* from then until a worker started it; included in solve_ns */
     uint64_t partial_count, refused_count; /* of frames */
     uint64_t rejected_count;               /* of agents */
 };
 
 struct world_row {
-    uint64_t id;          /* counts the worlds that this daemon has opened, from 1 */
-    uint32_t pid, uid;    /* of its oldest member, and its creator; pid is 0 outside the daemon's namespace */
+    uint64_t id; /* counts the worlds that this daemon has opened, from 1 */
+    uint32_t pid,
+        uid; /* pid is its oldest member's, or 0 outside the daemon's PID namespace; uid is its creator's */
     uint32_t max_agents;  /* summed over its members, as is level_count */
     uint32_t agent_count; /* of the last frame */
     uint32_t rejected_count;
@@ -78,17 +79,17 @@ struct world_row {
 
 struct store_row {
     char name[64];  /* any bytes, with a terminator */
-    uint32_t owner; /* UINT32_MAX if the files cannot tell */
+    uint32_t owner; /* UINT32_MAX if the owner cannot be read */
     uint32_t flags; /* as in jostle_store_info */
     uint32_t handle_count, region_count;
     uint64_t entity_count, commit, saved_commit; /* 0 if it is unreadable */
     uint64_t file_bytes, memory_bytes;
     uint64_t unsaved_age_ns; /* of the oldest commit that is not on disk; 0 if there is none */
-    uint64_t conflict_count; /* of begins and ends, since this daemon started */
-    uint64_t recovery_count; /* of crashes, in the life of its files */
-    uint32_t is_unreadable;  /* 1: it cannot be opened, and has JOSTLE_STORE_UNWRITABLE too */
+    uint64_t conflict_count; /* conflicts in beginning or ending a region, since this daemon started */
+    uint64_t recovery_count; /* recoveries from a crash, since the store was created */
+    uint32_t is_unreadable;  /* 1 if the store cannot be opened; JOSTLE_STORE_UNWRITABLE is then set too */
     uint32_t reserved;
-    char error[512]; /* why it takes no commits; empty if it does */
+    char error[512]; /* why the store accepts no commits; otherwise empty */
 };
 
 _Static_assert(sizeof(struct daemon_summary) == 408 && sizeof(struct store_row) == 664, "wire layout moved");
