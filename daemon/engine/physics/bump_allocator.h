@@ -12,13 +12,12 @@ struct bump_allocator {
     size_t used_bytes;
 };
 
-/* Aligned to 64 bytes, with a line to spare so that a vector load may start at any element. */
+/* Returns a 64-byte-aligned array. A cache line of padding lets a SIMD load start at any element. */
 static inline void *bump_alloc(struct bump_allocator *allocator, size_t count, size_t element_bytes) {
     void *array = allocator->base ? allocator->base + allocator->used_bytes : NULL;
     allocator->used_bytes += (count * element_bytes + 63) / 64 * 64 + 64;
 #ifdef JOSTLE_FUZZING
-    /* ASan sees an overrun inside the block only where there is poison. Some blocks are cut anew each frame.
-     */
+    /* ASan detects an overrun within the block only at poisoned bytes. A reused block has stale poison. */
     enum { POISON_BYTES = 256 };
     if (array) {
         char *end = allocator->base + allocator->used_bytes;

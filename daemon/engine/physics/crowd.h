@@ -1,7 +1,19 @@
 /* The state that the passes of one frame share, grouped by subsystem. Nothing in it outlives the frame.
+ * The whole solver uses these terms (params.h defines its units):
  *
- * Agents arrive in the game's order, and are processed in chunks. They are then sorted by grid cell. An
- * agent's index in that order is its slot, and later passes process slots in batches.
+ *   pass, task   one parallel loop of the frame, and one iteration of that loop; solver.c lists the passes
+ *   chunk        512 to 4096 agents in the game's order: the task of a pass before the sort by grid cell
+ *   band         a range of sort keys: the task of the second half of a sort
+ *   slot         an agent's index after the sort
+ *   batch        up to TASK_SLOTS slots of one tier (one resolution of the grid): the task of a later pass
+ *   group        GROUP_SLOTS slots, stored as a structure of arrays
+ *   block        LANE_COUNT consecutive slots, processed together with one in each SIMD lane
+ *   profile      the properties that many agents share, such as friction and collision layers
+ *   floor, level the default flat ground plane, and the static geometry that a game may upload instead
+ *   feet, spine  the lowest point of an agent's upright capsule, and the segment between its spheres' centres
+ *   travel       the distance that an agent is predicted to move in the frame, plus a margin
+ *   reach        radius + travel. The horizontal circle of that radius is the footprint, a fattened bound.
+ *   overflow     an agent overflows its margin when it outruns the prediction; the broad phase is then redone
  *
  * Threads: within a pass, a task writes only the entries of its own chunk, band or batch, or atomics. */
 #pragma once
@@ -11,24 +23,24 @@
 
 #include "daemon/engine/physics/broadphase/hash_grid.h"
 #include "daemon/engine/physics/geometry/static_geometry.h"
-#include "daemon/engine/physics/math/partition.h"
+#include "daemon/engine/physics/math/sort.h"
 #include "daemon/engine/physics/params.h"
 #include "daemon/engine/physics/solver_types.h"
 #include "shm/validate/ranges.h"
 
 /* ---- In the game's order ---- */
 
-/* The one copy taken of the game's records. */
+/* The solver's private copy of an agent's two input records. The game may overwrite the originals. */
 struct staged_agent {
     jostle_agent agent;
     jostle_handoff handoff;
 };
 
-/* In place of a reach, for agents that take no part. */
+/* Stored in place of the reach of an agent that is not simulated. */
 #define REACH_DISABLED 0.0f
 #define REACH_REJECTED (-1.0f)
 
-/* Circles on the ground, in coarse units, that agents are expected to stay within. */
+/* Horizontal bounding circles, in coarse units, that agents are predicted to stay within for the frame. */
 struct footprints {
     int32_t *x, *y;
     float *reach;
@@ -37,30 +49,30 @@ struct footprints {
 struct chunk {
     struct grid_stats stats;
     uint32_t rejected_count;
-    bool ids_ascend;            /* among its agents that are not disabled, as are the next two */
-    uint64_t first_id, last_id; /* 0 if there are none */
+    bool ids_ascend;            /* this field and the next two ignore disabled agents */
+    uint64_t first_id, last_id; /* 0 if all the agents are disabled */
 };
 
-/* A bucket that is being sorted. Its first `count` slots are still to do, and are a heap from `unsifted` on.
- */
+/* A paused heapsort of `count` slots, of which those from `unsifted` on already have the heap property. */
 struct heapsort_progress {
     uint32_t first_slot, count, unsifted;
 };
 
 enum band_step { BAND_READING, BAND_PLACING, BAND_SORTING, BAND_SORTING_CROWDED, BAND_DONE };
 
-/* One band has every agent if they stand on one spot or share one id, so its task can pause. */
+/* Lets a band's task yield and resume. One band holds every agent if all share a position or an id. */
 struct band_progress {
     enum band_step step;
-    uint32_t chunk, slot; /* the next of each */
+    uint32_t chunk, slot; /* where to resume */
     struct heapsort_progress heap;
 };
 
 /* ---- In the grid's order ---- */
 
+/* An agent's traits pack its profile index, flags and team into one word. */
 enum {
     TRAIT_PROFILE = 0xfff,
-    TRAIT_NEEDS_FULL_TEST = 1 << 12, /* it is kinematic, or has friction, soft allies, stacking or events */
+    TRAIT_NEEDS_FULL_TEST = 1 << 12, /* kinematic, or has friction, soft allies, stacking or events */
     TRAIT_AGENT_FLAG_SHIFT = 14,
     TRAIT_KINEMATIC = JOSTLE_AGENT_KINEMATIC << TRAIT_AGENT_FLAG_SHIFT,
     TRAIT_FLYING = JOSTLE_AGENT_FLYING << TRAIT_AGENT_FLAG_SHIFT,
@@ -69,8 +81,8 @@ enum {
 
 _Static_assert(MAX_PROFILES <= TRAIT_PROFILE + 1, "traits hold any profile");
 
-/* The four records that neighbours read of an agent, each sized for one SIMD row load. A simple pair needs
- * only planar_state and radius_mass. Positions are in wrapping fixed units. */
+/* The next four structs are what the narrow phase reads of a neighbour, each in one SIMD load. A simple pair
+ * (see pair_filter) needs only planar_state and radius_mass. Positions are in wrapping fixed units. */
 struct planar_state {
     uint32_t x, y;
     float vx, vy;
@@ -82,7 +94,7 @@ struct vertical_state {
 };
 
 struct radius_mass {
-    float radius; /* after compression */
+    float radius; /* reduced by compression; see COMPRESSION_SHARE */
     float mass;   /* multiplied by the profile's push resistance */
 };
 
@@ -91,52 +103,51 @@ struct spine_traits {
     uint32_t traits;
 };
 
-/* What gathering needs to tell a simple pair: two slow agents, with no friction or softness, whose spines
- * stay side by side. Heights are in coarse units and allow for travel. An agent that is never simple has
- * INT32_MAX for its lower sphere. */
+/* Lets the broad phase classify a pair as simple, meaning that a 2D circle test is enough. Both agents must
+ * be slow and dynamic, with no friction, soft allies or events, and their spines must overlap in height. */
 struct pair_filter {
-    int32_t lower_at_most, upper_at_least;
+    int32_t lower_at_most;  /* bounds the spine's lower end, in coarse units; INT32_MAX if never simple */
+    int32_t upper_at_least; /* bounds its upper end */
     uint32_t layer, mask;
 };
 
-/* In coarse units: the heights that an agent may occupy in the frame. */
+/* The range of heights that an agent may occupy in the frame, in coarse units. */
 struct height_extent {
     int32_t bottom, top;
 };
 
-/* Beside the JOSTLE_RESULT_* flags. */
+/* The bits of a slot's status. The lowest seven are its JOSTLE_RESULT_* flags. */
 enum {
     STATUS_RESULT_FLAGS = 0x7f,
-    STATUS_SLOW = 1 << 8,            /* its neighbours count on its staying under SLOW_STEP */
-    STATUS_MARGIN_OVERFLOW = 1 << 9, /* it has outgrown its first reach */
+    STATUS_SLOW = 1 << 8,            /* its pairs were classified assuming that it stays under SLOW_STEP */
+    STATUS_MARGIN_OVERFLOW = 1 << 9, /* it has outrun its predicted travel, or is no longer slow */
     STATUS_AT_WALL = 1 << 7,         /* its contact cache has a wall */
-    STATUS_ON_FLOOR = 1 << 10,       /* set only by the last substep */
-    STATUS_ON_GROUND = 1 << 11,      /* on geometry */
+    STATUS_ON_FLOOR = 1 << 10,       /* on the flat floor plane; set only by the last substep */
+    STATUS_ON_GROUND = 1 << 11,      /* standing on a level or an obstacle */
     STATUS_NEAR_GEOMETRY = 1 << 12,  /* its contact cache is in use */
-    STATUS_OVERLAPS = 1 << 13,       /* it may be inside geometry */
-    STATUS_ON_SURFACE = 1 << 14,     /* the kernels find its height, on terrain or meshes */
-    STATUS_FOLLOWS_GROUND = 1 << 15, /* see character/move_simd.h */
-    STATUS_WALKER = 1 << 16,         /* it is free, does not fly, and gravity does not lift it */
-    STATUS_RESTING = 1 << 17, /* a walker that has kept exactly to the height of its ground, so both versions
-                                 have its height */
-    STATUS_MOVING_GROUND = 1 << 18, /* its contact cache has a velocity */
-    STATUS_CONTACTS_SHIFT = 19,     /* the last substep puts its count of them there */
+    STATUS_OVERLAPS = 1 << 13,       /* it may be embedded in geometry */
+    STATUS_ON_SURFACE = 1 << 14,     /* the SIMD path computes its height on a heightfield or mesh */
+    STATUS_FOLLOWS_GROUND = 1 << 15, /* its height follows the ground; see character/move_simd.h */
+    STATUS_WALKER = 1 << 16,         /* it is not kinematic or flying, and its gravity is not upward */
+    STATUS_RESTING = 1 << 17,        /* a walker that has kept its height, so both versions hold it */
+    STATUS_MOVING_GROUND = 1 << 18,  /* its contact cache holds the velocity of the ground */
+    STATUS_CONTACTS_SHIFT = 19,      /* the last substep stores the contact count from this bit up */
 };
 
-/* What only the agent itself needs, one array per field. */
+/* The state of a group of slots that their neighbours never read. */
 struct state_group {
-    alignas(64) float moved[3][GROUP_SLOTS]; /* since the start of the frame */
-    float pushed[GROUP_SLOTS];               /* summed pushes, as they would move its own mass */
+    alignas(64) float moved[3][GROUP_SLOTS]; /* displacement since the start of the frame */
+    float pushed[GROUP_SLOTS]; /* sum of the substeps' contact loads, for the reported pressure */
     uint32_t status[GROUP_SLOTS];
-    float desired[3][GROUP_SLOTS];
-    float steering[GROUP_SLOTS];   /* speed that it may gain in a substep */
-    float floor[GROUP_SLOTS];      /* from its feet at the start */
-    float travel[GROUP_SLOTS];     /* how far its reach lets it move */
-    float mass_ratio[GROUP_SLOTS]; /* its slot's mass over its own */
-    float mean_depth[GROUP_SLOTS]; /* its contacts' mean depth in the last substep */
+    float desired[3][GROUP_SLOTS]; /* desired velocity */
+    float steering[GROUP_SLOTS];   /* the largest velocity change from steering in one substep */
+    float floor[GROUP_SLOTS];      /* height of the floor, relative to the feet at the start */
+    float travel[GROUP_SLOTS];     /* the displacement that the present reach allows */
+    float mass_ratio[GROUP_SLOTS]; /* radius_mass.mass divided by the agent's true mass */
+    float mean_depth[GROUP_SLOTS]; /* mean penetration depth of its contacts in the last substep */
 };
 
-/* What the passes after the sort need of an agent's record, so that they need not look it up. */
+/* A group's input values, copied into grid order so that later passes avoid random access to the records. */
 struct start_group {
     alignas(64) double feet[3][GROUP_SLOTS]; /* in the solver's axes */
     float radius[GROUP_SLOTS], mass[GROUP_SLOTS];
@@ -147,36 +158,36 @@ enum { START_CARRY_SHIFT = 16 };
 
 #define START(crowd, slot, field) (&(crowd)->slots.starts[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
 
-/* One field of struct state_group, from the slot on. */
+/* The address of a slot's element in one field of struct state_group. START is the same for start_group. */
 #define STATE(crowd, slot, field) (&(crowd)->slots.groups[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
 
-/* How far AVBD has moved a slot from where its velocity would take it. */
+/* AVBD's offset of an agent from its inertial position, x + h v. */
 struct displacement {
     float x, y, z, unused;
 };
 
-/* A block of LANE_COUNT slots lists its pairs as a header, then rows of one neighbour for each lane. */
+/* Sizes of the pair lists, whose format is in broadphase/pair_list_simd.h. */
 enum {
-    HOT_PAIR_WORDS = 12 * TASK_SLOTS,
-    PAIR_STATE_FLOATS = 7, /* that AVBD keeps for each word of the lists */
-    ROW_SLACK = 3,         /* rows are written four at a time */
+    HOT_PAIR_WORDS = 12 * TASK_SLOTS, /* a batch's usual space; a longer list continues in spill memory */
+    PAIR_STATE_FLOATS = 7,            /* AVBD's state for each word of a list */
+    ROW_SLACK = 3,                    /* rows are written four at a time, so up to three may be surplus */
 };
 
 /* Up to TASK_SLOTS slots of one tier: the unit of work of the passes that follow the sort. */
 struct batch {
     alignas(64) uint32_t first_slot, end_slot;
     uint32_t tier, neighbour_limit;
-    uint32_t spill_slot; /* blocks from here on did not fit in pairs */
+    uint32_t spill_slot; /* the lists of blocks from this slot on are in spilled_pairs */
     uint32_t *pairs, *spilled_pairs;
-    const uint32_t *pairs_end; /* these two are only hints */
-    uint32_t row_slots;        /* about how far on the neighbours in the next row of cells are */
+    const uint32_t *pairs_end; /* used only for prefetching, as is the next field */
+    uint32_t row_slots;        /* the approximate distance in slots to the next row of cells */
     float *pair_states, *spilled_pair_states;
     uint32_t listed_count;
-    uint32_t sliced_pass, slots_done; /* how far the last pass that works in slices has come */
+    uint32_t sliced_pass, slots_done; /* where to resume after yielding; see batch_resume */
     bool has_margin_overflow;
-    atomic_bool stale; /* its pairs must be gathered again */
-    /* Like broadphase.extra_reaches, for every slot of the batch. It is set by an agent that has overflowed
-     * its margin and has too many neighbours to mark one by one. */
+    atomic_bool stale; /* its pair lists must be rebuilt */
+    /* Like broadphase.extra_reaches, but for the whole batch. An agent that overflows its margin raises this
+     * when it has too many neighbours to mark individually. */
     _Atomic uint32_t extra_reach;
     uint64_t candidate_count, pair_count, part_count, hash;
 };
@@ -198,7 +209,7 @@ struct frame_features {
  * share memory with later ones: see alias_early_arrays in memory_layout.c. */
 struct input_state {
     /* PASS_VALIDATE writes these. */
-    struct staged_agent *staged;  /* followed by a group of inert records, which pad partial blocks */
+    struct staged_agent *staged;  /* followed by a group of dummy records, which pad partial blocks */
     uint64_t *ids;                /* early */
     struct footprints footprints; /* x and y are early; PASS_CHECK_IDS overwrites the reach of duplicates */
     struct chunk *chunks;         /* PASS_MEASURE_AGAIN rewrites them */
@@ -212,7 +223,7 @@ struct input_state {
 /* Agents in grid order. PASS_SORT writes `entries`, PASS_LOAD writes the rest, and PASS_SUBSTEP updates
  * `planar`, `vertical` and `groups`. */
 struct slots {
-    /* Double-buffered: substep n reads version n & 1 of any slot, and writes the other version of its own. */
+    /* Double-buffered: substep n reads version n & 1 of any slot, and writes the other one of its own. */
     struct planar_state *planar[2];
     struct vertical_state *vertical[2];
     struct radius_mass *radius_mass;
@@ -220,7 +231,7 @@ struct slots {
     struct sort_entry *entries; /* each slot's id, bucket and index in the game's arrays */
     struct state_group *groups;
     struct start_group *starts;
-    uint32_t null_slot; /* touches nothing, and pads the rows of pair lists */
+    uint32_t null_slot; /* a dummy agent that touches nothing, used to pad pair lists */
 };
 
 struct broadphase {
@@ -235,8 +246,8 @@ struct broadphase {
     /* PASS_LOAD clears these, and PASS_INVALIDATE raises each to the reach of the largest overflowed agent
      * that overlaps the slot. */
     _Atomic uint32_t *extra_reaches;
-    uint32_t *hot_pairs, *spill_pairs; /* PASS_GATHER: the batches' pair lists, and what does not fit there */
-    uint32_t regather_count;           /* of PASS_INVALIDATE passes so far */
+    uint32_t *hot_pairs, *spill_pairs; /* PASS_GATHER: the pair lists, and space for long ones */
+    uint32_t regather_count;           /* the number of PASS_INVALIDATE passes so far */
 };
 
 /* PASS_AVBD writes the arrays, and PASS_SUBSTEP reads them. */
@@ -252,25 +263,24 @@ struct character_arrays {
     struct contact_cache *caches;
 };
 
-/* The queries of one member of the world, which owns a range of the frame's agents. */
+/* The queries of one member (a game process that shares the world), which owns a range of the agents. */
 struct query_request {
     uint32_t query_count, hit_capacity;
     const jostle_query *queries;
     jostle_answer *answers;
     jostle_hit *hits;
-    uint32_t first_agent,
-        agent_count; /* a hit's index is relative to this range, and UINT32_MAX outside it */
+    uint32_t first_agent, agent_count; /* a hit's index is relative to this range, or else UINT32_MAX */
 };
 
 struct query_state {
     struct query_request request; /* set by solver_begin or solver_add_queries */
     struct queries *work;         /* private to PASS_QUERIES */
-    bool has_targets;             /* an earlier request of this frame has built the targets */
+    bool has_targets;             /* an earlier request in this frame has built the search structure */
 };
 
 struct event_state {
     struct events *work; /* PASS_SUBSTEP accumulates contacts in it, and PASS_EVENTS sorts them */
-    /* PASS_SUBSTEP, for even and odd substeps: the share of each slot's pushes that became velocity. */
+    /* PASS_SUBSTEP, for even and odd substeps: the fraction of each slot's pushes that became velocity. */
     float *applied_shares[2];
     uint32_t count; /* PASS_EVENTS sets these two */
     bool truncated;
@@ -295,11 +305,11 @@ struct crowd {
 
     /* Advanced between passes. */
     uint32_t substep;
-    uint32_t stage; /* counts from 0 within a pass that has stages */
+    uint32_t stage; /* counts from 0 within a pass that its subsystem splits into stages */
 
     struct input_state input;
     struct slots slots;
-    struct batch *batches; /* planned with the grid; each is written by its own task in every later pass */
+    struct batch *batches; /* planned with the grid; afterwards each is written by its own task */
     uint32_t batch_count;
     struct broadphase broad;
     struct avbd_state avbd;
@@ -316,49 +326,48 @@ struct crowd {
     struct profile_params profiles[MAX_PROFILES];
 };
 
-/* Ends the frame after the present pass. At most one task of a pass may call it. */
+/* Makes the frame end with an error after the present pass. At most one task of a pass may call this. */
 static inline void crowd_fail(struct crowd *crowd, const struct error *error) {
     crowd->error = *error;
     crowd->failed = true;
 }
 
-/* Work among geometry, in tests of a part, after which a task yields. Where it does so changes no result. */
+/* A task yields after this many tests against geometry, to bound its latency. Yielding changes no result. */
 enum { SLICE_WORK = 32768 };
 
-/* Where a batch's task takes up a pass. They count from 1: starting characters, then each substep. */
+/* Returns the slot at which a batch's task resumes. `pass` is 1 in PASS_LOAD, and then 2 + substep. */
 static inline uint32_t batch_resume(struct batch *batch, uint32_t pass) {
     if (batch->sliced_pass != pass) batch->slots_done = 0;
     batch->sliced_pass = pass;
     return batch->first_slot + batch->slots_done;
 }
 
-/* Ends a task before a slot. If any are left, the pass is offered again. */
+/* Records that a task stopped before `slot`. If any slots remain, the pass will be repeated. */
 static inline void batch_pause(struct crowd *crowd, struct batch *batch, uint32_t slot) {
     batch->slots_done = slot - batch->first_slot;
     if (slot < batch->end_slot) atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
 }
 
-/* Whether a batch is of a tier with few of the crowd, so that its neighbours lie scattered in memory. */
+/* True if the batch's tier has under a quarter of the slots, so its neighbours are scattered in memory. */
 static inline bool is_minority_tier(const struct crowd *crowd, const struct batch *batch) {
     return crowd->broad.grid.tiers[batch->tier].count < crowd->broad.grid.slot_count / 4;
 }
 
-/* Work on a band, in visits to an entry, after which its task yields. */
+/* A band's task yields after visiting this many sort entries. */
 enum { BAND_SLICE_WORK = 65536 };
 
 static inline void bands_begin(struct crowd *crowd) {
     memset(crowd->input.bands, 0, crowd->input.partition.band_count * sizeof *crowd->input.bands);
 }
 
-/* Ends a band's task. Unless the band is done, the pass is offered again. */
+/* Saves a band's progress at the end of its task. Unless the band is done, the pass will be repeated. */
 static inline void band_pause(struct crowd *crowd, uint32_t band, const struct band_progress *progress) {
     crowd->input.bands[band] = *progress;
     if (progress->step != BAND_DONE)
         atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
 }
 
-/* Points at a cell's first slot. The entries after it are those of the next cells in the same row and tile.
- */
+/* Returns a cell's element of bucket_starts. The next elements continue its row to the end of the tile. */
 static inline const uint32_t *cell_starts(const struct crowd *crowd, const struct tier *tier, uint32_t column,
                                           uint32_t row) {
     return crowd->broad.bucket_starts + tier_bucket(tier, column, row);
@@ -397,7 +406,7 @@ static inline int64_t to_fixed(const struct step_params *params, double coordina
 
 static inline int32_t to_coarse(int64_t fixed) { return (int32_t)(fixed >> COARSE_SHIFT); }
 
-/* Rounding to coarse units moves a footprint by under two. */
+/* Added to each reach, in coarse units, since rounding to them moves a footprint by less than two. */
 #define REACH_PADDING 3.0f
 
 static inline float floor_height_of(const struct step_params *params, const struct staged_agent *staged) {
@@ -407,8 +416,9 @@ static inline float floor_height_of(const struct step_params *params, const stru
 
 /* ---- Ghosts ----
  *
- * A ghost is solved as a kinematic agent at rest, with no handoff. Its own velocity waits in the handoff's
- * desired one, which has the same range and which a kinematic agent ignores. */
+ * A ghost stands for an agent that is simulated elsewhere, and is solved as a kinematic agent at rest. Its
+ * real velocity is saved in desired_velocity, which has the same valid range and which kinematic agents
+ * ignore. */
 
 static inline bool is_ghost(const struct staged_agent *staged) {
     return staged->agent.flags & JOSTLE_AGENT_GHOST;
@@ -422,7 +432,7 @@ static inline void freeze_ghost(struct staged_agent *staged) {
     agent->flags = (uint16_t)((agent->flags | JOSTLE_AGENT_KINEMATIC) & ~JOSTLE_AGENT_OWN_FLOOR);
 }
 
-/* With the velocity that the game gave it. */
+/* Returns the agent's record, with a ghost's velocity restored. */
 static inline jostle_agent agent_as_given(const struct staged_agent *staged) {
     jostle_agent agent = staged->agent;
     if (is_ghost(staged)) memcpy(agent.velocity, staged->handoff.desired_velocity, sizeof agent.velocity);

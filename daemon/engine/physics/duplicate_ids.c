@@ -1,4 +1,5 @@
-/* Partitions the ids into bands by hash, then checks each band with its own hash table. */
+/* Finds duplicate ids by partitioning them into bands (ranges of their hash), and then checking each band
+ * with its own hash table. */
 #include "daemon/engine/physics/duplicate_ids.h"
 
 #include <string.h>
@@ -52,7 +53,7 @@ void ids_partition_chunk(struct crowd *crowd, uint32_t chunk) {
     uint32_t count = 0;
     for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
         const uint64_t id = crowd->input.ids[i];
-        PREFETCH_TO_WRITE(&crowd->input.partition.entries[i]); /* the partition scatters into these */
+        PREFETCH_TO_WRITE(&crowd->input.partition.entries[i]); /* partition_chunk writes here */
         entries[count] =
             (struct sort_entry){id, (uint32_t)(mix64(id ^ crowd->setup.hash_seed) >> (64 - KEY_BITS)), i};
         count += crowd->input.footprints.reach[i] != REACH_DISABLED;
@@ -60,13 +61,13 @@ void ids_partition_chunk(struct crowd *crowd, uint32_t chunk) {
     partition_chunk(&crowd->input.partition, chunk, entries, count);
 }
 
-/* Open addressing. A cell holds one more than an entry's place in the partition, or 0. */
+/* A hash table with linear probing. A cell holds 1 + an index into the partition's entries, or 0 if empty. */
 struct id_table {
     uint32_t *cells;
     uint32_t size;
 };
 
-/* The cell that has this entry's id, or the empty one where it belongs. */
+/* Returns the cell that holds this entry's id, or else the empty cell where it belongs. */
 static uint32_t *find_cell(struct id_table table, const struct partition *partition,
                            const struct sort_entry *entry) {
     const uint32_t within_band = entry->key << (32 - partition->band_shift);
@@ -76,7 +77,8 @@ static uint32_t *find_cell(struct id_table table, const struct partition *partit
     return table.cells + cell;
 }
 
-/* Goes by content alone, so that neither the order of the records nor that of the profiles matters. */
+/* True if record `index` should replace a ghost with the same id. Two valid ghosts are compared by content,
+ * so that the order of the records and of the profiles cannot matter. */
 static bool overrides_ghost(const struct crowd *crowd, uint32_t index, uint32_t ghost) {
     if (!is_ghost(&crowd->input.staged[index]) || crowd->input.footprints.reach[ghost] == REACH_REJECTED)
         return true;
@@ -94,7 +96,7 @@ static bool overrides_ghost(const struct crowd *crowd, uint32_t index, uint32_t 
     return memcmp((const char *)&both[0], (const char *)&both[1], sizeof *both) < 0;
 }
 
-/* Settles between two records with one id. Returns whether the later now stands for the id. */
+/* Rejects or disables records that share an id. Returns true if `later` replaces `earlier` in the table. */
 static bool resolve_duplicate(struct crowd *crowd, uint32_t earlier, uint32_t later) {
     float *reach = crowd->input.footprints.reach;
     atomic_store_explicit(&crowd->flags.has_repeated_ids, true, memory_order_relaxed);

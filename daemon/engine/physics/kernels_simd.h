@@ -1,8 +1,8 @@
 /* What every SIMD kernel shares: the declarations of this instruction set's entry points, and loads and
- * stores of a block, which is LANE_COUNT consecutive slots with one in each lane.
+ * stores of a block, which is LANE_COUNT consecutive slots with one in each lane. A row is a small struct
+ * that is loaded for each lane and transposed. crowd.h defines the other terms.
  *
- * Every *_simd.c file is compiled once for each instruction set. LANES_NAME adds the set's suffix to a
- * name. */
+ * Every *_simd.c file is compiled once for each instruction set, and LANES_NAME adds the set's suffix. */
 #pragma once
 #include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/geometry/collider.h"
@@ -24,7 +24,7 @@ packet_function LANES_NAME(find_nearest);
 #define STATE3(crowd, slot, field) \
     (&(crowd)->slots.groups[(slot) / GROUP_SLOTS].field[0][(slot) % GROUP_SLOTS])
 
-/* The parts of a vector lie GROUP_SLOTS apart. */
+/* Loads 3D vectors from a group, where the x, y and z arrays are GROUP_SLOTS floats apart. */
 INLINE lanes3 load3(const float *x) {
     return (lanes3){lanes_load(x), lanes_load(x + GROUP_SLOTS), lanes_load(x + 2 * GROUP_SLOTS)};
 }
@@ -39,12 +39,12 @@ INLINE words load_status(const struct crowd *crowd, uint32_t slot) {
     return words_load(STATE(crowd, slot, status));
 }
 
-/* The lanes that have any of these STATUS_* bits. */
+/* Returns a mask of the lanes that have any of these STATUS_* bits. */
 INLINE words has_status(const struct crowd *crowd, uint32_t slot, uint32_t bits) {
     return words_have(load_status(crowd, slot), bits);
 }
 
-/* Of vectors that are in memory. */
+/* Reads one lane of a lanes3 through memory. */
 INLINE vec3 vector_in(const lanes3 *vectors, uint32_t lane) {
     return (vec3){float_in(&vectors->x, lane), float_in(&vectors->y, lane), float_in(&vectors->z, lane)};
 }
@@ -60,15 +60,16 @@ INLINE void prefetch_lines(const void *first, size_t bytes) {
     for (size_t offset = 0; offset < bytes; offset += 64) PREFETCH_FAR((const char *)first + offset);
 }
 
-/* Slots run along x in rows, so the blocks that follow are likely to read on from a lane's cell, in its row
- * of cells and the next. Earlier rows are in the cache. */
+/* Prefetches a row-major grid ahead of `cell`, in its own row and the next. Slots are sorted in the same
+ * order, so the following blocks will probably read there. Earlier rows are already cached. */
 INLINE void prefetch_along_rows(const void *cell, size_t cell_bytes, size_t row_cells) {
     enum { CELLS_AHEAD = 48 };
     prefetch_lines((const char *)cell + CELLS_AHEAD * cell_bytes, LANE_COUNT * cell_bytes);
     prefetch_lines((const char *)cell + (row_cells + CELLS_AHEAD) * cell_bytes, LANE_COUNT * cell_bytes);
 }
 
-/* A block's share of what its group wants. The processor drops what it is asked for in too long a burst. */
+/* Prefetches this block's fraction of a range that its whole group needs. Splitting the range among the
+ * blocks avoids a long burst of prefetches, some of which the processor would drop. */
 INLINE void prefetch_share(uint32_t slot, const void *first, size_t bytes) {
     const size_t step = 64 * (GROUP_SLOTS / LANE_COUNT), own = 64 * (slot % GROUP_SLOTS / LANE_COUNT);
 #pragma GCC unroll 16
@@ -76,7 +77,7 @@ INLINE void prefetch_share(uint32_t slot, const void *first, size_t bytes) {
         if (offset + step <= bytes || offset + own < bytes) PREFETCH_FAR((const char *)first + offset + own);
 }
 
-/* A slot in each lane. */
+/* The state of one agent in each lane. */
 struct bodies {
     words x, y, z;
     lanes3 velocity;
@@ -84,15 +85,14 @@ struct bodies {
     words traits;
 };
 
-/* Of the listed slots, counted from the first, or where there is no list, of those from the first on. The
- * compiler drops the loads of rows that go unused. */
-INLINE struct bodies load_bodies(const struct slots *slots, uint32_t first, const uint32_t *list,
+/* Loads slot first + indices[lane], or first + lane if `indices` is NULL. Unused loads are optimised away. */
+INLINE struct bodies load_bodies(const struct slots *slots, uint32_t first, const uint32_t *indices,
                                  uint32_t version) {
     lanes planar[4], vertical[2], radius_mass[2], spine_traits[2];
-    LOAD_ROWS4(&slots->planar[version][first], list, planar);
-    LOAD_ROWS2(&slots->vertical[version][first], list, vertical);
-    LOAD_ROWS2(&slots->radius_mass[first], list, radius_mass);
-    LOAD_ROWS2(&slots->spine_traits[first], list, spine_traits);
+    LOAD_ROWS4(&slots->planar[version][first], indices, planar);
+    LOAD_ROWS2(&slots->vertical[version][first], indices, vertical);
+    LOAD_ROWS2(&slots->radius_mass[first], indices, radius_mass);
+    LOAD_ROWS2(&slots->spine_traits[first], indices, spine_traits);
     return (struct bodies){
         .x = lanes_bits(planar[0]),
         .y = lanes_bits(planar[1]),
@@ -125,7 +125,7 @@ INLINE void store_vertical(const struct slots *slots, uint32_t first, uint32_t v
     rows_store2(&slots->vertical[version][first], (lanes[2]){words_as_lanes(bodies->z), bodies->velocity.z});
 }
 
-/* The same row of four words in every lane. */
+/* Broadcasts four consecutive words to every lane. */
 INLINE void splat_row(const void *first, lanes out[4]) {
     uint32_t row[4];
     memcpy(row, first, sizeof row);
@@ -135,7 +135,7 @@ INLINE void splat_row(const void *first, lanes out[4]) {
     out[3] = words_as_lanes(words_splat(row[3]));
 }
 
-/* One row of each lane's struct profile_params, given that row of the first profile. */
+/* Loads four words of each lane's profile_params. `first_row` points at those words in profile 0. */
 INLINE void load_profile_row(const struct crowd *crowd, const void *first_row, words traits, lanes out[4]) {
     if (crowd->profile_count == 1) {
         splat_row(first_row, out);
@@ -150,7 +150,7 @@ struct motion_params {
     lanes max_speed, fall_speed, air_control, restitution;
 };
 
-/* With the agent's own flags applied to its profile, unless all are known to be walkers. */
+/* Applies the kinematic and flying flags to the profile, unless `walkers` says that no lane has either. */
 INLINE struct motion_params load_motion_params(const struct crowd *crowd, words traits, bool walkers) {
     lanes row[4];
     load_profile_row(crowd, &crowd->profiles->motion, traits, row);
@@ -194,35 +194,35 @@ INLINE struct body_params load_body_params(const struct crowd *crowd, words trai
         lanes_bits(body[0]), lanes_bits(body[1]), body[2], body[3], slope[0], slope[1]};
 }
 
-/* Where a block ends the frame. */
+/* Computes a block's final positions, in double precision and in the solver's axes. */
 INLINE void find_final_feet(const struct crowd *crowd, uint32_t slot, double feet[restrict 3][LANE_COUNT]) {
     for (uint32_t axis = 0; axis < 3; axis++) {
         const double *start = START(crowd, slot, feet[axis]);
         const float *moved = STATE(crowd, slot, moved[axis]);
-        /* Adding 0 turns -0 into 0, on which the kernels' short cuts need not agree. */
+        /* Adding 0 turns -0 into +0, since the fast and general paths may differ in the sign of zero. */
         for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
             feet[axis][lane] = start[lane] + (double)(moved[lane] + 0.0f);
     }
-    /* A fall, as a float, need not end exactly on the floor. */
-    const lanes fallen = lanes_load(STATE(crowd, slot, moved[2]));
+    /* The displacement is a rounded float, so an agent that has landed gets the floor's exact height. */
+    const lanes moved_z = lanes_load(STATE(crowd, slot, moved[2]));
     const words landed =
-        lanes_equal(fallen, lanes_load(STATE(crowd, slot, floor))) & ~lanes_equal(fallen, lanes_zero());
+        lanes_equal(moved_z, lanes_load(STATE(crowd, slot, floor))) & ~lanes_equal(moved_z, lanes_zero());
     for (uint32_t left = mask_bits(landed); left; left &= left - 1)
         feet[2][lowest_bit(left)] = floor_height_of(
             &crowd->params, &crowd->input.staged[crowd->slots.entries[slot + lowest_bit(left)].index]);
 }
 
-/* Whether a velocity stays under SLOW_STEP. */
+/* True for lanes that move at most SLOW_STEP radii in a substep. */
 INLINE words is_slow(const struct step_params *params, lanes speed, lanes radius) {
     return lanes_less_equal(speed * params->h, radius * SLOW_STEP);
 }
 
-/* How far contacts are expected to move an agent in a frame. Too little costs a second gather, never a pair.
- */
+/* How far a reach allows contacts to move an agent. Going further only repeats the broad phase. */
 INLINE lanes contact_margin(const struct step_params *params, lanes radius) {
     return lanes_at_most(radius * 0.25f, 4.0f * params->metre * params->dt);
 }
 
+/* Returns the reach in coarse units, padded for rounding. */
 INLINE lanes reach_of(const struct step_params *params, lanes radius, lanes travel) {
     return (radius + travel + params->touch_distance) * (params->per_coarse * 1.001f) + REACH_PADDING;
 }

@@ -1,4 +1,4 @@
-/* Sizes and places the frame's arrays. A new array is allocated in one of the allocate_*_arrays functions. */
+/* Sizes and places the arrays of crowd.h. Add a new array to one of the allocate_*_arrays functions. */
 #include "daemon/engine/physics/memory_layout.h"
 
 #include "daemon/engine/physics/bump_allocator.h"
@@ -24,7 +24,7 @@ static uint32_t chunk_agents(uint32_t agent_count) {
     return agents;
 }
 
-/* Never falls as the count grows, so that a smaller frame always fits. */
+/* An upper bound that never decreases with the count, so that any smaller frame fits in the same space. */
 static size_t max_chunks(uint32_t agent_count) {
     const size_t small = agent_count / MIN_CHUNK_AGENTS, large = agent_count / MAX_CHUNK_AGENTS;
     const size_t usual = (size_t)2 * WANTED_CHUNKS;
@@ -36,7 +36,7 @@ static uint32_t max_slots(uint32_t agent_count) {
     return round_up(agent_count, TASK_SLOTS) + tiers * TASK_SLOTS;
 }
 
-/* What a frame needs before its grid is planned. */
+/* Allocates the arrays that are needed before the grid is planned. */
 static void allocate_first_arrays(struct crowd *crowd, struct bump_allocator *allocator,
                                   uint32_t agent_count) {
     const size_t inputs = (size_t)agent_count + GROUP_SLOTS, slots = (size_t)max_slots(agent_count) + 1;
@@ -51,9 +51,8 @@ static void allocate_first_arrays(struct crowd *crowd, struct bump_allocator *al
     BUMP_ARRAY(allocator, crowd->slots.spine_traits, slots);
 }
 
-/* All the sharing of memory between arrays. Each array on the left is last read by PASS_SORT or earlier, and
- * the one whose memory it borrows is first written after that pass. Sharing shrinks the frame's working set.
- */
+/* This is the only place where arrays share memory, which shrinks the frame's working set. Each array on the
+ * left is last read by PASS_SORT or earlier, and its host is first written after that pass. */
 static void alias_early_arrays(struct crowd *crowd, struct bump_allocator *rest) {
     struct input_state *input = &crowd->input;
     const struct slots *slots = &crowd->slots;
@@ -70,8 +69,7 @@ static void alias_early_arrays(struct crowd *crowd, struct bump_allocator *rest)
     input->id_table = bump_alloc(rest, crowd->frame.counts.agents, sizeof(uint32_t[CELLS_PER_ID]));
 }
 
-/* These follow the first arrays, and are only as long as the grid needs, since a gap in a huge page costs
- * memory. */
+/* Allocates the arrays that are sized by the grid, packed because a gap in a huge page wastes memory. */
 static void allocate_grid_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots,
                                  uint32_t buckets) {
     BUMP_ARRAY(allocator, crowd->broad.hot_pairs, slots / TASK_SLOTS * HOT_PAIR_WORDS);
@@ -88,7 +86,7 @@ static void allocate_grid_arrays(struct crowd *crowd, struct bump_allocator *all
     BUMP_ARRAY(allocator, crowd->broad.bucket_starts, buckets);
 }
 
-/* A frame that does not use these never touches them. */
+/* Allocates the arrays for AVBD, events and geometry. A frame without those features never touches them. */
 static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots) {
     const size_t avbd_slots = crowd->has.avbd ? slots : 0;
     for (uint32_t i = 0; i < 2; i++) BUMP_ARRAY(allocator, crowd->avbd.displacements[i], avbd_slots);
@@ -99,14 +97,14 @@ static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator 
     BUMP_ARRAY(allocator, crowd->characters.caches, slots);
 }
 
-/* Places what is sized for the world rather than the frame, after room for the largest frame. */
+/* Allocates the arrays that are sized by the world's capacity, after space for the largest frame's arrays. */
 static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *memory) {
     const struct solver_setup *setup = &crowd->setup;
     struct bump_allocator allocator = {NULL, 0};
-    const size_t max = (size_t)max_slots(setup->capacity.agents) + 1;
+    const size_t slot_capacity = (size_t)max_slots(setup->capacity.agents) + 1;
     allocate_first_arrays(crowd, &allocator, setup->capacity.agents);
-    allocate_grid_arrays(crowd, &allocator, max, grid_max_buckets(setup->capacity.agents));
-    allocate_optional_arrays(crowd, &allocator, max);
+    allocate_grid_arrays(crowd, &allocator, slot_capacity, grid_max_buckets(setup->capacity.agents));
+    allocate_optional_arrays(crowd, &allocator, slot_capacity);
     allocator.base = memory;
     crowd->geometry_memory = bump_alloc(&allocator, static_geometry_bytes(setup->capacity.obstacles), 1);
     crowd->impulses = bump_alloc(&allocator, impulses_bytes(setup), 1);
@@ -141,21 +139,18 @@ void layout_frame(struct crowd *crowd, char *memory) {
 }
 
 void layout_null_slot(struct crowd *crowd) {
-    crowd->slots.null_slot = crowd->broad.grid.slot_count;
-    /* Off the origin, where a real agent is likely to stand and would take the slow path for one spot. */
-    const uint32_t aside = 0x55555555U;
+    struct slots *slots = &crowd->slots;
+    const uint32_t slot = slots->null_slot = crowd->broad.grid.slot_count;
     for (uint32_t version = 0; version < 2; version++) {
-        crowd->slots.planar[version][crowd->slots.null_slot] = (struct planar_state){.x = aside};
-        crowd->slots.vertical[version][crowd->slots.null_slot] = (struct vertical_state){0};
+        /* A real agent is likely to stand at the origin, and coincident agents take a slow path. */
+        slots->planar[version][slot] = (struct planar_state){.x = 0x55555555U};
+        slots->vertical[version][slot] = (struct vertical_state){0};
+        if (crowd->has.avbd) crowd->avbd.displacements[version][slot] = (struct displacement){0};
     }
-    crowd->slots.radius_mass[crowd->slots.null_slot] = (struct radius_mass){.radius = -1e15f, .mass = 1.0f};
-    crowd->slots.spine_traits[crowd->slots.null_slot] = (struct spine_traits){0};
-    crowd->broad.pair_filters[crowd->slots.null_slot] =
-        (struct pair_filter){INT32_MIN, INT32_MAX, UINT32_MAX, UINT32_MAX};
-    crowd->slots.entries[crowd->slots.null_slot] = (struct sort_entry){0};
-    if (crowd->has.avbd)
-        crowd->avbd.displacements[0][crowd->slots.null_slot] =
-            crowd->avbd.displacements[1][crowd->slots.null_slot] = (struct displacement){0};
+    slots->radius_mass[slot] = (struct radius_mass){.radius = -1e15f, .mass = 1.0f};
+    slots->spine_traits[slot] = (struct spine_traits){0};
+    slots->entries[slot] = (struct sort_entry){0};
+    crowd->broad.pair_filters[slot] = (struct pair_filter){INT32_MIN, INT32_MAX, UINT32_MAX, UINT32_MAX};
 }
 
 static void place_pair_states(const struct crowd *crowd, struct batch *batch) {
@@ -165,7 +160,7 @@ static void place_pair_states(const struct crowd *crowd, struct batch *batch) {
 }
 
 static void plan_batches(struct crowd *crowd) {
-    uint32_t *spare = crowd->broad.spill_pairs;
+    uint32_t *spill = crowd->broad.spill_pairs;
     crowd->batch_count = 0;
     for (uint32_t i = 0; i < crowd->broad.grid.tier_count; i++) {
         const struct tier *tier = &crowd->broad.grid.tiers[i];
@@ -177,12 +172,12 @@ static void plan_batches(struct crowd *crowd) {
                 .tier = i,
                 .neighbour_limit = tier->neighbour_limit,
                 .pairs = crowd->broad.hot_pairs + (size_t)crowd->batch_count * HOT_PAIR_WORDS,
-                .spilled_pairs = spare,
+                .spilled_pairs = spill,
                 .stale = true,
             };
             if (crowd->has.avbd) place_pair_states(crowd, &crowd->batches[crowd->batch_count]);
             crowd->batch_count++;
-            spare += (size_t)round_up(count, GROUP_SLOTS) * (tier->neighbour_limit + 1 + ROW_SLACK);
+            spill += (size_t)round_up(count, GROUP_SLOTS) * (tier->neighbour_limit + 1 + ROW_SLACK);
         }
     }
 }

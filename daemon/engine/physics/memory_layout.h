@@ -5,17 +5,17 @@
 #pragma once
 #include "daemon/engine/physics/crowd.h"
 
-/* For any frame that the setup allows. */
+/* Returns the memory needed by the largest frame that the setup allows. */
 struct solver_memory layout_size(const struct solver_setup *setup);
 
-/* Once, when the crowd has its setup. */
+/* Places the arrays that are sized by the world's capacity. Call it once, after setting crowd->setup. */
 void layout_world(struct crowd *crowd, char *memory);
 
-/* Packs the arrays by the frame's own count, so that a small frame in a large world touches little memory. */
+/* Places the input arrays. They are packed, so that a small frame in a large world touches little memory. */
 void layout_frame(struct crowd *crowd, char *memory);
 
-/* Once the grid is planned: packs the rest by its count of slots, and cuts its tiers into batches. */
+/* Follows the planning of the grid. Places the remaining arrays, and divides the tiers into batches. */
 void layout_grid(struct crowd *crowd);
 
-/* Once the agents are sorted, since until then the slots' memory holds other things. */
+/* Initialises the null slot. This must follow the sort, because until then other arrays use its memory. */
 void layout_null_slot(struct crowd *crowd);

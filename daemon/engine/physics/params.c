@@ -5,13 +5,14 @@
 
 #include "shm/validate/ranges.h"
 
+/* Returns 2^-20 of the smallest power of two that is at least one metre, in world units. */
 static float fixed_unit_length(float metre) {
     float units = 1.0f / 1024.0f;
     while (units < metre) units *= 2.0f;
     return units / 1048576.0f;
 }
 
-/* The Taylor series, since libm's cosine differs between systems. Good to 1e-8 up to a quarter turn. */
+/* A Taylor series, since libm's cosine differs between systems. The error is under 1e-8 up to pi / 2. */
 static float cosine(float radians) {
     const double squared = (double)radians * (double)radians;
     double sum = 1.0;
@@ -73,7 +74,7 @@ struct profile_params params_for_profile(const struct world_settings *settings,
 
 void separation_direction(uint64_t id, uint64_t other_id, float direction[2]) {
     const uint64_t bits = mix64(mix64(id) + mix64(other_id));
-    /* The halves keep both parts off zero. */
+    /* Subtracting a half-integer keeps both components nonzero. */
     const float x = (float)(bits & 0xffff) - 32767.5f, y = (float)(bits >> 48) - 32767.5f;
     const float scale = (id < other_id ? 1.0f : -1.0f) / sqrtf(x * x + y * y);
     direction[0] = x * scale;

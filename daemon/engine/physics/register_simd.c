@@ -1,6 +1,6 @@
 /* The SIMD kernels of the register phase, which bring the game's agents into the solver. validate_chunk
  * copies and checks the records, measure_chunk collects the statistics that shape the grid, and load_batch
- * fills the slots once the agents are sorted. */
+ * fills the slots once the agents are sorted. crowd.h defines the terms. */
 #include <math.h>
 
 #include "daemon/engine/physics/crowd.h"
@@ -10,10 +10,10 @@
 
 /* ---- Initial motion ----
  *
- * What a block of staged records amounts to at the start of the frame. Admitting and filling both work it
- * out, which is cheaper than carrying it through the sort. */
+ * Applies impulses and speed limits, and predicts how far each agent will travel. Validating and loading both
+ * compute this, which is cheaper than carrying it through the sort. */
 
-/* A struct staged_agent in each lane, less its id and position, and in the solver's axes. */
+/* One staged_agent in each lane, in the solver's axes, without its id and position. */
 struct input_block {
     lanes3 velocity, desired, impulse;
     lanes radius, height, mass, max_acceleration, floor_height;
@@ -26,25 +26,25 @@ struct initial_motion {
     words traits;
 };
 
-INLINE lanes3 from_game_axes(const struct step_params *params, const lanes parts[3]) {
-    return params->z_axis == 2 ? (lanes3){parts[0], parts[1], parts[2]}
-                               : (lanes3){parts[0], parts[2], parts[1]};
+INLINE lanes3 from_game_axes(const struct step_params *params, const lanes xyz[3]) {
+    return params->z_axis == 2 ? (lanes3){xyz[0], xyz[1], xyz[2]} : (lanes3){xyz[0], xyz[2], xyz[1]};
 }
 
 INLINE struct input_block load_inputs(const struct step_params *params, const struct staged_agent *staged,
-                                      const uint32_t *list) {
+                                      const uint32_t *indices) {
     const char *first = (const char *)staged;
-    lanes moving[4], body[4], handoff[4], impulse[4];
-    rows_load4(rows_at(first + offsetof(struct staged_agent, agent.velocity), list, sizeof *staged), moving);
-    rows_load4(rows_at(first + offsetof(struct staged_agent, agent.height), list, sizeof *staged), body);
-    rows_load4(rows_at(first + offsetof(struct staged_agent, handoff), list, sizeof *staged), handoff);
-    rows_load4(rows_at(first + offsetof(struct staged_agent, handoff.impulse), list, sizeof *staged),
+    lanes velocity[4], body[4], handoff[4], impulse[4];
+    rows_load4(rows_at(first + offsetof(struct staged_agent, agent.velocity), indices, sizeof *staged),
+               velocity);
+    rows_load4(rows_at(first + offsetof(struct staged_agent, agent.height), indices, sizeof *staged), body);
+    rows_load4(rows_at(first + offsetof(struct staged_agent, handoff), indices, sizeof *staged), handoff);
+    rows_load4(rows_at(first + offsetof(struct staged_agent, handoff.impulse), indices, sizeof *staged),
                impulse);
     return (struct input_block){
-        .velocity = from_game_axes(params, moving),
+        .velocity = from_game_axes(params, velocity),
         .desired = from_game_axes(params, handoff),
         .impulse = from_game_axes(params, impulse),
-        .radius = moving[3],
+        .radius = velocity[3],
         .height = body[0],
         .mass = body[1],
         .max_acceleration = handoff[3],
@@ -56,22 +56,22 @@ INLINE struct input_block load_inputs(const struct step_params *params, const st
     };
 }
 
-/* Every profile must be in range. A lane with other bad values gives nonsense, and no harm. */
+/* Every lane's profile index must be valid. Other invalid values give meaningless but harmless results. */
 INLINE struct initial_motion initial_motion_of(const struct crowd *crowd, const struct input_block *in) {
     const struct step_params *params = &crowd->params;
-    const words free = words_lack(in->flags, JOSTLE_AGENT_KINEMATIC);
+    const words dynamic = words_lack(in->flags, JOSTLE_AGENT_KINEMATIC);
     struct initial_motion motion;
     motion.traits = in->profile | in->team << TRAIT_TEAM_SHIFT |
                     (in->flags & (JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING)) << TRAIT_AGENT_FLAG_SHIFT;
     const struct motion_params motion_params = load_motion_params(crowd, motion.traits, false);
 
     const lanes3 impulse = {in->impulse.x / in->mass, in->impulse.y / in->mass, in->impulse.z / in->mass};
-    motion.velocity = limit3(add3(in->velocity, where3(free, impulse)), motion_params.max_speed);
+    motion.velocity = limit3(add3(in->velocity, where3(dynamic, impulse)), motion_params.max_speed);
     motion.speed = length3(motion.velocity);
     motion.desired = in->desired;
     motion.desired.z = lanes_where(words_have(in->flags, JOSTLE_AGENT_FLYING), in->desired.z);
     motion.desired = limit3(motion.desired, motion_params.max_speed);
-    motion.steering = lanes_where(free, in->max_acceleration * params->h);
+    motion.steering = lanes_where(dynamic, in->max_acceleration * params->h);
 
     const lanes substeps = lanes_splat((float)params->substeps);
     const lanes steered =
@@ -84,12 +84,12 @@ INLINE struct initial_motion initial_motion_of(const struct crowd *crowd, const 
 
 /* ---- Validating, before the sort ----
  *
- * The only code that reads the game's agents and handoffs. */
+ * This is the only code that reads the game's agent and handoff records. */
 
-/* Lanes run a stretch behind the copy, since loading what has only just been stored is slow. */
+/* This many agents are copied before any is checked, since a SIMD load of freshly stored data stalls. */
 enum { RUN_AGENTS = 4 * GROUP_SLOTS };
 
-/* Copies, which the compiler knows that no store changes. */
+/* Local copies, which the compiler can keep in registers because no store can alias them. */
 struct validate_context {
     struct crowd *crowd;
     struct step_params params;
@@ -99,7 +99,7 @@ struct validate_context {
     struct footprints inputs;
 };
 
-/* Copies one agent. Returns all ones if its id and position, which lanes cannot hold, are sound. */
+/* Copies one agent, and checks its 64-bit fields (id and position). Returns all ones if they are valid. */
 INLINE uint32_t stage_agent(const struct validate_context *context, uint32_t index,
                             struct staged_agent *staged) {
     struct crowd *crowd = context->crowd;
@@ -148,18 +148,18 @@ INLINE words are_valid(const struct crowd *crowd, const struct input_block *in) 
 INLINE void validate_run(const struct validate_context *context, uint32_t first, uint32_t count) {
     const struct crowd *crowd = context->crowd;
     struct staged_agent *staged = &crowd->input.staged[first];
-    uint32_t placed[RUN_AGENTS] = {0};
-    for (uint32_t i = 0; i < count; i++) placed[i] = stage_agent(context, first + i, &staged[i]);
+    uint32_t scalar_valid[RUN_AGENTS] = {0};
+    for (uint32_t i = 0; i < count; i++) scalar_valid[i] = stage_agent(context, first + i, &staged[i]);
     if (crowd->frame.counts.pushes + crowd->frame.counts.blasts > 0) impulses_apply(crowd, staged, count);
 
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
-        /* Copying is all waiting, unless what it needs next has been asked for meanwhile. */
+        /* The copy is bound by memory latency, so prefetch the next runs while checking this one. */
         prefetch_lines(&context->agents[first + i + 2 * RUN_AGENTS], LANE_COUNT * sizeof(jostle_agent));
         prefetch_lines(&context->handoffs[first + i + 2 * RUN_AGENTS], LANE_COUNT * sizeof(jostle_handoff));
         for (size_t offset = 0; offset < LANE_COUNT * sizeof *staged; offset += 64)
             PREFETCH_TO_WRITE((char *)&staged[i + RUN_AGENTS] + offset);
         struct input_block in = load_inputs(&context->params, &staged[i], NULL);
-        const words valid = words_load(&placed[i]) & are_valid(crowd, &in);
+        const words valid = words_load(&scalar_valid[i]) & are_valid(crowd, &in);
         in.profile &= valid;
         const lanes reach = reach_of(&context->params, in.radius, initial_motion_of(crowd, &in).travel);
         lanes_store(&context->inputs.reach[first + i],
@@ -229,14 +229,14 @@ void LANES_NAME(measure_chunk)(struct crowd *crowd, uint32_t task) {
 
 enum { PREFETCH_SLOTS = 48 };
 
-/* Where a block's feet stand. */
+/* The positions of a block's feet, and the floor's height relative to them. */
 struct block_positions {
     uint32_t fixed[3][LANE_COUNT];
     int32_t coarse[3][LANE_COUNT];
     float floor[LANE_COUNT];
 };
 
-/* Lifts an agent that starts under its floor, and keeps a walker on a floor that has stepped down. */
+/* Returns the starting height. An agent under the floor is lifted, and a walker follows a small step down. */
 static double snap_to_floor(const struct crowd *crowd, const jostle_agent *agent, double floor,
                             float rising) {
     const double z = agent->position[crowd->params.z_axis];
@@ -262,7 +262,7 @@ INLINE void copy_feet(const struct crowd *crowd, uint32_t slot, const uint32_t *
     }
 }
 
-/* The loops over all lanes are in a form that the compiler takes in vectors, where it has any for doubles. */
+/* The loops over all lanes are written so that the compiler can vectorise them for doubles. */
 INLINE void find_positions(const struct crowd *crowd, uint32_t slot, const uint32_t *indices, lanes floor,
                            lanes rising, struct block_positions *restrict positions) {
     double *z = START(crowd, slot, feet[2]);
@@ -293,7 +293,7 @@ INLINE words to_coarse_lanes(const struct step_params *params, lanes length) {
     return lanes_truncate(length * params->per_coarse);
 }
 
-/* Fills in what gathering reads of heights and layers. */
+/* Stores the height bounds, layers and masks with which the broad phase filters and classifies pairs. */
 INLINE void fill_pair_filters(const struct crowd *crowd, uint32_t slot, const struct bodies *bodies,
                               words lower, lanes travel, words simple, const struct body_params *body) {
     const struct step_params *params = &crowd->params;
@@ -309,8 +309,8 @@ INLINE void fill_pair_filters(const struct crowd *crowd, uint32_t slot, const st
     rows_store2(&crowd->broad.extents[slot], extent);
 }
 
-/* An agent counts as knocked from an impulse until it goes little faster, along its course, than it wants to.
- */
+/* Updates CARRY_KNOCKED_BACK. An impulse sets it, and it stays set while the agent exceeds its desired
+ * velocity along its direction of motion: dot(v, v - desired) / |v| > takeoff_speed. */
 INLINE words start_carry(const struct crowd *crowd, const struct input_block *in,
                          const struct initial_motion *motion) {
     const words rest = in->carry & ~(uint32_t)CARRY_KNOCKED_BACK;
@@ -324,6 +324,7 @@ INLINE words start_carry(const struct crowd *crowd, const struct input_block *in
     return rest | (knocked_back & CARRY_KNOCKED_BACK);
 }
 
+/* Fills every per-slot array for one block. `indices` locates its agents among the staged records. */
 INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t *indices) {
     const struct step_params *params = &crowd->params;
     const struct input_block in = load_inputs(params, crowd->input.staged, indices);
@@ -341,15 +342,15 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     words_store(START(crowd, slot, flags_and_carry), in.flags | start_carry(crowd, &in, &motion)
                                                                     << START_CARRY_SHIFT);
 
-    const words free = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC);
+    const words dynamic = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC);
     const struct bodies bodies = {
         .x = words_load(positions.fixed[0]),
         .y = words_load(positions.fixed[1]),
         .z = words_load(positions.fixed[2]) + lanes_truncate(in.radius * params->per_fixed),
         .velocity = motion.velocity,
         .radius = in.radius *
-                  (1.0f - words_to_lanes(free & (in.carry >> CARRY_COMPRESSION_SHIFT)) * COMPRESSION_STEP),
-        .mass = lanes_select(free, in.mass * body.push_resistance, lanes_splat(KINEMATIC_MASS)),
+                  (1.0f - words_to_lanes(dynamic & (in.carry >> CARRY_COMPRESSION_SHIFT)) * COMPRESSION_STEP),
+        .mass = lanes_select(dynamic, in.mass * body.push_resistance, lanes_splat(KINEMATIC_MASS)),
         .spine = lanes_positive(in.height - 2.0f * in.radius),
     };
     store_planar(&crowd->slots, slot, 0, &bodies);
@@ -357,7 +358,7 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     store_vertical(&crowd->slots, slot, 1, &bodies);
     rows_store2(&crowd->slots.radius_mass[slot], (lanes[2]){bodies.radius, bodies.mass});
     const words has_simple_profile =
-        free & ~surface.wants_events & ~lanes_over(surface.friction, 0.0f) &
+        dynamic & ~surface.wants_events & ~lanes_over(surface.friction, 0.0f) &
         (~lanes_over(surface.ally_softness, 0.0f) | words_lack(in.team, UINT32_MAX));
     const words traits = motion.traits | ((~has_simple_profile | surface.stacks) & TRAIT_NEEDS_FULL_TEST);
     rows_store2(&crowd->slots.spine_traits[slot], (lanes[2]){bodies.spine, words_as_lanes(traits)});
@@ -386,7 +387,7 @@ void LANES_NAME(load_batch)(struct crowd *crowd, uint32_t task) {
     const struct batch *batch = &crowd->batches[task];
     const struct tier *tier = &crowd->broad.grid.tiers[batch->tier];
     const uint32_t first = batch->first_slot, count = batch->end_slot - first;
-    /* It prefetches on into the next batch, which is likely to be this thread's next task. */
+    /* Prefetching continues into the next batch, which is likely to be this thread's next task. */
     const uint32_t in_tier = tier->first_slot + tier->count - first;
     const uint32_t known = min_u32(in_tier, TASK_SLOTS + PREFETCH_SLOTS);
     uint32_t indices[TASK_SLOTS + GROUP_SLOTS + PREFETCH_SLOTS];

@@ -1,10 +1,10 @@
 /* Runs a frame as a sequence of passes, each a parallel loop of tasks. describe_passes holds the table of
- * them. */
+ * passes, and crowd.h defines the terms. */
 #include "daemon/engine/physics/solver.h"
 
 #include <string.h>
 
-#include "daemon/engine/physics/broadphase/grid_sort.h"
+#include "daemon/engine/physics/broadphase/hash_grid.h"
 #include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/duplicate_ids.h"
 #include "daemon/engine/physics/events/events.h"
@@ -15,23 +15,22 @@
 #include "daemon/engine/physics/simd/isa.h"
 #include "shm/validate/records.h"
 
-/* In their usual order. describe_passes gives the details. */
+/* The passes, in their usual order. describe_passes gives the transitions. */
 enum pass {
     PASS_BEGUN,         /* no tasks */
     PASS_IMPULSES,      /* sums pushes by id, and puts blasts in a grid */
     PASS_VALIDATE,      /* copies and checks the agents, and builds the obstacles' grid */
     PASS_PARTITION_IDS, /* this and the next find duplicate ids, unless the ids ascend */
     PASS_CHECK_IDS,
-    PASS_MEASURE_AGAIN, /* only after duplicates, which must not affect the shape of the grid */
+    PASS_MEASURE_AGAIN, /* only if there were duplicates, which must not affect the grid's shape */
     PASS_PARTITION,     /* this and the next sort the agents by grid bucket */
     PASS_SORT,
-    PASS_LOAD,       /* fills the slots, and finds their first contacts with geometry */
+    PASS_LOAD,       /* fills the slots, and finds their initial contacts with geometry */
     PASS_GATHER,     /* the broad phase: lists the pairs */
     PASS_AVBD,       /* one iteration; only with AVBD */
     PASS_SUBSTEP,    /* solves contacts, and moves the agents */
-    PASS_INVALIDATE, /* marks the pair lists near agents that overflowed their margins, to be gathered again
-                      */
-    PASS_WRITE,
+    PASS_INVALIDATE, /* marks pair lists as stale near agents that overflowed their margins */
+    PASS_WRITE,      /* writes the results to the game's memory */
     PASS_EVENTS,
     PASS_QUERIES_ADDED, /* no tasks; solver_add_queries resumes the frame here */
     PASS_QUERIES,
@@ -64,8 +63,7 @@ static uint32_t per_band(struct crowd *crowd) {
 
 static uint32_t plan_validate(struct crowd *crowd) { return per_chunk(crowd) + crowd->has.geometry; }
 
-/* Agents that were not simulated have no slot, and ghosts must not move, so extra tasks write their results.
- */
+/* Disabled and rejected agents have no slot, and ghosts must not move, so extra tasks write their results. */
 static uint32_t plan_write(struct crowd *crowd) {
     uint32_t accepted = 0;
     for (uint32_t i = 0; i < crowd->broad.grid.tier_count; i++) accepted += crowd->broad.grid.tiers[i].count;
@@ -75,7 +73,7 @@ static uint32_t plan_write(struct crowd *crowd) {
 
 /* ---- Tasks that combine several steps ---- */
 
-/* Building the obstacles' grid is the longest task, so it is the first. */
+/* Building the obstacles' grid takes longest, so it is task 0 and starts first. */
 static void run_validate(struct crowd *crowd, uint32_t task) {
     if (crowd->has.geometry && task-- == 0) {
         struct error error;

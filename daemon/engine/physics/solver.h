@@ -4,11 +4,10 @@
  *         for (uint32_t task = 0; task < count; task++) solver_run_task(solver, task);
  *
  * Ownership: borrows its memory, and a frame's arrays until the frame ends. Never allocates, never blocks.
- * Threads:   the tasks of a pass may run in any order, on any threads, at once; each takes some tens of
- *            microseconds and up to SOLVER_STACK_BYTES of stack. Tasks with near numbers touch near
- *            memory. Every other call needs the solver to itself.
- * Trust:     a frame's arrays may change at any moment. Each input is read once and results are never read.
- */
+ * Threads:   the tasks of a pass may run concurrently, in any order. Each takes some tens of microseconds
+ *            and up to SOLVER_STACK_BYTES of stack. Tasks with adjacent numbers touch adjacent memory.
+ *            Every other call needs exclusive access to the solver.
+ * Trust:     the game may change a frame's arrays at any time. Inputs are read once, and results never. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,44 +21,43 @@ struct solver;
 
 struct solver_memory solver_memory_needed(const struct solver_setup *setup);
 
-/* The solver lives inside the memory, and needs no ending. */
+/* The solver is stored inside `memory`, and has nothing to destroy. */
 struct solver *solver_init(void *memory, const struct solver_setup *setup);
 
-/* Refuses a bad dt, count or profile. May also be called to abandon a frame between two passes. */
+/* Fails on an invalid dt, count or profile. Calling it between two passes abandons the present frame. */
 bool solver_begin(struct solver *solver, const struct frame *frame, struct error *error);
 
-/* Call once every task of the pass before has returned. Gives the next pass's task count; 0 ends the frame.
- */
+/* Returns the next pass's task count, or 0 at the end of the frame. All earlier tasks must have returned. */
 uint32_t solver_next_pass(struct solver *solver);
 
 void solver_run_task(struct solver *solver, uint32_t task);
 
-/* Adds passes that answer one member's queries, to a frame that has ended with results. The member's agents
- * start at first_agent in that frame, and its counts must be within the setup's capacity. */
+/* Adds passes that answer the queries of one member of a shared world, after a frame has been solved. The
+ * member's agents start at first_agent in that frame, and its counts must be within the setup's capacity. */
 void solver_add_queries(struct solver *solver, const struct frame *member, uint32_t first_agent);
 
-/* Whether the present pass's cost is bounded by the count of agents alone. Tasks of the others do their work
- * in slices, of some milliseconds at worst, and their pass is offered again until all is done. */
+/* True if the present pass's cost is bounded by the agent count alone. A task of any other pass may run for
+ * some milliseconds before it yields, and solver_next_pass repeats that pass until its work is done. */
 bool solver_pass_is_short(const struct solver *solver);
 
-/* What the present pass's time counts toward. */
+/* Returns the phase to which the present pass's time is attributed. */
 enum frame_phase solver_phase(const struct solver *solver);
 
 struct solver_report {
-    /* Not NULL: the frame ended early, with no results, over this bad obstacle, push or blast. */
+    /* If not NULL, an invalid obstacle, push or blast ended the frame early, and there are no results. */
     const struct error *error;
     uint32_t event_count;
     bool events_truncated;
     uint64_t hash;
     uint32_t rejected_count;
-    uint32_t regather_count;  /* substeps before which some pairs were gathered again */
-    uint64_t candidate_count; /* work done: agents looked at while gathering */
-    uint64_t pair_count;      /* work done: pairs evaluated, over all substeps */
-    uint64_t part_count;      /* work done: parts of geometry found and tested */
+    uint32_t regather_count;  /* times that the broad phase was partly repeated */
+    uint64_t candidate_count; /* agents examined by the broad phase */
+    uint64_t pair_count;      /* pairs evaluated, summed over the substeps */
+    uint64_t part_count;      /* geometry primitives and triangles found and tested */
 };
 
-/* Of the frame that ended last. */
+/* Describes the frame that ended last. */
 struct solver_report solver_report(const struct solver *solver);
 
-/* Says why that frame's first rejected agent was. False if none was. */
+/* Explains why the last frame's first rejected agent was invalid. Returns false if none was rejected. */
 bool solver_explain_rejection(const struct solver *solver, struct error *reason);

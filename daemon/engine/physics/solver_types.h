@@ -5,14 +5,14 @@
 
 struct solver_setup {
     struct world_settings settings; /* has passed check_world_settings */
-    struct record_counts capacity;  /* each is within its MAX_*; that of profiles is ignored */
+    struct record_counts capacity;  /* each is within its MAX_*; the count of profiles is ignored */
     enum isa isa;                   /* must be available on this CPU */
-    uint64_t
-        hash_seed; /* random, so that no game can pick ids that collide in a table; it changes no result */
+    uint64_t hash_seed;             /* random, to prevent hash flooding with ids; it changes no result */
 };
 
-/* The solver needs one block, aligned to 64 bytes, with any content. A frame uses the dense part from its
- * start, in proportion to its agents, so that part gains from huge pages. Only pile-ups touch the rest. */
+/* The solver needs one 64-byte-aligned block, which need not be initialised. A frame uses a prefix of the
+ * first dense_bytes, in proportion to its agents, so that part benefits from huge pages. The rest is for
+ * contact events and pile-ups. */
 struct solver_memory {
     size_t dense_bytes, total_bytes;
 };

@@ -1,30 +1,32 @@
-/* Writes the results of the simulated agents to the game's memory, and sums their state hashes. */
+/* Writes the results of the simulated agents to the game's memory, and sums their state hashes. crowd.h
+ * defines slot, block and batch. */
 #include "daemon/engine/physics/character/ground_simd.h"
 #include "daemon/engine/physics/math/state_hash.h"
 #include "daemon/engine/physics/simd/lanes.h"
 
 enum { PREFETCH_SLOTS = 16, PREFETCH_GROUPS = 4 };
 
-/* Each lane's result, in the pieces that make it up. */
+/* A block's results, transposed into the pieces from which each 64-byte jostle_result is assembled. */
 struct result_block {
-    double feet[3][LANE_COUNT];                        /* in the solver's axes */
-    float first[LANE_COUNT][2], second[LANE_COUNT][4]; /* the velocity, then the ground's normal */
+    double feet[3][LANE_COUNT]; /* in the solver's axes */
+    float velocity_xy[LANE_COUNT][2], velocity_z_normal[LANE_COUNT][4];
     struct {
         float pressure;
         uint32_t ground_id, flags, contacts_and_carry;
-    } third[LANE_COUNT];
+    } tail[LANE_COUNT];
 };
 _Static_assert(offsetof(jostle_result, velocity) == 24 && offsetof(jostle_result, pressure) == 48 &&
                    offsetof(jostle_result, carry) == 62,
-               "results moved");
+               "write_result assumes this layout");
 
 INLINE void to_game_axes(const struct step_params *params, lanes3 vector, lanes out[3]) {
-    /* Adding 0 turns -0 into 0, which short cuts in the kernels would otherwise have to preserve. */
+    /* Adding 0 turns -0 into +0, since the fast and general paths may differ in the sign of zero. */
     out[0] = vector.x + 0.0f;
     out[1] = (params->z_axis == 2 ? vector.y : vector.z) + 0.0f;
     out[2] = (params->z_axis == 2 ? vector.z : vector.y) + 0.0f;
 }
 
+/* Packs the state for the next frame. The compression relaxes toward its target; see COMPRESSION_SHARE. */
 INLINE words next_carry(const struct crowd *crowd, uint32_t slot, const struct bodies *own, words carry,
                         words status) {
     const lanes compression = words_to_lanes(carry >> CARRY_COMPRESSION_SHIFT);
@@ -52,9 +54,8 @@ INLINE struct ground flat_ground(words status) {
     return (struct ground){.normal.z = lanes_where(words_have(status, JOSTLE_RESULT_GROUNDED), lanes_one())};
 }
 
-/* Those that the last substep has left on a heightfield get their height here, where their feet are read
- * anyway.
- */
+/* Returns each lane's ground normal and id. Agents that the last substep left on a heightfield also get their
+ * final height here, since this pass has to read their positions anyway. */
 INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot) {
     const words status = load_status(crowd, slot);
     lanes3 normal = flat_ground(status).normal;
@@ -70,7 +71,7 @@ INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot) {
     return (struct ground){normal, on_geometry & words_load(GROUND(crowd, slot, id))};
 }
 
-/* This is a loop of its own, since loads that follow streaming stores may have to wait for them. */
+/* This is a separate loop because loads that follow non-temporal stores may have to wait for them. */
 INLINE void find_grounds(const struct crowd *crowd, const struct batch *batch, struct ground *grounds) {
     for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
         const uint32_t ahead = slot / GROUP_SLOTS + PREFETCH_GROUPS;
@@ -80,7 +81,7 @@ INLINE void find_grounds(const struct crowd *crowd, const struct batch *batch, s
     }
 }
 
-/* The ground is NULL in a frame without geometry. */
+/* `found` is NULL in a frame without geometry. */
 INLINE void build_results(const struct crowd *crowd, uint32_t slot, const struct ground *found,
                           struct result_block *block) {
     const struct step_params *params = &crowd->params;
@@ -96,25 +97,27 @@ INLINE void build_results(const struct crowd *crowd, uint32_t slot, const struct
     find_final_feet(crowd, slot, block->feet);
 
     const lanes pressure = lanes_load(STATE(crowd, slot, pushed)) * params->pressure_scale * mass;
-    rows_store2(block->first, velocity);
-    rows_store4(block->second, (lanes[4]){velocity[2], normal[0], normal[1], normal[2]});
-    rows_store4(block->third,
+    rows_store2(block->velocity_xy, velocity);
+    rows_store4(block->velocity_z_normal, (lanes[4]){velocity[2], normal[0], normal[1], normal[2]});
+    rows_store4(block->tail,
                 (lanes[4]){pressure, words_as_lanes(ground.id), words_as_lanes(status & STATUS_RESULT_FLAGS),
                            words_as_lanes(status >> STATUS_CONTACTS_SHIFT | carry << 16)});
 }
 
-/* Returns the agent's share of the hash. */
-INLINE uint64_t write_result(jostle_result *results, struct sort_entry member, const double *const feet[3],
+/* Writes one lane's result, and returns its state hash. */
+INLINE uint64_t write_result(jostle_result *results, struct sort_entry entry, const double *const feet[3],
                              const struct result_block *block, uint32_t lane, bool streams) {
     const double position[3] = {feet[0][lane], feet[1][lane], feet[2][lane]};
-    const float velocity[3] = {block->first[lane][0], block->first[lane][1], block->second[lane][0]};
-    uint64_t first;
-    memcpy(&first, block->first[lane], sizeof first);
+    const float velocity[3] = {block->velocity_xy[lane][0], block->velocity_xy[lane][1],
+                               block->velocity_z_normal[lane][0]};
+    uint64_t velocity_xy;
+    memcpy(&velocity_xy, block->velocity_xy[lane], sizeof velocity_xy);
     const struct bytes16 parts[4] = {bytes16_of(double_bits(position[0]), double_bits(position[1])),
-                                     bytes16_of(double_bits(position[2]), first),
-                                     bytes16_load(block->second[lane]), bytes16_load(&block->third[lane])};
-    write_line(&results[member.index], parts, streams);
-    return state_hash(member.id, position, velocity, (uint16_t)(block->third[lane].contacts_and_carry >> 16));
+                                     bytes16_of(double_bits(position[2]), velocity_xy),
+                                     bytes16_load(block->velocity_z_normal[lane]),
+                                     bytes16_load(&block->tail[lane])};
+    write_line(&results[entry.index], parts, streams);
+    return state_hash(entry.id, position, velocity, (uint16_t)(block->tail[lane].contacts_and_carry >> 16));
 }
 
 INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t end_slot,
@@ -123,15 +126,15 @@ INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t e
     build_results(crowd, slot, ground, &block);
     const double *const feet[3] = {block.feet[0], block.feet[crowd->params.y_axis],
                                    block.feet[crowd->params.z_axis]};
-    const struct sort_entry *members = &crowd->slots.entries[slot];
+    const struct sort_entry *entries = &crowd->slots.entries[slot];
     jostle_result *results = crowd->frame.results;
     const words written = words_less(words_counting() + slot, words_splat(end_slot)) &
                           words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_GHOST);
     const bool prefetches = !streams && slot + LANE_COUNT + PREFETCH_SLOTS <= end_slot;
     uint64_t hash = 0;
     FOR_EACH_BIT (lane, mask_bits(written)) {
-        if (prefetches) PREFETCH_TO_WRITE(&results[members[lane + PREFETCH_SLOTS].index]);
-        hash += write_result(results, members[lane], feet, &block, lane, streams);
+        if (prefetches) PREFETCH_TO_WRITE(&results[entries[lane + PREFETCH_SLOTS].index]);
+        hash += write_result(results, entries[lane], feet, &block, lane, streams);
     }
     return hash;
 }

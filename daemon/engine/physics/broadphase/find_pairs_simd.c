@@ -1,27 +1,28 @@
-/* The broad phase between agents. gather_batch lists, for each slot, the neighbours that it may touch
- * while both stay within their reach. invalidate_batch marks lists as stale once an agent has moved beyond
- * its reach. */
+/* The broad phase between agents. gather_batch lists, for each slot, the neighbours that it may touch while
+ * both stay within their footprints (bounding circles for the frame). invalidate_batch marks lists as stale
+ * once an agent has left its footprint. crowd.h and hash_grid.h define the other terms. */
 #include "daemon/engine/physics/broadphase/neighbour_search_simd.h"
 #include "daemon/engine/physics/broadphase/pair_list_simd.h"
 
 /* ---- Searching for a whole block ----
  *
- * Finds the neighbours of a whole block at once. Slots that follow each other in the grid's order have nearly
- * the same cells around them, so every lane is tested against each slot of a few short windows.
+ * Consecutive slots have nearly the same cells around them. A block therefore collects a few runs of
+ * candidate slots, cuts them into windows of up to 32, and tests all its lanes against each candidate at
+ * once.
  *
- * A lane finds what neighbour_search_simd.h would find for it, in the same order, less some that it can never
- * touch. So it cannot matter which way it takes, nor which lanes share its block. */
+ * Each lane finds the same neighbours as search_grid would, in the same order, except for some that it cannot
+ * touch. Results therefore depend neither on which search is used nor on which agents share a block. */
 
 enum {
-    WINDOW_SLOTS = 32, /* a bit for each */
+    WINDOW_SLOTS = 32, /* one bit of a word for each */
     MAX_WINDOWS = 16,
-    MAX_WINDOW_ROWS = 12,                    /* of cells, in one tier */
-    WINDOW_CANDIDATES = 4 * CELL_CANDIDATES, /* among no more, no search is cut short */
+    MAX_WINDOW_ROWS = 12,                    /* rows of cells, in one tier */
+    WINDOW_CANDIDATES = 4 * CELL_CANDIDATES, /* few enough that search_grid would not truncate */
 };
 
 enum { MAX_RUNS = 2 * MAX_WINDOWS };
 
-/* All that a block must look at. They are found before any is scanned, which a failure would waste. */
+/* A block's candidate slots. All runs are collected before any is scanned, in case there are too many. */
 struct runs {
     uint32_t count, candidate_count;
     struct slot_range all[MAX_RUNS + MAX_WINDOW_ROWS];
@@ -33,10 +34,10 @@ struct windows {
     words active; /* the lanes that take part */
     uint32_t slot, count, candidate_count;
     uint32_t firsts[MAX_WINDOWS];
-    words hits[MAX_WINDOWS]; /* bit n: the lane's footprint overlaps that of the window's slot n */
+    words hits[MAX_WINDOWS]; /* bit n is set if the lane's footprint overlaps that of the window's slot n */
 };
 
-/* A tier of another size is often one of flyers, so its heights are tested too. */
+/* Returns a window's hits. Other tiers often hold flying agents, so for them heights are tested too. */
 INLINE words scan_window(const struct crowd *crowd, const struct windows *windows, uint32_t first,
                          uint32_t end, bool tests_heights) {
     const struct footprints footprints = crowd->broad.footprints;
@@ -46,18 +47,18 @@ INLINE words scan_window(const struct crowd *crowd, const struct windows *window
     for (size_t other = end; other-- > first;) {
         const lanes dx = words_to_lanes(windows->x - (uint32_t)footprints.x[other]);
         const lanes dy = words_to_lanes(windows->y - (uint32_t)footprints.y[other]);
-        const lanes apart = windows->reach + footprints.reach[other];
-        words near = lanes_less(dx * dx + dy * dy, apart * apart);
+        const lanes reach_sum = windows->reach + footprints.reach[other];
+        words near = lanes_less(dx * dx + dy * dy, reach_sum * reach_sum);
         if (tests_heights)
             near &= ~(
                 words_less(lanes_bits(extent[1]), words_splat((uint32_t)crowd->broad.extents[other].bottom)) |
                 words_less(words_splat((uint32_t)crowd->broad.extents[other].top), lanes_bits(extent[0])));
-        hits = hits + hits - near;
+        hits = hits + hits - near; /* shifts left and appends a bit, since a true mask is -1 */
     }
     return hits & windows->active;
 }
 
-/* False if there is no room for them. */
+/* Scans a run as one or more windows. Returns false if MAX_WINDOWS would be exceeded. */
 INLINE bool add_windows(const struct crowd *crowd, struct windows *windows, struct slot_range run,
                         bool is_own_tier) {
     for (uint32_t first = run.first; first < run.end; first += WINDOW_SLOTS) {
@@ -78,13 +79,13 @@ INLINE void add_run(struct runs *runs, uint32_t first, uint32_t end) {
     runs->candidate_count += end - first;
 }
 
-/* The cells around any cell of a tile lie at the same distances from its bucket. So the three windows serve
- * even a block that runs over the end of a row. */
+/* Adds a run for each of three rows of cells in the block's own tier. Within a tile, adjacent cells are at
+ * fixed bucket offsets, so three runs are enough even for a block that wraps around the end of a row. */
 INLINE void find_own_runs(const struct crowd *crowd, const struct tier *tier, uint32_t slot,
                           uint32_t last_slot, struct runs *runs) {
-    const int64_t aside = tier_cell(tier, 0, (uint32_t)(2.0f * tier->max_reach) + 1) + 1;
-    const int64_t low = crowd->slots.entries[slot].key - aside,
-                  high = crowd->slots.entries[last_slot].key + aside + 1;
+    const int64_t margin = tier_cell(tier, 0, (uint32_t)(2.0f * tier->max_reach) + 1) + 1;
+    const int64_t low = crowd->slots.entries[slot].key - margin,
+                  high = crowd->slots.entries[last_slot].key + margin + 1;
     const int64_t last_bucket = tier->first_bucket + tier->bucket_count - 1;
     int64_t done = tier->first_bucket;
     for (int64_t row = -1; row <= 1; row++) {
@@ -96,21 +97,21 @@ INLINE void find_own_runs(const struct crowd *crowd, const struct tier *tier, ui
     }
 }
 
-/* Around the centres of a block's footprints. */
+/* The bounding box of the centres of a block's footprints. */
 struct block_bounds {
     int32_t low[2], high[2];
 };
 
 INLINE struct block_bounds block_bounds_of(const struct footprints *footprints, size_t slot, uint32_t live) {
     struct block_bounds bounds = {{INT32_MAX, INT32_MAX}, {INT32_MIN, INT32_MIN}};
-    const int32_t *const places[2] = {&footprints->x[slot], &footprints->y[slot]};
+    const int32_t *const centres[2] = {&footprints->x[slot], &footprints->y[slot]};
     for (uint32_t axis = 0; axis < 2; axis++) {
-        int32_t held[LANE_COUNT];
-        words_store(held, words_select(words_less(words_counting(), words_splat(live)),
-                                       words_load(places[axis]), words_splat((uint32_t)places[axis][0])));
+        int32_t values[LANE_COUNT];
+        words_store(values, words_select(words_less(words_counting(), words_splat(live)),
+                                         words_load(centres[axis]), words_splat((uint32_t)centres[axis][0])));
         for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-            bounds.low[axis] = held[lane] < bounds.low[axis] ? held[lane] : bounds.low[axis];
-            bounds.high[axis] = held[lane] > bounds.high[axis] ? held[lane] : bounds.high[axis];
+            bounds.low[axis] = values[lane] < bounds.low[axis] ? values[lane] : bounds.low[axis];
+            bounds.high[axis] = values[lane] > bounds.high[axis] ? values[lane] : bounds.high[axis];
         }
     }
     return bounds;
@@ -122,10 +123,10 @@ INLINE struct cell_range cells_around(const struct grid *grid, const struct tier
                                cells_within(grid, tier, axis, bounds->high[axis], distance).last};
 }
 
-/* False if they are too many, or cross tiles. */
+/* Adds the runs of another tier. Returns false if they cover too many rows or cross tiles. */
 INLINE bool find_other_runs(const struct crowd *crowd, const struct tier *tier,
                             const struct block_bounds *bounds, float max_reach, struct runs *runs) {
-    if (tier->count <= FEW_MEMBERS) {
+    if (tier->count <= SMALL_TIER) {
         add_run(runs, tier->first_slot, tier->first_slot + tier->count);
         return true;
     }
@@ -141,7 +142,7 @@ INLINE bool find_other_runs(const struct crowd *crowd, const struct tier *tier,
     return true;
 }
 
-/* False if the block has too many slots around it. */
+/* Fills the windows from every tier. Returns false if the block has too many candidates. */
 INLINE bool scan_tiers(const struct crowd *crowd, const struct tier *own, uint32_t live,
                        struct windows *windows) {
     const struct grid *grid = &crowd->broad.grid;
@@ -164,23 +165,22 @@ INLINE bool scan_tiers(const struct crowd *crowd, const struct tier *own, uint32
     return true;
 }
 
-/* The lanes whose cells around are all in their own tile. */
+/* Returns a mask of the lanes whose eight adjacent cells are all in the lane's own tile. */
 INLINE words inside_tiles(const struct crowd *crowd, const struct tier *tier, uint32_t slot) {
-    const uint32_t within = tier->tile_columns - 1;
+    const uint32_t mask = tier->tile_columns - 1;
     uint32_t inside[LANE_COUNT];
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         const uint32_t x =
             (uint32_t)crowd->broad.footprints.x[(size_t)slot + lane] - (uint32_t)crowd->broad.grid.low[0];
         const uint32_t y =
             (uint32_t)crowd->broad.footprints.y[(size_t)slot + lane] - (uint32_t)crowd->broad.grid.low[1];
-        const uint32_t column = (tier_cell(tier, 0, x) + 1) & within,
-                       row = (tier_cell(tier, 1, y) + 1) & within;
+        const uint32_t column = (tier_cell(tier, 0, x) + 1) & mask, row = (tier_cell(tier, 1, y) + 1) & mask;
         inside[lane] = (column > 1) & (row > 1);
     }
     return words_have(words_load(inside), 1);
 }
 
-/* Returns a bit for each live lane that must search for itself: all of them, if the windows are of no use. */
+/* Returns a bit for each lane that needs a search of its own, which is every lane if the windows failed. */
 INLINE uint32_t scan_windows(const struct crowd *crowd, const struct batch *batch, uint32_t slot,
                              struct windows *windows) {
     const uint32_t live = batch->end_slot - slot < LANE_COUNT ? batch->end_slot - slot : LANE_COUNT;
@@ -203,7 +203,7 @@ INLINE uint32_t scan_windows(const struct crowd *crowd, const struct batch *batc
     return live_bits;
 }
 
-/* Takes each lane's next neighbour out of the windows. Returns which lanes had one. */
+/* Removes each lane's lowest hit from the windows, and outputs its slot. Returns the lanes that had a hit. */
 INLINE words take_neighbours(struct windows *windows, uint32_t null_slot, words *neighbours) {
     words waiting = words_splat(UINT32_MAX), bit = words_splat(0), first = words_splat(0);
     for (uint32_t i = 0; i < windows->count; i++) {
@@ -213,16 +213,16 @@ INLINE words take_neighbours(struct windows *windows, uint32_t null_slot, words 
         first = words_select(waiting, words_splat(windows->firsts[i]), first);
         waiting = words_lack(bit, UINT32_MAX);
     }
-    const words exponent = lanes_bits(words_to_lanes(bit)) >> 23 & 0xffU;
+    const words exponent = lanes_bits(words_to_lanes(bit)) >> 23 & 0xffU; /* the bit's index + 127 */
     *neighbours = words_select(waiting, words_splat(null_slot), first + exponent - 127U);
     return ~waiting;
 }
 
 /* ---- Classifying pairs ----
  *
- * Puts a block's rows in order. Each lane's pairs that need the full test go first, so that one giant or
- * flyer does not slow all the pairs of its block. Pairs that can never touch are dropped. The order of a
- * lane's pairs thus depends on its block, so nothing may go by it. */
+ * Moves each lane's pairs that need the full 3D test to the first rows, so that one giant or flying agent
+ * does not slow every row of its block. Pairs that cannot touch are dropped. The resulting order depends on
+ * the other lanes, so no result may depend on the order of a lane's pairs. */
 
 struct pair_rows {
     uint32_t slot, row_count;
@@ -236,10 +236,10 @@ INLINE uint32_t longest(const uint32_t counts[LANE_COUNT]) {
     return max;
 }
 
-/* A bit for each lane whose pair is not simple. */
-INLINE uint32_t full_test_lanes(const struct crowd *crowd, const lanes own[4], const uint32_t *list) {
+/* Returns a bit for each lane whose pair is not simple; see struct pair_filter. */
+INLINE uint32_t full_test_lanes(const struct crowd *crowd, const lanes own[4], const uint32_t *row) {
     lanes other[4];
-    LOAD_ROWS4(crowd->broad.pair_filters, list, other);
+    LOAD_ROWS4(crowd->broad.pair_filters, row, other);
     return mask_bits(words_less(lanes_bits(other[1]), lanes_bits(own[0])) |
                      words_less(lanes_bits(own[1]), lanes_bits(other[0])) |
                      words_lack(lanes_bits(own[2]) & lanes_bits(other[3]), UINT32_MAX) |
@@ -296,9 +296,7 @@ INLINE uint32_t classify_pairs(const struct crowd *crowd, struct pair_rows *pair
     return any ? move_full_pairs_first(crowd, pairs, full_lanes) : 0;
 }
 
-/* ---- Prefetching ----
- *
- * For gathering a tier that is outnumbered, whose neighbours are in no cache when it comes to them. */
+/* ---- Prefetching, for a sparse tier, whose neighbours are scattered and so unlikely to be cached ---- */
 
 enum { MAX_HINTED_ROWS = 12 * LANE_COUNT };
 
@@ -308,8 +306,8 @@ INLINE void prefetch_footprints(const struct footprints *footprints, size_t slot
     PREFETCH_FAR(&footprints->reach[slot]);
 }
 
-/* A search of a fuller tier waits twice for each row of cells: for where its slots start, and for the slots.
- * This has all of a block's searches wait at once. */
+/* Searching a denser tier misses the cache twice for each row of cells: on the bucket starts, and then on the
+ * footprints. This overlaps those misses for all the searches of a block. */
 static inline void prefetch_searches(const struct crowd *crowd, const struct batch *batch, uint32_t slot,
                                      uint32_t searching) {
     const struct grid *grid = &crowd->broad.grid;
@@ -343,13 +341,13 @@ INLINE void prefetch_listed(const struct crowd *crowd, const struct pair_rows *p
 
 /* ---- A batch ---- */
 
-/* What a block's searches found. */
+/* Each lane's neighbours, as a separate array. */
 struct lane_neighbours {
     uint32_t counts[LANE_COUNT];
     uint32_t slots[LANE_COUNT][FOUND_WORDS];
 };
 
-/* Writes the finds as rows, and up to three rows more. */
+/* Transposes the neighbours into rows of the pair list. May overwrite ROW_SLACK further rows. */
 INLINE void write_rows(const struct crowd *crowd, const struct lane_neighbours *neighbours,
                        uint32_t row_count, uint32_t *rows) {
     const words counts = words_load(neighbours->counts), null_slot = words_splat(crowd->slots.null_slot);
@@ -363,7 +361,7 @@ INLINE void write_rows(const struct crowd *crowd, const struct lane_neighbours *
     }
 }
 
-/* A block's neighbours, as rows and as a count for each lane. */
+/* The neighbours that the windows found, as rows, with a count for each lane. */
 struct window_rows {
     uint32_t row_count;
     words counts;
@@ -392,10 +390,10 @@ static float extra_reach_of(const struct crowd *crowd, const struct batch *batch
     return (float)(own > shared ? own : shared);
 }
 
-/* Each lane's finds are its part of the draft, unless it is one of those that search alone. Returns a bit for
- * each lane whose search was cut short. */
+/* Copies each lane's neighbours from the windows, or runs search_grid for the lanes in `solo`. Returns a bit
+ * for each lane whose search was truncated. */
 static uint32_t complete_neighbours(const struct crowd *crowd, struct batch *batch, uint32_t slot,
-                                    const struct window_rows *scanned, uint32_t alone,
+                                    const struct window_rows *scanned, uint32_t solo,
                                     struct lane_neighbours *neighbours) {
     words_store(neighbours->counts, scanned->counts);
     for (uint32_t row = 0; row < scanned->row_count; row++)
@@ -404,9 +402,9 @@ static uint32_t complete_neighbours(const struct crowd *crowd, struct batch *bat
 
     const uint32_t capacity =
         batch->neighbour_limit < MAX_FOUND / 10 ? 10 * batch->neighbour_limit : MAX_FOUND;
-    if (is_minority_tier(crowd, batch)) prefetch_searches(crowd, batch, slot, alone);
+    if (is_minority_tier(crowd, batch)) prefetch_searches(crowd, batch, slot, solo);
     uint32_t truncated = 0;
-    FOR_EACH_BIT (lane, alone) {
+    FOR_EACH_BIT (lane, solo) {
         struct neighbour_search search = search_from(crowd, slot + lane, neighbours->slots[lane], capacity);
         search_grid(crowd, &search, extra_reach_of(crowd, batch, slot + lane));
         truncated |= (uint32_t)search.truncated << lane;
@@ -416,6 +414,7 @@ static uint32_t complete_neighbours(const struct crowd *crowd, struct batch *bat
     return truncated;
 }
 
+/* Replaces the neighbours of any lane that has too many with a sample. */
 static void limit_neighbours(const struct crowd *crowd, struct batch *batch, uint32_t slot,
                              uint32_t truncated, struct sample_cache *cache,
                              struct lane_neighbours *neighbours) {
@@ -431,7 +430,7 @@ static void limit_neighbours(const struct crowd *crowd, struct batch *batch, uin
     }
 }
 
-/* Makes room for a block's header and so many rows. Returns where the header goes. */
+/* Returns the address for a block's header and rows: `next`, or the spill list once the hot list is full. */
 INLINE uint32_t *reserve_rows(struct batch *batch, uint32_t slot, uint32_t row_count, uint32_t *next) {
     const uint32_t max_words = HEADER_WORDS + (row_count + ROW_SLACK) * LANE_COUNT;
     if (slot >= batch->spill_slot || (size_t)(next - batch->pairs) + max_words <= HOT_PAIR_WORDS) return next;
@@ -439,15 +438,14 @@ INLINE uint32_t *reserve_rows(struct batch *batch, uint32_t slot, uint32_t row_c
     return batch->spilled_pairs;
 }
 
-/* For a block that the windows do not settle. Returns where its header goes. */
+/* The slow path, for a block in which a lane needs its own search or a sample. Returns the block's header. */
 INLINE uint32_t *list_by_lane(const struct crowd *crowd, struct batch *batch, uint32_t slot,
-                              const struct window_rows *scanned, uint32_t alone, struct sample_cache *cache,
+                              const struct window_rows *scanned, uint32_t solo, struct sample_cache *cache,
                               uint32_t *next, struct pair_rows *pairs) {
     struct lane_neighbours neighbours;
-    const uint32_t unsearched = cache->was_overcrowded ? alone : 0;
-    const uint32_t truncated =
-        complete_neighbours(crowd, batch, slot, scanned, alone & ~unsearched, &neighbours);
-    limit_neighbours(crowd, batch, slot, truncated | unsearched, cache, &neighbours);
+    const uint32_t skipped = cache->was_overcrowded ? solo : 0;
+    const uint32_t truncated = complete_neighbours(crowd, batch, slot, scanned, solo & ~skipped, &neighbours);
+    limit_neighbours(crowd, batch, slot, truncated | skipped, cache, &neighbours);
     pairs->row_count = longest(neighbours.counts);
     next = reserve_rows(batch, slot, pairs->row_count, next);
     pairs->rows = next + HEADER_WORDS;
@@ -456,16 +454,17 @@ INLINE uint32_t *list_by_lane(const struct crowd *crowd, struct batch *batch, ui
     return next;
 }
 
+/* Writes one block's pair list at `next`, and returns the end of that list. */
 INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t *next,
                               struct sample_cache *cache, words *listed) {
     struct windows windows;
     struct window_rows scanned;
     struct pair_rows pairs;
     pairs.slot = slot;
-    const uint32_t alone = scan_windows(crowd, batch, slot, &windows);
+    const uint32_t solo = scan_windows(crowd, batch, slot, &windows);
     batch->candidate_count += windows.candidate_count;
     collect_window_rows(crowd, &windows, &scanned);
-    if (alone == 0 && scanned.row_count <= BASE_NEIGHBOURS) {
+    if (solo == 0 && scanned.row_count <= BASE_NEIGHBOURS) {
         next = reserve_rows(batch, slot, scanned.row_count, next);
         pairs.rows = next + HEADER_WORDS;
         pairs.row_count = scanned.row_count;
@@ -473,7 +472,7 @@ INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, ui
         for (uint32_t row = 0; row < scanned.row_count; row++)
             words_store(&pairs.rows[(size_t)row * LANE_COUNT], words_load(scanned.rows[row]));
     } else {
-        next = list_by_lane(crowd, batch, slot, &scanned, alone, cache, next, &pairs);
+        next = list_by_lane(crowd, batch, slot, &scanned, solo, cache, next, &pairs);
     }
     if (is_minority_tier(crowd, batch)) prefetch_listed(crowd, &pairs);
     const uint32_t full_count = classify_pairs(crowd, &pairs);
@@ -513,8 +512,9 @@ void LANES_NAME(gather_batch)(struct crowd *crowd, uint32_t task) {
     batch->row_slots = slots_to_next_row(crowd, batch);
 }
 
-/* Every overflowed agent announces itself at every regather: of two overflowed agents, only the wider is sure
- * to find the other. */
+/* Marks the lists around an agent that overflowed its margin as stale. Every such agent repeats this in each
+ * PASS_INVALIDATE, because of two such agents only the one with the larger reach is sure to find the
+ * other. */
 static void invalidate_neighbours(struct crowd *crowd, struct batch *batch, uint32_t slot) {
     uint32_t found[FOUND_WORDS];
     struct neighbour_search search = search_from(crowd, slot, found, MAX_FOUND);

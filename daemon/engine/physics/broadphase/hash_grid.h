@@ -1,10 +1,10 @@
-/* The shape of the hierarchical 2D hash grid that holds the agents. The shape depends only on the set of
- * accepted agents, never on their order.
+/* The hierarchical 2D hash grid that holds the agents, which grid_build.c builds in every frame. Its shape
+ * depends only on the set of valid agents, never on their order. crowd.h defines slot, chunk and band.
  *
- * An agent's reach is its radius plus the distance that it may travel in the frame. Agents of similar
- * reach share a tier of the grid, whose cell size suits them, and every agent searches the cells that it
- * covers in every tier. A giant or fast agent therefore spans many small cells without widening any other
- * agent's search. All lengths here are in coarse units. */
+ * An agent's reach is its radius plus the distance that it may travel in the frame. Agents of similar reach
+ * share a tier of the grid, whose cell size suits them, and every agent searches the cells that it covers in
+ * every tier. A giant or fast agent therefore spans many small cells without widening any other agent's
+ * search. All lengths here are in coarse units, of 1 to 2 mm. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,46 +13,47 @@
 #include "shm/base/mix.h"
 
 enum {
-    REACH_BINS = 160, /* eight to each doubling */
+    REACH_BINS = 160, /* in the histogram of reaches, which has eight bins per octave */
     MAX_TIERS = 16,
     TASK_SLOTS = 512,
     GROUP_SLOTS = 16, /* a multiple of every lane count */
     BUCKETS_PER_AGENT = 3,
 
-    CROWDED_BUCKET = 32, /* a bucket with this many members is in the order of their sample keys, not ids */
+    CROWDED_BUCKET = 32, /* a bucket with this many agents is sorted by sample key instead of by id */
 
-    /* Every agent has room for BASE_NEIGHBOURS. Tiers that may have much smaller agents around them share
-     * out spare room as well, up to MAX_NEIGHBOURS each. */
+    /* Every agent can list BASE_NEIGHBOURS. The tiers above the first may be surrounded by much smaller
+     * agents, so they also divide a pool of spare entries, up to MAX_NEIGHBOURS for each agent. */
     BASE_NEIGHBOURS = 64,
     MAX_NEIGHBOURS = 4096,
     SPARE_NEIGHBOURS = 262144,
     SPARE_NEIGHBOURS_PER_AGENT = 32,
 };
 
-/* The first reaches of a tier's members differ by less than this factor. */
+/* The initial reaches of the agents in one tier differ by less than this factor. */
 #define TIER_RATIO 3.0f
 
-/* A multiplicative hash of an id's halves, by which an overcrowded agent samples its neighbours. The macro
- * takes scalars or lanes. */
+/* A multiplicative hash of an id's two halves, by which neighbours are sampled in a pile-up. The macro works
+ * on both scalars and SIMD vectors. */
 #define SAMPLE_KEY(low, high) ((low)*0x9e3779b1U + (high)*0x85ebca6bU)
 static inline uint32_t sample_key(uint64_t id) { return SAMPLE_KEY((uint32_t)id, (uint32_t)(id >> 32)); }
 
-/* What some accepted agents need of the grid. */
+/* The bounds of some agents' centres, and a histogram of their reaches. */
 struct grid_stats {
     int32_t low[2], high[2];
     float max_reach;
     uint32_t bin_counts[REACH_BINS];
 };
 
-/* Cells are grouped in tiles, whose rows are contiguous buckets. A compact crowd is one tile. A scattered one
- * has small tiles, each hashed to a place in the table, so that empty ground costs nothing. */
+/* One resolution of the grid. Its cells are grouped into tiles, each stored as row-major buckets. A compact
+ * crowd fits in a single tile. A scattered crowd uses small tiles, each hashed to an offset in the bucket
+ * table, so that empty space costs no memory. Hashed tiles may overlap, and so share buckets. */
 struct tier {
     uint32_t count, first_slot;
     uint32_t neighbour_limit;
-    float max_reach;      /* no member's first reach is greater */
+    float max_reach;      /* an upper bound on its agents' initial reaches */
     uint32_t per_cell[2]; /* cells per coarse unit, times 2^32 */
     uint32_t tile_shift, tile_columns;
-    uint32_t tile_offset_range; /* 0 for a single tile */
+    uint32_t tile_offset_range; /* the number of offsets that a tile can hash to, or 0 for a single tile */
     uint32_t first_bucket, bucket_count;
 };
 
@@ -60,20 +61,25 @@ struct grid {
     int32_t low[2];
     uint32_t span[2];
     uint32_t tier_count;
-    uint32_t slot_count; /* each tier starts a new task, so this counts gaps too */
+    uint32_t slot_count; /* includes gaps, since each tier starts at a multiple of TASK_SLOTS */
     uint32_t band_shift, band_count;
     struct tier tiers[MAX_TIERS];
     uint8_t tier_of_bin[REACH_BINS];
 };
 
-void grid_stats_clear(struct grid_stats *grid_stats);
-void grid_stats_include(struct grid_stats *grid_stats, const int32_t low[2], const int32_t high[2],
+void grid_stats_clear(struct grid_stats *stats);
+void grid_stats_include(struct grid_stats *stats, const int32_t low[2], const int32_t high[2],
                         float max_reach);
-void grid_stats_merge(struct grid_stats *restrict total, const struct grid_stats *restrict part);
-void grid_plan(struct grid *grid, const struct grid_stats *grid_stats);
 
-/* The most buckets that a plan for so many agents can use. */
+/* Returns the largest number of buckets that a grid of this many agents can need. */
 uint32_t grid_max_buckets(uint32_t agent_count);
+
+/* sort_plan shapes the grid from the chunks' statistics. The other two are the tasks of PASS_PARTITION and
+ * PASS_SORT, which sort the agents by bucket. */
+struct crowd;
+void sort_plan(struct crowd *crowd);
+void sort_partition_chunk(struct crowd *crowd, uint32_t chunk);
+void sort_band(struct crowd *crowd, uint32_t band);
 
 static inline uint32_t grid_bucket_count(const struct grid *grid) {
     if (grid->tier_count == 0) return 0;
@@ -83,23 +89,24 @@ static inline uint32_t grid_bucket_count(const struct grid *grid) {
 
 static inline uint32_t round_up(uint32_t value, uint32_t step) { return (value + step - 1) / step * step; }
 
-/* Reaches run from 2 to under 2^21. */
+/* Returns about 8 * log2(reach / 2), from the float's bits. A reach is at least 2 and less than 2^21. */
 static inline uint32_t reach_bin(float reach) { return (float_bits(reach) - float_bits(2.0f)) >> 20; }
 
-/* The offset is from the grid's low corner. */
+/* Returns the column (axis 0) or row (axis 1) at an offset from the grid's low corner. */
 static inline uint32_t tier_cell(const struct tier *tier, uint32_t axis, uint32_t offset) {
     return (uint32_t)((uint64_t)offset * tier->per_cell[axis] >> 32);
 }
 
-/* How far a run of columns goes before it leaves its tile. */
+/* Clips the columns from `first` to `last` to the tile of `first`, and returns the last that remains. */
 static inline uint32_t last_in_tile(const struct tier *tier, uint32_t first, uint32_t last) {
     return min_u32(first | ((1U << tier->tile_shift) - 1), last);
 }
 
 static inline uint32_t tier_bucket(const struct tier *tier, uint32_t column, uint32_t row) {
     if (tier->tile_offset_range == 0) return tier->first_bucket + row * tier->tile_columns + column;
-    const uint32_t within = tier->tile_columns - 1;
+    const uint32_t mask = tier->tile_columns - 1;
     const uint64_t tile = (uint64_t)(row >> tier->tile_shift) << 32 | column >> tier->tile_shift;
-    const uint32_t place = (uint32_t)((mix64(tile + GOLDEN_GAMMA) >> 32) * tier->tile_offset_range >> 32);
-    return tier->first_bucket + place + (row & within) * tier->tile_columns + (column & within);
+    const uint32_t tile_offset =
+        (uint32_t)((mix64(tile + GOLDEN_GAMMA) >> 32) * tier->tile_offset_range >> 32);
+    return tier->first_bucket + tile_offset + (row & mask) * tier->tile_columns + (column & mask);
 }

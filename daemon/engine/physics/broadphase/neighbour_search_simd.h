@@ -1,15 +1,15 @@
-/* Searches the grid for the slots whose footprints overlap one slot's footprint. A search that meets too
- * many candidates stops at once and is marked as truncated, and overcrowding_simd.c then samples the
- * neighbours instead. */
+/* Searches the grid for the agents whose footprints (bounding circles for the frame) overlap one agent's. A
+ * search that meets too many candidates stops at once and is marked as truncated, and overcrowding_simd.c
+ * then samples the neighbours instead. crowd.h and hash_grid.h define the terms. */
 #pragma once
 #include "daemon/engine/physics/kernels_simd.h"
 
 enum {
-    CELL_CANDIDATES = 48,
-    TIER_CANDIDATES = 32768,
+    CELL_CANDIDATES = 48,    /* a search is truncated if it meets more than this per cell */
+    TIER_CANDIDATES = 32768, /* or more than this in one tier */
     MAX_FOUND = MAX_NEIGHBOURS,
-    FOUND_WORDS = MAX_FOUND + 2 * GROUP_SLOTS, /* room for whole vectors, and no multiple of a page */
-    FEW_MEMBERS = 16,                          /* a tier so small is scanned whole */
+    FOUND_WORDS = MAX_FOUND + 2 * GROUP_SLOTS, /* padded for vector stores, and against cache aliasing */
+    SMALL_TIER = 16,                           /* a tier this small is scanned without its cells */
 };
 
 struct neighbour_search {
@@ -41,15 +41,16 @@ INLINE struct neighbour_search search_from(const struct crowd *crowd, uint32_t s
                                      .capacity = capacity};
 }
 
+/* Appends the overlapping slots of a range to search->found. */
 INLINE void scan_slots(const struct footprints *footprints, struct neighbour_search *search, uint32_t first,
                        uint32_t end) {
     search->candidate_count += end - first;
     do {
         const lanes dx = words_to_lanes(words_load(&footprints->x[first]) - (uint32_t)search->x);
         const lanes dy = words_to_lanes(words_load(&footprints->y[first]) - (uint32_t)search->y);
-        const lanes apart = lanes_load(&footprints->reach[first]) + search->reach;
+        const lanes reach_sum = lanes_load(&footprints->reach[first]) + search->reach;
         const words slots = words_counting() + first;
-        const words near = lanes_less(dx * dx + dy * dy, apart * apart) &
+        const words near = lanes_less(dx * dx + dy * dy, reach_sum * reach_sum) &
                            words_less(slots, words_splat(end)) &
                            ~words_equal(slots, words_splat(search->slot));
         search->count += append_indices(search->found + search->count, first, mask_bits(near));
@@ -64,7 +65,7 @@ static inline bool pass_through_as_allies(const struct crowd *crowd, uint32_t tr
            crowd->profiles[other_traits & TRAIT_PROFILE].surface.ally_softness == 1.0f;
 }
 
-/* False if height, layers or team keep two slots from ever touching. */
+/* False if the two agents' heights, layers or teams rule out any contact in this frame. */
 INLINE bool may_touch(const struct crowd *crowd, uint32_t slot, uint32_t other) {
     const struct pair_filter *pair_filters = crowd->broad.pair_filters;
     const struct height_extent *extents = crowd->broad.extents;
@@ -75,7 +76,7 @@ INLINE bool may_touch(const struct crowd *crowd, uint32_t slot, uint32_t other) 
                                    crowd->slots.spine_traits[other].traits);
 }
 
-/* Returns how many are left. */
+/* Removes the slots that fail may_touch from `found`, and returns the new count. */
 static inline uint32_t keep_touchable(const struct crowd *crowd, uint32_t slot, uint32_t *restrict found,
                                       uint32_t count) {
     uint32_t kept = 0;
@@ -86,6 +87,7 @@ static inline uint32_t keep_touchable(const struct crowd *crowd, uint32_t slot, 
     return kept;
 }
 
+/* Scans consecutive slots, or truncates the search if there are more than `max` or they might not fit. */
 INLINE void scan_run(const struct crowd *crowd, struct neighbour_search *search, uint32_t first, uint32_t end,
                      uint32_t max) {
     const uint32_t capacity = search->capacity - search->count;
@@ -105,8 +107,8 @@ INLINE struct cell_range cells_within(const struct grid *grid, const struct tier
     return (struct cell_range){tier_cell(tier, axis, low), tier_cell(tier, axis, high)};
 }
 
-/* Hashed tiles share buckets, so two runs of one search can hold the same slot. It counts in its own run
- * only. */
+/* True if the slot's centre is in these cells. Hashed tiles share buckets, so a run of buckets can also hold
+ * "foreign" slots from other cells. A search must drop those, or it could find one slot twice. */
 INLINE bool is_in_cells(const struct crowd *crowd, const struct tier *tier, uint32_t slot,
                         struct cell_range columns, uint32_t row) {
     const struct grid *grid = &crowd->broad.grid;
@@ -127,7 +129,7 @@ static inline void drop_foreign_slots(const struct crowd *crowd, const struct ti
     search->count = kept;
 }
 
-/* The columns must lie in one tile. */
+/* The columns must all be in one tile. */
 INLINE void scan_cells(const struct crowd *crowd, const struct tier *tier, struct neighbour_search *search,
                        struct cell_range columns, struct cell_range rows, bool crosses_tiles) {
     const uint32_t cells = columns.last - columns.first + 1;
@@ -140,10 +142,10 @@ INLINE void scan_cells(const struct crowd *crowd, const struct tier *tier, struc
     }
 }
 
-/* A search that is large, or crosses tiles. */
-static inline void search_widely(const struct crowd *crowd, const struct tier *tier,
-                                 struct neighbour_search *search, struct cell_range columns,
-                                 struct cell_range rows) {
+/* Handles a search that covers many rows or crosses tiles. Scans the whole tier if that is less work. */
+static inline void search_large_area(const struct crowd *crowd, const struct tier *tier,
+                                     struct neighbour_search *search, struct cell_range columns,
+                                     struct cell_range rows) {
     const uint32_t shift = tier->tile_shift;
     const uint64_t runs =
         (uint64_t)((columns.last >> shift) - (columns.first >> shift) + 1) * (rows.last - rows.first + 1);
@@ -167,12 +169,13 @@ static inline void search_widely(const struct crowd *crowd, const struct tier *t
     }
 }
 
-/* `extra_reach` is the widest reach, beyond those that the tiers know of, that the search must allow for. */
+/* `extra_reach` is the largest reach of a nearby agent that has overflowed its margin, and so may exceed its
+ * tier's max_reach. */
 INLINE void search_grid(const struct crowd *crowd, struct neighbour_search *search, float extra_reach) {
     const struct grid *grid = &crowd->broad.grid;
     for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
-        if (tier->count <= FEW_MEMBERS) {
-            scan_run(crowd, search, tier->first_slot, tier->first_slot + tier->count, FEW_MEMBERS);
+        if (tier->count <= SMALL_TIER) {
+            scan_run(crowd, search, tier->first_slot, tier->first_slot + tier->count, SMALL_TIER);
             continue;
         }
         const uint32_t distance = (uint32_t)(search->reach + maxf(extra_reach, tier->max_reach)) + 1;
@@ -184,7 +187,7 @@ INLINE void search_grid(const struct crowd *crowd, struct neighbour_search *sear
             scan_cells(crowd, tier, search, columns, rows, false);
         } else {
             struct neighbour_search copy = *search; /* lets the usual search stay in registers */
-            search_widely(crowd, tier, &copy, columns, rows);
+            search_large_area(crowd, tier, &copy, columns, rows);
             *search = copy;
         }
     }
@@ -192,20 +195,20 @@ INLINE void search_grid(const struct crowd *crowd, struct neighbour_search *sear
 
 /* ---- Overcrowding ----
  *
- * Chooses the neighbours of an agent that may have more than it has room for. The choice follows from the
- * agents within its reach alone, never from the grid, so distant agents cannot change it.
+ * An agent with more neighbours than its pair list can hold uses a sample of them. The sample depends only on
+ * the agents within its reach, never on the grid, so distant agents cannot change it.
  *
- * The sample of level n is the neighbours whose sample keys begin with the same n bits as the agent's own. An
- * overcrowded agent takes the finest level that still has SAMPLE_SIZE neighbours that it can touch, and keeps
- * the nearest of these. A crowded bucket is sorted by key, so a sample is one short range of
- * each bucket, and the cost for an agent does not grow with the pile. */
+ * The sample for a prefix of n bits is the neighbours whose sample keys begin with the same n bits as the
+ * agent's own, about 1 in 2^n. The agent uses the longest prefix that leaves SAMPLE_SIZE neighbours that it
+ * may touch, and keeps the nearest of those. A crowded bucket is sorted by key, so the sample is one short
+ * range of each bucket, and an agent's cost does not grow with the pile. */
 
 enum { CACHED_RANGES = 64 };
 
-/* What one agent of a task found out that the next is likely to need. It changes no result. */
+/* Remembers results of one agent's sampling that the task's next agent can reuse. It changes no result. */
 struct sample_cache {
-    bool was_overcrowded; /* so an ordinary search would likely be wasted */
-    bool in_use;          /* the rest need no first value while this is false */
+    bool was_overcrowded; /* if so, the next ordinary search is skipped as likely to fail */
+    bool in_use;          /* the fields below are uninitialised while this is false */
     uint32_t bucket, prefix_bits;
     struct cached_range {
         uint32_t bucket, low_key, high_key;
@@ -213,34 +216,34 @@ struct sample_cache {
     } ranges[CACHED_RANGES];
 };
 
-/* A neighbour takes one of an agent's BASE_NEIGHBOURS places. One that is surely in a lower tier takes a
- * part of a place, by its area, so a giant has room for all of a crowd that is not piled up. */
+/* True if the neighbours' total weight is at most BASE_NEIGHBOURS. Each weighs min(1, (TIER_RATIO * its reach
+ * / own reach)^2), so a giant can list all of a crowd of small agents unless they are piled up. */
 static inline bool has_capacity_for(const struct crowd *crowd, const struct batch *batch, uint32_t slot,
                                     const uint32_t *found, uint32_t count) {
-    enum { PLACE = 1024 };
+    enum { FULL_WEIGHT = 1024 };
     if (count <= BASE_NEIGHBOURS) return true;
     if (count > batch->neighbour_limit) return false;
-    const float *first_reaches = crowd->input.footprints.reach,
-                own = first_reaches[crowd->slots.entries[slot].index];
-    uint32_t taken = 0;
-    for (uint32_t i = 0; i < count && taken <= BASE_NEIGHBOURS * PLACE; i++) {
-        const float size = TIER_RATIO * first_reaches[crowd->slots.entries[found[i]].index] / own;
-        taken += size < 1.0f ? (uint32_t)(size * size * (float)PLACE) : PLACE;
+    const float *reaches = crowd->input.footprints.reach, own = reaches[crowd->slots.entries[slot].index];
+    uint32_t weight = 0;
+    for (uint32_t i = 0; i < count && weight <= BASE_NEIGHBOURS * FULL_WEIGHT; i++) {
+        const float size = TIER_RATIO * reaches[crowd->slots.entries[found[i]].index] / own;
+        weight += size < 1.0f ? (uint32_t)(size * size * (float)FULL_WEIGHT) : FULL_WEIGHT;
     }
-    return taken <= BASE_NEIGHBOURS * PLACE;
+    return weight <= BASE_NEIGHBOURS * FULL_WEIGHT;
 }
 
+/* An atomic maximum. */
 static inline void widen_extra_reach(_Atomic uint32_t *extra_reach, uint32_t reach) {
     uint32_t seen = atomic_load_explicit(extra_reach, memory_order_relaxed);
     while (seen < reach && !atomic_compare_exchange_weak(extra_reach, &seen, reach)) {
     }
 }
 
-/* Lists all that the slot can touch if it has room for them, and otherwise flags it and lists its choice.
- * They come in the order of an ordinary search. `found` holds FOUND_WORDS. Returns their count. */
+/* Lists every neighbour that the slot may touch if they fit. Otherwise flags the slot as overcrowded and
+ * lists a sample. The order is that of search_grid. `found` must hold FOUND_WORDS. Returns the count. */
 uint32_t LANES_NAME(choose_neighbours)(const struct crowd *crowd, struct batch *batch, uint32_t slot,
                                        float extra_reach, struct sample_cache *cache, uint32_t *found);
 
-/* For an overflowed agent with too many neighbours to list: has every batch that may hold one gather
- * again. */
+/* Marks every nearby batch as stale, for an agent that overflowed its margin among too many neighbours to
+ * list. */
 void LANES_NAME(invalidate_nearby_batches)(struct crowd *crowd, struct batch *batch, uint32_t slot);

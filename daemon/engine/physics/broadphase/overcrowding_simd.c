@@ -1,28 +1,26 @@
 /* Picks a bounded, deterministic sample of neighbours for an agent in a pile-up. neighbour_search_simd.h
- * describes the method. */
+ * describes the method and its key prefixes, and crowd.h and hash_grid.h define the other terms. */
 #include "daemon/engine/physics/broadphase/neighbour_search_simd.h"
-#include "daemon/engine/physics/kernels_simd.h"
 
 enum {
     SAMPLE_SIZE = 96,
-    SAMPLED_NEIGHBOURS = 32, /* that are kept of a sample, which only has to show the way out of the pile */
-    SAMPLING_COST = 4,       /* in candidates of an ordinary search, as which the work is reported */
+    SAMPLED_NEIGHBOURS = 32, /* how many of a sample are kept: enough to push the agent out of the pile */
+    SAMPLING_COST = 4,       /* a sampled candidate counts as this many in the work statistics */
     KEY_BITS = 32,
     MAX_OVERLAPS = 65536,
 
-    /* A neighbour's rank is its ring of distance, and then some bits of the pair's keys, which break ties. */
+    /* A neighbour's rank is its distance, quantised into rings, followed by hash bits that break ties. */
     TIE_BITS = 20,
     RINGS = 1024,
     END_RANK = RINGS << TIE_BITS,
 };
 
-/* A level is refused if more footprints overlap the agent's, touchable or not, than MAX_FOUND and so many
- * for each square metre of its reach squared. */
+/* A sample is abandoned if it has over MAX_FOUND + OVERLAPS_PER_M2 * reach^2 overlaps, touchable or not. */
 #define OVERLAPS_PER_M2 16.0f
 
 /* ---- The cells around an agent ---- */
 
-/* Buckets that follow each other, from one row of one tile. With no starts, it is the whole tier. */
+/* Consecutive buckets from one row of one tile, or the whole tier if `starts` is NULL. */
 struct cell_run {
     const struct tier *tier;
     const uint32_t *starts;
@@ -31,7 +29,7 @@ struct cell_run {
     bool has_foreign_slots; /* other runs of the search may share its buckets */
 };
 
-/* Returns whether to go on. */
+/* Returns false to stop the traversal. */
 typedef bool run_callback(void *context, const struct cell_run *run);
 
 INLINE bool visit_tier(const struct crowd *crowd, const struct tier *tier,
@@ -41,7 +39,7 @@ INLINE bool visit_tier(const struct crowd *crowd, const struct tier *tier,
     const struct cell_range columns = cells_within(&crowd->broad.grid, tier, 0, search->x, distance);
     const struct cell_range rows = cells_within(&crowd->broad.grid, tier, 1, search->y, distance);
     const uint32_t shift = tier->tile_shift, tiles = (columns.last >> shift) - (columns.first >> shift) + 1;
-    if (tier->count <= FEW_MEMBERS || (uint64_t)tiles * (rows.last - rows.first + 1) > tier->count)
+    if (tier->count <= SMALL_TIER || (uint64_t)tiles * (rows.last - rows.first + 1) > tier->count)
         return visit(context, &(struct cell_run){.tier = tier});
 
     struct cell_run run = {.tier = tier,
@@ -56,7 +54,7 @@ INLINE bool visit_tier(const struct crowd *crowd, const struct tier *tier,
     return true;
 }
 
-/* Returns whether it came to the end. */
+/* Visits the runs of cells that a search covers. Returns false if the callback stopped the traversal. */
 INLINE bool visit_cells(const struct crowd *crowd, const struct neighbour_search *search, float extra_reach,
                         run_callback *visit, void *context) {
     for (uint32_t i = 0; i < crowd->broad.grid.tier_count; i++)
@@ -76,10 +74,10 @@ INLINE struct slot_range slots_of(const struct cell_run *run) {
 struct sample {
     const struct crowd *crowd;
     struct sample_cache *cache;
-    struct neighbour_search search; /* its finds are the sample's neighbours that the agent can touch */
-    uint32_t key, shared_bits;      /* the agent's key, and a mask of the bits that the level compares */
+    struct neighbour_search search; /* its `found` lists the sampled neighbours that the agent may touch */
+    uint32_t key, prefix_mask;      /* the agent's sample key, and the mask of the prefix */
     uint32_t overlap_count, overlap_limit;
-    uint32_t differences[FOUND_WORDS]; /* each find's key, exclusive-or the agent's */
+    uint32_t differences[FOUND_WORDS]; /* each neighbour's key XOR the agent's */
     uint32_t ranks[FOUND_WORDS];
 };
 
@@ -87,7 +85,7 @@ INLINE uint32_t leading_bits(uint32_t prefix_bits) {
     return (uint32_t)(UINT64_C(0xffffffff00000000) >> prefix_bits);
 }
 
-/* As may_touch, for the slots from the first on. Lanes that are not live may be past the last slot. */
+/* may_touch for LANE_COUNT slots from `first`. Lanes outside `live` may be past the last slot. */
 INLINE words touchable_lanes(const struct crowd *crowd, uint32_t slot, uint32_t first, words live) {
     lanes extent[2], pair_filter[4], spine_traits[2];
     LOAD_ROWS2(&crowd->broad.extents[first], NULL, extent);
@@ -106,13 +104,13 @@ INLINE words touchable_lanes(const struct crowd *crowd, uint32_t slot, uint32_t 
                          lanes_equal(load_surface(crowd, others).ally_softness, lanes_one()));
 }
 
-/* By how near their sides are, so that a large neighbour is not missed for its distant centre. */
+/* Ranks by distance to the neighbour's surface, since a large neighbour's centre is always far away. */
 INLINE words rank_lanes(const struct sample *sample, uint32_t first, lanes squared, words differences) {
     const float reach = sample->search.reach;
     lanes radius_mass[2];
     LOAD_ROWS2(&sample->crowd->slots.radius_mass[first], NULL, radius_mass);
-    const lanes side = lanes_sqrt(squared) - radius_mass[0] * sample->crowd->params.per_coarse;
-    const lanes ring = lanes_positive((side + 0.5f * reach) * (0.5f * (float)RINGS / reach));
+    const lanes distance = lanes_sqrt(squared) - radius_mass[0] * sample->crowd->params.per_coarse;
+    const lanes ring = lanes_positive((distance + 0.5f * reach) * (0.5f * (float)RINGS / reach));
     return lanes_truncate(lanes_at_most(ring, (float)(RINGS - 1))) << TIE_BITS |
            SAMPLE_KEY(differences, 0U) >> (KEY_BITS - TIE_BITS);
 }
@@ -127,21 +125,21 @@ INLINE uint32_t without_foreign_slots(const struct crowd *crowd, const struct ce
 
 INLINE void add_neighbours(struct sample *sample, uint32_t first, uint32_t chosen, words differences,
                            words ranks) {
-    uint32_t held[2][LANE_COUNT], count = sample->search.count;
-    words_store(held[0], differences);
-    words_store(held[1], ranks);
+    uint32_t values[2][LANE_COUNT], count = sample->search.count;
+    words_store(values[0], differences);
+    words_store(values[1], ranks);
     (void)append_indices(&sample->search.found[count], first, chosen);
-    /* Every lane is written, since a loop over the chosen ones would be mispredicted. */
+    /* Every lane is written, since a branch on the chosen lanes would often be mispredicted. */
 #pragma GCC unroll 16
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-        sample->differences[count] = held[0][lane];
-        sample->ranks[count] = held[1][lane];
+        sample->differences[count] = values[0][lane];
+        sample->ranks[count] = values[1][lane];
         count += chosen >> lane & 1U;
     }
     sample->search.count = count;
 }
 
-/* False once the level is refused. */
+/* Adds the matching slots of a range to the sample. Returns false if the sample has grown too large. */
 static bool sample_slots(struct sample *restrict sample, const struct cell_run *run,
                          struct slot_range range) {
     const struct crowd *crowd = sample->crowd;
@@ -150,16 +148,17 @@ static bool sample_slots(struct sample *restrict sample, const struct cell_run *
     for (uint32_t first = range.first; first < range.end; first += LANE_COUNT) {
         const lanes dx = words_to_lanes(words_load(&footprints.x[first]) - (uint32_t)own.x);
         const lanes dy = words_to_lanes(words_load(&footprints.y[first]) - (uint32_t)own.y);
-        const lanes apart = lanes_load(&footprints.reach[first]) + own.reach, squared = dx * dx + dy * dy;
+        const lanes reach_sum = lanes_load(&footprints.reach[first]) + own.reach, squared = dx * dx + dy * dy;
         const words slots = words_counting() + first;
-        const words near = lanes_less(squared, apart * apart) & words_less(slots, words_splat(range.end)) &
+        const words near = lanes_less(squared, reach_sum * reach_sum) &
+                           words_less(slots, words_splat(range.end)) &
                            ~words_equal(slots, words_splat(own.slot));
         if (!mask_any(near)) continue;
 
-        lanes member[4];
-        LOAD_ROWS4(&crowd->slots.entries[first], NULL, member);
-        const words differences = SAMPLE_KEY(lanes_bits(member[0]), lanes_bits(member[1])) ^ sample->key;
-        uint32_t chosen = mask_bits(near & words_lack(differences, sample->shared_bits));
+        lanes entry[4];
+        LOAD_ROWS4(&crowd->slots.entries[first], NULL, entry);
+        const words differences = SAMPLE_KEY(lanes_bits(entry[0]), lanes_bits(entry[1])) ^ sample->key;
+        uint32_t chosen = mask_bits(near & words_lack(differences, sample->prefix_mask));
         if (run->has_foreign_slots) chosen = without_foreign_slots(crowd, run, first, chosen);
         sample->overlap_count += count_bits(chosen);
         chosen &= mask_bits(touchable_lanes(crowd, own.slot, first, near));
@@ -170,10 +169,10 @@ static bool sample_slots(struct sample *restrict sample, const struct cell_run *
     return true;
 }
 
-static uint32_t first_with_key(const struct sort_entry *members, struct slot_range range, uint64_t key) {
+static uint32_t first_with_key(const struct sort_entry *entries, struct slot_range range, uint64_t key) {
     while (range.first < range.end) {
         const uint32_t middle = range.first + (range.end - range.first) / 2;
-        if (sample_key(members[middle].id) < key)
+        if (sample_key(entries[middle].id) < key)
             range.first = middle + 1;
         else
             range.end = middle;
@@ -181,12 +180,12 @@ static uint32_t first_with_key(const struct sort_entry *members, struct slot_ran
     return range.first;
 }
 
-/* The part of a bucket that holds all of its members that are in the sample. */
+/* Returns the part of a bucket whose keys have the prefix, or all of a bucket that is not sorted by key. */
 static struct slot_range sampled_part(const struct sample *sample, const uint32_t *start) {
     const struct slot_range whole = {start[0], start[1]};
     if (whole.end - whole.first < CROWDED_BUCKET) return whole;
     const uint32_t bucket = (uint32_t)(start - sample->crowd->broad.bucket_starts);
-    const uint32_t low = sample->key & sample->shared_bits, high = sample->key | ~sample->shared_bits;
+    const uint32_t low = sample->key & sample->prefix_mask, high = sample->key | ~sample->prefix_mask;
     struct cached_range *range = &sample->cache->ranges[(sample_key(bucket) >> 16) * CACHED_RANGES >> 16];
     if (range->bucket != bucket || range->low_key != low || range->high_key != high)
         *range =
@@ -199,16 +198,16 @@ static bool sample_run(void *context, const struct cell_run *run) {
     struct sample *sample = context;
     const struct slot_range all = slots_of(run);
     sample->search.candidate_count++;
-    if (!run->starts || sample->shared_bits == 0 || all.end - all.first < CROWDED_BUCKET)
+    if (!run->starts || sample->prefix_mask == 0 || all.end - all.first < CROWDED_BUCKET)
         return sample_slots(sample, run, all);
     for (uint32_t i = 0; i <= run->columns.last - run->columns.first; i++)
         if (!sample_slots(sample, run, sampled_part(sample, &run->starts[i]))) return false;
     return true;
 }
 
-/* False if the level is refused. So then is every coarser one. */
+/* Returns false if the sample is too large, in which case that of any shorter prefix is too. */
 static bool take_sample(struct sample *sample, uint32_t prefix_bits, float extra_reach) {
-    sample->shared_bits = leading_bits(prefix_bits);
+    sample->prefix_mask = leading_bits(prefix_bits);
     sample->search.count = sample->overlap_count = 0;
     if (visit_cells(sample->crowd, &sample->search, extra_reach, sample_run, sample)) return true;
     sample->search.candidate_count += sample->overlap_count;
@@ -217,7 +216,7 @@ static bool take_sample(struct sample *sample, uint32_t prefix_bits, float extra
 
 /* ---- Choosing ---- */
 
-/* The arrays of a sample are padded to whole vectors with values that count in neither of these. */
+/* These two counts rely on refine, which pads the arrays to whole vectors with values that never match. */
 static uint32_t count_with_prefix(const struct sample *sample, uint32_t prefix_bits) {
     words count = words_splat(0);
     for (uint32_t i = 0; i < sample->search.count; i += LANE_COUNT)
@@ -232,7 +231,7 @@ static uint32_t count_under_rank(const struct sample *sample, uint32_t rank) {
     return words_sum(count);
 }
 
-/* Narrows the sample to the finest level that is large enough, and returns that level. */
+/* Lengthens the prefix while SAMPLE_SIZE neighbours remain, and unranks the others. Returns its length. */
 static uint32_t refine(struct sample *sample, uint32_t prefix_bits) {
     words_store(&sample->differences[sample->search.count], words_splat(UINT32_MAX));
     words_store(&sample->ranks[sample->search.count], words_splat(END_RANK));
@@ -244,17 +243,17 @@ static uint32_t refine(struct sample *sample, uint32_t prefix_bits) {
     return prefix_bits;
 }
 
-/* Keeps the finds under the greatest rank that leaves few enough, so a tie is kept or dropped whole. The
- * search for that rank interpolates and bisects by turns. */
+/* Keeps up to `limit` of the lowest-ranked neighbours; those of equal rank are kept or dropped together. The
+ * cut-off is found by interpolation search, with a bisection at every third step. Returns the count. */
 static uint32_t keep_nearest(const struct sample *sample, uint32_t limit) {
     uint32_t rank = 0, count = 0, high = END_RANK, high_count = count_under_rank(sample, END_RANK);
     if (high_count <= limit) {
         rank = high;
         count = high_count;
     }
-    for (uint32_t turn = 0; count < limit && high - rank > 1; turn++) {
+    for (uint32_t iteration = 0; count < limit && high - rank > 1; iteration++) {
         const uint64_t width = high - rank;
-        const uint64_t step = turn % 3 == 2 ? width / 2 : width * (limit - count) / (high_count - count);
+        const uint64_t step = iteration % 3 == 2 ? width / 2 : width * (limit - count) / (high_count - count);
         const uint32_t middle = rank + (step > 0 ? (uint32_t)step : 1),
                        under = count_under_rank(sample, middle);
         if (under > limit) {
@@ -273,8 +272,7 @@ static uint32_t keep_nearest(const struct sample *sample, uint32_t limit) {
     return count;
 }
 
-/* Where the search for the right level starts. An agent overlaps some five times as many as share its cell.
- */
+/* Returns the first prefix length to try, assuming that an agent overlaps five cells' worth of agents. */
 static uint32_t guess_prefix_bits(const struct crowd *crowd, uint32_t slot, struct sample_cache *cache) {
     const uint32_t bucket = crowd->slots.entries[slot].key;
     if (!cache->in_use) {
@@ -307,6 +305,7 @@ uint32_t LANES_NAME(choose_neighbours)(const struct crowd *crowd, struct batch *
     sample.key = sample_key(crowd->slots.entries[slot].id);
     sample.overlap_limit = overlap_limit(&crowd->params, sample.search.reach);
 
+    /* Lengthen the prefix while the sample is too large, and shorten it while the sample is too small. */
     uint32_t prefix_bits = guess_prefix_bits(crowd, slot, cache), min_prefix_bits = 0;
     bool has_capacity = false;
     while (prefix_bits <= KEY_BITS) {
@@ -324,16 +323,15 @@ uint32_t LANES_NAME(choose_neighbours)(const struct crowd *crowd, struct batch *
     if (!cache->was_overcrowded) return sample.search.count;
 
     *STATE(crowd, slot, status) |= JOSTLE_RESULT_OVERCROWDED;
-    if (prefix_bits > KEY_BITS) return 0; /* thousands of ids around it have its own key */
+    if (prefix_bits > KEY_BITS) return 0; /* thousands of nearby ids have exactly the agent's key */
     prefix_bits = refine(&sample, prefix_bits);
-    /* A level that is too fine must be sampled again, so the next agent starts coarser if this one only just
-     * did. */
+    /* Too long a prefix costs a second sampling, so after a near miss the next agent starts shorter. */
     cache->prefix_bits = prefix_bits - (prefix_bits > 0 && count_with_prefix(&sample, prefix_bits) <
                                                                SAMPLE_SIZE + SAMPLE_SIZE / 8);
     return keep_nearest(&sample, prefix_bits == 0 ? BASE_NEIGHBOURS : SAMPLED_NEIGHBOURS);
 }
 
-/* ---- Overflowed agents ---- */
+/* ---- Agents that overflow their margins in a pile-up ---- */
 
 struct invalidation {
     struct crowd *crowd;

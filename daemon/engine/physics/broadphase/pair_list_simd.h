@@ -1,23 +1,24 @@
-/* The format of a batch's pair lists, and an iterator over them. Each block has a header, followed by rows
- * that hold one neighbour slot for each lane. */
+/* The format of a batch's pair lists, and an iterator over them. Each block of LANE_COUNT agents has a
+ * header, followed by rows that hold one neighbour's slot for each lane, padded with the null slot. crowd.h
+ * defines the terms. */
 #pragma once
 #include "daemon/engine/physics/kernels_simd.h"
 
-/* A header takes a whole row, so that no row lies across two cache lines. */
+/* The header is padded to a whole row, so that no row straddles two cache lines. */
 enum { HEADER_WORDS = LANE_COUNT };
 
-/* The first rows need the full test. All the pairs of the rest are simple. */
+/* The first full_count rows need the 3D capsule test. The remaining rows hold only simple (2D) pairs. */
 INLINE uint32_t header_of(uint32_t row_count, uint32_t full_count) { return full_count << 16 | row_count; }
 _Static_assert(MAX_NEIGHBOURS < 1 << 16, "a header holds two counts of rows");
 
 struct block_pairs {
     uint32_t slot;
     const uint32_t *first, *first_simple, *end; /* rows of one neighbour for each lane */
-    const uint32_t *region;                     /* that holds them, and its AVBD states */
-    float *states;
+    const uint32_t *region;                     /* the start of the hot or spill list that holds the rows */
+    float *states;                              /* the AVBD state that corresponds to `region` */
 };
 
-/* Stands before the first block. */
+/* Returns an iterator positioned before the first block. Call next_block to advance it. */
 INLINE struct block_pairs first_block(const struct batch *batch) {
     return (struct block_pairs){.slot = batch->first_slot - LANE_COUNT,
                                 .end = batch->pairs,
@@ -39,7 +40,7 @@ INLINE bool next_block(const struct batch *batch, struct block_pairs *pairs) {
     return true;
 }
 
-/* Field by field: copied whole, it would be loaded in vectors that must wait for its stores. */
+/* Copies field by field. A struct copy would use vector loads, which stall on the recent scalar stores. */
 INLINE void copy_block_pairs(struct block_pairs *to, const struct block_pairs *from) {
     to->slot = from->slot;
     to->first = from->first;
@@ -49,38 +50,38 @@ INLINE void copy_block_pairs(struct block_pairs *to, const struct block_pairs *f
     to->states = from->states;
 }
 
-/* What AVBD keeps for a pair. Forces are lengths, as they would move the pair's reduced mass in a substep.
- * Both agents keep a copy, and work out the same bits for it. */
+/* AVBD's state for one pair. A force is expressed as the relative displacement that it causes in one substep.
+ * Each agent of the pair has its own copy, and both compute identical forces. */
 enum pair_field {
-    PAIR_FORCE, /* before either agent is displaced; negative while the pair is apart */
-    PAIR_PENALTY,
-    PAIR_HESSIAN, /* the pair's term, along its normal, in the agent's Hessian */
-    PAIR_SHARE,
+    PAIR_FORCE,   /* at zero displacement; negative while the pair is apart */
+    PAIR_PENALTY, /* the stiffness k */
+    PAIR_HESSIAN, /* the coefficient of n n^T in the agent's Hessian */
+    PAIR_SHARE,   /* the agent's fraction of the correction */
     PAIR_NORMAL,
     PAIR_FIELD_END = PAIR_NORMAL + 3
 };
-_Static_assert((int)PAIR_FIELD_END == (int)PAIR_STATE_FLOATS, "the layout has room for every field");
+_Static_assert((int)PAIR_FIELD_END == (int)PAIR_STATE_FLOATS, "PAIR_STATE_FLOATS must match enum pair_field");
 
-INLINE float *pair_state(const struct block_pairs *pairs, const uint32_t *list, uint32_t field) {
-    return pairs->states + (list - pairs->region) * PAIR_STATE_FLOATS + (size_t)field * LANE_COUNT;
+INLINE float *pair_state(const struct block_pairs *pairs, const uint32_t *row, uint32_t field) {
+    return pairs->states + (row - pairs->region) * PAIR_STATE_FLOATS + (size_t)field * LANE_COUNT;
 }
 
-INLINE lanes load_state(const struct block_pairs *pairs, const uint32_t *list, uint32_t field) {
-    return lanes_load(pair_state(pairs, list, field));
+INLINE lanes load_state(const struct block_pairs *pairs, const uint32_t *row, uint32_t field) {
+    return lanes_load(pair_state(pairs, row, field));
 }
 
 #define MAX_FORCE_FIXED 8388608.0f
 
-/* The augmented Lagrangian's force, once the agents' displacements have undone so much of the pair's
- * depth. */
-INLINE lanes pair_force(const struct block_pairs *pairs, const uint32_t *list, lanes undone,
+/* Returns the augmented Lagrangian's force, max(0, f0 - k * separated), where `separated` is how far the
+ * agents' displacements have moved them apart along the normal. */
+INLINE lanes pair_force(const struct block_pairs *pairs, const uint32_t *row, lanes separated,
                         float fixed_unit) {
-    const lanes force = load_state(pairs, list, PAIR_FORCE) - load_state(pairs, list, PAIR_PENALTY) * undone;
+    const lanes force = load_state(pairs, row, PAIR_FORCE) - load_state(pairs, row, PAIR_PENALTY) * separated;
     return lanes_at_most(lanes_positive(force), MAX_FORCE_FIXED * fixed_unit);
 }
 
-INLINE lanes3 load_displacements(const struct displacement *displacements, const uint32_t *list) {
-    lanes parts[4];
-    LOAD_ROWS4(displacements, list, parts);
-    return (lanes3){parts[0], parts[1], parts[2]};
+INLINE lanes3 load_displacements(const struct displacement *displacements, const uint32_t *row) {
+    lanes xyz[4];
+    LOAD_ROWS4(displacements, row, xyz);
+    return (lanes3){xyz[0], xyz[1], xyz[2]};
 }

@@ -1,20 +1,21 @@
-/* Turns a block's summed contacts and its steering into corrections of velocity and position, and
- * integrates them over one substep. */
+/* Turns a block's summed contact pushes and its steering into corrections of velocity and position, and
+ * integrates them over one substep. Pushes and loads are expressed as distances per substep. crowd.h defines
+ * the terms, params.h explains the constants, and docs/internals/contact-model.md has the equations. */
 #pragma once
 #include "daemon/engine/physics/character/ground_simd.h"
 #include "daemon/engine/physics/contact/narrow_phase_simd.h"
 
 /* ---- Speed limit in a pinch ----
  *
- * Keeps a crowd that is pinched from firing its agents. A wedge of contacts multiplies the speed at which it
- * closes, and each agent that is squeezed out would be the next one's wedge. */
+ * A wedge of contacts ejects an agent at a multiple of the speed at which it closes. That agent then acts as
+ * the next one's wedge, so without a limit a squeezed crowd would fire agents out at great speed. */
 
-/* The square of the horizontal speed of the fastest neighbour that each agent touches in this substep. */
+/* Returns the squared horizontal speed of the fastest neighbour that each agent touches in this substep. */
 NEVER_INLINE static lanes fastest_contact(struct crowd *crowd, const struct block_pairs *pairs) {
     const struct block_context context = block_context_of(crowd, &crowd->params, pairs, false);
     lanes fastest = lanes_zero();
-    for (const uint32_t *list = pairs->first; list < pairs->end; list += LANE_COUNT) {
-        const struct full_pair pair = test_full_pair(&context, list);
+    for (const uint32_t *row = pairs->first; row < pairs->end; row += LANE_COUNT) {
+        const struct full_pair pair = test_full_pair(&context, row);
         const lanes depth = pair.contact.depth + lanes_positive(pair.contact.closing);
         const words touches = lanes_over(depth, -crowd->params.touch_distance);
         fastest =
@@ -23,8 +24,7 @@ NEVER_INLINE static lanes fastest_contact(struct crowd *crowd, const struct bloc
     return fastest;
 }
 
-/* Returns what is left of a change of velocity. A lone pair in the open is no wedge, and keeps its momentum.
- */
+/* Reduces delta_v to obey PINCH_SPEED. A single contact away from walls is exempt, to conserve momentum. */
 INLINE lanes3 limit_pinch(const struct block_context *context, words contact_count, lanes3 delta_v) {
     const lanes3 before = context->own.velocity, after = add3(before, delta_v),
                  desired = load3(STATE3(context->crowd, context->slot, desired));
@@ -46,7 +46,7 @@ INLINE lanes3 limit_pinch(const struct block_context *context, words contact_cou
 
 /* ---- Steering and response ---- */
 
-/* The speed that steering may gain in this substep. */
+/* Returns the largest change of velocity that steering may make in this substep. */
 INLINE lanes steering_budget(const struct block_context *context, const struct motion_params *motion_params,
                              words grounded, const struct contact_sums *sums) {
     const words in_control = grounded | words_have(context->own.traits, TRAIT_FLYING);
@@ -56,7 +56,7 @@ INLINE lanes steering_budget(const struct block_context *context, const struct m
                         lanes_at_most(budget, context->params->contact_steering_speed));
 }
 
-/* The desired velocity, which for an agent that rides on others is relative to them. */
+/* Returns the desired velocity plus the velocity of the moving ground or agents that the agent stands on. */
 INLINE lanes3 goal_velocity(const struct block_context *context, const struct contact_sums *sums,
                             words riding) {
     lanes3 goal = load3(STATE3(context->crowd, context->slot, desired));
@@ -72,10 +72,12 @@ INLINE lanes3 goal_velocity(const struct block_context *context, const struct co
 
 struct steering {
     lanes3 change; /* of velocity */
-    lanes3 lag;    /* the part of the change that does not yet move the agent */
-    words at_goal; /* it is at its goal, or all but, whatever pushed it */
+    /* the part of the change beyond STEER_STEP, which moves the agent only from the next substep */
+    lanes3 lag;
+    words at_goal; /* steering could remove the whole velocity error within two substeps */
 };
 
+/* Changes the velocity toward its goal, by at most `budget`. */
 INLINE struct steering steer(const struct block_context *context, lanes3 velocity_error, lanes budget) {
     const lanes wanted = lanes_at_least(length_of(context->planar, velocity_error), TINY_LENGTH),
                 used = lanes_min(wanted, budget);
@@ -87,10 +89,11 @@ INLINE struct steering steer(const struct block_context *context, lanes3 velocit
 struct response {
     lanes3 delta_v; /* a change of velocity */
     lanes3 shift;   /* a change of position alone */
-    lanes load;     /* what the agent felt */
+    lanes load;     /* the summed magnitudes of the pushes, without the part that did not become velocity */
 };
 
-/* The most of a push along the direction that may become speed, beyond what cancels closing and effort. */
+/* Returns how much push may become velocity beyond what cancels closing speed, steering and gravity; see
+ * RELEASE_ACCELERATION. `balanced` is the amount by which the agent's pushes cancel each other. */
 INLINE lanes allowed_release(const struct block_context *context, const struct contact_sums *sums,
                              lanes3 direction, lanes balanced) {
     const struct step_params *params = context->params;
@@ -104,6 +107,7 @@ INLINE lanes allowed_release(const struct block_context *context, const struct c
     return release * lanes_positive(1.0f - release_fade) * lanes_positive(1.0f - deep);
 }
 
+/* Returns the limit on this substep's position correction; see SEPARATION_SPEED and PILE_SPEED_FACTOR. */
 INLINE lanes separation_speed(const struct block_context *context, const struct contact_sums *sums) {
     const lanes speed_limit =
         lanes_at_most(2.0f * sums->largest_share, 1.0f) * context->params->separation_step;
@@ -114,31 +118,34 @@ INLINE lanes separation_speed(const struct block_context *context, const struct 
     for (uint32_t left = mask_bits(piled); left; left &= left - 1)
         hashes[lowest_bit(left)] =
             pile_hash(context->crowd->slots.entries[context->slot + lowest_bit(left)].id);
-    /* The root spreads them evenly over a disc. */
+    /* The square root of a uniform number spreads the agents evenly over a disc. */
     const words hash = words_load(hashes);
     return lanes_select(
         piled, speed_limit * PILE_SPEED_FACTOR * lanes_sqrt(words_to_lanes(hash + 1U) * (1.0f / 65536.0f)),
         speed_limit);
 }
 
-/* AVBD's contacts are stiff, which calls for two changes to how much of a push is taken as speed. A push that
- * is borne may stop the agent, or a heavy one would plough on through light ones that have nowhere to go. And
- * a jam that springs back has local damping (Cundall): an agent that the push is speeding up loses a share of
- * the unbalanced force. Neither acts at rest or at a steady speed, so neither falsifies a steady force. */
+/* Returns the part of a push that becomes velocity under AVBD, whose stiff contacts need two changes. First,
+ * load that other agents or walls support may stop the agent outright, or a heavy agent would plough through
+ * trapped light ones. Second, an agent that an expanding jam accelerates loses LOCAL_DAMPING of the
+ * unbalanced force (Cundall's local damping). Neither acts at rest or at constant speed, so steady forces
+ * stay correct. */
 INLINE lanes avbd_velocity_part(const struct block_context *context, const struct contact_sums *sums,
                                 lanes3 direction, lanes size, lanes allowed, lanes closing, lanes effort) {
     const struct step_params *params = context->params;
     const lanes outward = dot_of(context->planar, context->own.velocity, direction) * params->h;
     const lanes braking = lanes_min(words_to_lanes(sums->supported_load) * params->push_unit, -outward);
-    const lanes taken =
+    const lanes velocity_part =
         lanes_min(lanes_positive(allowed + lanes_positive(braking - lanes_positive(closing))), size);
     const words springs_back = words_less(words_splat(1), sums->count) & lanes_over(outward, 0.0f);
-    return taken - lanes_where(springs_back,
-                               LOCAL_DAMPING * lanes_positive(taken - lanes_positive(closing + effort)));
+    return velocity_part -
+           lanes_where(springs_back,
+                       LOCAL_DAMPING * lanes_positive(velocity_part - lanes_positive(closing + effort)));
 }
 
-/* Overlap carries pressure, yet old overlap must not become speed. So the summed push may cancel closing
- * speed, steering and gravity, and add a little; the rest only shifts the agent, at a walking pace. */
+/* Splits the net push P into a velocity change and a position correction. Overlap carries a jam's pressure,
+ * but must not turn into speed, so only clamp(closing + effort + release, 0, |P|) becomes velocity. `closing`
+ * cancels the approach speed, and `effort` cancels steering and gravity. */
 INLINE struct response split_push(const struct block_context *context, const struct contact_sums *sums,
                                   words on_floor, lanes budget, lanes fall_speed) {
     const struct step_params *params = context->params;
@@ -148,6 +155,7 @@ INLINE struct response split_push(const struct block_context *context, const str
                 load = words_to_lanes(sums->load) * params->push_unit;
     const lanes3 direction = scale3(push, 1.0f / lanes_at_least(size, TINY_LENGTH));
 
+    /* Jacobi sums overshoot when many contacts each cancel the same closing speed, so scale the sum down. */
     const lanes crowding = lanes_at_least(words_to_lanes(sums->count) * sums->largest_share * 0.5f, 1.0f);
     const lanes closing =
         dot_of(context->planar, sum_to_lanes(sums->closing, params->push_unit), direction) / crowding;
@@ -155,31 +163,32 @@ INLINE struct response split_push(const struct block_context *context, const str
         (context->planar ? budget : budget + lanes_positive(fall_speed * direction.z)) * params->h;
     const lanes balanced = lanes_positive(load / context->mass_ratio - size);
     const lanes allowed = closing + effort + allowed_release(context, sums, direction, balanced);
-    const lanes taken = context->uses_avbd
-                            ? avbd_velocity_part(context, sums, direction, size, allowed, closing, effort)
-                            : lanes_min(lanes_positive(allowed), size);
-    const lanes left = size - taken;
+    const lanes velocity_part =
+        context->uses_avbd ? avbd_velocity_part(context, sums, direction, size, allowed, closing, effort)
+                           : lanes_min(lanes_positive(allowed), size);
+    const lanes rest = size - velocity_part;
 
     return (struct response){
-        .delta_v = scale3(direction, taken * params->per_h),
-        .shift = scale3(direction, lanes_min(left * (DAMPING / STIFFNESS), separation_speed(context, sums))),
-        .load = lanes_positive(load - left * context->mass_ratio),
+        .delta_v = scale3(direction, velocity_part * params->per_h),
+        .shift = scale3(direction, lanes_min(rest * (DAMPING / STIFFNESS), separation_speed(context, sums))),
+        .load = lanes_positive(load - rest * context->mass_ratio),
     };
 }
 
+/* Returns the velocity change from CCD, friction and sliding, scaled down if their sum would overshoot. */
 INLINE lanes3 drag_of(const struct step_params *params, const struct contact_sums *sums) {
     const lanes excess = lanes_at_least(words_to_lanes(sums->drag_share) * (1.0f / 65536.0f), 1.0f);
     return scale3(sum_to_lanes(sums->drag, params->fixed_unit), params->per_h / excess);
 }
 
 struct motion {
-    lanes3 velocity, moved;
+    lanes3 velocity, moved; /* `moved` is the displacement since the start of the frame */
 };
 
-/* Returns which lanes stand on the floor. */
-INLINE words land(const struct step_params *params, const struct motion_params *motion_params, words free,
+/* Collides the motion with the floor, with restitution. Returns a mask of the lanes that stand on it. */
+INLINE words land(const struct step_params *params, const struct motion_params *motion_params, words dynamic,
                   lanes floor, struct motion *motion) {
-    const words landed = free & lanes_less_equal(motion->moved.z, floor);
+    const words landed = dynamic & lanes_less_equal(motion->moved.z, floor);
     const lanes falling = -motion->velocity.z;
     const lanes bounce = lanes_where(lanes_over(falling - motion_params->fall_speed, params->bounce_speed),
                                      falling * motion_params->restitution);
@@ -188,12 +197,12 @@ INLINE words land(const struct step_params *params, const struct motion_params *
     return stands_on_floor(params, motion->moved.z - floor, motion->velocity.z);
 }
 
-/* What a block's contacts and wishes come to. On level ground the upward parts are never set or read. */
+/* A block's corrections from contacts and steering. A planar block never sets or reads the z components. */
 struct corrections {
     lanes3 delta_v, shift;
-    lanes3 velocity_error; /* the change of velocity that would take it to its goal */
-    lanes yielded[2];      /* how far it gives way, if it is at ease */
-    lanes budget, load;
+    lanes3 velocity_error; /* the goal velocity minus the velocity after contacts */
+    lanes yielded[2];      /* an extra horizontal shift, applied only to an agent that is at_goal */
+    lanes budget, load;    /* see steering_budget and response.load */
 };
 
 INLINE void set_correction(const struct block_context *context, lanes3 *correction, lanes3 value) {
@@ -209,7 +218,7 @@ INLINE void find_corrections(const struct block_context *context, const struct c
     const struct motion_params motion_params =
         load_motion_params(context->crowd, own->traits, context->planar);
     const words all = words_splat(UINT32_MAX),
-                free = context->planar ? all : words_lack(own->traits, TRAIT_KINEMATIC);
+                dynamic = context->planar ? all : words_lack(own->traits, TRAIT_KINEMATIC);
     const words on_floor =
         context->planar ? all : is_grounded(context->crowd, context->slot, own->velocity.z);
     const words riding = words_have(sums->support_count, UINT32_MAX) & ~on_floor;
@@ -223,27 +232,26 @@ INLINE void find_corrections(const struct block_context *context, const struct c
     const bool is_dragged = !context->planar || context->pairs->first_simple != context->pairs->first;
     const lanes3 delta_v = limit_pinch(
         context, sums->count,
-        is_dragged ? where3(free, add3(response.delta_v, drag_of(params, sums))) : response.delta_v);
-    /* Steering answers the velocity that contacts have left. Answering the one before would feed their
-     * ringing. */
+        is_dragged ? where3(dynamic, add3(response.delta_v, drag_of(params, sums))) : response.delta_v);
+    /* Steering sees the velocity after contacts, since the earlier one would amplify their oscillation. */
     lanes3 velocity_error = sub3(goal_velocity(context, sums, riding), add3(own->velocity, delta_v));
     velocity_error.z = lanes_where(words_have(own->traits, TRAIT_FLYING), velocity_error.z);
     set_correction(context, &corrections->delta_v, delta_v);
-    set_correction(context, &corrections->shift, where3(free, response.shift));
+    set_correction(context, &corrections->shift, where3(dynamic, response.shift));
     set_correction(context, &corrections->velocity_error, velocity_error);
-    /* One that holds its own against a push still gives a little, or a jam would stay pressed once it had
-     * stopped. */
-    corrections->yielded[0] = lanes_where(free, response.delta_v.x * (DAMPING / STIFFNESS * params->h));
-    corrections->yielded[1] = lanes_where(free, response.delta_v.y * (DAMPING / STIFFNESS * params->h));
+    /* An agent that steers against a push still yields a little, or a stopped jam would stay compressed. */
+    corrections->yielded[0] = lanes_where(dynamic, response.delta_v.x * (DAMPING / STIFFNESS * params->h));
+    corrections->yielded[1] = lanes_where(dynamic, response.delta_v.y * (DAMPING / STIFFNESS * params->h));
     corrections->budget = budget;
     corrections->load = response.load;
 }
 
-/* Adds what has no upward part on level ground. */
+/* Returns a + correction, ignoring the correction's z for a planar block. */
 INLINE lanes3 add_correction(const struct block_context *context, lanes3 a, const lanes3 *correction) {
     return (lanes3){a.x + correction->x, a.y + correction->y, context->planar ? a.z : a.z + correction->z};
 }
 
+/* Integrates one substep by semi-implicit Euler, before any collision with geometry. */
 INLINE struct motion move(const struct block_context *context, const struct corrections *corrections) {
     const struct step_params *params = context->params;
     const bool planar = context->planar;
@@ -255,15 +263,15 @@ INLINE struct motion move(const struct block_context *context, const struct corr
     lanes3 steered = add3(context->own.velocity, steering.change);
     steered.z = planar ? -motion_params.fall_speed : steered.z - motion_params.fall_speed;
 
-    /* A push moves an agent even past its top speed, or a faster one would run through it. */
+    /* Pushes are added after the speed limit, or a faster agent would run through a slower one. */
     const lanes3 pushed =
         add_correction(context, limit3(steered, motion_params.max_speed), &corrections->delta_v);
     const lanes3 yielded =
         where3(steering.at_goal, (lanes3){corrections->yielded[0], corrections->yielded[1], lanes_zero()});
     const lanes3 shift = add_correction(context, yielded, &corrections->shift),
-                 going = {pushed.x - steering.lag.x, pushed.y - steering.lag.y,
-                          planar ? pushed.z : pushed.z - steering.lag.z};
-    const lanes3 step = add_correction(context, scale3(going, lanes_splat(params->h)), &shift);
+                 effective = {pushed.x - steering.lag.x, pushed.y - steering.lag.y,
+                              planar ? pushed.z : pushed.z - steering.lag.z};
+    const lanes3 step = add_correction(context, scale3(effective, lanes_splat(params->h)), &shift);
     return (struct motion){
         .velocity = limit3(pushed, motion_params.max_speed),
         .moved = add3(load3(STATE3(context->crowd, context->slot, moved)),
@@ -273,21 +281,19 @@ INLINE struct motion move(const struct block_context *context, const struct corr
 
 /* ---- Soft allies ----
  *
- * Parts soft allies that overlap by less than their softness allows, where no contact force acts.
- *
- * Steering would cancel a force, since an idle agent steers to stand still. So this shifts positions and
- * leaves velocities alone, and it gives way to load: it fades under contact forces, and never opposes an
- * agent's own movement. */
+ * Separates teammates whose overlap is within what their softness allows, so that no contact force acts. An
+ * idle agent's steering would cancel a force, so this corrects positions and leaves velocities alone. The
+ * correction fades out under contact load, and never opposes the agent's own movement. */
 
-INLINE void add_ally_overlap(const struct block_context *context, const uint32_t *list, words soft,
+INLINE void add_ally_overlap(const struct block_context *context, const uint32_t *row, words soft,
                              struct contact_sums *sums) {
     if (!mask_any(soft)) return;
     const struct step_params *params = context->params;
     const struct bodies *own = &context->own,
-                        other = load_bodies(&context->crowd->slots, 0, list, context->version);
+                        other = load_bodies(&context->crowd->slots, 0, row, context->version);
     const struct pair_geometry pair = pair_geometry_of(context, &other);
     const lanes gap =
-        spine_gap(&(struct capsules){pair.apart, pair.radius, own->spine, other.spine}, pair.apart.z);
+        spine_gap(&(struct capsules){pair.delta, pair.radius, own->spine, other.spine}, pair.delta.z);
     const words upper = words_select(lanes_over(gap, 0.0f), own->traits, other.traits);
     const words stacked =
         load_surface(context->crowd, upper).stacks & lanes_less(pair.distance, lanes_abs(gap));
@@ -295,12 +301,12 @@ INLINE void add_ally_overlap(const struct block_context *context, const uint32_t
         lanes_where(soft & ~stacked, lanes_positive(required_distance(pair.radius, gap) - pair.distance));
     const lanes units =
         lanes_at_most(ALLY_STIFFNESS * overlap * pair.share * params->per_push_unit, MAX_PUSH_UNITS);
-    const lanes3 direction = planar_normal(context, list, pair.apart, pair.distance);
+    const lanes3 direction = planar_normal(context, row, pair.delta, pair.distance);
     sums->ally_shift[0] += lanes_truncate(units * direction.x);
     sums->ally_shift[1] += lanes_truncate(units * direction.y);
 }
 
-/* A horizontal shift, less its part against a velocity. The removal fades out under the given speed. */
+/* Removes the component of a horizontal shift that opposes `velocity`; only partly below full_speed. */
 INLINE lanes3 not_opposing(lanes3 shift, lanes3 velocity, float full_speed) {
     const lanes against = lanes_at_most(dot_of(true, shift, velocity), 0.0f) /
                           lanes_at_least(dot_of(true, velocity, velocity), full_speed * full_speed);

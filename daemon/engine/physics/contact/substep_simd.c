@@ -1,25 +1,25 @@
 /* One substep for one batch, as a relaxed Jacobi projection: it reads the old version of any slot's state,
- * and writes the new version of its own slots.
+ * and writes the new version of its own slots. crowd.h defines slot, block, batch and the other terms.
  *
  * The work for one block is a long dependency chain of square roots and divisions. It is split into four
- * stages, and each stage runs over a few blocks, so that the processor can overlap the shorter chains. */
+ * stages (sum contacts, find corrections, integrate, collide with geometry), and each stage runs over a few
+ * blocks, so that the processor can overlap the shorter chains. The usual block is "planar": all its agents
+ * walk on the ground with no vertical velocity, and so it takes a 2D fast path. */
 #include "daemon/engine/physics/broadphase/pair_list_simd.h"
 #include "daemon/engine/physics/character/ground_simd.h"
 #include "daemon/engine/physics/character/move_simd.h"
 #include "daemon/engine/physics/contact/integrate_simd.h"
 #include "daemon/engine/physics/contact/narrow_phase_simd.h"
 
-/* ---- Prefetching ----
- *
- * A substep reads more streams than the processor follows by itself. */
+/* ---- Prefetching, since a substep reads more streams than the hardware prefetcher can track ---- */
 
 enum { AHEAD_SLOTS = 6 * GROUP_SLOTS, USUAL_ROWS = 9 };
 
-/* The next batch is likely to be this thread's next task. */
+/* Prefetching continues into the next batch's list, since that is likely to be this thread's next task. */
 INLINE void prefetch_pairs(const struct batch *batch, const struct block_pairs *pairs) {
-    const uint32_t *coming = pairs->first + (size_t)USUAL_ROWS * AHEAD_SLOTS;
-    if (coming >= batch->pairs_end) coming += batch->pairs + HOT_PAIR_WORDS - batch->pairs_end;
-    prefetch_lines(coming, sizeof(uint32_t[USUAL_ROWS][LANE_COUNT]));
+    const uint32_t *ahead = pairs->first + (size_t)USUAL_ROWS * AHEAD_SLOTS;
+    if (ahead >= batch->pairs_end) ahead += batch->pairs + HOT_PAIR_WORDS - batch->pairs_end;
+    prefetch_lines(ahead, sizeof(uint32_t[USUAL_ROWS][LANE_COUNT]));
 }
 
 INLINE void prefetch_slots(const struct crowd *crowd, const struct batch *batch,
@@ -39,7 +39,7 @@ INLINE void prefetch_heights(const struct crowd *crowd, uint32_t slot) {
     prefetch_lines(&crowd->slots.spine_traits[slot], sizeof(struct spine_traits[LANE_COUNT]));
 }
 
-/* For a block with pairs that are not simple. Those that follow it are likely to have some too. */
+/* For a block that has full (3D) pairs, which suggests that the following blocks have some too. */
 INLINE void prefetch_mixed_pairs(const struct crowd *crowd, const struct batch *batch,
                                  const struct block_pairs *pairs) {
     const struct slots *slots = &crowd->slots;
@@ -56,7 +56,7 @@ INLINE void prefetch_mixed_pairs(const struct crowd *crowd, const struct batch *
     }
 }
 
-/* For blocks whose contacts are about to be added up, which gives their caches time to arrive. */
+/* Prefetches the blocks' cached contacts with geometry, which arrive while the pairs are being summed. */
 INLINE void prefetch_caches(const struct crowd *crowd, uint32_t slot, uint32_t end_slot) {
     const bool is_last = crowd->substep + 1 == crowd->params.substeps;
     for (; slot < end_slot; slot += LANE_COUNT) {
@@ -69,7 +69,7 @@ INLINE void prefetch_caches(const struct crowd *crowd, uint32_t slot, uint32_t e
     }
 }
 
-/* The last substep also finds the heights of agents on meshes. */
+/* The last substep needs more data, because it also finds the heights of agents on meshes. */
 INLINE void prefetch_ground(const struct crowd *crowd, uint32_t slot) {
     const uint32_t ahead = slot + AHEAD_SLOTS;
     const struct ground_group *group = &crowd->characters.ground[ahead / GROUP_SLOTS];
@@ -91,44 +91,44 @@ INLINE void prefetch_ground(const struct crowd *crowd, uint32_t slot) {
 
 /* ---- Margin overflow ---- */
 
-/* Gives the overflowed agents among a block a reach that should last the frame. No other task reads these in
- * a substep.  */
+/* Enlarges the bounds of the lanes in `overflowed` to last the rest of the frame, and requests a new broad
+ * phase for them. No other task reads these bounds during a substep. */
 static inline void widen_reach(struct crowd *crowd, struct batch *batch, uint32_t slot, uint32_t overflowed,
                                const float *travels, const float *reaches) {
     for (uint32_t lane = 0; lane < LANE_COUNT && slot + lane < batch->end_slot; lane++) {
         if (!(overflowed >> lane & 1U)) continue;
-        const uint32_t overflowed_slot = slot + lane;
-        float *reach = &crowd->broad.footprints.reach[overflowed_slot],
-              *travel = STATE(crowd, overflowed_slot, travel);
+        const uint32_t own = slot + lane;
+        float *reach = &crowd->broad.footprints.reach[own], *travel = STATE(crowd, own, travel);
         if (travels[lane] > *travel) {
             const int32_t growth =
                 (int32_t)((travels[lane] - *travel) * crowd->params.per_coarse * 1.001f) + 1;
-            crowd->broad.extents[overflowed_slot].bottom -= growth;
-            crowd->broad.extents[overflowed_slot].top += growth;
+            crowd->broad.extents[own].bottom -= growth;
+            crowd->broad.extents[own].top += growth;
             *travel = travels[lane];
             if (reaches[lane] > *reach) *reach = reaches[lane];
         }
-        crowd->broad.pair_filters[overflowed_slot].lower_at_most = INT32_MAX;
-        *STATE(crowd, overflowed_slot, status) =
-            (*STATE(crowd, overflowed_slot, status) & ~(uint32_t)STATUS_SLOW) | STATUS_MARGIN_OVERFLOW;
+        crowd->broad.pair_filters[own].lower_at_most = INT32_MAX;
+        *STATE(crowd, own, status) =
+            (*STATE(crowd, own, status) & ~(uint32_t)STATUS_SLOW) | STATUS_MARGIN_OVERFLOW;
         batch->has_margin_overflow = true;
         atomic_store_explicit(&crowd->flags.has_new_overflow, true, memory_order_relaxed);
     }
 }
 
-/* The lists hold while every agent's next step stays within its reach, and slow agents stay slow. */
+/* Detects margin overflow. The pair lists stay valid only while every agent's next substep is within its
+ * predicted travel, and every agent that was classified as slow stays slow. */
 INLINE void check_reach(struct crowd *crowd, struct batch *batch, const struct block_context *context,
                         const struct motion *motion, words status) {
     const struct step_params *params = context->params;
-    const lanes speed = length3(motion->velocity), gone = length3(motion->moved),
+    const lanes speed = length3(motion->velocity), distance = length3(motion->moved),
                 radius = context->own.radius;
     const words overflowed =
-        lanes_less(lanes_load(STATE(crowd, context->slot, travel)), gone + speed * params->h) |
+        lanes_less(lanes_load(STATE(crowd, context->slot, travel)), distance + speed * params->h) |
         (words_have(status, STATUS_SLOW) & ~is_slow(params, speed, radius));
     if (!RARELY(mask_any(overflowed))) return;
 
     const float time_left = params->h * (float)(params->substeps - crowd->substep - 1);
-    const lanes travel = gone + speed * (1.5f * time_left) + contact_margin(params, radius);
+    const lanes travel = distance + speed * (1.5f * time_left) + contact_margin(params, radius);
     float travels[LANE_COUNT], reaches[LANE_COUNT];
     lanes_store(travels, travel);
     lanes_store(reaches, reach_of(params, radius, travel));
@@ -139,14 +139,14 @@ INLINE void check_reach(struct crowd *crowd, struct batch *batch, const struct b
 
 enum { PIPELINE_BLOCKS = 4 };
 
-/* A block between the stages. Only the last changes the crowd, events aside. */
+/* A block's state between the stages. Except for events, only the last stage writes to the crowd. */
 struct block_state {
     struct contact_sums sums;
     struct corrections corrections;
     struct motion motion;
     words contact_count, supported;
     lanes mean_depth;              /* only in the last substep */
-    struct wall_lines first_walls; /* only if it has walls */
+    struct wall_lines first_walls; /* set only if has_walls */
     struct block_pairs pairs;
     bool planar, has_walls;
 };
@@ -160,8 +160,8 @@ INLINE struct block_context context_of(const struct substep_task *task, const st
     return context;
 }
 
-/* Whether all of a block are walkers on their ground. AVBD's displacements are level only among simple
- * pairs. */
+/* True if every lane is a grounded walker with no vertical velocity. Under AVBD every pair must also be
+ * simple, since otherwise the displacements may have a vertical component. */
 INLINE bool is_planar(const struct crowd *crowd, const struct block_pairs *pairs) {
     const words status = load_status(crowd, pairs->slot);
     if (crowd->has.avbd && pairs->first_simple != pairs->first) return false;
@@ -175,33 +175,33 @@ INLINE bool is_planar(const struct crowd *crowd, const struct block_pairs *pairs
 /* ---- Contacts ---- */
 
 INLINE void add_full_pairs(const struct block_context *context, struct contact_sums *sums) {
-    for (const uint32_t *list = context->pairs->first; list < context->pairs->first_simple;
-         list += LANE_COUNT) {
-        if (!context->uses_avbd && try_side_contact(context, list, sums)) continue;
-        const struct full_pair pair = test_full_pair(context, list);
-        const lanes push = add_full_pair(context, list, &pair, sums);
-        add_ally_overlap(context, list, pair.soft, sums);
-        if (context->crowd->has.events) record_pair(context, list, &pair, push);
+    for (const uint32_t *row = context->pairs->first; row < context->pairs->first_simple; row += LANE_COUNT) {
+        if (!context->uses_avbd && try_side_contact(context, row, sums)) continue;
+        const struct full_pair pair = test_full_pair(context, row);
+        const lanes push = add_full_pair(context, row, &pair, sums);
+        add_ally_overlap(context, row, pair.soft, sums);
+        if (context->crowd->has.events) record_pair(context, row, &pair, push);
     }
 }
 
 INLINE void add_simple_pairs_by_solver(struct block_context context, struct contact_sums *sums) {
     if (context.planar && !context.uses_avbd) {
-        context.uses_avbd = false; /* a constant, for the usual case */
+        context.uses_avbd = false; /* lets the compiler specialise the loop for the usual case */
         add_simple_pairs(&context, sums);
     } else {
         add_simple_pairs(&context, sums);
     }
 }
 
+/* Estimates the mean penetration. Under PBD, load = count * share * STIFFNESS * depth at rest. */
 INLINE lanes mean_contact_depth(const struct block_context *context, const struct contact_sums *sums) {
     if (context->uses_avbd) return 0.5f * sums->deepest;
     const lanes load = words_to_lanes(sums->load) * context->params->push_unit / context->mass_ratio;
-    const lanes bearing = words_to_lanes(sums->count) * sums->largest_share * STIFFNESS;
-    return lanes_positive(load) / lanes_at_least(bearing, TINY_LENGTH);
+    const lanes stiffness = words_to_lanes(sums->count) * sums->largest_share * STIFFNESS;
+    return lanes_positive(load) / lanes_at_least(stiffness, TINY_LENGTH);
 }
 
-/* On level ground the rest are never read. */
+/* Copies only the sums that a planar block of simple pairs uses. */
 INLINE void copy_planar_sums(struct contact_sums *to, const struct contact_sums *sums) {
     for (uint32_t axis = 0; axis < 2; axis++) {
         to->push[axis] = sums->push[axis];
@@ -243,13 +243,14 @@ INLINE void move_block(const struct substep_task *task, struct block_state *bloc
     block->motion = move(&context, &block->corrections);
 }
 
-/* ---- Ground, and the Current version ---- */
+/* ---- Colliding with geometry, and storing the new state ---- */
 
+/* Truncates the totals rather than the step, so that rounding does not accumulate over substeps. */
 INLINE words fixed_delta(const struct step_params *params, lanes before, lanes after) {
     return lanes_truncate(after * params->per_fixed) - lanes_truncate(before * params->per_fixed);
 }
 
-/* What only the last substep reports. */
+/* Stores the values that are needed only for the frame's results. */
 INLINE void store_final_status(const struct block_context *context, const struct block_state *block,
                                words on_floor, words status) {
     const words grounded = on_floor | words_have(status, STATUS_ON_GROUND) | block->supported;
@@ -300,8 +301,7 @@ INLINE void finish_block(const struct substep_task *task, const struct block_sta
 
 /* ---- A batch ---- */
 
-/* The usual block takes the short way of each stage, inlined. These are for the rest. */
-
+/* Each stage's fast path is inlined into run_pipeline. These out-of-line functions handle any block. */
 NEVER_INLINE static void sum_any_contacts(const struct substep_task *task, struct block_state *block) {
     const struct block_context context = context_of(task, block, false);
     struct contact_sums sums = {.count = words_splat(0)};
@@ -331,6 +331,7 @@ NEVER_INLINE static void finish_any_block(const struct substep_task *task, const
     finish_block(task, block, false);
 }
 
+/* True if the block can skip all vertical state and all collisions but those with its cached walls. */
 INLINE bool keeps_its_height(const struct substep_task *task, const struct block_state *block) {
     const struct crowd *crowd = task->crowd;
     const uint32_t slot = block->pairs.slot;
@@ -339,7 +340,7 @@ INLINE bool keeps_its_height(const struct substep_task *task, const struct block
                                     stays_within_limits(task, slot, &block->motion));
 }
 
-/* Returns the slot before which it stopped. */
+/* Runs the four stages over some blocks, or until the task must yield. Returns the first unfinished slot. */
 INLINE uint32_t run_pipeline(const struct substep_task *task, struct block_state *first,
                              const struct block_state *end) {
     const struct crowd *crowd = task->crowd;
@@ -379,9 +380,9 @@ INLINE uint32_t run_pipeline(const struct substep_task *task, struct block_state
     return end_slot;
 }
 
-/* Returns the slot before which it stopped. */
+/* Steps the batch from `from` until it ends or the task must yield. Returns the first unfinished slot. */
 INLINE uint32_t step_blocks(const struct substep_task *task, uint32_t from) {
-    /* A stretch that is cut short is begun again, which would note its events twice. */
+    /* After a yield, a pipeline's unfinished blocks are run again, which would record their events twice. */
     const uint32_t length = task->crowd->has.events ? 1 : PIPELINE_BLOCKS;
     struct block_pairs pairs = first_block(task->batch);
     while (from < task->batch->end_slot && character_work(task->character) < SLICE_WORK) {
@@ -406,8 +407,7 @@ void LANES_NAME(substep_batch)(struct crowd *crowd, uint32_t batch_index) {
         batch->pair_count += batch->listed_count;
         if (crowd->has.events) events_begin_substep(crowd, batch_index);
     }
-    const struct step_params params =
-        crowd->params; /* a copy, which the compiler knows that no store changes */
+    const struct step_params params = crowd->params; /* a local copy, which no store can alias */
     struct character character;
     character_for_frame(&character, crowd, &LANES_NAME(collider_kernels));
     const struct substep_task task = {crowd, batch, &params, &character};

@@ -1,25 +1,111 @@
-/* All the events of one agent are in one accumulator. The frame therefore sorts only the agents that have
- * events, called sources, and orders each source's few events as it writes them. */
+/* Accumulates contacts during the substeps, and then writes them out as events in order of id. All the events
+ * of one agent are in one accumulator. The frame therefore sorts only the agents that have events, called
+ * sources, and orders each source's few events as it writes them. crowd.h defines slot and batch. */
 #include "daemon/engine/physics/events/events.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 
 #include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/engine/physics/simd/compiler.h"
 
+/* ---- Accumulating ---- */
+
+void accumulator_clear(struct contact_accumulator *accumulator) {
+    accumulator->count = 0;
+    accumulator->ordinal_limit = MAX_CONTACT_SUMS;
+    accumulator->has_pushes = false;
+}
+
+static uint16_t *chain_of(struct contact_accumulator *accumulator, uint32_t agent, uint32_t other) {
+    const uint64_t hash = ((uint64_t)other * TASK_SLOTS + agent) * GOLDEN_GAMMA;
+    return &accumulator->chains[(hash >> 32) * SUM_CHAINS >> 32];
+}
+
+static struct contact_sum *append(struct contact_accumulator *accumulator, struct contact_sum sum) {
+    uint16_t *chain = chain_of(accumulator, sum.agent, sum.other);
+    sum.next = *chain;
+    accumulator->sums[accumulator->count++] = sum;
+    *chain = (uint16_t)accumulator->count;
+    return &accumulator->sums[accumulator->count - 1];
+}
+
+static void halve_limit(struct contact_accumulator *accumulator) {
+    const uint32_t count = accumulator->count;
+    accumulator->ordinal_limit /= 2;
+    accumulator->count = 0;
+    memset(accumulator->chains, 0, sizeof accumulator->chains);
+    for (uint32_t i = 0; i < count; i++)
+        if (accumulator->sums[i].ordinal < accumulator->ordinal_limit)
+            (void)append(accumulator, accumulator->sums[i]);
+}
+
+/* Starts a new sum. Returns NULL if the agent has reached its limit. */
+static struct contact_sum *add_sum(struct contact_accumulator *accumulator, uint32_t agent,
+                                   const struct contact_impulse *contact) {
+    const uint16_t ordinal = accumulator->sum_counts[agent];
+    if (RARELY(ordinal == MAX_CONTACT_SUMS && accumulator->ordinal_limit == MAX_CONTACT_SUMS))
+        halve_limit(accumulator);
+    while (RARELY(accumulator->count == MAX_CONTACT_SUMS) && ordinal < accumulator->ordinal_limit)
+        halve_limit(accumulator);
+    if (ordinal >= accumulator->ordinal_limit) return NULL;
+    accumulator->sum_counts[agent]++;
+    return append(accumulator, (struct contact_sum){.other = contact->other,
+                                                    .agent = (uint16_t)agent,
+                                                    .kind = (uint16_t)contact->kind,
+                                                    .ordinal = ordinal});
+}
+
+static struct contact_sum *find_sum(struct contact_accumulator *accumulator, uint32_t agent,
+                                    const struct contact_impulse *contact) {
+    for (uint32_t link = *chain_of(accumulator, agent, contact->other); link;) {
+        struct contact_sum *sum = &accumulator->sums[link - 1];
+        if (sum->other == contact->other && sum->agent == agent && sum->kind == contact->kind) return sum;
+        link = sum->next;
+    }
+    return add_sum(accumulator, agent, contact);
+}
+
+void accumulator_add(struct contact_accumulator *accumulator, uint32_t agent,
+                     const struct contact_impulse *contact) {
+    if (RARELY(accumulator->count == 0)) {
+        memset(accumulator->sum_counts, 0, sizeof accumulator->sum_counts);
+        memset(accumulator->chains, 0, sizeof accumulator->chains);
+    }
+    struct contact_sum *sum = find_sum(accumulator, agent, contact);
+    if (!sum) return;
+    sum->impulse += contact->impulse;
+    sum->push += contact->push;
+    accumulator->has_pushes |= contact->push != 0.0f;
+    if (contact->impulse + contact->push <= sum->strongest) return;
+    sum->strongest = contact->impulse + contact->push;
+    sum->point = contact->point;
+    sum->normal = contact->normal;
+}
+
+/* Converts the pushes of the substep that has just ended into impulses. */
+static void accumulator_apply_pushes(struct contact_accumulator *accumulator, const float *applied_shares,
+                                     uint32_t first_slot) {
+    if (!accumulator->has_pushes) return;
+    accumulator->has_pushes = false;
+    for (struct contact_sum *sum = accumulator->sums; sum < accumulator->sums + accumulator->count; sum++) {
+        const uint32_t slot = first_slot + sum->agent;
+        const uint32_t other = sum->kind == JOSTLE_KIND_AGENT ? sum->other : slot;
+        sum->impulse += sum->push * minf(applied_shares[slot], applied_shares[other]);
+        sum->push = 0.0f;
+    }
+}
+
 /* ---- Merge sort ---- */
 
 struct sort_item {
     uint64_t id;
-    uint32_t place; /* these three are the caller's */
-    uint16_t first, count;
+    uint32_t index;        /* a source's slot, or the index of a sum */
+    uint16_t first, count; /* a source's range in its accumulator's `reported` */
 };
 
 enum { SHORT_RUN = 8 };
 
-/* How many of the first `taken` of two merged runs come from the left one. */
+/* Returns how many of the first `taken` items of a merge come from the left run (a merge-path search). */
 static uint32_t taken_from_left(const struct sort_item *left, uint32_t left_count,
                                 const struct sort_item *right, uint32_t right_count, uint32_t taken) {
     uint32_t low = taken > right_count ? taken - right_count : 0, high = min_u32(taken, left_count);
@@ -33,8 +119,8 @@ static uint32_t taken_from_left(const struct sort_item *left, uint32_t left_coun
     return low;
 }
 
-/* Where `from` is sorted in runs of `width`, writes [first, end) of the same records in runs of twice that.
- * The chunk must lie in one such run. */
+/* `from` is sorted in runs of `width`. Merges pairs of runs, but writes only items [first, end) of `to`, so
+ * that tasks can share one merge. That range must be within one merged run. */
 static void merge_range(const struct sort_item *from, struct sort_item *to, uint32_t count, uint32_t width,
                         uint32_t first, uint32_t end) {
     const uint32_t start = first - first % (2 * width);
@@ -51,20 +137,21 @@ static void merge_range(const struct sort_item *from, struct sort_item *to, uint
     memcpy(to + next, from + (left < middle ? left : right), (end - next) * sizeof *to);
 }
 
-static void insertion_sort(struct sort_item *records, uint32_t count) {
+static void insertion_sort(struct sort_item *items, uint32_t count) {
     for (uint32_t i = 1; i < count; i++) {
-        const struct sort_item record = records[i];
-        uint32_t place = i;
-        for (; place > 0 && records[place - 1].id > record.id; place--) records[place] = records[place - 1];
-        records[place] = record;
+        const struct sort_item item = items[i];
+        uint32_t position = i;
+        for (; position > 0 && items[position - 1].id > item.id; position--)
+            items[position] = items[position - 1];
+        items[position] = item;
     }
 }
 
-/* The spare array is as long. */
-static void merge_sort(struct sort_item *records, struct sort_item *spare, uint32_t count) {
+/* Sorts by id. `scratch` must also hold `count` items. */
+static void merge_sort(struct sort_item *items, struct sort_item *scratch, uint32_t count) {
     for (uint32_t first = 0; first < count; first += SHORT_RUN)
-        insertion_sort(records + first, min_u32(SHORT_RUN, count - first));
-    struct sort_item *from = records, *to = spare;
+        insertion_sort(items + first, min_u32(SHORT_RUN, count - first));
+    struct sort_item *from = items, *to = scratch;
     for (uint32_t width = SHORT_RUN; width < count; width *= 2) {
         for (uint32_t first = 0; first < count; first += 2 * width)
             merge_range(from, to, count, width, first, min_u32(first + 2 * width, count));
@@ -72,7 +159,7 @@ static void merge_sort(struct sort_item *records, struct sort_item *spare, uint3
         to = from;
         from = merged;
     }
-    if (from != records) memcpy(records, from, count * sizeof *records);
+    if (from != items) memcpy(items, from, count * sizeof *items);
 }
 
 /* ---- Events ---- */
@@ -83,10 +170,10 @@ enum step { STEP_FINISH, STEP_SORT, STEP_MERGE, STEP_WRITE };
 
 struct events {
     enum step step;
-    uint32_t width;            /* of the runs that are sorted */
-    struct sort_item *sources; /* each is a slot, and a stretch of its accumulator's reported sums */
-    struct sort_item *spare;
-    uint32_t *chunk_events; /* how many each chunk of sources has; for writing, how many come before it */
+    uint32_t width;            /* the length of the sorted runs of sources */
+    struct sort_item *sources; /* the agents that have events */
+    struct sort_item *scratch;
+    uint32_t *chunk_events; /* the event count of each chunk of sources; for STEP_WRITE, their prefix sums */
     _Atomic uint32_t source_count;
     atomic_bool has_dropped;
     struct contact_accumulator accumulators[];
@@ -98,7 +185,7 @@ static size_t lay_out(struct events *events, char *memory, const struct solver_s
     struct bump_allocator allocator = {memory,
                                        sizeof *events + batch_count * sizeof(struct contact_accumulator)};
     BUMP_ARRAY(&allocator, events->sources, slots);
-    BUMP_ARRAY(&allocator, events->spare, slots);
+    BUMP_ARRAY(&allocator, events->scratch, slots);
     BUMP_ARRAY(&allocator, events->chunk_events, slots / CHUNK_SOURCES + 1);
     return allocator.used_bytes;
 }
@@ -124,6 +211,7 @@ static bool wants_events(const struct profile_params *profile) {
 
 void events_add_contact(struct crowd *crowd, uint32_t slot, const struct contact_impulse *contact) {
     if (crowd->setup.capacity.events == 0 || !(contact->impulse + contact->push > 0.0f)) return;
+    /* If both agents want events, only the one with the lower id records the contact. */
     if (contact->kind == JOSTLE_KIND_AGENT &&
         crowd->slots.entries[contact->other].id < crowd->slots.entries[slot].id &&
         wants_events(profile_of(crowd, contact->other)))
@@ -138,24 +226,25 @@ static bool is_reported(const struct crowd *crowd, uint32_t slot, const struct c
     return wants_events(other) && sum->impulse > other->event_impulse;
 }
 
-/* Turns each member's count of events into the place of its first, and hands in those that have any. */
-static void append_sources(struct crowd *crowd, const struct batch *batch, uint16_t places[TASK_SLOTS]) {
+/* Turns each agent's event count into its first event's offset, and lists the agents that are sources. */
+static void append_sources(struct crowd *crowd, const struct batch *batch, uint16_t offsets[TASK_SLOTS]) {
     struct sort_item sources[TASK_SLOTS];
     uint32_t count = 0;
     uint16_t total = 0;
     for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot++) {
-        const uint16_t own = places[slot % TASK_SLOTS];
+        const uint16_t own = offsets[slot % TASK_SLOTS];
         sources[count] = (struct sort_item){crowd->slots.entries[slot].id, slot, total, own};
         count += own > 0;
-        places[slot % TASK_SLOTS] = total;
+        offsets[slot % TASK_SLOTS] = total;
         total += own;
     }
     if (count == 0) return;
-    /* Tasks come here in any order, which sorting by id undoes. */
+    /* Tasks append in any order, and the sort by id makes the result deterministic. */
     const uint32_t first = atomic_fetch_add(&crowd->events.work->source_count, count);
     memcpy(crowd->events.work->sources + first, sources, count * sizeof *sources);
 }
 
+/* Selects the batch's sums that exceed the event threshold, and groups them by agent. */
 static void finish_batch(struct crowd *crowd, uint32_t index) {
     const struct batch *batch = &crowd->batches[index];
     struct contact_accumulator *accumulator = &crowd->events.work->accumulators[index];
@@ -164,17 +253,17 @@ static void finish_batch(struct crowd *crowd, uint32_t index) {
     accumulator_apply_pushes(accumulator, crowd->events.applied_shares[(crowd->params.substeps - 1) & 1U],
                              batch->first_slot);
 
-    uint16_t places[TASK_SLOTS] = {0}, reported[MAX_CONTACT_SUMS];
+    uint16_t offsets[TASK_SLOTS] = {0}, reported[MAX_CONTACT_SUMS];
     uint32_t count = 0;
     for (uint32_t i = 0; i < accumulator->count; i++) {
         const struct contact_sum *sum = &accumulator->sums[i];
         if (!is_reported(crowd, batch->first_slot + sum->agent, sum)) continue;
         reported[count++] = (uint16_t)i;
-        places[sum->agent]++;
+        offsets[sum->agent]++;
     }
-    append_sources(crowd, batch, places);
+    append_sources(crowd, batch, offsets);
     for (uint32_t i = 0; i < count; i++)
-        accumulator->reported[places[accumulator->sums[reported[i]].agent]++] = reported[i];
+        accumulator->reported[offsets[accumulator->sums[reported[i]].agent]++] = reported[i];
 }
 
 static uint32_t source_chunk_end(const struct events *events, uint32_t chunk) {
@@ -184,12 +273,12 @@ static uint32_t source_chunk_end(const struct events *events, uint32_t chunk) {
 
 static void sort_chunk(struct events *events, uint32_t chunk) {
     const uint32_t first = chunk * CHUNK_SOURCES, end = source_chunk_end(events, chunk);
-    const struct sort_item *sorted = events->step == STEP_SORT ? events->sources : events->spare;
+    const struct sort_item *sorted = events->step == STEP_SORT ? events->sources : events->scratch;
     if (events->step == STEP_SORT)
-        merge_sort(events->sources + first, events->spare + first, end - first);
+        merge_sort(events->sources + first, events->scratch + first, end - first);
     else
-        merge_range(events->sources, events->spare, atomic_load(&events->source_count), events->width, first,
-                    end);
+        merge_range(events->sources, events->scratch, atomic_load(&events->source_count), events->width,
+                    first, end);
     uint32_t count = 0;
     for (uint32_t i = first; i < end; i++) count += sorted[i].count;
     events->chunk_events[chunk] = count;
@@ -202,7 +291,7 @@ static jostle_event event_from(const struct crowd *crowd, uint32_t slot, uint64_
     const double x = start[0] + sum->point.x, y = start[1] + sum->point.y, z = start[2] + sum->point.z;
     const bool z_up = crowd->params.z_axis == 2;
     const vec3 normal = sum->normal;
-    /* Adding 0 turns -0 into 0, on which the kernels' short cuts need not agree. */
+    /* Adding 0 turns -0 into +0, since the fast and general paths may differ in the sign of zero. */
     return (jostle_event){
         .id = crowd->slots.entries[slot].id,
         .other_id = other_id,
@@ -213,24 +302,24 @@ static jostle_event event_from(const struct crowd *crowd, uint32_t slot, uint64_
     };
 }
 
-/* Writes a source's events of one kind from `next` on, as far as there is room. Returns their end. */
+/* Writes a source's events of one kind from index `next`, as far as they fit. Returns the next free index. */
 static uint32_t write_kind(const struct crowd *crowd, const struct sort_item *source, uint32_t kind,
                            uint32_t next, struct sort_item order[2][MAX_CONTACT_SUMS]) {
     const struct contact_accumulator *accumulator =
-        &crowd->events.work->accumulators[source->place / TASK_SLOTS];
+        &crowd->events.work->accumulators[source->index / TASK_SLOTS];
     uint32_t count = 0;
     for (uint32_t i = 0; i < source->count; i++) {
         const uint32_t index = accumulator->reported[source->first + i],
                        other = accumulator->sums[index].other;
         if (accumulator->sums[index].kind != kind) continue;
         order[0][count++] = (struct sort_item){
-            .id = kind == JOSTLE_KIND_AGENT ? crowd->slots.entries[other].id : other, .place = index};
+            .id = kind == JOSTLE_KIND_AGENT ? crowd->slots.entries[other].id : other, .index = index};
     }
     if (count > 1) merge_sort(order[0], order[1], count);
-    const struct sort_entry *entry = &crowd->slots.entries[source->place];
+    const struct sort_entry *entry = &crowd->slots.entries[source->index];
     for (uint32_t i = 0; i < count && next < crowd->events.count; i++, next++) {
-        const struct contact_sum *sum = &accumulator->sums[order[0][i].place];
-        crowd->frame.events[next] = event_from(crowd, source->place, order[0][i].id, sum);
+        const struct contact_sum *sum = &accumulator->sums[order[0][i].index];
+        crowd->frame.events[next] = event_from(crowd, source->index, order[0][i].id, sum);
         if (!crowd->frame.event_agents) continue;
         uint32_t *agents = crowd->frame.event_agents[next];
         agents[0] = entry->index;
@@ -239,14 +328,14 @@ static uint32_t write_kind(const struct crowd *crowd, const struct sort_item *so
     return next;
 }
 
-/* Sources in order of id are all over memory, and each is two loads away from its records. */
+/* Sources in id order are scattered in memory, and their sums are two dependent loads away. */
 INLINE void prefetch_sources(const struct crowd *crowd, const struct sort_item *soon) {
     const struct sort_item *later = soon + PREFETCH_SOURCES;
-    PREFETCH(&crowd->slots.entries[later->place]);
-    PREFETCH(&crowd->events.work->accumulators[later->place / TASK_SLOTS].reported[later->first]);
+    PREFETCH(&crowd->slots.entries[later->index]);
+    PREFETCH(&crowd->events.work->accumulators[later->index / TASK_SLOTS].reported[later->first]);
     const struct contact_accumulator *accumulator =
-        &crowd->events.work->accumulators[soon->place / TASK_SLOTS];
-    for (uint32_t axis = 0; axis < 3; axis++) PREFETCH(START(crowd, soon->place, feet[axis]));
+        &crowd->events.work->accumulators[soon->index / TASK_SLOTS];
+    for (uint32_t axis = 0; axis < 3; axis++) PREFETCH(START(crowd, soon->index, feet[axis]));
     for (uint32_t i = 0; i < soon->count && i < GUARANTEED_SUMS; i++)
         PREFETCH(&accumulator->sums[accumulator->reported[soon->first + i]]);
 }
@@ -275,7 +364,7 @@ static uint32_t plan_finish(struct crowd *crowd) {
     return crowd->batch_count;
 }
 
-/* Returns how many chunks have events that fit. */
+/* Returns the number of chunks of sources that have events within the capacity. */
 static uint32_t plan_write(struct crowd *crowd, uint32_t chunk_count) {
     struct events *events = crowd->events.work;
     const uint32_t capacity = crowd->setup.capacity.events;
@@ -304,8 +393,8 @@ uint32_t events_plan_stage(struct crowd *crowd) {
         return count > 0 ? chunk_count : plan_write(crowd, 0);
     }
     if (events->step == STEP_MERGE) {
-        struct sort_item *merged = events->spare;
-        events->spare = events->sources;
+        struct sort_item *merged = events->scratch;
+        events->scratch = events->sources;
         events->sources = merged;
         events->width *= 2;
     }

@@ -1,32 +1,33 @@
 /* Passes a block's contacts with agents, ground and walls to events_add_contact, for the lanes that want
- * events. */
+ * events. A block has one agent in each SIMD lane; crowd.h defines the other terms. */
 #pragma once
 #include "daemon/engine/physics/character/ground_simd.h"
 #include "daemon/engine/physics/contact/narrow_phase_simd.h"
 #include "daemon/engine/physics/events/events.h"
 
-INLINE void record_pair(const struct block_context *context, const uint32_t *list,
+/* Records a row of agent contacts. A push is a distance in one substep, so its impulse is push * mass / h. */
+INLINE void record_pair(const struct block_context *context, const uint32_t *row,
                         const struct full_pair *pair, lanes push) {
-    const uint32_t chosen = mask_bits(pair->wants_events & lanes_over(push + pair->stop, 0.0f));
+    const uint32_t chosen = mask_bits(pair->wants_events & lanes_over(push + pair->ccd_push, 0.0f));
     if (chosen == 0) return;
     const struct bodies *own = &context->own;
     const lanes3 normal = pair->contact.normal;
     lanes3 point = add3(load3(STATE3(context->crowd, context->slot, moved)),
                         scale3(own->velocity, pair->time * context->params->h));
     point = sub3(point, scale3(normal, own->radius));
-    point.z += own->radius + pair->beside;
+    point.z += own->radius + pair->height;
 
-    const lanes stop = pair->stop * own->mass * context->params->per_h,
+    const lanes ccd_push = pair->ccd_push * own->mass * context->params->per_h,
                 impulse = push * own->mass * context->params->per_h;
     FOR_EACH_BIT (lane, chosen) {
-        const struct contact_impulse contact = {JOSTLE_KIND_AGENT,       list[lane],
-                                                vector_in(&point, lane), vector_in(&normal, lane),
-                                                float_in(&stop, lane),   float_in(&impulse, lane)};
+        const struct contact_impulse contact = {JOSTLE_KIND_AGENT,         row[lane],
+                                                vector_in(&point, lane),   vector_in(&normal, lane),
+                                                float_in(&ccd_push, lane), float_in(&impulse, lane)};
         events_add_contact(context->crowd, context->slot + lane, &contact);
     }
 }
 
-/* On the floor, or for the lanes that follow it, on their ground. */
+/* Records the upward `speed_gained` from the floor or, for the lanes in `follows`, from their ground. */
 INLINE void record_ground(const struct block_context *context, lanes3 moved, lanes speed_gained,
                           words follows) {
     struct crowd *crowd = context->crowd;
@@ -47,7 +48,7 @@ INLINE void record_ground(const struct block_context *context, lanes3 moved, lan
     }
 }
 
-/* Shares a change of velocity between the wall lines that gave it. */
+/* Records a velocity change from walls. In a corner, change = s0 * n0 + s1 * n1 gives each wall's part. */
 INLINE void record_walls(struct crowd *crowd, uint32_t first_slot,
                          const struct wall_lines lines[CACHED_WALLS], const words touches[CACHED_WALLS],
                          lanes3 change) {

@@ -1,5 +1,6 @@
-/* Sums pushes by agent id in a hash table, indexes blasts in hash grids, and applies both to the staged
- * agents. */
+/* Applies the game's pushes (impulses addressed to an agent's id) and blasts (radial impulses) to the copied
+ * agent records. Pushes are summed by id in a hash table, and blasts are indexed in hash grids. Sums are
+ * integers based on the fixed unit of params.h, so the order of the records cannot change them. */
 #include "daemon/engine/physics/impulse/impulses.h"
 
 #include <math.h>
@@ -11,21 +12,20 @@
 
 /* ---- Pushes ----
  *
- * Sums a frame's pushes for each id, as integers wide enough for any number of them.
- *
- * Threads: every chunk is copied, then every chunk is merged, then anyone may look up. */
+ * Threads: one stage copies the pushes in chunks, and the next merges the chunks. The table is then
+ * read-only. */
 
 struct pushes {
-    struct push_sum *sums;   /* one for each push; the first of an id to reach the table holds its sum */
-    _Atomic uint32_t *cells; /* open addressing: one more than a tally's index, or 0 */
+    struct push_sum *sums;   /* one for each push; the first inserted for an id accumulates the rest */
+    _Atomic uint32_t *cells; /* a table with linear probing: 1 + an index into `sums`, or 0 if empty */
     uint32_t cell_count;
-    _Atomic uint32_t first_bad; /* UINT32_MAX while there is none */
+    _Atomic uint32_t first_bad; /* the lowest index of an invalid push, or UINT32_MAX */
 };
 
 enum { CHUNK_PUSHES = 1024, CELLS_PER_PUSH = 4, PREFETCH_PUSHES = 16 };
 
-/* An impulse is counted in parts of a fixed unit, which take up to 85 bits. Cut in two at LIMB, MAX_PUSHES of
- * them can be summed with no carry. */
+/* In these units an impulse needs up to 85 bits. It is stored as high * LIMB + low, so that MAX_PUSHES of
+ * them can be summed in two 64-bit integers without a carry. */
 #define IMPULSE_UNITS_PER_FIXED 0x1p15
 #define LIMB 0x1p42
 
@@ -36,7 +36,6 @@ struct push_sum {
 
 static uint32_t pushes_chunk_count(uint32_t count) { return (count + CHUNK_PUSHES - 1) / CHUNK_PUSHES; }
 
-/* Makes ready for so many pushes. */
 static void pushes_allocate(struct pushes *pushes, struct bump_allocator *allocator, uint32_t count) {
     pushes->cell_count = pushes_chunk_count(count) * CHUNK_PUSHES * CELLS_PER_PUSH;
     BUMP_ARRAY(allocator, pushes->cells, pushes->cell_count);
@@ -77,7 +76,7 @@ static void pushes_copy_chunk(struct pushes *pushes, const struct crowd *crowd, 
     }
 }
 
-/* In place of merging, where there is a first_bad. */
+/* Runs instead of the merge if a push was invalid, and fails the frame with that push's error. */
 static void pushes_report_error(const struct pushes *pushes, struct crowd *crowd) {
     const uint32_t index = atomic_load(&pushes->first_bad);
     struct error detail, error;
@@ -94,7 +93,7 @@ static uint32_t next_cell(const struct pushes *pushes, uint32_t cell) {
     return cell + 1 < pushes->cell_count ? cell + 1 : 0;
 }
 
-/* Relaxed order will do throughout, since the pass before wrote every tally. */
+/* Relaxed ordering is enough, because the barrier between passes publishes the values that are read. */
 static int64_t load_limb(const _Atomic int64_t *limb) {
     return atomic_load_explicit(limb, memory_order_relaxed);
 }
@@ -123,10 +122,10 @@ static void pushes_merge_chunk(struct pushes *pushes, const struct crowd *crowd,
     }
 }
 
-/* Starts loading the sums of agents that are about to be looked up. */
+/* Prefetches the sums for agents that are about to be looked up. */
 static void pushes_prefetch(const struct pushes *pushes, const struct crowd *crowd,
                             const struct staged_agent *staged, uint32_t count) {
-    if (crowd->frame.counts.pushes <= CHUNK_PUSHES) return; /* so few stay in the cache */
+    if (crowd->frame.counts.pushes <= CHUNK_PUSHES) return; /* a table this small stays in the cache */
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t cell = home_cell(pushes, crowd, staged[i].agent.id);
         const uint32_t occupant = atomic_load_explicit(&pushes->cells[cell], memory_order_relaxed);
@@ -136,7 +135,7 @@ static void pushes_prefetch(const struct pushes *pushes, const struct crowd *cro
     }
 }
 
-/* Adds an id's sum to an impulse in the game's axes. Returns whether it has one. */
+/* Adds the id's summed pushes to `impulse`, in the game's axes. Returns false if the id has none. */
 static bool pushes_add(const struct pushes *pushes, const struct crowd *crowd, uint64_t id,
                        double impulse[3]) {
     for (uint32_t cell = home_cell(pushes, crowd, id);; cell = next_cell(pushes, cell)) {
@@ -155,17 +154,17 @@ static bool pushes_add(const struct pushes *pushes, const struct crowd *crowd, u
 
 /* ---- Blasts ----
  *
- * A frame's blasts, in hashed grids with cells to suit their sizes, so that an agent meets only those near
- * it.
+ * Each blast is stored in a hash grid whose cell size (its scale) suits the blast's radius, so that an agent
+ * tests only nearby blasts.
  *
- * Threads: one task builds, then anyone may look up. */
+ * Threads: one task builds the grids, which are then read-only. */
 
 struct blasts {
     struct blast *all;
-    struct cell_entry *entries; /* by bucket */
+    struct cell_entry *entries; /* sorted by bucket */
     uint32_t *bucket_starts;
     uint32_t bucket_count;
-    uint32_t scales; /* a bit for each that is in use */
+    uint32_t scales; /* a bit for each scale that is in use */
 };
 
 enum {
@@ -175,11 +174,10 @@ enum {
     MIN_BUCKETS = 1024,
 };
 
-/* Changes of speed are summed in these parts of a fixed unit a second, in which MAX_BLASTS of the greatest
- * fit. */
+/* Velocity changes are summed in 1/256 fixed units per second, in which MAX_BLASTS cannot overflow. */
 #define SPEED_UNITS_PER_FIXED 256.0
 
-/* A square on the ground, in fixed units from far outside the world. */
+/* A horizontal bounding square in fixed units, offset so that all coordinates are positive. */
 struct square {
     uint64_t low[2], high[2];
 };
@@ -193,23 +191,22 @@ struct blast {
     uint32_t scale;
 };
 
-/* A blast's presence in one cell. */
+/* Records that a blast overlaps a cell. */
 struct cell_entry {
     uint64_t cell;
     uint32_t blast;
 };
 
-/* One agent, and what it has taken so far. */
+/* One agent, and the velocity change that it has accumulated from blasts so far. */
 struct blast_target {
     const jostle_agent *agent;
     struct capsule body;
     struct square square;
     uint32_t layer;
     bool reached;
-    int64_t speed[3];
+    int64_t delta_v[3];
 };
 
-/* Makes ready for so many blasts. */
 static void blasts_allocate(struct blasts *blasts, struct bump_allocator *allocator, uint32_t count) {
     blasts->bucket_count = count > 0 ? MIN_BUCKETS + BUCKETS_PER_BLAST * count : 0;
     BUMP_ARRAY(allocator, blasts->all, count);
@@ -251,13 +248,13 @@ static struct blast blast_from(const struct step_params *params, const jostle_bl
         .filter = filter_from(&raw->filter),
     };
     blast.square = square_around(params, blast.centre, blast.radius);
-    /* No wider than a cell, it lies in four at most. */
+    /* Choose cells wider than the blast, so that it overlaps at most four. */
     const uint64_t width = blast.square.high[0] - blast.square.low[0];
     while (width >> shift_of(blast.scale)) blast.scale++;
     return blast;
 }
 
-/* Counts a blast's marks, or once the counts are summed, places them. */
+/* The two halves of a counting sort: counts the blast's cells, or if `placing`, stores their entries. */
 static void insert_blast(struct blasts *blasts, uint32_t index, bool placing) {
     const struct blast *blast = &blasts->all[index];
     const struct square cells = cells_of(&blast->square, blast->scale);
@@ -288,7 +285,7 @@ static bool copy_blast(struct blasts *blasts, struct crowd *crowd, uint32_t inde
     return true;
 }
 
-/* Copies and checks the frame's blasts. A bad one goes to crowd_fail. */
+/* Copies, checks and indexes the frame's blasts. An invalid blast fails the frame. */
 static void blasts_build(struct blasts *blasts, struct crowd *crowd) {
     const uint32_t count = crowd->frame.counts.blasts;
     for (uint32_t i = 0; i < count; i++)
@@ -301,7 +298,7 @@ static void blasts_build(struct blasts *blasts, struct crowd *crowd) {
     for (uint32_t i = 0; i < count; i++) insert_blast(blasts, i, true);
 }
 
-/* Away from the blast. From a point on the agent's spine it is level, and follows from the agent's id. */
+/* Returns the direction away from the blast. For a blast on the capsule's axis, the agent's id picks one. */
 static dvec3 blast_direction(const struct step_params *params, const struct blast_target *target,
                              dvec3 offset) {
     const dvec3 outward = capsule_outward(&target->body, offset);
@@ -328,15 +325,15 @@ static void apply_blast(const struct step_params *params, const struct blast *bl
 
     double share = blast->flags & JOSTLE_BLAST_NO_FALLOFF ? 1.0 : 1.0 - distance / radius;
     if (!(blast->flags & JOSTLE_BLAST_IGNORE_MASS)) share /= (double)agent->mass;
-    const dvec3 delta_v =
+    const dvec3 radial =
         dvec_scale(blast_direction(params, target, offset), to_speed_units(params, share * blast->impulse));
-    target->speed[0] += (int64_t)delta_v.x;
-    target->speed[1] += (int64_t)delta_v.y;
-    target->speed[2] += (int64_t)(delta_v.z + to_speed_units(params, share * blast->lift));
+    target->delta_v[0] += (int64_t)radial.x;
+    target->delta_v[1] += (int64_t)radial.y;
+    target->delta_v[2] += (int64_t)(radial.z + to_speed_units(params, share * blast->lift));
     target->reached = true;
 }
 
-/* With no branch, since each half of each axis is a toss-up. */
+/* This is branchless, since each comparison alone is unpredictable. */
 static bool squares_overlap(const struct square *a, const struct square *b) {
     return (a->low[0] <= b->high[0]) & (b->low[0] <= a->high[0]) & (a->low[1] <= b->high[1]) &
            (b->low[1] <= a->high[1]);
@@ -344,7 +341,7 @@ static bool squares_overlap(const struct square *a, const struct square *b) {
 
 static uint64_t max_u64(uint64_t a, uint64_t b) { return a > b ? a : b; }
 
-/* An agent and a blast may share several cells, and meet only in the first. */
+/* An agent and a blast may share several cells, so the blast is applied only in the lowest of them. */
 static void apply_blasts_in_cell(const struct blasts *blasts, const struct step_params *params, uint64_t cell,
                                  const struct square *own_cells, struct blast_target *target) {
     const uint32_t *starts = &blasts->bucket_starts[bucket_of(blasts, cell)];
@@ -358,7 +355,7 @@ static void apply_blasts_in_cell(const struct blasts *blasts, const struct step_
     }
 }
 
-/* Adds what they do to a sound agent to an impulse in the game's axes. Returns whether any reaches it. */
+/* Adds the blasts' effect on an agent to `impulse`, in the game's axes. Returns false if none reaches it. */
 static bool blasts_add(const struct blasts *blasts, const struct crowd *crowd, const jostle_agent *agent,
                        double impulse[3]) {
     const struct step_params *params = &crowd->params;
@@ -376,9 +373,9 @@ static bool blasts_add(const struct blasts *blasts, const struct crowd *crowd, c
     if (!target.reached) return false;
 
     const double unit = (double)agent->mass * params->fixed_unit / SPEED_UNITS_PER_FIXED;
-    impulse[0] += (double)target.speed[0] * unit;
-    impulse[params->y_axis] += (double)target.speed[1] * unit;
-    impulse[params->z_axis] += (double)target.speed[2] * unit;
+    impulse[0] += (double)target.delta_v[0] * unit;
+    impulse[params->y_axis] += (double)target.delta_v[1] * unit;
+    impulse[params->z_axis] += (double)target.delta_v[2] * unit;
     return true;
 }
 
@@ -429,7 +426,7 @@ void impulses_run_task(struct crowd *crowd, uint32_t task) {
         blasts_build(&impulses->blasts, crowd);
 }
 
-/* Whether the fields that a blast reads are in range. Admitting rejects the agent if they are not. */
+/* True if the fields that a blast reads are safe to use. Otherwise validation will reject the agent. */
 static bool can_be_blasted(const struct crowd *crowd, const jostle_agent *agent) {
     const float metre = crowd->params.metre;
     const double edge = MAX_COORDINATE_M * (double)metre;
@@ -439,7 +436,8 @@ static bool can_be_blasted(const struct crowd *crowd, const jostle_agent *agent)
            agent->mass >= MIN_MASS_KG && agent->profile < crowd->profile_count;
 }
 
-/* Leaves an impulse that is out of range as it is, and scales a sum that would be down into range. */
+/* Adds to the agent's impulse, and scales the sum down into the valid range. An impulse that was already
+ * invalid is left unchanged, so that validation still rejects it. */
 static void add_impulse(const struct step_params *params, struct staged_agent *staged,
                         const double added[3]) {
     if (!(staged->agent.mass >= MIN_MASS_KG && staged->agent.mass <= MAX_MASS_KG)) return;

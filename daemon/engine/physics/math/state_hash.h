@@ -1,9 +1,8 @@
-/* Hashes one agent's final state. A frame's hash is the sum of its agents' hashes, so their order cannot
- * matter. */
+/* Hashes one agent's final state. A frame's hash is the sum over its agents, so their order is irrelevant. */
 #pragma once
 #include "shm/base/mix.h"
 
-/* Each step is one to one in its word, so a change to any single field changes the share. */
+/* This is a bijection in each argument, so a change to any single word changes the final hash. */
 static inline uint64_t hash_word(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * GOLDEN_GAMMA;
     return hash << 32 | hash >> 32;

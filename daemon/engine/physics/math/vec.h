@@ -1,5 +1,4 @@
-/* Scalar 3D vectors, for code that handles one agent or query at a time. z is up, whatever the world's up
- * axis. */
+/* Scalar 3D vectors, for code that handles one agent or query at a time. In the solver, z is always up. */
 #pragma once
 #include <math.h>
 #include <stdbool.h>
@@ -24,7 +23,7 @@ static inline vec3 vec_raised(vec3 a, float by) { return (vec3){a.x, a.y, a.z + 
 static inline vec3 vec_planar(vec3 a) { return (vec3){a.x, a.y, 0.0f}; }
 static inline float vec_planar_length(vec3 a) { return sqrtf(a.x * a.x + a.y * a.y); }
 
-/* Of length 1. A vector with no level part gives the x axis. */
+/* Returns the horizontal unit vector along `a`, or the x axis if `a` is vertical. */
 static inline vec3 vec_planar_direction(vec3 a) {
     const float length = vec_planar_length(a);
     return length > 1e-18f ? (vec3){a.x / length, a.y / length, 0.0f} : (vec3){1.0f, 0.0f, 0.0f};
@@ -34,7 +33,7 @@ static inline vec3 vec_limit(vec3 a, float length) {
     return vec_dot(a, a) > length * length ? vec_scale(a, length / vec_length(a)) : a;
 }
 
-/* Limits x and y together, and keeps z. */
+/* Clamps the horizontal length, and leaves z unchanged. */
 static inline vec3 vec_limit_planar(vec3 a, float length) {
     const vec3 planar = vec_limit(vec_planar(a), length);
     return (vec3){planar.x, planar.y, a.z};
@@ -43,28 +42,26 @@ static inline vec3 vec_cross(vec3 a, vec3 b) {
     return (vec3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
-/* From one place to another, rounded once. */
+/* Returns to - from, subtracted in double precision and then rounded. */
 static inline vec3 vec_between(const double from[3], const double to[3]) {
     return (vec3){(float)(to[0] - from[0]), (float)(to[1] - from[1]), (float)(to[2] - from[2])};
 }
 
-/* Compare and select, since fminf and fmaxf differ between processors on signed zero. */
+/* These compare and select, since fminf and fmaxf treat signed zero differently on different processors. */
 static inline float minf(float a, float b) { return a < b ? a : b; }
 static inline float maxf(float a, float b) { return a > b ? a : b; }
 static inline uint32_t min_u32(uint32_t a, uint32_t b) { return a < b ? a : b; }
 static inline uint32_t max_u32(uint32_t a, uint32_t b) { return a > b ? a : b; }
 static inline float clamp(float value, float low, float high) { return minf(maxf(value, low), high); }
 
-/* ---- Double precision ----
- *
- * Vectors of doubles, for building levels and for sweeps, whose lengths can be the world's. */
+/* ---- Double precision, for building levels and for shape casts, which can span the whole world ---- */
 
 typedef struct {
     double x, y, z;
 } dvec3;
 
 static inline dvec3 dvec_from(vec3 a) { return (dvec3){a.x, a.y, a.z}; }
-static inline dvec3 dvec_at(const double place[3]) { return (dvec3){place[0], place[1], place[2]}; }
+static inline dvec3 dvec_at(const double xyz[3]) { return (dvec3){xyz[0], xyz[1], xyz[2]}; }
 static inline vec3 dvec_rounded(dvec3 a) { return (vec3){(float)a.x, (float)a.y, (float)a.z}; }
 
 static inline dvec3 dvec_add(dvec3 a, dvec3 b) { return (dvec3){a.x + b.x, a.y + b.y, a.z + b.z}; }

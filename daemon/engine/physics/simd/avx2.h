@@ -3,8 +3,6 @@
 #pragma once
 #include <immintrin.h>
 
-#include "daemon/engine/physics/simd/set_bits.h"
-
 #define LANES_NAME(name) name##_avx2
 enum { LANE_COUNT = 8 };
 typedef float lanes __attribute__((vector_size(32)));
@@ -59,10 +57,10 @@ INLINE void rows_load2(struct rows rows, lanes out[2]) {
     out[1] = _mm256_shuffle_ps(low, high, 0xdd);
 }
 
-/* Stores both low halves, and both high halves so many vectors further on. */
-INLINE void store_halves(char *first, size_t further, lanes a, lanes b) {
+/* Stores the low halves of a and b at `first`, and their high halves `stride` vectors later. */
+INLINE void store_halves(char *first, size_t stride, lanes a, lanes b) {
     _mm256_storeu_ps((void *)first, _mm256_permute2f128_ps(a, b, 0x20));
-    _mm256_storeu_ps((void *)(first + further * sizeof(lanes)), _mm256_permute2f128_ps(a, b, 0x31));
+    _mm256_storeu_ps((void *)(first + stride * sizeof(lanes)), _mm256_permute2f128_ps(a, b, 0x31));
 }
 
 INLINE void rows_store4(void *first, const lanes in[4]) {

@@ -1,5 +1,4 @@
-/* The operations of lanes.h for sixteen lanes, with AVX-512 F, DQ, BW and VL. Only lanes.h includes this
- * file. */
+/* The operations of lanes.h for sixteen lanes, with AVX-512 F, DQ, BW and VL. Only lanes.h includes this. */
 #pragma once
 #include <immintrin.h>
 
@@ -31,7 +30,7 @@ INLINE lanes lanes_select(words mask, lanes yes, lanes no) {
     return (lanes)((mask & (words)yes) | (~mask & (words)no));
 }
 
-/* Takes the even and the odd floats of two vectors. */
+/* Deinterleaves two vectors into their even and odd elements. */
 INLINE void unzip(lanes first, lanes second, lanes *even, lanes *odd) {
     const words evens = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
     *even = _mm512_permutex2var_ps(first, (__m512i)evens, second);
@@ -63,7 +62,7 @@ INLINE lanes load_every_fourth_row(struct rows rows, uint32_t lane) {
     return _mm512_insertf32x4(four, _mm_loadu_ps(row(rows, lane + 12)), 3);
 }
 
-/* Each row is loaded into the quarter where it ends up, since shuffles within quarters are the cheapest. */
+/* Each row is loaded into its final 128-bit quarter, since shuffles within quarters are the cheapest. */
 INLINE void load_scattered_rows4(struct rows rows, lanes out[4]) {
     const lanes a = load_every_fourth_row(rows, 0), b = load_every_fourth_row(rows, 1);
     const lanes c = load_every_fourth_row(rows, 2), d = load_every_fourth_row(rows, 3);
@@ -115,7 +114,7 @@ INLINE void rows_store2(void *first, const lanes in[2]) {
     _mm512_storeu_ps((char *)first + sizeof(lanes), rows[1]);
 }
 
-/* Compressing straight to memory is many times slower on some processors. */
+/* This compresses in a register, because a compressing store is many times slower on some processors. */
 INLINE uint32_t append_words(uint32_t *out, words value, uint32_t bits) {
     _mm512_storeu_si512(out, _mm512_mask_compress_epi32((__m512i)value, (__mmask16)bits, (__m512i)value));
     return (uint32_t)__builtin_popcount(bits);

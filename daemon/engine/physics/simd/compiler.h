@@ -7,11 +7,10 @@
 #define NEVER_INLINE __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define PREFETCH(address) __builtin_prefetch(address)
-/* For what is needed a hundred nanoseconds or more ahead: the outer caches take more such requests at once.
- */
+/* For data needed 100 ns or more from now. The outer caches can have more such requests in flight. */
 #define PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
 #define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
-/* Makes later reads of an object load it, rather than take it from registers. */
+/* Forces later reads of an object to load it from memory, rather than extract it from registers. */
 #define KEEP_IN_MEMORY(object) __asm__("" : "+m"(object))
 #else
 #define INLINE static inline

@@ -27,10 +27,10 @@ const struct kernels *isa_kernels(enum isa isa) {
 bool isa_available(enum isa isa) { return isa_kernels(isa) != NULL; }
 
 bool isa_choose(const char *name, enum isa *isa, struct error *error) {
-    const bool max_reach = strcasecmp(name, "auto") == 0;
+    const bool is_auto = strcasecmp(name, "auto") == 0;
     for (uint32_t i = ISA_COUNT; i-- > 0;) {
         const enum isa candidate = (enum isa)i;
-        if (max_reach ? !isa_available(candidate) : strcasecmp(name, isa_name(candidate)) != 0) continue;
+        if (is_auto ? !isa_available(candidate) : strcasecmp(name, isa_name(candidate)) != 0) continue;
         if (!isa_available(candidate))
             return error_set(error, "this processor does not have %s; use auto", isa_name(candidate));
         *isa = candidate;

@@ -10,10 +10,10 @@ enum isa { ISA_SCALAR, ISA_SSE2, ISA_AVX2, ISA_AVX512, ISA_NEON, ISA_COUNT };
 
 const char *isa_name(enum isa isa);
 
-/* Whether both this build and this processor have it. */
+/* True if both this build and this processor support the instruction set. */
 bool isa_available(enum isa isa);
 
-/* Takes a name or "auto", which is the widest available. Refuses one that is unknown or not available. */
+/* Parses a name, or "auto" for the widest available set. Fails if the set is unknown or unavailable. */
 bool isa_choose(const char *name, enum isa *isa, struct error *error);
 
 /* ---- Dispatch ---- */
@@ -28,19 +28,20 @@ typedef void targets_function(const struct crowd *crowd, const struct targets *t
 typedef void search_function(struct agent_search *search);
 typedef void packet_function(struct query_packet *packet);
 
+/* One instruction set's entry points. crowd.h defines chunk, batch and slot. */
 struct kernels {
-    task_function *validate_chunk; /* copies and checks the game's records, and gives each a footprint */
-    task_function *measure_chunk;  /* sums up what its footprints need of the grid */
-    task_function *load_batch;     /* sets up the slots of sorted agents */
-    task_function *find_initial_contacts; /* finds what each slot stands on and touches */
-    task_function *gather_batch;          /* lists each slot's pairs */
-    task_function *substep_batch;         /* resolves contacts, and moves */
-    task_function *invalidate_batch;      /* tells the neighbours of overflowed agents to gather again */
+    task_function *validate_chunk; /* copies and checks the game's records, and computes their bounds */
+    task_function *measure_chunk;  /* collects the statistics that shape the grid */
+    task_function *load_batch;     /* fills the slots of the sorted agents */
+    task_function *find_initial_contacts; /* finds the geometry that each slot stands on or touches */
+    task_function *gather_batch;          /* the broad phase: lists each slot's pairs */
+    task_function *substep_batch;         /* solves contacts and integrates */
+    task_function *invalidate_batch;      /* marks pair lists as stale near agents that left their bounds */
     task_function *write_batch;           /* writes results, and hashes them */
     task_function *avbd_iterate_batch;
-    targets_function *build_targets; /* sets up its agents as the targets of queries */
+    targets_function *build_targets; /* prepares a batch's agents to be searched by queries */
     search_function *search_agents;  /* finds the agents for one query */
-    packet_function *find_nearest;
+    packet_function *find_nearest;   /* answers several nearest-agent queries at once */
 };
 
 const struct kernels *isa_kernels(enum isa isa);

@@ -1,19 +1,19 @@
-/* One agent per SIMD lane. Kernels are written once against this file and compiled for each instruction set,
- * with one of LANES_SCALAR, LANES_SSE2, LANES_AVX2, LANES_AVX512 and LANES_NEON defined.
+/* A portable SIMD layer, used with one agent in each lane. Kernels are written once against this file, and
+ * compiled with each of LANES_SCALAR, LANES_SSE2, LANES_AVX2, LANES_AVX512 and LANES_NEON defined.
  *
- * `lanes` holds floats and `words` holds uint32_t; both take C's arithmetic operators. A mask is words that
- * are all ones or all zeros. Every operation is exactly rounded and none mixes lanes, so the width cannot
- * change a bit. An instruction set supplies:
+ * `lanes` is a vector of floats and `words` a vector of uint32_t; both support C's arithmetic operators. A
+ * mask is `words` with each lane all ones or all zeros. Float operations are correctly rounded and never sum
+ * across lanes, so results are identical at every width. Each instruction set supplies, among others:
  *
- *   lanes_min, lanes_max      a < b ? a : b and a > b ? a : b, NaN and signed zero included
- *   lanes_truncate            to int32_t, toward zero; the caller keeps the value in range
- *   words_to_lanes, words_less   which read their words as int32_t
- *   lanes_bits, words_as_lanes   the same bits as the other type
- *   rows_load4, rows_load2    the first floats of each lane's row
- *   rows_store4, rows_store2  the reverse, to rows that follow each other with no gaps
- *   append_indices            first + n for each set bit n; it may write LANE_COUNT words whatever it counts
- *   append_words              the same with lane n of a vector, if the set has an instruction for it
- */
+ *   lanes_min, lanes_max        a < b ? a : b and a > b ? a : b, even for NaN and signed zero
+ *   lanes_truncate              converts to int32_t, toward zero; the caller keeps the value in range
+ *   words_to_lanes, words_less  convert and compare words as int32_t
+ *   lanes_bits, words_as_lanes  reinterpret the bits as the other type
+ *   mask_bits                   packs a mask into an integer, with one bit for each lane
+ *   rows_load4, rows_load2      load 4 or 2 floats of a struct (a "row") for each lane, and transpose them
+ *   rows_store4, rows_store2    do the reverse, to contiguous rows
+ *   append_indices              writes first + n for each set bit n, and returns the count
+ *   append_words                likewise writes lane n; both may overwrite LANE_COUNT words */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,7 +22,7 @@
 
 #include "daemon/engine/physics/simd/compiler.h"
 
-/* A row for each lane: base + indices[lane] * stride, or base + lane * stride where indices is NULL. */
+/* Each lane's address: base + indices[lane] * stride, or base + lane * stride if indices is NULL. */
 struct rows {
     const void *base;
     const uint32_t *indices;
@@ -35,7 +35,7 @@ INLINE struct rows rows_at(const void *base, const uint32_t *indices, size_t str
 
 INLINE const void *row(struct rows rows, uint32_t lane) {
     const uint32_t index = rows.indices ? rows.indices[lane] : lane;
-    /* In this form, the compiler leaves most of the scaling to the load itself. */
+    /* Written this way, most of the scaling is folded into the load's addressing mode. */
     if (rows.stride == 16) return (const uint64_t *)rows.base + (uint32_t)(index + index);
     return (const char *)rows.base + index * rows.stride;
 }
@@ -43,6 +43,20 @@ INLINE const void *row(struct rows rows, uint32_t lane) {
 INLINE bool are_packed(struct rows rows, size_t floats) {
     return !rows.indices && rows.stride == floats * sizeof(float);
 }
+
+#if defined(LANES_SSE2) || defined(LANES_AVX2) || defined(LANES_NEON)
+/* Turns a mask into lane indices: entry n lists the positions of n's set bits, one per byte, lowest first. */
+#define SET_BIT(byte, n) \
+    ((uint64_t)(((byte) >> (n)) & 1) * (n) << (8 * __builtin_popcount((byte) % (1 << (n)))))
+#define SET_BITS_1(b)                                                                                \
+    (SET_BIT(b, 1) | SET_BIT(b, 2) | SET_BIT(b, 3) | SET_BIT(b, 4) | SET_BIT(b, 5) | SET_BIT(b, 6) | \
+     SET_BIT(b, 7))
+#define SET_BITS_4(b) SET_BITS_1(b), SET_BITS_1((b) + 1), SET_BITS_1((b) + 2), SET_BITS_1((b) + 3)
+#define SET_BITS_16(b) SET_BITS_4(b), SET_BITS_4((b) + 4), SET_BITS_4((b) + 8), SET_BITS_4((b) + 12)
+#define SET_BITS_64(b) SET_BITS_16(b), SET_BITS_16((b) + 16), SET_BITS_16((b) + 32), SET_BITS_16((b) + 48)
+
+static const uint64_t set_bits[256] = {SET_BITS_64(0), SET_BITS_64(64), SET_BITS_64(128), SET_BITS_64(192)};
+#endif
 
 #if defined(LANES_AVX512)
 #include "daemon/engine/physics/simd/avx512.h"
@@ -60,7 +74,7 @@ INLINE bool are_packed(struct rows rows, size_t floats) {
 #define LOAD_ROWS4(array, indices, out) rows_load4(rows_at(array, indices, sizeof *(array)), out)
 #define LOAD_ROWS2(array, indices, out) rows_load2(rows_at(array, indices, sizeof *(array)), out)
 
-enum { ALL_LANES = (1 << LANE_COUNT) - 1 }; /* as mask_bits gives them */
+enum { ALL_LANES = (1 << LANE_COUNT) - 1 }; /* the mask_bits of a full mask */
 
 INLINE lanes lanes_load(const float *from) {
     lanes value;
@@ -77,13 +91,13 @@ INLINE words words_load(const void *from) {
 INLINE void lanes_store(float *to, lanes value) { memcpy(to, &value, sizeof value); }
 INLINE void words_store(void *to, words value) { memcpy(to, &value, sizeof value); }
 
-/* For a struct rows. Loading each index is cheaper than extracting it from the vector. */
+/* Stores indices for a struct rows. Reloading each one is cheaper than extracting it from the vector. */
 INLINE void store_indices(uint32_t indices[LANE_COUNT], words value) {
     words_store(indices, value);
     if (LANE_COUNT > 1) KEEP_IN_MEMORY(*(uint32_t(*)[LANE_COUNT])indices);
 }
 
-/* 0, 1, 2 and so on. */
+/* Returns each lane's own index: 0, 1, 2 and so on. */
 INLINE words words_counting(void) {
     static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return words_load(numbers);
@@ -105,15 +119,15 @@ INLINE bool mask_any(words mask) { return mask_bits(mask) != 0; }
 INLINE words words_select(words mask, words yes, words no) { return (mask & yes) | (~mask & no); }
 INLINE words words_min(words a, words b) { return words_select(words_less(a, b), a, b); }
 INLINE words words_max(words a, words b) { return words_select(words_less(b, a), a, b); }
+/* Masks of the lanes that have none, or at least one, of the given bits. */
 INLINE words words_lack(words value, uint32_t bits) { return words_equal(value & bits, words_splat(0)); }
 INLINE words words_have(words value, uint32_t bits) { return ~words_lack(value, bits); }
 INLINE words words_have_any(words value, words bits) { return ~words_equal(value & bits, words_splat(0)); }
 
-/* As unsigned numbers. */
+/* Compares a < b as unsigned numbers. */
 INLINE words words_below(words a, words b) { return words_less(a ^ 0x80000000U, b ^ 0x80000000U); }
 
-/* One lane of a vector that is in memory. */
-
+/* The next four functions read or write one lane of a vector, through memory. */
 INLINE uint32_t word_in(const words *vector, uint32_t lane) {
     uint32_t word;
     memcpy(&word, (const char *)vector + lane * sizeof word, sizeof word);
@@ -145,28 +159,28 @@ INLINE uint32_t append_words(uint32_t *out, words value, uint32_t bits) {
 }
 #endif
 
-/* Bit n of each lane, or 0 if n is not under 32. Shifts by lane are not in every instruction set. */
+/* Returns 1 << n, or 0 if n > 31. SSE2 has no per-lane shift, so this converts the float -2^n instead. */
 INLINE words bit_at(words n) {
     const words power = lanes_truncate(-words_as_lanes(((n & 31U) + 127U) << 23));
     return words_lack(n, ~31U) & (0U - power);
 }
 
 INLINE uint32_t words_sum(words value) {
-    uint32_t parts[LANE_COUNT], sum = 0;
-    words_store(parts, value);
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) sum += parts[lane];
+    uint32_t values[LANE_COUNT], sum = 0;
+    words_store(values, value);
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) sum += values[lane];
     return sum;
 }
 
-/* Of lanes that hold no NaN and no negative zero, so that the order cannot matter. */
+/* Returns the smallest lane. No lane may be NaN or -0, or the result would depend on the width. */
 INLINE float lanes_reduce_min(lanes value) {
-    float parts[LANE_COUNT];
-    lanes_store(parts, value);
+    float values[LANE_COUNT];
+    lanes_store(values, value);
 #pragma GCC unroll 4
     for (uint32_t half = LANE_COUNT / 2; half > 0; half /= 2)
         for (uint32_t lane = 0; lane < half; lane++)
-            parts[lane] = parts[lane] < parts[lane + half] ? parts[lane] : parts[lane + half];
-    return parts[0];
+            values[lane] = values[lane] < values[lane + half] ? values[lane] : values[lane + half];
+    return values[0];
 }
 
 INLINE lanes lanes_zero(void) { return lanes_splat(0.0f); }
@@ -196,7 +210,7 @@ INLINE lanes3 scale3(lanes3 a, lanes by) { return (lanes3){a.x * by, a.y * by, a
 INLINE lanes dot3(lanes3 a, lanes3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 INLINE lanes length3(lanes3 a) { return lanes_sqrt(dot3(a, a)); }
 
-/* For vectors that may be known to be level. A compiler may not drop a product with zero by itself. */
+/* `planar` omits z for horizontal vectors, since the compiler may not drop a product with zero. */
 INLINE lanes dot_of(bool planar, lanes3 a, lanes3 b) { return planar ? a.x * b.x + a.y * b.y : dot3(a, b); }
 INLINE lanes length_of(bool planar, lanes3 a) { return lanes_sqrt(dot_of(planar, a, a)); }
 
@@ -209,7 +223,7 @@ INLINE lanes3 where3(words mask, lanes3 a) {
     return (lanes3){lanes_where(mask, a.x), lanes_where(mask, a.y), lanes_where(mask, a.z)};
 }
 
-/* Shortens the vectors that are longer than the limit. */
+/* Clamps each vector's length to the limit. */
 INLINE lanes3 limit3(lanes3 a, lanes limit) {
     const lanes squared = dot3(a, a);
     if (less_bits(limit * limit, squared) == 0) return a;
@@ -218,8 +232,8 @@ INLINE lanes3 limit3(lanes3 a, lanes limit) {
 
 /* ---- Non-temporal stores ----
  *
- * Writes whole cache lines at scattered places. Streaming one spares fetching what it replaces, but leaves it
- * in no cache, so it pays only for an array that would not stay in one. */
+ * For writing whole cache lines at scattered addresses. A non-temporal (streaming) store avoids fetching the
+ * old line but bypasses the caches, so it pays only for an array too large to stay cached. */
 
 #if defined(__x86_64__) && !defined(LANES_SCALAR)
 enum { MIN_STREAMED_LINES = 32768 };
@@ -238,7 +252,7 @@ INLINE bool should_stream(const void *lines, uint32_t count) {
 
 INLINE void stream_bytes16(void *to, struct bytes16 part) { _mm_stream_si128(to, part.bits); }
 
-/* Streamed stores are not ordered by the release that ends a task. */
+/* The release operation that ends a task does not order non-temporal stores, so they need this fence. */
 INLINE void end_streaming(void) { _mm_sfence(); }
 #else
 struct bytes16 {

@@ -1,9 +1,6 @@
-/* The operations of lanes.h for four lanes, with NEON, which every 64-bit Arm has. Only lanes.h includes
- * this file. */
+/* The operations of lanes.h for four lanes, with NEON (all of 64-bit Arm). Only lanes.h includes this. */
 #pragma once
 #include <arm_neon.h>
-
-#include "daemon/engine/physics/simd/set_bits.h"
 
 #define LANES_NAME(name) name##_neon
 enum { LANE_COUNT = 4 };
@@ -25,7 +22,7 @@ INLINE words lanes_bits(lanes a) { return (words)a; }
 INLINE lanes words_as_lanes(words bits) { return (lanes)bits; }
 INLINE uint32_t mask_bits(words mask) { return vaddvq_u32(mask & (words){1, 2, 4, 8}); }
 
-/* Arm's own minimum and maximum treat NaN and signed zero otherwise. */
+/* NEON's own min and max instructions treat NaN and signed zero differently from x86's. */
 INLINE lanes lanes_min(lanes a, lanes b) { return lanes_select(lanes_less(a, b), a, b); }
 INLINE lanes lanes_max(lanes a, lanes b) { return lanes_select(lanes_less(b, a), a, b); }
 

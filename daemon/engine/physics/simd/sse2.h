@@ -1,9 +1,6 @@
-/* The operations of lanes.h for four lanes, with SSE2, which every x86-64 has. Only lanes.h includes this
- * file. */
+/* The operations of lanes.h for four lanes, with SSE2 (all of x86-64). Only lanes.h includes this. */
 #pragma once
 #include <emmintrin.h>
-
-#include "daemon/engine/physics/simd/set_bits.h"
 
 #define LANES_NAME(name) name##_sse2
 enum { LANE_COUNT = 4 };
