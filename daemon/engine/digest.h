@@ -1,5 +1,5 @@
-/* BLAKE2b with a 256-bit result (RFC 7693). Nobody can find two inputs with one digest, so a level can be
- * known by it without keeping its bytes. */
+/* BLAKE2b with a 256-bit result (RFC 7693). It is collision resistant, so a digest can identify a level
+ * without a comparison of the level's bytes. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -8,5 +8,5 @@ struct digest {
     uint64_t words[4];
 };
 
-/* The salt is BLAKE2's own parameter, in its first eight bytes. */
+/* `salt` fills the first eight bytes of BLAKE2b's salt parameter, and the other eight are zero. */
 struct digest digest_of(const void *bytes, size_t size_bytes, uint64_t salt);

@@ -1,5 +1,5 @@
-/* A level's serialised geometry, with a reference count. It is kept after the level is built, because a recording
- * that starts later must store it. In the daemon it is a mapping of the client's memfd, so it costs no memory.
+/* A level's serialised geometry, with a reference count. It is kept after the level is built, because a
+ * recording that starts later must store it. In the daemon it maps the client's memfd, so it needs no copy.
  *
  * Threads: any. */
 #pragma once
@@ -7,7 +7,6 @@
 
 #include "daemon/engine/digest.h"
 #include "daemon/engine/port/port.h"
-#include "jostle/geometry.h"
 
 struct level_blob {
     struct arena memory; /* its bytes are laid out as in shm/protocol/level_format.h */
@@ -27,8 +26,5 @@ void level_blob_release(struct level_blob *blob);
 /* Removes a file-backed blob's pages from this process's resident set. It stays readable. */
 void level_blob_evict(const struct level_blob *blob);
 
-/* Identifies a level. The first word is the hash that games see. */
+/* Identifies a level by its bytes, units and up axis. words[0] is the level hash that games see. */
 struct digest level_digest(const void *bytes, uint64_t size_bytes, float units_per_metre, uint32_t up_axis);
-
-/* Estimates, from the counts alone, a lower bound on the built level's memory. */
-uint64_t level_build_estimate(const jostle_geometry *geometry);

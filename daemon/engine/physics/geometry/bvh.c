@@ -1,4 +1,4 @@
-/* Builds the tree from the top down, with the binned surface area heuristic, and searches it with a box. */
+/* Builds the BVH top-down with the binned surface area heuristic (SAH), and searches it with a box. */
 #include "daemon/engine/physics/geometry/bvh.h"
 
 #include <stdlib.h>
@@ -10,12 +10,11 @@
 
 enum {
     BINS = 16,
-    /* Below this depth ranges are simply halved, which bounds the depth, and so the time, for any input. */
+    /* From this depth on, ranges are split in half, which bounds the depth and build time for any input. */
     HEURISTIC_DEPTH = BVH_MAX_DEPTH - BVH_COUNT_SHIFT / 2,
 };
 
-/* A search is about this wide, in coarse units, so that even a point is met as often as a box of this size.
- *  */
+/* A typical search box's width, in coarse units. The SAH adds it to each box, since even a point gets hit. */
 #define SEARCH_WIDTH 1024.0
 
 struct range {
@@ -28,27 +27,28 @@ struct bin {
     uint32_t count;
 };
 
-/* Sorts centres into bins along each axis. Centres are doubled, to keep them whole. */
+/* Maps box centres to bins: bin = (centre - min) * scale. Centres are doubled so that they are integers. */
 struct binning {
     int64_t min[3];
     double scale[3];
 };
 
-/* The bins before `bin` go to one side. */
+/* A candidate split: the bins before `bin` on `axis` form one child, and the rest form the other. */
 struct split {
     double cost;
     int axis, bin;
 };
 
-static const struct bounds no_bounds = {{INT32_MAX, INT32_MAX, INT32_MAX}, {INT32_MIN, INT32_MIN, INT32_MIN}};
+static const struct bounds empty_bounds = {{INT32_MAX, INT32_MAX, INT32_MAX},
+                                           {INT32_MIN, INT32_MIN, INT32_MIN}};
 
 static struct range range_of(const struct part_proxy *proxies, uint32_t first, uint32_t count) {
-    struct range range = {no_bounds, first, count};
+    struct range range = {empty_bounds, first, count};
     for (uint32_t i = first; i < first + count; i++) bounds_include(&range.bounds, &proxies[i].bounds);
     return range;
 }
 
-static double cost_of(const struct bounds *bounds, uint32_t count) {
+static double sah_cost(const struct bounds *bounds, uint32_t count) {
     double size[3];
     for (int i = 0; i < 3; i++) size[i] = (double)bounds->high[i] - (double)bounds->low[i] + SEARCH_WIDTH;
     return (size[0] * size[1] + size[1] * size[2] + size[2] * size[0]) * (double)count;
@@ -79,17 +79,17 @@ static int bin_of(const struct binning *binning, const struct part_proxy *proxy,
 
 static void improve_split(struct split *best, const struct bin bins[BINS], int axis) {
     double cost_from[BINS];
-    struct bin after = {no_bounds, 0}, before = {no_bounds, 0};
+    struct bin after = {empty_bounds, 0}, before = {empty_bounds, 0};
     for (int i = BINS - 1; i > 0; i--) {
         if (bins[i].count == 0) continue;
         bounds_include(&after.bounds, &bins[i].bounds);
         after.count += bins[i].count;
-        cost_from[i] = cost_of(&after.bounds, after.count);
+        cost_from[i] = sah_cost(&after.bounds, after.count);
     }
     for (int i = 0; i < BINS; i++) {
         if (bins[i].count == 0) continue;
         if (before.count > 0) {
-            const double cost = cost_of(&before.bounds, before.count) + cost_from[i];
+            const double cost = sah_cost(&before.bounds, before.count) + cost_from[i];
             if (cost < best->cost) *best = (struct split){cost, axis, i};
         }
         bounds_include(&before.bounds, &bins[i].bounds);
@@ -97,12 +97,12 @@ static void improve_split(struct split *best, const struct bin bins[BINS], int a
     }
 }
 
-/* Its bin is 0 if all the centres are one. */
+/* Returns the split with the lowest cost. Its `bin` is 0 if all the centres coincide. */
 static struct split best_split(const struct part_proxy *proxies, uint32_t count,
                                const struct binning *binning) {
     struct bin bins[3][BINS];
     for (int axis = 0; axis < 3; axis++)
-        for (int i = 0; i < BINS; i++) bins[axis][i] = (struct bin){no_bounds, 0};
+        for (int i = 0; i < BINS; i++) bins[axis][i] = (struct bin){empty_bounds, 0};
     for (uint32_t i = 0; i < count; i++) {
         for (int axis = 0; axis < 3; axis++) {
             struct bin *bin = &bins[axis][bin_of(binning, &proxies[i], axis)];
@@ -115,7 +115,7 @@ static struct split best_split(const struct part_proxy *proxies, uint32_t count,
     return best;
 }
 
-/* Returns how many it has moved to the front: at least one, and not all. */
+/* Partitions the proxies by the best split. Returns the size of the first half, from 1 to count - 1. */
 static uint32_t split_range(struct part_proxy *proxies, uint32_t count) {
     const struct binning binning = binning_of(proxies, count);
     const struct split split = best_split(proxies, count, &binning);
@@ -131,12 +131,12 @@ static uint32_t split_range(struct part_proxy *proxies, uint32_t count) {
     return front;
 }
 
-/* The one that gains most from being divided, or NULL if all are leaves. */
-static struct range *costliest(struct range *ranges, uint32_t count, bool by_heuristic) {
+/* Returns the range to split next, or NULL if every range is small enough to be a leaf. */
+static struct range *costliest_range(struct range *ranges, uint32_t count, bool by_heuristic) {
     struct range *choice = NULL;
     double highest = 0.0;
     for (struct range *range = ranges; range < ranges + count; range++) {
-        const double cost = by_heuristic ? cost_of(&range->bounds, range->count) : (double)range->count;
+        const double cost = by_heuristic ? sah_cost(&range->bounds, range->count) : (double)range->count;
         if (range->count <= BVH_LEAF_PARTS || cost <= highest) continue;
         choice = range;
         highest = cost;
@@ -148,7 +148,7 @@ static uint32_t split_for_node(struct part_proxy *proxies, struct range ranges[B
     const bool by_heuristic = depth < HEURISTIC_DEPTH;
     uint32_t count = 1;
     while (count < BVH_WIDTH) {
-        struct range *range = costliest(ranges, count, by_heuristic);
+        struct range *range = costliest_range(ranges, count, by_heuristic);
         if (!range) break;
         const uint32_t front =
             by_heuristic ? split_range(proxies + range->first, range->count) : range->count / 2;
@@ -164,9 +164,9 @@ static uint32_t layers_in(const struct part_proxy *proxies, const struct range *
     return layers;
 }
 
-static uint32_t add_node(struct bvh *bvh, const struct range *whole, uint32_t depth) {
+static uint32_t add_node(struct bvh *bvh, const struct range *all, uint32_t depth) {
     const uint32_t index = bvh->node_count++;
-    struct range ranges[BVH_WIDTH] = {*whole};
+    struct range ranges[BVH_WIDTH] = {*all};
     const uint32_t count = split_for_node(bvh->proxies, ranges, depth);
 
     struct bvh_node *node = &bvh->nodes[index];
@@ -185,12 +185,12 @@ static uint32_t add_node(struct bvh *bvh, const struct range *whole, uint32_t de
 }
 
 struct bvh *bvh_build(struct part_proxy *proxies, uint32_t count) {
-    /* A node has four children, or more than four parts of its own. */
+    /* Every node has four children or directly holds over four proxies, which bounds the node count. */
     struct bvh *oversized = aligned_alloc(alignof(struct bvh), bvh_bytes(count / 3 + 1));
     if (!oversized) return NULL;
     *oversized = (struct bvh){.proxies = proxies, .proxy_count = count};
-    const struct range whole = range_of(proxies, 0, count);
-    add_node(oversized, &whole, 0);
+    const struct range all = range_of(proxies, 0, count);
+    add_node(oversized, &all, 0);
 
     struct bvh *bvh = aligned_alloc(alignof(struct bvh), bvh_bytes(oversized->node_count));
     if (bvh) memcpy(bvh, oversized, bvh_bytes(oversized->node_count));
@@ -200,14 +200,14 @@ struct bvh *bvh_build(struct part_proxy *proxies, uint32_t count) {
 
 /* ---- Searching ---- */
 
-/* Gives 1 or 0 for each child. */
+/* Sets each element of the result to 1 if that child matches the box and the mask, and otherwise to 0. */
 static void test_children(const struct bvh_node *node, const struct bounds *box, uint32_t mask,
-                          uint32_t met[BVH_WIDTH]) {
+                          uint32_t overlaps[BVH_WIDTH]) {
     for (int i = 0; i < BVH_WIDTH; i++)
-        met[i] = (uint32_t)((node->low[0][i] <= box->high[0]) & (box->low[0] <= node->high[0][i]) &
-                            (node->low[1][i] <= box->high[1]) & (box->low[1] <= node->high[1][i]) &
-                            (node->low[2][i] <= box->high[2]) & (box->low[2] <= node->high[2][i]) &
-                            ((node->layers[i] & mask) != 0));
+        overlaps[i] = (uint32_t)((node->low[0][i] <= box->high[0]) & (box->low[0] <= node->high[0][i]) &
+                                 (node->low[1][i] <= box->high[1]) & (box->low[1] <= node->high[1][i]) &
+                                 (node->low[2][i] <= box->high[2]) & (box->low[2] <= node->high[2][i]) &
+                                 ((node->layers[i] & mask) != 0));
 }
 
 static bool find_in_leaf(const struct bvh *bvh, uint32_t leaf, struct proxy_search *search) {
@@ -224,28 +224,29 @@ static void prefetch_child(const struct bvh *bvh, uint32_t child) {
     PREFETCH(first + 64);
 }
 
-/* Breadth first while the queue has room, so that each child has been asked for long before it is read. */
+/* Traverses breadth first, so that each child is prefetched long before it is read. When the queue is nearly
+ * full it switches to depth first, which needs at most BVH_STACK more entries. */
 bool bvh_find(const struct bvh *bvh, struct proxy_search *search) {
-    enum { QUEUE_ROOM = 256, BROAD = QUEUE_ROOM - BVH_STACK };
+    enum { QUEUE_CAPACITY = 256, BREADTH_FIRST_LIMIT = QUEUE_CAPACITY - BVH_STACK };
     const struct bounds box = search->box;
     const uint32_t mask = search->mask;
-    uint32_t queue[QUEUE_ROOM], head = 0, tail = 1;
+    uint32_t queue[QUEUE_CAPACITY], head = 0, tail = 1;
     queue[0] = 0;
     while (head != tail) {
-        const uint32_t child = queue[(tail - head < BROAD ? head++ : --tail) % QUEUE_ROOM];
+        const uint32_t child = queue[(tail - head < BREADTH_FIRST_LIMIT ? head++ : --tail) % QUEUE_CAPACITY];
         if (!proxy_search_spend(search, 1)) return false;
         if (child > BVH_INDEX_MASK) {
             if (!find_in_leaf(bvh, child, search)) return false;
             continue;
         }
         const struct bvh_node *node = &bvh->nodes[child];
-        uint32_t met[BVH_WIDTH];
-        test_children(node, &box, mask, met);
+        uint32_t overlaps[BVH_WIDTH];
+        test_children(node, &box, mask, overlaps);
 #pragma GCC unroll 4
         for (int i = 0; i < BVH_WIDTH; i++) {
-            queue[tail % QUEUE_ROOM] = node->children[i];
-            tail += met[i];
-            prefetch_child(bvh, met[i] ? node->children[i] : 0);
+            queue[tail % QUEUE_CAPACITY] = node->children[i];
+            tail += overlaps[i];
+            prefetch_child(bvh, overlaps[i] ? node->children[i] : 0);
         }
     }
     return true;

@@ -12,31 +12,31 @@ enum {
     BVH_LEAF_PARTS = 4,
     BVH_MAX_DEPTH = 40,
     BVH_STACK = (BVH_WIDTH - 1) * BVH_MAX_DEPTH + BVH_WIDTH,
-    /* A child is the index of a node, or for a leaf its count of parts, shifted, plus the first of them. */
+    /* A child is either a node's index, or a leaf: proxy count << BVH_COUNT_SHIFT | first proxy. */
     BVH_COUNT_SHIFT = 28,
     BVH_INDEX_MASK = (1 << BVH_COUNT_SHIFT) - 1,
 };
 
-/* One column for each child, so that the compiler can test all four at once. */
+/* The children's boxes are a structure of arrays, so that the compiler can test all four at once. */
 struct bvh_node {
     alignas(64) int32_t low[3][BVH_WIDTH];
     int32_t high[3][BVH_WIDTH];
-    uint32_t layers[BVH_WIDTH]; /* of all that is under it; 0 for no child */
+    uint32_t layers[BVH_WIDTH]; /* the union of the layers in each subtree; 0 for an absent child */
     uint32_t children[BVH_WIDTH];
 };
 
 struct bvh {
-    struct part_proxy *proxies; /* leaf by leaf */
+    struct part_proxy *proxies; /* those of each leaf are consecutive */
     uint32_t proxy_count, node_count;
-    struct bvh_node nodes[]; /* the root first */
+    struct bvh_node nodes[]; /* nodes[0] is the root */
 };
 
-/* Reorders the parts, which must outlive it. Release it with free(). NULL if there is no memory. */
+/* Reorders the proxies, which must outlive the tree. Returns NULL if out of memory. Use free() on it. */
 struct bvh *bvh_build(struct part_proxy *proxies, uint32_t count);
 
 static inline size_t bvh_bytes(uint32_t node_count) {
     return sizeof(struct bvh) + node_count * sizeof(struct bvh_node);
 }
 
-/* False if the search was given up. */
+/* Adds the matching proxies to the search. Returns false if the search ran out of steps or capacity. */
 bool bvh_find(const struct bvh *bvh, struct proxy_search *search);

@@ -1,22 +1,18 @@
-/* Gathers the parts near one character, and computes its contacts with them. collider_simd.c does the
- * narrow phase for triangles, and primitive_contact.c for spheres, boxes and cylinders. */
+/* Gathers the parts near one character, and computes its contacts with them. collider.h defines the terms.
+ * The narrow phase is in collider_simd.c for triangles, and in primitive_contact.c for primitives. */
 #include "daemon/engine/physics/geometry/collider.h"
 
 #include <string.h>
 
-#include "daemon/engine/physics/geometry/heightfield.h"
-#include "daemon/engine/physics/math/vec.h"
-
 /* ---- Gathering ---- */
 
 enum {
-    MAX_GRID_RADIUS =
-        8 << PART_CELL_SHIFT,      /* a wider search would read too many cells, so it uses the trees */
-    MAX_HEIGHTFIELD_CELLS = 16384, /* of one heightfield, in one search */
+    MAX_GRID_RADIUS = 8 << PART_CELL_SHIFT, /* a wider search uses static_geometry_find instead */
+    MAX_HEIGHTFIELD_CELLS = 16384,          /* the most cells of one heightfield that a search examines */
     GATHER_WORK = 4,
 };
 
-/* The cylinder that the shape can occupy, from the view's origin. */
+/* The vertical cylinder that the shape can occupy, relative to the view's origin. */
 struct volume {
     float x, y, radius;
     float bottom, top;
@@ -42,25 +38,24 @@ static void add_part(struct gather_state *gather, uint32_t ref, uint32_t id,
         collider->parts[collider->first_triangle++] = (struct nearby_part){ref, id, primitive, 0.0f};
 }
 
-/* Corners are in doubles until here, so that one which triangles share is the same point in each. */
+/* Corners arrive as doubles, so that a shared corner rounds to the same floats in every triangle. */
 INLINE void add_triangle(struct gather_state *gather, const dvec3 corners[3], vec3 normal, uint32_t id) {
     if (!has_capacity(gather, 1)) return;
     struct nearby_triangles *triangles = &gather->collider->triangles;
-    const uint32_t place = gather->triangle_count++;
+    const uint32_t index = gather->triangle_count++;
     for (uint32_t i = 0; i < 3; i++) {
-        triangles->corners[i][0][place] = (float)corners[i].x;
-        triangles->corners[i][1][place] = (float)corners[i].y;
-        triangles->corners[i][2][place] = (float)corners[i].z;
+        triangles->corners[i][0][index] = (float)corners[i].x;
+        triangles->corners[i][1][index] = (float)corners[i].y;
+        triangles->corners[i][2][index] = (float)corners[i].z;
     }
-    triangles->normal[0][place] = normal.x;
-    triangles->normal[1][place] = normal.y;
-    triangles->normal[2][place] = normal.z;
-    triangles->offset[place] = (float)-dvec_dot(corners[0], dvec_from(normal));
-    triangles->id[place] = id;
+    triangles->normal[0][index] = normal.x;
+    triangles->normal[1][index] = normal.y;
+    triangles->normal[2][index] = normal.z;
+    triangles->offset[index] = (float)-dvec_dot(corners[0], dvec_from(normal));
+    triangles->id[index] = id;
 }
 
-/* Takes the first part, which is a mesh's triangle, and those of the same mesh that follow it. Returns how
- * many those are. */
+/* Adds the triangle refs[0] and the following ones of the same mesh. Returns how many refs it consumed. */
 INLINE uint32_t add_mesh_triangles(struct gather_state *gather, const struct level *level,
                                    const uint32_t *refs, uint32_t count) {
     const uint32_t mesh = level->mesh_count > 1 ? level->triangles[refs[0] & PART_INDEX_MASK].mesh : 0;
@@ -75,7 +70,7 @@ INLINE uint32_t add_mesh_triangles(struct gather_state *gather, const struct lev
     return run;
 }
 
-/* A search may find more parts than it was asked for. The speeds of those must have no effect. */
+/* The broad phase is conservative, and its false positives must not contribute to top_speed. */
 static bool can_come_near(const struct gather_state *gather, const struct primitive *primitive) {
     const struct volume *volume = &gather->volume;
     struct posed_primitive posed;
@@ -93,7 +88,7 @@ static void add_primitive(struct gather_state *gather, uint32_t ref, const struc
 
 /* ---- Heightfields ---- */
 
-/* Both ends included. */
+/* An inclusive rectangle of cells. */
 struct heightfield_window {
     uint32_t first[2], last[2];
     bool reaches_border;
@@ -144,7 +139,7 @@ static void add_heightfield_cells(struct gather_state *gather, const struct heig
     }
 }
 
-/* A character that is put inside a one-sided heightfield belongs on top. */
+/* A character below a one-sided heightfield still belongs on top. For a two-sided one, its centre decides. */
 static bool is_over_heightfield(const struct gather_state *gather, const struct heightfield *field) {
     const struct collider *collider = gather->collider;
     if (!field->is_two_sided) return true;
@@ -153,8 +148,9 @@ static bool is_over_heightfield(const struct gather_state *gather, const struct 
            sample_heightfield(field, gather->view->origin, feet.x, feet.y).height;
 }
 
-/* From above, the triangle under the feet stands for all the walkable ones, since none of those can reach
- * into the cone unless the surface is broken. */
+/* For a character above it, a heightfield is a single part, whose contact is with the triangle under the
+ * feet. No other walkable triangle can enter the cone unless the surface is discontinuous, at a hole, a
+ * border or a ledge. So only the steep triangles are usually gathered individually. */
 static void add_heightfield(struct gather_state *gather, const struct level *level, uint32_t ref) {
     const struct heightfield *field = &level->heightfields[ref & PART_INDEX_MASK];
     if (!(field->layer & gather->view->mask)) return;
@@ -165,15 +161,15 @@ static void add_heightfield(struct gather_state *gather, const struct level *lev
     const uint64_t cell_count =
         (uint64_t)(window.last[0] - window.first[0] + 1) * (window.last[1] - window.first[1] + 1);
     if (cell_count > MAX_HEIGHTFIELD_CELLS) {
-        gather->overflows |= !over; /* from above, the surface still holds so large a character */
+        gather->overflows |= !over; /* from above, the single part still supports the character */
         return;
     }
     gather->collider->work += (uint32_t)cell_count / 16;
     const uint32_t flatness = heightfield_min_flatness(field, window.first, window.last);
     const bool has_steep = flatness <= steep_flatness(gather->collider->shape.slope_cosine);
-    const bool is_broken =
+    const bool is_discontinuous =
         flatness == 0 || window.reaches_border || (has_steep && gather->view->needs_ledges);
-    const bool wants_all = !over || (is_broken && 2 * cell_count <= MAX_NEARBY_PARTS / 2);
+    const bool wants_all = !over || (is_discontinuous && 2 * cell_count <= MAX_NEARBY_PARTS / 2);
     const uint32_t count_before = gather->triangle_count;
     if (wants_all || has_steep) add_heightfield_cells(gather, field, &window, !wants_all);
     gather->collider->omits_terrain |= !wants_all && gather->triangle_count > count_before;
@@ -193,7 +189,7 @@ static void add_planes(struct gather_state *gather, const struct level *level) {
     }
 }
 
-/* Takes the first part, which is the level's, and any that are loaded with it. Returns how many it took. */
+/* Adds the level's part refs[0], and any that can be loaded with it. Returns how many refs it consumed. */
 INLINE uint32_t add_level_parts(struct gather_state *gather, const struct level *level, const uint32_t *refs,
                                 uint32_t count) {
     const uint32_t kind = refs[0] >> PART_KIND_SHIFT;
@@ -203,7 +199,7 @@ INLINE uint32_t add_level_parts(struct gather_state *gather, const struct level 
     return 1;
 }
 
-/* The parts are of one grid. Their array may be read a vector past its end. */
+/* Adds the results of one search. `refs` must be readable for one SIMD vector past its end. */
 INLINE void add_parts(struct gather_state *gather, const uint32_t *refs, uint32_t count) {
     const struct static_geometry *geometry = gather->view->geometry;
     gather->overflows |= count > MAX_NEARBY_PARTS;
@@ -252,17 +248,17 @@ NEVER_INLINE static void add_from_trees(struct gather_state *gather, const struc
 }
 
 static struct part_search search_for(const struct volume *volume, const struct geometry_view *view) {
-    const double per_fixed = view->params->per_coarse;
-    /* Each conversion drops less than a coarse unit. */
-    return (struct part_search){.x = (int32_t)((view->origin[0] + (double)volume->x) * per_fixed),
-                                .y = (int32_t)((view->origin[1] + (double)volume->y) * per_fixed),
-                                .radius = (int32_t)((double)volume->radius * per_fixed) + 3,
+    const double per_coarse = view->params->per_coarse;
+    /* Each conversion truncates by less than one coarse unit, which the added constants cover. */
+    return (struct part_search){.x = (int32_t)((view->origin[0] + (double)volume->x) * per_coarse),
+                                .y = (int32_t)((view->origin[1] + (double)volume->y) * per_coarse),
+                                .radius = (int32_t)((double)volume->radius * per_coarse) + 3,
                                 .bottom =
-                                    (int32_t)((view->origin[2] + (double)volume->bottom) * per_fixed) - 1,
-                                .top = (int32_t)((view->origin[2] + (double)volume->top) * per_fixed) + 1};
+                                    (int32_t)((view->origin[2] + (double)volume->bottom) * per_coarse) - 1,
+                                .top = (int32_t)((view->origin[2] + (double)volume->top) * per_coarse) + 1};
 }
 
-/* Forgets the parts so far, and adds those that are in no grid or tree. */
+/* Empties the list of parts, then adds the floor and the planes, which no grid or tree holds. */
 static void begin_parts(struct gather_state *gather) {
     const struct geometry_view *view = gather->view;
     gather->collider->first_triangle = gather->triangle_count = 0;
@@ -286,7 +282,7 @@ bool collider_gather(struct collider *collider, const struct collider_range *ran
     const struct part_search search = search_for(&gather.volume, view);
     begin_parts(&gather);
     if (search.radius <= MAX_GRID_RADIUS) add_from_grids(&gather, &search);
-    /* A grid's cell may be too full of parts that are far above or below, which the trees leave out. */
+    /* A 2D grid cell can overflow with parts far above or below, which the 3D search excludes. */
     if (RARELY(search.radius > MAX_GRID_RADIUS || gather.overflows)) {
         begin_parts(&gather);
         add_from_trees(&gather, &search);
@@ -296,7 +292,7 @@ bool collider_gather(struct collider *collider, const struct collider_range *ran
     collider->overflows = gather.overflows;
     if (!gather.overflows) return true;
     collider->first_triangle = collider->count = collider->near_count = 0;
-    collider->range.below = -FAR_GAP; /* so that it covers no place */
+    collider->range.below = -FAR_GAP; /* an empty range, so the next collider_collide gathers again */
     return false;
 }
 
@@ -322,7 +318,7 @@ static struct part_contact plane_contact(const struct collider *collider, const 
                                  CONTACT_FACE, 0.0f};
 }
 
-/* Its steep triangles are among the collider's own. */
+/* Handles only a walkable triangle under the feet. The steep triangles were gathered individually. */
 static struct part_contact heightfield_contact(const struct collider *collider,
                                                const struct heightfield *field) {
     const vec3 feet = collider->feet;
@@ -333,7 +329,7 @@ static struct part_contact heightfield_contact(const struct collider *collider,
     return feet_contact(feet, sample.height, normal, sample.inset);
 }
 
-/* A search may find more parts than it was asked for. Those must have no effect. */
+/* The broad phase is conservative, and its false positives must not produce contacts. */
 static bool is_out_of_reach(const struct collider *collider, const struct posed_primitive *posed,
                             vec3 point) {
     const vec3 offset = vec_sub(point, collider->feet);
@@ -357,7 +353,7 @@ static struct part_contact part_contact(const struct collider *collider, const s
                : heightfield_contact(collider, &view->geometry->level->heightfields[index]);
 }
 
-/* Adds the faces that are under the feet to the near contacts. */
+/* Computes the contacts of all parts but triangles, and appends the faces under the feet to `near`. */
 static void collide_parts(struct collider *collider) {
     struct part_contacts *contacts = &collider->contacts;
     for (uint32_t i = 0; i < collider->first_triangle; i++) {
@@ -377,9 +373,9 @@ static void collide_parts(struct collider *collider) {
 }
 
 INLINE vec3 triangle_corner(const struct collider *collider, uint32_t index, uint32_t corner) {
-    const float(*parts)[PART_CAPACITY] = collider->triangles.corners[corner];
+    const float(*components)[PART_CAPACITY] = collider->triangles.corners[corner];
     index -= collider->first_triangle;
-    return (vec3){parts[0][index], parts[1][index], parts[2][index]};
+    return (vec3){components[0][index], components[1][index], components[2][index]};
 }
 
 /* ---- Hidden parts ---- */
@@ -421,14 +417,14 @@ static void choose_face(struct collider *collider) {
     collider->face = highest.index;
 }
 
-/* Feet that something else holds well over a face must not lose that support to the face's plane. */
+/* Whether the feet are on the face. If they are well above it, its plane might hide their real support. */
 static bool is_at_face(const struct collider *collider, uint32_t face) {
     const float gap = collider->contacts.gap[face], touch = collider->view->params->touch_distance;
     return gap >= -touch && gap <= maxf(NEAR_GAP_RADII * collider->shape.radius, touch);
 }
 
-/* On a slope the capsule dips into the ground, and would catch on what lies under the surface, such as the
- * far side of a ramp. So what is wholly under the plane of the face beneath the feet has no contact. */
+/* On a slope the capsule sinks into the ground, and would catch on buried geometry, such as the far side of a
+ * ramp. So a part that is wholly below the plane of the face under the feet is hidden: it has no contact. */
 static void collide_all(struct collider *collider, float drop) {
     const struct collider_kernels *kernels = collider->view->kernels;
     const bool has_triangles = collider->count > collider->first_triangle;
@@ -438,16 +434,15 @@ static void collide_all(struct collider *collider, float drop) {
     choose_face(collider);
 
     const uint32_t face = collider->face;
-    /* Nothing under the face beneath the feet can bear the shape. */
+    /* Nothing below the face under the feet can support the shape, so that face limits the drop. */
     const float fall =
         face != NO_CONTACT ? minf(drop, collider->feet.z - collider->contacts.point[2][face]) : drop;
     const float near_gap = maxf(fall, 0.0f) + maxf(NEAR_GAP_RADII * collider->shape.radius,
                                                    2.0f * collider->view->params->touch_distance);
     collider->max_gap = maxf(near_gap, collider->slack);
-    const bool cull_planes = face != NO_CONTACT && is_at_face(collider, face);
-    if (cull_planes && face >= collider->first_triangle) {
-        /* Hiding first spares most of a mesh's floor the costly tests, but cannot tell whether it mattered.
-         */
+    const bool uses_cull_plane = face != NO_CONTACT && is_at_face(collider, face);
+    if (uses_cull_plane && face >= collider->first_triangle) {
+        /* Culling first skips the narrow phase for most of a mesh floor, so assume it hid a contact. */
         const struct half_space cull_plane =
             cull_plane_at(collider, contact_normal(collider, face), contact_point(collider, face));
         kernels->collide_triangles(collider, &cull_plane);
@@ -456,7 +451,7 @@ static void collide_all(struct collider *collider, float drop) {
     } else {
         if (has_triangles) kernels->collide_triangles(collider, NULL);
         collider->hides_parts =
-            cull_planes && collider->count > 1 &&
+            uses_cull_plane && collider->count > 1 &&
             collider_hide_behind(collider, contact_normal(collider, face), contact_point(collider, face));
     }
     collider_list_near(collider, near_gap);
@@ -482,7 +477,7 @@ void collider_list_near(struct collider *collider, float max_gap) {
 
 bool collider_collide(struct collider *collider, vec3 feet, float drop, float time) {
     const float touch = collider->view->params->touch_distance;
-    /* Which parts are hidden must not depend on how deep the search went. */
+    /* Parts within the slope penetration are always gathered, so hiding does not depend on the drop. */
     const float depth = maxf(drop, slope_penetration(&collider->shape));
     collider->feet = feet;
     collider->time = time;
@@ -527,7 +522,7 @@ float collider_terrain_depth(const struct collider *collider, vec3 feet) {
 /* ---- One contact ---- */
 
 vec3 collider_velocity(const struct collider *collider, uint32_t index) {
-    /* Ground carries a character through the next substep, while a wall acts at once. */
+    /* Ground carries a character for the next substep, so use its mean velocity. Walls act at once. */
     struct posed_primitive posed;
     pose_primitive(&posed, collider->parts[index].primitive, collider->view->origin, collider->time);
     return primitive_point_velocity(&posed, contact_point(collider, index),
@@ -567,16 +562,16 @@ float collider_inset(const struct collider *collider, uint32_t index) {
     return sqrtf(min_squared);
 }
 
-/* Seen from above. */
+/* Returns the point on a triangle's edges that is horizontally closest to the feet. */
 static vec3 nearest_on_boundary(const struct collider *collider, uint32_t index) {
     vec3 nearest = collider->feet;
     float min_distance = FAR_GAP;
     for (uint32_t i = 0; i < 3; i++) {
         const vec3 from = triangle_corner(collider, index, i), offset = vec_sub(collider->feet, from),
                    edge = vec_sub(triangle_corner(collider, index, (i + 1) % 3), from);
-        const float share =
+        const float t =
             (offset.x * edge.x + offset.y * edge.y) / (edge.x * edge.x + edge.y * edge.y + TINY_LENGTH);
-        const vec3 point = vec_add_scaled(from, edge, clamp(share, 0.0f, 1.0f));
+        const vec3 point = vec_add_scaled(from, edge, clamp(t, 0.0f, 1.0f));
         const float distance = vec_planar_length(vec_sub(point, collider->feet));
         if (distance < min_distance) nearest = point;
         min_distance = minf(min_distance, distance);

@@ -1,21 +1,21 @@
 /* The SIMD kernels of one character's collider: the search of a part_grid, and the narrow phase against
- * triangles, with a part in each lane. Points are relative to the feet. collider.h describes the shape. */
+ * triangles, with a part in each lane. Points are relative to the feet. collider.h defines the terms. */
 #include "daemon/engine/physics/geometry/collider.h"
 #include "daemon/engine/physics/geometry/part_search_simd.h"
 #include "daemon/engine/physics/geometry/triangles_simd.h"
 
 /* ---- Finding the nearby parts ---- */
 
-/* A search gives up on a cell with more entries than this, since every agent there would read them all. */
+/* A search overflows in a cell with more entries than this, because every agent there would read them all. */
 enum { MAX_CELL_ENTRIES = 1 << 13 };
 
 struct part_list {
     uint32_t *refs;
-    uint32_t count, capacity; /* the count may pass the capacity by a vector's lanes */
+    uint32_t count, capacity; /* on overflow, the count exceeds the capacity by up to LANE_COUNT */
 };
 
-/* Appends in rising order. Two cells of one part may share a bucket, and its entries then follow each other.
- */
+/* Appends one cell's matches in ascending order. If two cells of a part hash to the same bucket, the part's
+ * entries are adjacent, and the duplicate is removed. */
 INLINE void list_cell(const struct part_grid *grid, const struct part_tier *tier,
                       const struct part_search *search, int32_t column, int32_t row, struct part_list *list,
                       uint32_t *work) {
@@ -39,7 +39,7 @@ INLINE void list_cell(const struct part_grid *grid, const struct part_tier *tier
     *work += (starts[1] - starts[0]) / 16;
 }
 
-/* Adds to the list, which rises from `first` on, the parts of another rising list that it lacks. */
+/* Merges `other` into the list from index `first` on, without duplicates. Both must be in ascending order. */
 static void merge_parts(struct part_list *list, uint32_t first, const struct part_list *other) {
     uint32_t added = 0;
     for (uint32_t i = first, j = 0; j < other->count; j++) {
@@ -51,12 +51,12 @@ static void merge_parts(struct part_list *list, uint32_t first, const struct par
     if (list->count > list->capacity) return;
     while (added > 0) {
         const bool from_list = kept > first && list->refs[kept - 1] > other->refs[added - 1];
-        const uint32_t place = kept + added - 1;
-        list->refs[place] = from_list ? list->refs[--kept] : other->refs[--added];
+        const uint32_t index = kept + added - 1;
+        list->refs[index] = from_list ? list->refs[--kept] : other->refs[--added];
     }
 }
 
-/* For a cylinder that is wider than the cell margin, and so needs several cells. */
+/* Searches several cells, for a cylinder whose radius exceeds the cell margin. */
 NEVER_INLINE static void list_cells(const struct part_grid *grid, const struct part_tier *tier,
                                     const struct part_search *search, struct part_list *list,
                                     uint32_t *work) {
@@ -93,22 +93,23 @@ uint32_t LANES_NAME(find_parts)(const struct part_grid *grid, const struct part_
 /* ---- The cone ---- */
 
 struct cone_support {
-    lanes clearance; /* of the cone over the point, straight up */
+    lanes clearance; /* the vertical distance from the point up to the cone's surface */
     lanes3 point;
-    lanes distance; /* of the point, seen from above */
+    lanes distance; /* the point's horizontal distance from the feet */
 };
 
-/* Takes the edge's point that would first touch the cone if that were lowered. With the cone's slope k, the
- * edge's slope m and the edge's level distance d, it lies d m / sqrt(k^2 - m^2) past the nearest point. */
-INLINE void try_boundary(float slope, lanes3 from, lanes3 to, struct cone_support *best) {
+/* Finds the point of an edge that the cone would touch first if lowered, which minimises k r - z. Here k is
+ * the cone's slope and r the horizontal distance from the feet. If the edge has slope m and its line passes
+ * at horizontal distance d, that point is d m / sqrt(k^2 - m^2) uphill of the closest approach. */
+INLINE void try_cone_edge(float slope, lanes3 from, lanes3 to, struct cone_support *best) {
     const lanes3 edge = sub3(to, from);
     const lanes planar_squared = edge.x * edge.x + edge.y * edge.y,
                 along = -(edge.x * from.x + edge.y * from.y);
     const lanes root =
         lanes_sqrt(lanes_at_least(slope * slope * planar_squared - edge.z * edge.z, TINY_LENGTH));
-    const lanes share = clamp_share((along * root + lanes_abs(planar_cross(from, to)) * edge.z) /
-                                    lanes_at_least(root * planar_squared, 1e-36f));
-    const lanes3 point = add3(from, scale3(edge, share));
+    const lanes t = clamp01((along * root + lanes_abs(planar_cross(from, to)) * edge.z) /
+                            lanes_at_least(root * planar_squared, 1e-36f));
+    const lanes3 point = add3(from, scale3(edge, t));
     const lanes distance = length_of(true, point), clearance = slope * distance - point.z;
     const words lower = lanes_less(clearance, best->clearance);
     *best = (struct cone_support){lanes_min(clearance, best->clearance), select3(lower, point, best->point),
@@ -120,7 +121,7 @@ INLINE struct triangle_contacts cone_contacts(const struct character_shape *shap
     struct cone_support best = {.clearance = lanes_splat(FAR_GAP)};
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
-        try_boundary(shape->slope_tangent, triangles->corners[i], triangles->corners[(i + 1) % 3], &best);
+        try_cone_edge(shape->slope_tangent, triangles->corners[i], triangles->corners[(i + 1) % 3], &best);
     const lanes outward =
         -shape->slope_tangent * shape->slope_cosine / lanes_at_least(best.distance, TINY_LENGTH);
     return (struct triangle_contacts){
@@ -139,24 +140,25 @@ INLINE struct triangle_contacts feet_contacts(const struct character_shape *shap
 
 /* ---- A vector of triangles ---- */
 
-INLINE lanes3 load_vectors(const float (*parts)[PART_CAPACITY], uint32_t first) {
-    return (lanes3){lanes_load(&parts[0][first]), lanes_load(&parts[1][first]), lanes_load(&parts[2][first])};
+INLINE lanes3 load_vectors(const float (*components)[PART_CAPACITY], uint32_t first) {
+    return (lanes3){lanes_load(&components[0][first]), lanes_load(&components[1][first]),
+                    lanes_load(&components[2][first])};
 }
 
-INLINE void store_vectors(float (*parts)[PART_CAPACITY], uint32_t first, lanes3 vectors) {
-    lanes_store(&parts[0][first], vectors.x);
-    lanes_store(&parts[1][first], vectors.y);
-    lanes_store(&parts[2][first], vectors.z);
+INLINE void store_vectors(float (*components)[PART_CAPACITY], uint32_t first, lanes3 vectors) {
+    lanes_store(&components[0][first], vectors.x);
+    lanes_store(&components[1][first], vectors.y);
+    lanes_store(&components[2][first], vectors.z);
 }
 
 INLINE words lanes_before(uint32_t first, uint32_t end) {
     return words_less(words_counting() + first, words_splat(end));
 }
 
-/* Lanes past the last triangle hold anything. */
-INLINE struct triangles triangles_from(const struct collider *collider, uint32_t first, vec3 place) {
+/* Loads LANE_COUNT triangles relative to `position`. Lanes past the last triangle are undefined. */
+INLINE struct triangles triangles_from(const struct collider *collider, uint32_t first, vec3 position) {
     const struct nearby_triangles *all = &collider->triangles;
-    const lanes3 feet = splat3(place), normal = load_vectors(all->normal, first);
+    const lanes3 feet = splat3(position), normal = load_vectors(all->normal, first);
     return (struct triangles){{sub3(load_vectors(all->corners[0], first), feet),
                                sub3(load_vectors(all->corners[1], first), feet),
                                sub3(load_vectors(all->corners[2], first), feet)},
@@ -182,8 +184,8 @@ INLINE words is_walkable_face(const struct collider *collider, const struct tria
     return ~lanes_under(triangles->normal.z, collider->shape.slope_cosine);
 }
 
-INLINE words lies_behind(const struct collider *collider, uint32_t first,
-                         const struct half_space *cull_plane) {
+INLINE words is_behind_plane(const struct collider *collider, uint32_t first,
+                             const struct half_space *cull_plane) {
     const lanes3 normal = splat3(cull_plane->normal);
     const float(*corners)[3][PART_CAPACITY] = collider->triangles.corners;
     return ~lanes_over(max3(dot3(normal, load_vectors(corners[0], first)),
@@ -192,13 +194,13 @@ INLINE words lies_behind(const struct collider *collider, uint32_t first,
                        cull_plane->offset);
 }
 
-/* The square of the least distance from the feet to the boundary, seen from above. */
-INLINE lanes planar_distance_squared(const struct triangles *triangles, const struct edge_shares *shares) {
+/* Returns the squared horizontal distance from the feet to the triangle's closest edge. */
+INLINE lanes planar_distance_squared(const struct triangles *triangles, const struct edge_shares *closest) {
     lanes min_squared = lanes_splat(FAR_GAP);
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++) {
         const lanes3 from = triangles->corners[i], edge = sub3(triangles->corners[(i + 1) % 3], from);
-        const lanes x = from.x + edge.x * shares->of_edge[i], y = from.y + edge.y * shares->of_edge[i];
+        const lanes x = from.x + edge.x * closest->t[i], y = from.y + edge.y * closest->t[i];
         min_squared = lanes_min(x * x + y * y, min_squared);
     }
     return min_squared;
@@ -208,21 +210,21 @@ INLINE struct capsule_sizes capsule_of(const struct collider *collider) {
     return (struct capsule_sizes){lanes_splat(collider->shape.radius), lanes_splat(collider->shape.spine)};
 }
 
-/* Each contact's plane separates the shape from its triangle, so the one with the larger gap is the better.
- * Where the cone is well clear, its own will do. Only the wanted lanes are set. */
+/* Computes the contacts of the `wanted` lanes. The cone and the capsule each give a separating plane for a
+ * walkable triangle, and the larger gap wins. The capsule test is skipped if the cone is well clear. */
 INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
                                               const struct triangles *triangles, words wanted) {
     const struct character_shape *shape = &collider->shape;
-    const struct edge_shares shares = nearest_from_above(triangles);
+    const struct edge_shares closest = nearest_from_above(triangles);
     words walkable = wanted & is_walkable_face(collider, triangles), is_over = walkable;
-    /* A capsule's gap leaves out what is out of reach by itself, unless the shape is to be lowered. */
+    /* Applies planar_limit. For capsule contacts max_gap implies it, unless a drop enlarged max_gap. */
     if (mask_any(walkable) || collider->max_gap > collider->slack) {
-        const words is_around = lies_under_feet(triangles, crack_width(collider->view->params)) &
-                                lanes_over(triangles->normal.z, 0.0f);
-        wanted &= is_around | ~lanes_over(planar_distance_squared(triangles, &shares),
-                                          collider->planar_limit * collider->planar_limit);
+        const words is_under_feet = lies_under_feet(triangles, crack_width(collider->view->params)) &
+                                    lanes_over(triangles->normal.z, 0.0f);
+        wanted &= is_under_feet | ~lanes_over(planar_distance_squared(triangles, &closest),
+                                              collider->planar_limit * collider->planar_limit);
         walkable &= wanted;
-        is_over &= is_around;
+        is_over &= is_under_feet;
     }
     struct triangle_contacts contacts = {.gap = lanes_splat(FAR_GAP), .kind = words_splat(CONTACT_EDGE)};
     if (mask_any(walkable)) {
@@ -238,7 +240,7 @@ INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
     const struct capsule_sizes capsule = capsule_of(collider);
     const words all = words_splat(UINT32_MAX);
     struct triangle_contacts capsules =
-        capsule_contacts(&capsule, triangles, nearest_on_edges(&capsule, triangles, &shares, all), all);
+        capsule_contacts(&capsule, triangles, nearest_on_edges(&capsule, triangles, &closest, all), all);
     capsules.gap =
         lanes_select(lanes_under(capsules.gap, collider->max_gap), capsules.gap, lanes_splat(FAR_GAP));
 
@@ -248,7 +250,7 @@ INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
 
 /* ---- The kernels ---- */
 
-/* A double as the sum of two floats. Adding the first to a nearby corner leaves a small and exact number. */
+/* Doubles as sums of two floats. Adding `high` to a nearby corner cancels exactly, so precision is kept. */
 struct split_vector {
     lanes3 high, low;
 };
@@ -260,23 +262,23 @@ INLINE struct split_vector split(const double vector[3]) {
     return (struct split_vector){splat3(high), splat3(low)};
 }
 
-NEVER_INLINE static void refine_offsets(struct collider *collider, uint32_t place, const uint32_t *indices,
+NEVER_INLINE static void refine_offsets(struct collider *collider, uint32_t first, const uint32_t *indices,
                                         uint32_t chosen, const double shift[3]) {
     FOR_EACH_BIT (lane, chosen) {
         const struct triangle *triangle = &collider->view->geometry->level->triangles[indices[lane]].triangle;
-        collider->triangles.offset[place + lane] = height_over_triangle(triangle, dvec_at(shift));
+        collider->triangles.offset[first + lane] = height_over_triangle(triangle, dvec_at(shift));
     }
 }
 
-/* The parts may be read a vector past their end. */
-static void load_triangles(struct collider *collider, uint32_t place, const uint32_t *refs, uint32_t count,
+/* `refs` must be readable for one SIMD vector past its end. */
+static void load_triangles(struct collider *collider, uint32_t first, const uint32_t *refs, uint32_t count,
                            const struct mesh *mesh) {
     const double *origin = collider->view->origin;
     const double shift[3] = {mesh->origin[0] - origin[0], mesh->origin[1] - origin[1],
                              mesh->origin[2] - origin[2]};
     const struct split_vector by = split(shift);
     struct nearby_triangles *out = &collider->triangles;
-    for (uint32_t i = 0; i < count; i += LANE_COUNT, place += LANE_COUNT) {
+    for (uint32_t i = 0; i < count; i += LANE_COUNT, first += LANE_COUNT) {
         uint32_t indices[LANE_COUNT];
         store_indices(indices,
                       words_select(lanes_before(i, count), words_load(&refs[i]), words_splat(refs[i])) &
@@ -284,16 +286,16 @@ static void load_triangles(struct collider *collider, uint32_t place, const uint
         struct triangles triangles;
         load_shifted_triangles(collider->view->geometry->level, indices, by.high, by.low, &triangles);
 #pragma GCC unroll 3
-        for (size_t k = 0; k < 3; k++) store_vectors(out->corners[k], place, triangles.corners[k]);
-        store_vectors(out->normal, place, triangles.normal);
-        lanes_store(&out->offset[place], triangles.height);
-        words_store(&out->id[place], words_splat(mesh->id));
+        for (size_t k = 0; k < 3; k++) store_vectors(out->corners[k], first, triangles.corners[k]);
+        store_vectors(out->normal, first, triangles.normal);
+        lanes_store(&out->offset[first], triangles.height);
+        words_store(&out->id[first], words_splat(mesh->id));
         const uint32_t large = mask_bits(has_far_corner(collider->view->params, &triangles));
-        if (RARELY(large)) refine_offsets(collider, place, indices, large, shift);
+        if (RARELY(large)) refine_offsets(collider, first, indices, large, shift);
     }
 }
 
-/* A face that is over the middle of the lower sphere is not underfoot. */
+/* A face counts as under the feet only if it is below the centre of the capsule's lower sphere. */
 static void find_faces(struct collider *collider) {
     const uint32_t count = collider->count - collider->first_triangle;
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
@@ -326,7 +328,7 @@ static void collide_triangles(struct collider *collider, const struct half_space
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
         const words underfoot = is_underfoot(collider, i);
         words wanted = lanes_before(i, count) & ~underfoot;
-        if (cull_plane) wanted &= ~lies_behind(collider, i, cull_plane);
+        if (cull_plane) wanted &= ~is_behind_plane(collider, i, cull_plane);
         if (!mask_any(wanted)) continue;
         const struct triangles triangles = triangles_at(collider, i);
         const struct capsule_sizes capsule = capsule_of(collider);
@@ -347,14 +349,14 @@ static bool hide_triangles(struct collider *collider, const struct half_space *c
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
         float *gaps = &collider->contacts.gap[collider->first_triangle + i];
         const words hidden = lanes_before(i, count) & lanes_under(lanes_load(gaps), FAR_GAP) &
-                             ~is_underfoot(collider, i) & lies_behind(collider, i, cull_plane);
+                             ~is_underfoot(collider, i) & is_behind_plane(collider, i, cull_plane);
         lanes_store(gaps, lanes_select(hidden, lanes_splat(FAR_GAP), lanes_load(gaps)));
         hides |= mask_any(hidden);
     }
     return hides;
 }
 
-/* Parts other than triangles may move or be uneven, so those are all listed. */
+/* Parts other than triangles may move or be curved, so they are listed whenever they have a contact. */
 static float list_near(struct collider *collider, float max_gap) {
     uint32_t near_count = 0;
     for (uint32_t i = 0; i < collider->first_triangle; i++) {

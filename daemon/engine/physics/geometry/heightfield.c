@@ -1,16 +1,14 @@
-/* Builds a heightfield's flatness tables and mip pyramid, and finds the heightfields that agents may be
- * under. */
+/* Builds a heightfield's flatness tables and mip pyramid (see heightfield.h), and marks two-sided ones. */
 #include "daemon/engine/physics/geometry/heightfield.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/engine/physics/geometry/bvh.h"
-#include "daemon/engine/physics/math/vec.h"
 
-static const struct height_range no_heights = {INFINITY, -INFINITY};
+static const struct height_range empty_range = {INFINITY, -INFINITY};
 
-/* Returns how many blocks the pyramid has. */
+/* Sets mip_starts and top_mip, and returns the total number of blocks. */
 static uint32_t lay_out_pyramid(struct heightfield *field) {
     uint32_t total = 0;
     for (uint32_t mip = FIRST_MIP;; mip++) {
@@ -33,13 +31,16 @@ size_t heightfield_bytes(const jostle_heightfield *source) {
 }
 
 static uint8_t flatness_of(const struct heightfield *field, uint32_t column, uint32_t row) {
-    const float *near = field->heights + row * field->columns + column, *far = near + field->columns;
+    const float *south = field->heights + row * field->columns + column, *north = south + field->columns;
     const double per_x = 1.0 / (double)field->spacing[0], per_y = 1.0 / (double)field->spacing[1];
-    const double near_x = ((double)near[1] - near[0]) * per_x, right_y = ((double)far[1] - near[1]) * per_y;
-    const double far_x = ((double)far[1] - far[0]) * per_x, left_y = ((double)far[0] - near[0]) * per_y;
-    const double near_y = field->flips_diagonals ? left_y : right_y,
-                 far_y = field->flips_diagonals ? right_y : left_y;
-    const double steepest = dmax(near_x * near_x + near_y * near_y, far_x * far_x + far_y * far_y);
+    const double south_x = ((double)south[1] - south[0]) * per_x,
+                 east_y = ((double)north[1] - south[1]) * per_y;
+    const double north_x = ((double)north[1] - north[0]) * per_x,
+                 west_y = ((double)north[0] - south[0]) * per_y;
+    const double south_y = field->flips_diagonals ? west_y : east_y,
+                 north_y = field->flips_diagonals ? east_y : west_y;
+    const double steepest =
+        dmax(south_x * south_x + south_y * south_y, north_x * north_x + north_y * north_y);
     return (uint8_t)(1.0 + 254.0 / sqrt(1.0 + steepest));
 }
 
@@ -74,30 +75,30 @@ static void classify_patches(struct heightfield *field, uint8_t *patches) {
     memset(patches, 0, sizeof(uint64_t));
 }
 
-static struct height_range joined(struct height_range a, struct height_range b) {
+static struct height_range range_union(struct height_range a, struct height_range b) {
     return (struct height_range){minf(a.low, b.low), maxf(a.high, b.high)};
 }
 
 static struct height_range range_of_samples(const struct heightfield *field, uint32_t column, uint32_t row) {
     const uint32_t side = 1 << FIRST_MIP;
-    struct height_range range = no_heights;
+    struct height_range range = empty_range;
     for (uint32_t y = row * side; y <= (row + 1) * side && y < field->rows; y++) {
         for (uint32_t x = column * side; x <= (column + 1) * side && x < field->columns; x++) {
             const float height = field->heights[y * field->columns + x];
-            range = joined(range, (struct height_range){height, height});
+            range = range_union(range, (struct height_range){height, height});
         }
     }
     return range;
 }
 
-static struct height_range range_of_quarters(const struct heightfield *field, uint32_t mip, uint32_t column,
+static struct height_range range_of_children(const struct heightfield *field, uint32_t mip, uint32_t column,
                                              uint32_t row) {
     const uint32_t columns = heightfield_blocks(field->columns, mip - 1),
                    rows = heightfield_blocks(field->rows, mip - 1);
-    struct height_range range = no_heights;
+    struct height_range range = empty_range;
     for (uint32_t y = 2 * row; y < 2 * row + 2 && y < rows; y++)
         for (uint32_t x = 2 * column; x < 2 * column + 2 && x < columns; x++)
-            range = joined(range, heightfield_block_heights(field, mip - 1, x, y));
+            range = range_union(range, heightfield_block_heights(field, mip - 1, x, y));
     return range;
 }
 
@@ -106,7 +107,7 @@ static void fill_pyramid(const struct heightfield *field, struct height_range *b
         for (uint32_t row = 0; row < heightfield_blocks(field->rows, mip); row++)
             for (uint32_t column = 0; column < heightfield_blocks(field->columns, mip); column++)
                 *block++ = mip == FIRST_MIP ? range_of_samples(field, column, row)
-                                            : range_of_quarters(field, mip, column, row);
+                                            : range_of_children(field, mip, column, row);
 }
 
 static struct bounds bounds_of(const struct heightfield *field, const struct step_params *params) {
@@ -127,8 +128,8 @@ void heightfield_build(struct heightfield *field, void *memory, const jostle_hei
                                   .rows = source->rows,
                                   .flips_diagonals = flips_diagonals,
                                   .id = source->id,
-                                  .layer = layer_or_first(source->layer)};
-    place_from_game(params, source->position, field->origin);
+                                  .layer = layer_or_default(source->layer)};
+    position_from_game(params, source->position, field->origin);
 
     const size_t sample_count = (size_t)field->columns * field->rows;
     float *heights = memcpy(memory, source->heights, sample_count * sizeof *heights);
@@ -146,7 +147,7 @@ void heightfield_build(struct heightfield *field, void *memory, const jostle_hei
 
 /* ---- Two-sided heightfields ---- */
 
-/* These bound the cost of a pile of heightfields. One with more neighbours is taken to be two-sided. */
+/* These bound the cost of many overlapping heightfields. One that exceeds them is assumed to be two-sided. */
 enum { MAX_ADJACENT_FIELDS = 256, MAX_ADJACENCY_STEPS = 4096 };
 
 static struct bounds footprint_of(const struct heightfield *field) {
@@ -159,7 +160,7 @@ static double far_edge(const struct heightfield *field, uint32_t axis) {
     return field->origin[axis] + (double)field->spacing[axis] * ((axis ? field->rows : field->columns) - 1);
 }
 
-/* By more than the rounding of a shared edge. */
+/* Whether two heightfields overlap by half a cell or more along both x and y, and so do not merely abut. */
 static bool are_stacked(const struct heightfield *a, const struct heightfield *b) {
     for (uint32_t axis = 0; axis < 2; axis++) {
         const double shared =
@@ -169,7 +170,7 @@ static bool are_stacked(const struct heightfield *a, const struct heightfield *b
     return true;
 }
 
-/* Joined fields form a tree, whose root speaks for them all. */
+/* Adjacent heightfields are grouped by union-find. Returns the root of a group, with path halving. */
 static uint32_t root_of(uint32_t *parents, uint32_t index) {
     while (parents[index] != index) index = parents[index] = parents[parents[index]];
     return index;

@@ -1,21 +1,19 @@
-/* Plans and builds the grid of parts, from each part's outline as seen from above. part_search_simd.h
- * searches it. */
+/* Plans and builds a part_grid from each part's outline as seen from above. part_grid.h describes the data
+ * structure and its terms, and part_search_simd.h searches it. */
 #include "daemon/engine/physics/geometry/part_grid.h"
 
 #include <string.h>
 
-#include "daemon/engine/physics/math/vec.h"
-
 /* ---- Outlines ---- */
 
-/* Sets the slab's normal at right angles to the level part of a direction. */
+/* Makes the slab parallel to the horizontal direction (x, y). */
 static void align_slab(struct part_outline *outline, double x, double y) {
     const double length = sqrt(x * x + y * y);
     outline->normal[0] = length > 0.0 ? -y / length : 1.0;
     outline->normal[1] = length > 0.0 ? x / length : 0.0;
 }
 
-/* The offsets are from the origin, along the slab's normal. */
+/* Sets the slab's limits from distances along its normal, which are in world units relative to `origin`. */
 static void bound_slab(struct part_outline *outline, const double origin[3], double low, double high,
                        const struct step_params *params) {
     const double centre = outline->normal[0] * origin[0] + outline->normal[1] * origin[1];
@@ -50,10 +48,10 @@ void outline_boundary(struct part_outline *outline, const struct triangle *trian
     outline_triangle(outline, &boundary, origin, params);
 }
 
-/* The coarse unit that holds a coordinate. glibc's floor cannot be linked statically into a dynamic game. */
+/* floor(), clamped to int32. glibc's floor cannot be linked statically into a dynamically linked game. */
 static int32_t coarse_floor(double coarse) {
-    const double held = dclamp(coarse, INT32_MIN, INT32_MAX);
-    return (int32_t)held - ((int32_t)held > held);
+    const double clamped = dclamp(coarse, INT32_MIN, INT32_MAX);
+    return (int32_t)clamped - ((int32_t)clamped > clamped);
 }
 
 void outline_ground(struct part_outline *outline, const struct triangle *triangle, const double origin[3],
@@ -74,7 +72,7 @@ void outline_ground(struct part_outline *outline, const struct triangle *triangl
 
 void outline_primitive(struct part_outline *outline, const struct primitive *primitive,
                        const struct step_params *params) {
-    /* The share covers the rounding of axes, which on a long primitive exceeds a coarse unit. */
+    /* The second term covers rounding in the axes, which can exceed a coarse unit on a long primitive. */
     const double padding = (double)(primitive_top_speed(primitive) * params->dt) +
                            2e-6 * (double)(primitive->half.x + primitive->half.y + primitive->half.z);
     const vec3 axes[3] = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f, 0.0f, 1.0f}};
@@ -104,12 +102,12 @@ void outline_box(struct part_outline *outline, const struct bounds *bounds) {
 /* ---- Planning ---- */
 
 enum {
-    FINEST_MAX_CELLS = 1024, /* it is quartered until the entries fit, as they must at 4 */
+    FINEST_MAX_CELLS = 1024, /* divided by 4 until the entries fit the budget, which they always do at 4 */
     SMALL_TIER_ENTRIES = 1 << 16,
-    PADDING_ENTRIES = 16, /* a search reads whole vectors */
+    PADDING_ENTRIES = 16, /* because a search loads whole SIMD vectors */
 };
 
-/* With its key. */
+/* Returns the size of an entry together with its key. */
 static size_t entry_bytes(uint32_t cell_margin) {
     return sizeof(uint32_t) + (cell_margin > 0 ? sizeof(struct part_entry) : sizeof(uint32_t));
 }
@@ -132,11 +130,11 @@ static struct cell_span cells_along(const struct bounds *bounds, int axis, struc
     return cells_covering(bounds->low[axis], bounds->high[axis], size);
 }
 
-static uint64_t length_of(struct cell_span range) { return (uint64_t)(range.last - range.first + 1); }
+static uint64_t span_length(struct cell_span range) { return (uint64_t)(range.last - range.first + 1); }
 
-/* The most cells of one row that the slab crosses. */
+/* Returns an upper bound on the number of cells that the outline covers in any one row. */
 static uint64_t max_columns(const struct part_outline *outline, struct cell_size size) {
-    const uint64_t in_bounds = length_of(cells_along(&outline->bounds, 0, size));
+    const uint64_t in_bounds = span_length(cells_along(&outline->bounds, 0, size));
     if (in_bounds <= 4) return in_bounds;
     const double cell = (double)(INT64_C(1) << size.shift);
     const double width =
@@ -147,31 +145,32 @@ static uint64_t max_columns(const struct part_outline *outline, struct cell_size
 
 struct placement {
     uint32_t tier;
-    uint64_t cell_count; /* at most */
+    uint64_t cell_count; /* an upper bound */
 };
 
-/* The last tier's cells are wider than the world, so every part fits some tier. */
-static struct placement place_part(const struct part_source *source, const struct part_outline *outline,
-                                   uint32_t max_cells) {
+/* Picks the finest tier where the part covers at most max_cells. The last tier's cells exceed the world. */
+static struct placement choose_tier(const struct part_source *source, const struct part_outline *outline,
+                                    uint32_t max_cells) {
     for (uint32_t tier = source->budget.first_tier;; tier++) {
         const struct cell_size size = size_in_tier(source, tier);
-        const uint64_t count = length_of(cells_along(&outline->bounds, 1, size)) * max_columns(outline, size);
+        const uint64_t count =
+            span_length(cells_along(&outline->bounds, 1, size)) * max_columns(outline, size);
         if (count <= max_cells) return (struct placement){tier, count};
     }
 }
 
 static uint64_t max_entries(uint32_t count, struct part_budget budget) {
-    return (uint64_t)budget.per_part * count + budget.spare;
+    return (uint64_t)budget.per_part * count + budget.extra;
 }
 
-/* False once the entries are over the allowance. */
+/* Places every part with plan->max_cells. Returns false as soon as the entries exceed the budget. */
 static bool try_plan(const struct part_source *source, struct part_grid_plan *plan) {
     memset(plan->tiers, 0, sizeof plan->tiers);
     uint64_t total = 0;
     for (uint32_t i = 0; i < source->count; i++) {
         struct part_outline outline;
         source->outline(source->context, i, &outline);
-        const struct placement placement = place_part(source, &outline, plan->max_cells);
+        const struct placement placement = choose_tier(source, &outline, plan->max_cells);
         struct part_tier_plan *tier = &plan->tiers[placement.tier];
         if (tier->entry_count == 0) tier->bounds = outline.bounds;
         bounds_include(&tier->bounds, &outline.bounds);
@@ -182,10 +181,10 @@ static bool try_plan(const struct part_source *source, struct part_grid_plan *pl
     return true;
 }
 
-/* A tier has under four buckets for each entry, and a large one under two. */
-static struct part_tier shape_of(const struct part_tier_plan *plan, struct cell_size size) {
-    const uint64_t columns = length_of(cells_along(&plan->bounds, 0, size)),
-                   cells = columns * length_of(cells_along(&plan->bounds, 1, size));
+/* Sizes a tier's table: fewer than four buckets per entry, or fewer than two in a large tier. */
+static struct part_tier tier_layout(const struct part_tier_plan *plan, struct cell_size size) {
+    const uint64_t columns = span_length(cells_along(&plan->bounds, 0, size)),
+                   cells = columns * span_length(cells_along(&plan->bounds, 1, size));
     const uint64_t wanted = plan->entry_count * (plan->entry_count < SMALL_TIER_ENTRIES ? 2 : 1);
     uint32_t bucket_count = 1;
     while (bucket_count < cells && bucket_count < wanted) bucket_count *= 2;
@@ -194,7 +193,7 @@ static struct part_tier shape_of(const struct part_tier_plan *plan, struct cell_
                               .bucket_mask = bucket_count - 1};
 }
 
-/* Two more than the buckets serve the counting sort. */
+/* The counting sort needs two extra buckets. */
 static size_t stored_buckets(const struct part_tier *tier) { return (size_t)tier->bucket_mask + 3; }
 
 size_t part_grid_max_bytes(uint32_t count, struct part_budget budget) {
@@ -209,7 +208,7 @@ void part_grid_plan(const struct part_source *source, struct part_grid_plan *pla
     plan->size_bytes = PADDING_ENTRIES * entry_bytes(source->cell_margin);
     for (uint32_t i = 0; i < PART_TIERS; i++) {
         if (plan->tiers[i].entry_count == 0) continue;
-        const struct part_tier tier = shape_of(&plan->tiers[i], size_in_tier(source, i));
+        const struct part_tier tier = tier_layout(&plan->tiers[i], size_in_tier(source, i));
         plan->size_bytes += plan->tiers[i].entry_count * entry_bytes(source->cell_margin) +
                             stored_buckets(&tier) * sizeof(struct grid_bucket);
     }
@@ -217,11 +216,11 @@ void part_grid_plan(const struct part_source *source, struct part_grid_plan *pla
 
 /* ---- Building ---- */
 
-/* The cells of a row that the slab crosses within the bounds. */
+/* Returns the columns that the outline covers in one row. */
 static struct cell_span columns_in_row(const struct part_outline *outline, int64_t row,
                                        struct cell_size size) {
     const struct cell_span all = cells_along(&outline->bounds, 0, size);
-    if (max_columns(outline, size) == length_of(all)) return all;
+    if (max_columns(outline, size) == span_length(all)) return all;
     const int64_t cell = INT64_C(1) << size.shift;
     const double south = outline->normal[1] * (double)(row * cell - size.cell_margin),
                  north = outline->normal[1] * (double)((row + 1) * cell + size.cell_margin);
@@ -234,7 +233,7 @@ static struct cell_span columns_in_row(const struct part_outline *outline, int64
 
 static uint32_t byte_of(double value) { return (uint32_t)dclamp(value + PART_BYTE_ZERO, 0.0, UINT8_MAX); }
 
-/* Rounds outward, and widens by so many units. */
+/* Quantises a range to two bytes, after widening it by `padding` entry units and rounding outward. */
 static uint32_t pack_range(double low, double high, double padding) {
     return byte_of(low - padding) | byte_of(high + padding + 1.0) << 8;
 }
@@ -246,7 +245,7 @@ static struct part_entry entry_for(const struct part_outline *outline, int64_t c
     const double x = ((double)column + 0.5) * cell, y = ((double)row + 0.5) * cell;
     const double centre = outline->normal[0] * x + outline->normal[1] * y;
     const int32_t bottom = low[2] >> PART_HEIGHT_SHIFT, span = (high[2] >> PART_HEIGHT_SHIFT) - bottom;
-    /* Within the cell margin, rounding the normal moves a point by under one unit. */
+    /* One unit of padding covers the error of the quantised normal within the cell and its margin. */
     const uint32_t slab =
         pack_range((outline->slab_low - centre) * per_unit, (outline->slab_high - centre) * per_unit, 1.0);
     return (struct part_entry){
@@ -264,8 +263,8 @@ static uint32_t key_of(const struct part_entry *entry) {
            key_heights(entry->heights, entry->heights >> 16);
 }
 
-/* Of a cell's squares, those that reach to the left of an edge by more than the inset. The ends are from the
- * cell's corner, in squares. */
+/* Returns a bit for each of a cell's squares that extends more than `inset` to the left of a directed edge.
+ * Lengths are in squares, from the cell's minimum corner. It tests each square's leftmost corner. */
 static uint32_t squares_left_of(const double from[2], const double to[2], double inset) {
     const double x = from[1] - to[1], y = to[0] - from[0];
     const double first =
@@ -279,14 +278,14 @@ static uint32_t squares_left_of(const double from[2], const double to[2], double
     return squares;
 }
 
-/* A bit for each of a cell's columns or rows of squares that the bounds meet. */
+/* Returns a bit for each column (axis 0) or row (axis 1) of a cell's squares that the bounds overlap. */
 static uint32_t squares_along(const struct bounds *bounds, int axis, int64_t cell, uint32_t shift) {
     const struct cell_span range = cells_along(bounds, axis, (struct cell_size){shift - KEY_SQUARE_SHIFT, 0});
     const int64_t first = range.first - cell * KEY_SQUARES, last = range.last - cell * KEY_SQUARES;
     return (2U << (last < KEY_SQUARES ? last : KEY_SQUARES - 1)) - (1U << (first > 0 ? first : 0));
 }
 
-/* For a grid with no cell margin. */
+/* Computes a point grid's key, by conservative rasterisation of the triangle into the cell's squares. */
 static uint32_t key_of_squares(const struct part_outline *outline, int64_t column, int64_t row,
                                uint32_t shift) {
     const uint32_t columns = squares_along(&outline->bounds, 0, column, shift),
@@ -331,18 +330,19 @@ static void update_bucket(struct grid_bucket *bucket, const struct part_outline 
     if (bucket->steepness < UINT8_MAX - flatness) bucket->steepness = UINT8_MAX - flatness;
 }
 
-/* Returns its key. */
-static uint32_t store_entry(const struct grid_builder *builder, uint32_t place,
+/* Writes the entry for one part in one cell, and returns its key. */
+static uint32_t store_entry(const struct grid_builder *builder, uint32_t index,
                             const struct part_outline *outline, int64_t column, int64_t row, uint32_t shift) {
     if (builder->refs) {
-        builder->refs[place] = outline->ref;
-        return builder->keys[place] = key_of_squares(outline, column, row, shift);
+        builder->refs[index] = outline->ref;
+        return builder->keys[index] = key_of_squares(outline, column, row, shift);
     }
-    builder->entries[place] = entry_for(outline, column, row, shift);
-    return builder->keys[place] = key_of(&builder->entries[place]);
+    builder->entries[index] = entry_for(outline, column, row, shift);
+    return builder->keys[index] = key_of(&builder->entries[index]);
 }
 
-/* Counts are kept two places on, so that using up each bucket's cursor leaves the next bucket's start. */
+/* The first pass of a counting sort counts a part's entries, and the second stores them. Bucket b is counted
+ * in b + 2, so after the prefix sum b + 1 holds its write cursor, which ends as the start of b + 1. */
 static void add_part(const struct grid_builder *builder, const struct part_outline *outline, uint32_t index) {
     const struct cell_size size = size_in_tier(builder->source, index);
     const struct cell_span rows = cells_along(&outline->bounds, 1, size);
@@ -366,11 +366,11 @@ static void add_parts(const struct grid_builder *builder, uint32_t max_cells) {
     for (uint32_t i = 0; i < source->count; i++) {
         struct part_outline outline;
         source->outline(source->context, i, &outline);
-        add_part(builder, &outline, place_part(source, &outline, max_cells).tier);
+        add_part(builder, &outline, choose_tier(source, &outline, max_cells).tier);
     }
 }
 
-/* Returns the count of entries. */
+/* Turns the buckets' counts into a prefix sum, and returns the total number of entries. */
 static uint32_t sum_counts(const struct grid_builder *builder) {
     uint32_t sum = 0;
     for (uint32_t tier = 0; tier < PART_TIERS; tier++) {
@@ -381,7 +381,7 @@ static uint32_t sum_counts(const struct grid_builder *builder) {
     return sum;
 }
 
-/* A search reads whole vectors, so the entries are followed by some that match nothing. */
+/* A search loads whole SIMD vectors, so the entries are followed by zeroed ones, whose keys match nothing. */
 static void pad_entries(const struct grid_builder *builder, uint32_t count) {
     memset(builder->keys + count, 0, PADDING_ENTRIES * sizeof *builder->keys);
     if (builder->refs) memset(builder->refs + count, 0, PADDING_ENTRIES * sizeof *builder->refs);
@@ -402,7 +402,7 @@ void part_grid_build(struct part_grid *grid, void *memory, const struct part_sou
     for (uint32_t i = 0; i < PART_TIERS; i++) {
         if (plan->tiers[i].entry_count == 0) continue;
         struct part_tier *tier = &builder.tiers[i];
-        *tier = shape_of(&plan->tiers[i], size_in_tier(source, i));
+        *tier = tier_layout(&plan->tiers[i], size_in_tier(source, i));
         tier->buckets = builder.buckets[i] = memset(buckets, 0, stored_buckets(tier) * sizeof *buckets);
         buckets += stored_buckets(tier);
         grid->tiers[grid->tier_count++] = *tier;

@@ -1,19 +1,21 @@
-/* Searches a part_grid with upright cylinders. The first half tests one cylinder against a cell, with an
- * entry in each lane. The second searches for a whole block, with an agent in each lane. */
+/* Searches a part_grid with vertical cylinders. part_grid.h defines entries, keys, tiers and entry units.
+ *
+ * The first half tests one cylinder against a cell, with an entry in each SIMD lane. The second half searches
+ * for a block of LANE_COUNT agents, with an agent in each lane. A `chosen` mask selects the active lanes. */
 #pragma once
 #include "daemon/engine/physics/geometry/part_grid.h"
 #include "daemon/engine/physics/kernels_simd.h"
 
 enum { CULLED_ENTRIES = 128 };
 
-/* The cylinder in the units of one cell's entries. */
+/* A cylinder relative to one cell's centre, in the units of that cell's entries. */
 struct cell_search {
     float x, y, radius;
     uint32_t bottom, span;
-    uint32_t key; /* shares a bit in each of its three parts with every entry that can match */
+    uint32_t key; /* an entry can match only if its key shares an x bit, a y bit and a height bit with this */
 };
 
-/* From coarse units to those units, for a radius. A rounded normal may be a little longer than 1. */
+/* Converts a radius from coarse units to entry units. The 1% allows for quantised normals longer than 1. */
 INLINE float radius_scale(const struct part_tier *tier) {
     return 1.01f / (float)(INT64_C(1) << (tier->shift - PART_UNIT_SHIFT));
 }
@@ -33,12 +35,12 @@ INLINE struct cell_search search_in_cell(const struct part_search *search, const
 
 INLINE lanes unpack_byte(words packed, uint32_t byte) { return words_to_lanes(packed >> (8 * byte) & 0xffU); }
 
-/* From a value to a range, which is packed from the given byte on. It is negative inside. */
+/* Returns the signed distance from a value to the range packed in bytes `byte` and `byte + 1`. */
 INLINE lanes distance_to_range(lanes value, words packed, uint32_t byte) {
     return lanes_max(unpack_byte(packed, byte) - value, value - unpack_byte(packed, byte + 1));
 }
 
-/* A bit for each of the first lanes. */
+/* Returns a bit mask of the first `count` lanes. */
 INLINE uint32_t first_lanes(uint32_t count) { return count < LANE_COUNT ? (1U << count) - 1 : ALL_LANES; }
 
 /* A struct cell_search in each lane. */
@@ -47,21 +49,22 @@ struct cell_searches {
     words bottom, span;
 };
 
-/* Which lanes' entries, each a struct part_entry, cannot meet their cylinders. */
+/* Returns the lanes in which the entry (the four words of a struct part_entry) cannot overlap the cylinder.
+ * It tests the height range, the box and the slab in turn. */
 INLINE words miss_entries(const struct cell_searches *search, const lanes entries[4]) {
     const words heights = lanes_bits(entries[1]), box = lanes_bits(entries[2]), slab = lanes_bits(entries[3]);
     const words above = (search->bottom + search->span - heights) & 0xffffU;
     const lanes dx = lanes_positive(distance_to_range(search->x + PART_BYTE_ZERO, box, 0)),
                 dy = lanes_positive(distance_to_range(search->y + PART_BYTE_ZERO, box, 2));
     const lanes x = search->x * (1.0f / PART_NORMAL_SCALE), y = search->y * (1.0f / PART_NORMAL_SCALE);
-    const lanes across =
+    const lanes slab_distance =
         unpack_byte(slab, 0) * x + unpack_byte(slab, 1) * y + PART_BYTE_ZERO * (1.0f - x - y);
     return words_less((heights >> 16) + search->span, above) |
            lanes_less(search->radius * search->radius, dx * dx + dy * dy) |
-           lanes_less(search->radius, distance_to_range(across, slab, 2));
+           lanes_less(search->radius, distance_to_range(slab_distance, slab, 2));
 }
 
-/* Appends the parts of those of so many entries, up to LANE_COUNT, that may meet the cylinder. */
+/* Tests up to LANE_COUNT entries, writes the refs of those that may overlap, and returns their count. */
 INLINE uint32_t match_entries(const struct cell_search *search, struct rows entries, uint32_t count,
                               uint32_t *refs) {
     const struct cell_searches all = {lanes_splat(search->x), lanes_splat(search->y),
@@ -83,7 +86,7 @@ INLINE words miss_key(words shared) {
     return words_lack(shared, KEY_X) | words_lack(shared, KEY_Y) | words_lack(shared, ~(uint32_t)KEY_PLANAR);
 }
 
-/* Lists the entries from `first` on whose keys match, until the end or until the list is nearly full. */
+/* Lists the indices of the entries whose keys match, advancing *first until `end` or until the list fills. */
 INLINE uint32_t cull_entries(const struct part_grid *grid, uint32_t key, uint32_t *first, uint32_t end,
                              uint32_t indices[CULLED_ENTRIES + 2 * LANE_COUNT]) {
     uint32_t count = 0;
@@ -95,8 +98,8 @@ INLINE uint32_t cull_entries(const struct part_grid *grid, uint32_t key, uint32_
     return count;
 }
 
-/* Appends to a list, in order, the parts of the entries that may meet the cylinder. It stops once the list is
- * over its capacity, by a vector at most. Returns the list's length. */
+/* Appends to `refs`, in order, the parts among entries [first, end) that may overlap the cylinder. Returns
+ * the new count. It stops once the count exceeds `capacity`, which it does by at most LANE_COUNT. */
 INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_search *search, uint32_t first,
                              uint32_t end, uint32_t *refs, uint32_t count, uint32_t capacity) {
     if (end - first <= LANE_COUNT) {
@@ -117,18 +120,18 @@ INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_sea
 
 /* ---- A block of agents ---- */
 
-/* An agent with more candidates, or with more entries in a cell, is left to the controller. */
+/* An agent that exceeds either limit falls back to the character controller's own search. */
 enum { MAX_CANDIDATES = 32, MAX_SCANNED_ENTRIES = 512 };
 
-/* Upright cylinders, in coarse units. */
+/* A vertical cylinder for each agent, in coarse units. */
 struct block_search {
     words x, y, radius;
     words bottom, top;
     words chosen;
-    words skips_gentle; /* it stands on gentle triangles, so only their boundaries matter to it */
+    words skips_gentle; /* the agent stands on gentle triangles, so it needs only their boundaries */
 };
 
-/* A struct cell_search and its entries in each lane. */
+/* A deferred search of one bucket for each lane. Deferring it gives the prefetched entries time to arrive. */
 struct scan {
     struct cell_searches cylinders;
     words key, first, end;
@@ -138,11 +141,11 @@ struct scan {
 
 enum { MAX_PENDING_SCANS = 4 };
 
-/* A part may be listed twice. */
+/* The parts found for each agent. A list may contain duplicates. */
 struct candidates {
-    uint32_t counts[LANE_COUNT]; /* over MAX_CANDIDATES where the list is not whole */
+    uint32_t counts[LANE_COUNT]; /* over MAX_CANDIDATES if the list is incomplete */
     uint32_t refs[LANE_COUNT][MAX_CANDIDATES + GROUP_SLOTS];
-    words steepness; /* the most of any bucket that was read */
+    words steepness; /* the maximum over the buckets that were read */
     uint32_t work, scan_count;
     struct scan scans[MAX_PENDING_SCANS];
 };
@@ -161,40 +164,40 @@ INLINE void mark_overflow(struct candidates *candidates, words chosen) {
     words_store(candidates->counts, words_load(candidates->counts) | (chosen & 2 * MAX_CANDIDATES));
 }
 
-/* Shifts as for signed numbers. */
-INLINE words shift_down(words value, uint32_t shift) {
+/* An arithmetic shift right, by any amount. */
+INLINE words shift_right_signed(words value, uint32_t shift) {
     const words negative = words_less(value, words_splat(0));
     return shift < 32 ? ((value ^ negative) >> shift) ^ negative : negative;
 }
 
-/* From the cell's centre, in the units of its entries. */
-INLINE lanes place_in_cell(const struct part_tier *tier, words coarse, words cell) {
+/* Converts a coarse coordinate to entry units, relative to the cell's centre. */
+INLINE lanes position_in_cell(const struct part_tier *tier, words coarse, words cell) {
     const float width = (float)(INT64_C(1) << tier->shift);
     const lanes offset = tier->shift < 31 ? words_to_lanes(coarse - (cell << tier->shift))
                                           : words_to_lanes(coarse) - words_to_lanes(cell) * width;
     return (offset - 0.5f * width) * ((float)(1 << PART_UNIT_SHIFT) / width);
 }
 
-/* The bits from one to another, which is under 31. */
+/* Returns a mask of bits `first` to `last` inclusive, where last < 31. */
 INLINE words bits_between(words first, words last) { return bit_at(last + 1U) - bit_at(first); }
 
-/* As key_slices, for places from a cell's centre. */
+/* The SIMD form of key_slices, for entry units relative to the cell's centre. */
 INLINE words slices_between(lanes low, lanes high) {
     const float per_slice = 1.0f / (1 << KEY_SLICE_SHIFT);
     return bits_between(lanes_truncate(lanes_at_most(lanes_positive(low * per_slice + 4.0f), 7.0f)),
                         lanes_truncate(lanes_at_most(lanes_positive(high * per_slice + 4.0f), 7.0f)));
 }
 
-/* As key_heights, for heights in coarse units. */
+/* The SIMD form of key_heights, for heights in coarse units. */
 INLINE words heights_between(words bottom, words top) {
-    const words first = shift_down(bottom, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT);
+    const words first = shift_right_signed(bottom, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT);
     const words beyond =
-        words_min(shift_down(top, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT) - first, words_splat(15));
+        words_min(shift_right_signed(top, PART_HEIGHT_SHIFT + KEY_HEIGHT_SHIFT) - first, words_splat(15));
     const words bits = bits_between(first & 15U, (first & 15U) + beyond);
     return (bits | bits >> 16) << 16;
 }
 
-/* A struct grid_bucket in each lane, and where its entries end. That of another cell is empty. */
+/* A struct grid_bucket in each lane. A bucket whose tag belongs to another cell is loaded as empty. */
 struct buckets {
     words first, end, gentle_count, steepness, key;
 };
@@ -212,12 +215,13 @@ INLINE struct buckets load_buckets(const struct part_tier *tier, const words cel
                             counts >> 24, lanes_bits(row[2]) & is_own};
 }
 
-/* Gives up on those of the chosen that would read too many entries, and returns the rest. */
-INLINE words keep_uncrowded(struct candidates *candidates, const struct buckets *buckets, words chosen) {
-    const words crowded =
+/* Marks the lanes whose buckets exceed MAX_SCANNED_ENTRIES as overflowed, and returns the rest. */
+INLINE words drop_overfull_buckets(struct candidates *candidates, const struct buckets *buckets,
+                                   words chosen) {
+    const words overfull =
         chosen & words_less(words_splat(MAX_SCANNED_ENTRIES), buckets->end - buckets->first);
-    if (RARELY(mask_any(crowded))) mark_overflow(candidates, crowded);
-    return chosen & ~crowded;
+    if (RARELY(mask_any(overfull))) mark_overflow(candidates, overfull);
+    return chosen & ~overfull;
 }
 
 /* ---- Points ---- */
@@ -244,21 +248,22 @@ INLINE void cull_parts(const struct part_grid *grid, const struct buckets *bucke
     }
 }
 
-/* For a grid with no cell margin. The search is along the cylinders' axes. */
+/* Searches a point grid along the axis of each cylinder, ignoring its radius. */
 INLINE void search_at_points(const struct part_grid *grid, const struct block_search *search,
                              struct candidates *candidates) {
     const words heights = heights_between(search->bottom, search->top);
     for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
-        const words square[2] = {shift_down(search->x, tier->shift - KEY_SQUARE_SHIFT),
-                                 shift_down(search->y, tier->shift - KEY_SQUARE_SHIFT)};
-        const struct buckets buckets = load_buckets(
-            tier,
-            (words[2]){shift_down(square[0], KEY_SQUARE_SHIFT), shift_down(square[1], KEY_SQUARE_SHIFT)},
-            search->chosen);
+        const words square[2] = {shift_right_signed(search->x, tier->shift - KEY_SQUARE_SHIFT),
+                                 shift_right_signed(search->y, tier->shift - KEY_SQUARE_SHIFT)};
+        const struct buckets buckets =
+            load_buckets(tier,
+                         (words[2]){shift_right_signed(square[0], KEY_SQUARE_SHIFT),
+                                    shift_right_signed(square[1], KEY_SQUARE_SHIFT)},
+                         search->chosen);
         const words keys = heights | bit_at((square[1] & (KEY_SQUARES - 1U)) << KEY_SQUARE_SHIFT |
                                             (square[0] & (KEY_SQUARES - 1U)));
-        const words chosen = keep_uncrowded(candidates, &buckets,
-                                            search->chosen & ~words_lack(keys & buckets.key, KEY_PLANAR));
+        const words chosen = drop_overfull_buckets(
+            candidates, &buckets, search->chosen & ~words_lack(keys & buckets.key, KEY_PLANAR));
         cull_parts(grid, &buckets, &keys, mask_bits(chosen), candidates);
     }
 }
@@ -278,13 +283,13 @@ INLINE void run_scan(const struct scan *scan, struct candidates *candidates) {
     }
 }
 
-/* The lists are whole only after this. */
+/* Runs the deferred scans. The candidate lists are incomplete until this has been called. */
 NEVER_INLINE static void finish_scans(struct candidates *candidates) {
     for (uint32_t i = 0; i < candidates->scan_count; i++) run_scan(&candidates->scans[i], candidates);
     candidates->scan_count = 0;
 }
 
-/* A cell of one vector is searched without its keys. */
+/* A bucket with at most LANE_COUNT entries is searched without its keys, so those are not prefetched. */
 INLINE void prefetch_scan(const struct scan *scan) {
     FOR_EACH_BIT (lane, scan->chosen) {
         const uint32_t first = word_in(&scan->first, lane);
@@ -295,7 +300,7 @@ INLINE void prefetch_scan(const struct scan *scan) {
     }
 }
 
-/* Where each chosen lane's cell has one entry, as is usual among obstacles, one test serves them all. */
+/* The fast path when every chosen lane's bucket has exactly one entry, as is usual among obstacles. */
 INLINE void match_single_entries(const struct part_grid *grid, const struct cell_searches *cylinders,
                                  words first, words chosen, struct candidates *candidates) {
     uint32_t indices[LANE_COUNT];
@@ -310,8 +315,8 @@ INLINE void match_single_entries(const struct part_grid *grid, const struct cell
     }
 }
 
-/* An agent's parts of one grid must be listed in the order of the cells, whatever the rest of its block
- * finds. */
+/* The fast path must not overtake a deferred scan of the same grid. Otherwise the order of an agent's
+ * candidates would depend on the other agents in its block. */
 INLINE bool has_pending_scan(const struct candidates *candidates, const struct part_grid *grid) {
     return candidates->scan_count > 0 && candidates->scans[candidates->scan_count - 1].grid == grid;
 }
@@ -324,17 +329,18 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     if (!mask_any(chosen)) return;
     candidates->steepness = words_max(candidates->steepness, chosen & buckets.steepness);
 
-    const lanes x = place_in_cell(tier, search->x, cell[0]), y = place_in_cell(tier, search->y, cell[1]);
+    const lanes x = position_in_cell(tier, search->x, cell[0]),
+                y = position_in_cell(tier, search->y, cell[1]);
     const lanes radius = words_to_lanes(search->radius) * radius_scale(tier), wider = radius + 1.0f;
     const words key = slices_between(x - wider, x + wider) | slices_between(y - wider, y + wider) << 8 |
                       heights_between(search->bottom, search->top);
     chosen &=
         ~miss_key(key & buckets.key) | (~search->skips_gentle & words_have(buckets.gentle_count, UINT32_MAX));
-    chosen = keep_uncrowded(candidates, &buckets, chosen);
+    chosen = drop_overfull_buckets(candidates, &buckets, chosen);
     if (!mask_any(chosen)) return;
-    const words bottom = shift_down(search->bottom, PART_HEIGHT_SHIFT);
+    const words bottom = shift_right_signed(search->bottom, PART_HEIGHT_SHIFT);
     const struct cell_searches cylinders = {x, y, radius, bottom,
-                                            shift_down(search->top, PART_HEIGHT_SHIFT) - bottom};
+                                            shift_right_signed(search->top, PART_HEIGHT_SHIFT) - bottom};
     const words end = buckets.end - (search->skips_gentle & buckets.gentle_count);
     if (!mask_any(chosen & ~words_equal(buckets.first + 1U, end)) && !has_pending_scan(candidates, grid)) {
         match_single_entries(grid, &cylinders, buckets.first, chosen, candidates);
@@ -346,21 +352,21 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     prefetch_scan(scan);
 }
 
-/* A cylinder that is wider than the cell margin reads up to four cells of a tier. */
+/* Reads one cell per tier, or up to 2 by 2 if the radius exceeds the cell margin. More is an overflow. */
 INLINE void search_cylinders(const struct part_grid *grid, const struct block_search *search,
                              struct candidates *candidates) {
     const words beyond = words_max(search->radius - PART_CELL_MARGIN, words_splat(0));
     for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
-        const words low[2] = {shift_down(search->x - beyond, tier->shift),
-                              shift_down(search->y - beyond, tier->shift)};
-        const words more[2] = {shift_down(search->x + beyond, tier->shift) - low[0],
-                               shift_down(search->y + beyond, tier->shift) - low[1]};
-        const words spread = search->chosen & (more[0] | more[1]);
+        const words low[2] = {shift_right_signed(search->x - beyond, tier->shift),
+                              shift_right_signed(search->y - beyond, tier->shift)};
+        const words extra_cells[2] = {shift_right_signed(search->x + beyond, tier->shift) - low[0],
+                                      shift_right_signed(search->y + beyond, tier->shift) - low[1]};
+        const words spread = search->chosen & (extra_cells[0] | extra_cells[1]);
         const uint32_t cell_count = mask_any(words_have(spread, UINT32_MAX)) ? 4 : 1;
         if (cell_count > 1) mark_overflow(candidates, words_have(spread, ~1U));
         for (uint32_t i = 0; i < cell_count; i++) {
-            const words chosen = search->chosen & ~words_less(more[0], words_splat(i & 1)) &
-                                 ~words_less(more[1], words_splat(i >> 1));
+            const words chosen = search->chosen & ~words_less(extra_cells[0], words_splat(i & 1)) &
+                                 ~words_less(extra_cells[1], words_splat(i >> 1));
             search_cells(grid, tier, search, (words[2]){low[0] + (i & 1), low[1] + (i >> 1)}, chosen,
                          candidates);
         }

@@ -7,8 +7,8 @@
 
 enum { SERIES_TERMS = 11 };
 
-/* The Taylor series of sin(a) / a and (1 - cos(a)) / a^2, since libm's differ between systems. Good to 1e-10
- * up to half a turn. */
+/* Computes sin(a) / a and (1 - cos(a)) / a^2 by Taylor series, because libm's results differ between systems.
+ * The error is under 1e-10 for a <= pi. */
 static void rotation_factors(double angle_squared, float *sine, float *versine) {
     double odd = 1.0, even = 1.0;
 #pragma GCC unroll 16
@@ -20,16 +20,18 @@ static void rotation_factors(double angle_squared, float *sine, float *versine) 
     *versine = (float)(0.5 * even);
 }
 
+/* Rodrigues' formula, with w = spin * time and a = |w|: v' = v + sine (w x v) + versine (w x (w x v)). */
 vec3 primitive_pose_after(const struct primitive *primitive, float time, vec3 axes[3]) {
-    const vec3 turn = vec_scale(primitive->spin, time);
-    const float angle_squared = vec_dot(turn, turn);
+    const vec3 rotation_vector = vec_scale(primitive->spin, time);
+    const float angle_squared = vec_dot(rotation_vector, rotation_vector);
     for (int i = 0; i < 3; i++) axes[i] = primitive->axes[i];
     if (angle_squared > 0.0f) {
         float sine, versine;
         rotation_factors((double)angle_squared, &sine, &versine);
         for (int i = 0; i < 3; i++) {
-            const vec3 aside = vec_cross(turn, axes[i]);
-            axes[i] = vec_add_scaled(vec_add_scaled(axes[i], aside, sine), vec_cross(turn, aside), versine);
+            const vec3 tangent = vec_cross(rotation_vector, axes[i]);
+            axes[i] = vec_add_scaled(vec_add_scaled(axes[i], tangent, sine),
+                                     vec_cross(rotation_vector, tangent), versine);
         }
     }
     return vec_scale(primitive->velocity, time);
@@ -37,19 +39,19 @@ vec3 primitive_pose_after(const struct primitive *primitive, float time, vec3 ax
 
 /* ---- Conversion and bounds ---- */
 
-/* What rounding a quaternion to floats can leave in a part of an axis that was meant to be 0. */
+/* The error that a float quaternion can leave in an axis component that should be 0. */
 #define ROTATION_NOISE 4e-7f
-/* Covers the rounding of axes, and of the float arithmetic of those who use the bounds. */
+/* Enlarges extents to cover rounding, both in the axes and in the float arithmetic that uses the bounds. */
 #define EXTENT_MARGIN 1.000002
 
 static const vec3 world_axes[3] = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f, 0.0f, 1.0f}};
 
-/* The cast moves a value by under 1, so a step outward first makes it round outward. */
+/* The conversion to int32 truncates by less than 1, so widening by 1 first makes it round outward. */
 INLINE void round_outward(struct bounds *bounds, int axis, double low, double high,
                           const struct step_params *params) {
-    const double per_fixed = params->per_coarse;
-    low = low * per_fixed - 1.0;
-    high = high * per_fixed + 1.0;
+    const double per_coarse = params->per_coarse;
+    low = low * per_coarse - 1.0;
+    high = high * per_coarse + 1.0;
     if (RARELY(!(fabs(low) < INT32_MAX && fabs(high) < INT32_MAX))) {
         low = dclamp(low, INT32_MIN, INT32_MAX);
         high = dclamp(high, INT32_MIN, INT32_MAX);
@@ -67,23 +69,23 @@ struct bounds bounds_around(const struct step_params *params, const double low[3
 struct bounds triangle_bounds(const struct triangle *triangle, const double origin[3],
                               const struct step_params *params) {
     const vec3 a = triangle->corners[0], b = triangle->corners[1], c = triangle->corners[2];
-    const float parts[3][3] = {{a.x, b.x, c.x}, {a.y, b.y, c.y}, {a.z, b.z, c.z}};
+    const float coords[3][3] = {{a.x, b.x, c.x}, {a.y, b.y, c.y}, {a.z, b.z, c.z}};
     double low[3], high[3];
     for (int i = 0; i < 3; i++) {
-        low[i] = origin[i] + (double)minf(minf(parts[i][0], parts[i][1]), parts[i][2]);
-        high[i] = origin[i] + (double)maxf(maxf(parts[i][0], parts[i][1]), parts[i][2]);
+        low[i] = origin[i] + (double)minf(minf(coords[i][0], coords[i][1]), coords[i][2]);
+        high[i] = origin[i] + (double)maxf(maxf(coords[i][0], coords[i][1]), coords[i][2]);
     }
     return bounds_around(params, low, high);
 }
 
-/* Angular velocities and a quaternion's vector change sign under the reflection that puts y up. */
-INLINE vec3 turning_from_game(const struct step_params *params, const float vector[3]) {
-    const vec3 turning = vec_from_game(params, vector);
-    return params->z_axis == 2 ? turning : vec_sub((vec3){0}, turning);
+/* Swapping y and z is a reflection, which negates angular velocities and the vector part of a quaternion. */
+INLINE vec3 pseudovector_from_game(const struct step_params *params, const float vector[3]) {
+    const vec3 swapped = vec_from_game(params, vector);
+    return params->z_axis == 2 ? swapped : vec_sub((vec3){0}, swapped);
 }
 
 static void rotate_axes(vec3 axes[3], const float rotation[4], const struct step_params *params) {
-    const vec3 vector = turning_from_game(params, rotation);
+    const vec3 vector = pseudovector_from_game(params, rotation);
     const double x = vector.x, y = vector.y, z = vector.z, w = rotation[3];
     const double s = 2.0 / (x * x + y * y + z * z + w * w);
     axes[0] = (vec3){(float)(1.0 - s * (y * y + z * z)), (float)(s * (x * y + z * w)),
@@ -98,22 +100,22 @@ static bool is_vertical(vec3 vector) {
     return maxf(fabsf(vector.x), fabsf(vector.y)) <= ROTATION_NOISE * fabsf(vector.z);
 }
 
-/* The axis is level but for noise, which is too small to change its length. */
+/* Removes rounding noise from a horizontal unit axis. The noise is too small to affect the axis's length. */
 static vec3 snap_to_planar(vec3 axis) {
     if (fabsf(axis.y) <= ROTATION_NOISE) return (vec3){axis.x < 0.0f ? -1.0f : 1.0f, 0.0f, 0.0f};
     if (fabsf(axis.x) <= ROTATION_NOISE) return (vec3){0.0f, axis.y < 0.0f ? -1.0f : 1.0f, 0.0f};
     return vec_planar(axis);
 }
 
-/* If one of its axes is vertical, renames the axes so that this one is z, and makes it exactly so. A box and
- * a cylinder are their own mirror images, so the signs of axes are free. */
-static bool stand_up(struct primitive *primitive) {
+/* If one of the primitive's axes is vertical, permutes the axes to make that one exactly +z, and returns
+ * true. Boxes and cylinders are mirror-symmetric, so the signs of their axes do not matter. */
+static bool make_upright(struct primitive *primitive) {
     const float half[3] = {primitive->half.x, primitive->half.y, primitive->half.z};
     for (int up = 2; up >= (primitive->shape == JOSTLE_SHAPE_BOX ? 0 : 2); up--) {
         if (!is_vertical(primitive->axes[up])) continue;
-        const vec3 along = snap_to_planar(primitive->axes[(up + 1) % 3]);
-        primitive->axes[0] = along;
-        primitive->axes[1] = (vec3){0.0f - along.y, along.x, 0.0f};
+        const vec3 x_axis = snap_to_planar(primitive->axes[(up + 1) % 3]);
+        primitive->axes[0] = x_axis;
+        primitive->axes[1] = (vec3){0.0f - x_axis.y, x_axis.x, 0.0f};
         primitive->axes[2] = world_axes[2];
         primitive->half = (vec3){half[(up + 1) % 3], half[(up + 2) % 3], half[up]};
         return true;
@@ -129,41 +131,42 @@ static void orient(struct primitive *primitive, const jostle_obstacle *obstacle,
     primitive->upright = true;
     if (primitive->shape == JOSTLE_SHAPE_SPHERE) return;
 
-    const bool is_turned = !is_zero(vec_from_game(params, obstacle->rotation));
-    if (is_turned) rotate_axes(primitive->axes, obstacle->rotation, params);
-    primitive->upright = (!is_turned || stand_up(primitive)) && is_vertical(primitive->spin);
+    const bool is_rotated = !is_zero(vec_from_game(params, obstacle->rotation));
+    if (is_rotated) rotate_axes(primitive->axes, obstacle->rotation, params);
+    primitive->upright = (!is_rotated || make_upright(primitive)) && is_vertical(primitive->spin);
     if (primitive->upright) primitive->spin.x = primitive->spin.y = 0.0f;
 }
 
 void primitive_from_obstacle(struct primitive *primitive, const jostle_obstacle *obstacle,
                              const struct step_params *params) {
-    place_from_game(params, obstacle->position, primitive->centre);
+    position_from_game(params, obstacle->position, primitive->centre);
     const float *half = obstacle->half_extents;
     primitive->half = (vec3){half[0], half[obstacle->shape == JOSTLE_SHAPE_BOX ? params->y_axis : 0],
                              half[obstacle->shape == JOSTLE_SHAPE_SPHERE ? 0 : params->z_axis]};
     primitive->velocity = vec_from_game(params, obstacle->velocity);
-    primitive->spin = turning_from_game(params, obstacle->angular_velocity);
+    primitive->spin = pseudovector_from_game(params, obstacle->angular_velocity);
     primitive->shape = obstacle->shape;
     primitive->id = obstacle->id;
-    primitive->layer = layer_or_first(obstacle->layer);
+    primitive->layer = layer_or_default(obstacle->layer);
     primitive->moving = !is_zero(primitive->velocity) || !is_zero(primitive->spin);
     orient(primitive, obstacle, params);
 }
 
 static float hypotenuse(float a, float b) { return sqrtf(a * a + b * b); }
 
-/* Along an axis, a point moves no faster than its distance from the centre times the spin about the other
- * two, and never gets farther out than that distance. */
-static vec3 extents_while_turning(const struct primitive *primitive, vec3 still, float time) {
-    const vec3 half = primitive->half, turn = vec_scale(primitive->spin, time);
-    const float across = primitive->shape == JOSTLE_SHAPE_BOX ? hypotenuse(half.x, half.y) : half.x;
-    const float reach = primitive->upright ? across : hypotenuse(across, half.z);
-    return (vec3){minf(still.x + reach * hypotenuse(turn.y, turn.z), reach),
-                  minf(still.y + reach * hypotenuse(turn.z, turn.x), reach),
-                  primitive->upright ? still.z : minf(still.z + reach * hypotenuse(turn.x, turn.y), reach)};
+/* Bounds the half extents of a rotating primitive. A point at distance r from the centre moves along x at no
+ * more than r |(spin.y, spin.z)|, likewise along y and z, and never gets farther out than r. */
+static vec3 extents_while_rotating(const struct primitive *primitive, vec3 at_start, float time) {
+    const vec3 half = primitive->half, angle = vec_scale(primitive->spin, time);
+    const float planar_radius = primitive->shape == JOSTLE_SHAPE_BOX ? hypotenuse(half.x, half.y) : half.x;
+    const float radius = primitive->upright ? planar_radius : hypotenuse(planar_radius, half.z);
+    return (vec3){minf(at_start.x + radius * hypotenuse(angle.y, angle.z), radius),
+                  minf(at_start.y + radius * hypotenuse(angle.z, angle.x), radius),
+                  primitive->upright ? at_start.z
+                                     : minf(at_start.z + radius * hypotenuse(angle.x, angle.y), radius)};
 }
 
-INLINE void bound_travel(struct bounds *bounds, int axis, double start, float extent, float shift,
+INLINE void bound_motion(struct bounds *bounds, int axis, double start, float extent, float shift,
                          const struct step_params *params) {
     const double half_shift = 0.5 * (double)shift,
                  reach = ((double)extent + fabs(half_shift)) * EXTENT_MARGIN;
@@ -172,13 +175,13 @@ INLINE void bound_travel(struct bounds *bounds, int axis, double start, float ex
 
 void primitive_bounds(struct bounds *bounds, const struct primitive *primitive,
                       const struct step_params *params) {
-    vec3 reach = {primitive_reach(primitive, primitive->axes, world_axes[0]),
-                  primitive_reach(primitive, primitive->axes, world_axes[1]),
-                  primitive_reach(primitive, primitive->axes, world_axes[2])};
-    if (!is_zero(primitive->spin)) reach = extents_while_turning(primitive, reach, params->dt);
+    vec3 extents = {primitive_reach(primitive, primitive->axes, world_axes[0]),
+                    primitive_reach(primitive, primitive->axes, world_axes[1]),
+                    primitive_reach(primitive, primitive->axes, world_axes[2])};
+    if (!is_zero(primitive->spin)) extents = extents_while_rotating(primitive, extents, params->dt);
 
     const vec3 shift = vec_scale(primitive->velocity, params->dt);
-    bound_travel(bounds, 0, primitive->centre[0], reach.x, shift.x, params);
-    bound_travel(bounds, 1, primitive->centre[1], reach.y, shift.y, params);
-    bound_travel(bounds, 2, primitive->centre[2], reach.z, shift.z, params);
+    bound_motion(bounds, 0, primitive->centre[0], extents.x, shift.x, params);
+    bound_motion(bounds, 1, primitive->centre[1], extents.y, shift.y, params);
+    bound_motion(bounds, 2, primitive->centre[2], extents.z, shift.z, params);
 }

@@ -1,12 +1,12 @@
-/* The narrow phase of a character against one sphere, box or cylinder. collider.h declares these
- * functions. */
+/* The narrow phase of a character against one sphere, box or cylinder. collider.h declares these functions,
+ * and describes the character's shape, with its feet and spine. */
 #include <string.h>
 
 #include "daemon/engine/physics/geometry/collider.h"
 
 enum { MAX_ROOT_ITERATIONS = 24 };
 
-/* A spine that is nearer than this share of the radius counts as inside, since its normal would be noise. */
+/* A spine closer to the primitive than this many radii counts as inside, since the normal would be noise. */
 #define INSIDE_RADII 0.01f
 
 void pose_primitive(struct posed_primitive *posed, const struct primitive *primitive, const double origin[3],
@@ -21,8 +21,8 @@ void pose_primitive(struct posed_primitive *posed, const struct primitive *primi
 
 vec3 primitive_point_velocity(const struct posed_primitive *posed, vec3 point, float time) {
     const struct primitive *primitive = posed->primitive;
-    const vec3 turning = vec_cross(primitive->spin, vec_sub(point, posed->centre));
-    return vec_add_scaled(vec_add(primitive->velocity, turning), vec_cross(primitive->spin, turning),
+    const vec3 tangential = vec_cross(primitive->spin, vec_sub(point, posed->centre));
+    return vec_add_scaled(vec_add(primitive->velocity, tangential), vec_cross(primitive->spin, tangential),
                           0.5f * time);
 }
 
@@ -48,15 +48,15 @@ vec3 offset_from_primitive(const struct posed_primitive *posed, vec3 point) {
 
 /* ---- The capsule ---- */
 
-/* How far up the spine the primitive is nearest. The distance to a convex primitive is convex along the
- * spine, and its slope has the sign of the offset's upward part. */
+/* Returns the height along the spine that is closest to the primitive. The distance to a convex shape is
+ * convex along the spine, and its derivative has the sign of offset.z, so this finds the root of offset.z. */
 static float nearest_height(const struct posed_primitive *posed, vec3 base, float spine) {
     if (posed->primitive->upright) return clamp(posed->centre.z - base.z, 0.0f, spine);
     float low = 0.0f, low_slope = offset_from_primitive(posed, base).z;
     if (low_slope >= 0.0f) return low;
     float high = spine, high_slope = offset_from_primitive(posed, vec_raised(base, high)).z;
     if (high_slope <= 0.0f) return high;
-    /* False position, halving the slope at the end that is kept so that it cannot stick. */
+    /* Regula falsi. As in the Illinois method, the retained end's value is halved so that it cannot stall. */
     float height = low;
     for (uint32_t i = 0; i < MAX_ROOT_ITERATIONS; i++) {
         height = low + (high - low) * (low_slope / (low_slope - high_slope));
@@ -98,20 +98,20 @@ static struct part_contact capsule_contact(const struct posed_primitive *posed,
 
 /* ---- The feet ---- */
 
-/* A plane that bounds a primitive from above, and touches it at so far from its centre. */
+/* A supporting plane on top of a primitive: normal . (x - centre) = offset. */
 struct upper_plane {
     vec3 normal;
     float offset;
-    bool is_flat;    /* a whole face lies in it */
-    bool is_clamped; /* the surface under the feet is steeper than it, or missing */
+    bool is_flat;    /* it contains a face, and is not a tangent to a curved surface */
+    bool is_clamped; /* it was limited to the steepest walkable slope, so it is not tangent under the feet */
 };
 
 struct plane_choice {
     struct upper_plane plane;
-    float height; /* of the feet over it, straight up */
+    float height; /* the vertical distance from the plane up to the feet */
 };
 
-/* The primitive lies under all its planes, so the lowest is the one under the feet. */
+/* Keeps the plane that is lowest at the feet. The primitive is convex, so it is the tightest bound. */
 static void try_plane(struct plane_choice *choice, struct upper_plane plane, vec3 from_centre) {
     const float height = (vec_dot(plane.normal, from_centre) - plane.offset) / plane.normal.z;
     if (height > choice->height) *choice = (struct plane_choice){plane, height};
@@ -124,15 +124,17 @@ static void try_face(struct plane_choice *choice, vec3 axis, float half, float s
     try_plane(choice, (struct upper_plane){normal, half, .is_flat = true}, from_centre);
 }
 
-/* For a circle of a sphere or cylinder. `top` points to its highest point, and `side` is level. */
+/* Tries the walkable tangent to a cross-section of a sphere or cylinder. The circle's plane is spanned by
+ * `top`, which points to its highest point, and by the horizontal `side`. */
 static void try_tangent(struct plane_choice *choice, vec3 top, vec3 side, float radius, float slope_cosine,
                         vec3 from_centre) {
     if (top.z < slope_cosine) return;
     const float min_cosine = slope_cosine / top.z, max_sine = sqrtf(1.0f - min_cosine * min_cosine);
-    const float wanted = vec_dot(from_centre, side) / radius, sine = clamp(wanted, -max_sine, max_sine);
+    const float ideal_sine = vec_dot(from_centre, side) / radius,
+                sine = clamp(ideal_sine, -max_sine, max_sine);
     const vec3 normal =
         vec_add_scaled(vec_scale(top, maxf(sqrtf(1.0f - sine * sine), min_cosine)), side, sine);
-    try_plane(choice, (struct upper_plane){normal, radius, .is_clamped = sine != wanted}, from_centre);
+    try_plane(choice, (struct upper_plane){normal, radius, .is_clamped = sine != ideal_sine}, from_centre);
 }
 
 static struct plane_choice choose_plane(const struct posed_primitive *posed, float slope_cosine,
@@ -157,7 +159,7 @@ static struct plane_choice choose_plane(const struct posed_primitive *posed, flo
     return choice;
 }
 
-/* From a point in a flat face to the face's boundary. */
+/* Returns the distance from a point in the plane of a flat face to that face's edge; negative outside. */
 static float distance_to_boundary(const struct posed_primitive *posed, vec3 normal, vec3 point) {
     const vec3 local = to_local(posed, point), half = posed->primitive->half;
     if (posed->primitive->shape == JOSTLE_SHAPE_CYLINDER) return half.x - vec_planar_length(local);
@@ -190,8 +192,8 @@ struct part_contact primitive_walkable_face(const struct posed_primitive *posed,
     return contact;
 }
 
-/* The shape is clear of the primitive if its capsule is, or if its feet are over a walkable plane of the
- * primitive.  */
+/* The shape is a capsule intersected with a cone, so it is separated from the primitive if the capsule is, or
+ * if the feet are above one of the primitive's walkable planes. */
 struct part_contact primitive_contact(const struct posed_primitive *posed,
                                       const struct character_shape *shape, vec3 feet) {
     const struct primitive *primitive = posed->primitive;

@@ -1,25 +1,23 @@
-/* Validates a frame's obstacles and builds their grids, and finds the parts of the level and the obstacles
- * in a box. */
+/* Validates a frame's obstacles and builds their grids, and searches all the geometry with a box. */
 #include "daemon/engine/physics/geometry/static_geometry.h"
 
 #include <string.h>
 
 #include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/engine/physics/geometry/bvh.h"
-#include "daemon/engine/physics/geometry/part_grid.h"
 #include "daemon/engine/physics/math/heap.h"
 #include "shm/base/mix.h"
 #include "shm/validate/records.h"
 
 /* ---- Memory ---- */
 
-/* The grid's own struct comes first in the memory. Returns the bytes used. */
+/* Lays out the grid's arrays after the struct itself, which starts the memory. Returns the bytes used. */
 static size_t allocate_arrays(struct obstacle_grid *grid, void *memory, uint32_t count) {
     struct bump_allocator allocator = {memory, 0};
     (void)bump_alloc(&allocator, 1, sizeof *grid);
     BUMP_ARRAY(&allocator, grid->primitives, count);
     BUMP_ARRAY(&allocator, grid->proxies, count);
-    /* A tier has under four buckets for each obstacle. The counting sort needs two more. */
+    /* A tier has fewer than four buckets per obstacle. The counting sort needs two more. */
     BUMP_ARRAY(&allocator, grid->bucket_starts, 4 * (size_t)count + 2);
     BUMP_ARRAY(&allocator, grid->staged, count);
     BUMP_ARRAY(&allocator, grid->staged_bounds, count);
@@ -36,8 +34,8 @@ static uint32_t bucket_in_tier(const struct obstacle_tier *tier, int64_t column,
 
 static int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 
-/* Returns the tier's index. */
-static uint32_t join_tier(struct obstacle_tier tiers[OBSTACLE_TIERS], const struct bounds *bounds) {
+/* Adds an obstacle to the finest tier whose cells are as wide as the obstacle. Returns the tier's index. */
+static uint32_t add_to_tier(struct obstacle_tier tiers[OBSTACLE_TIERS], const struct bounds *bounds) {
     const int64_t width = (int64_t)bounds->high[0] - bounds->low[0];
     const int64_t depth = (int64_t)bounds->high[1] - bounds->low[1];
     const uint64_t beyond_first = (uint64_t)max_i64(width, depth) >> FIRST_TIER_SHIFT;
@@ -51,7 +49,7 @@ static uint32_t join_tier(struct obstacle_tier tiers[OBSTACLE_TIERS], const stru
     return index;
 }
 
-/* Returns how many buckets they have in all. */
+/* Gives each non-empty tier its ranges of obstacles and buckets. Returns the total number of buckets. */
 static uint32_t lay_out_tiers(struct obstacle_grid *grid, struct obstacle_tier tiers[OBSTACLE_TIERS]) {
     uint32_t first = 0, first_bucket = 0;
     for (uint32_t i = 0; i < OBSTACLE_TIERS; i++) {
@@ -70,12 +68,12 @@ static uint32_t lay_out_tiers(struct obstacle_grid *grid, struct obstacle_tier t
     return first_bucket;
 }
 
-/* Returns how many buckets there are. */
+/* Assigns each obstacle a tier and a bucket. Returns the total number of buckets. */
 static uint32_t choose_buckets(struct obstacle_grid *grid, const struct step_params *params) {
     struct obstacle_tier tiers[OBSTACLE_TIERS] = {0};
     for (uint32_t i = 0; i < grid->count; i++)
         primitive_bounds(&grid->staged_bounds[i], &grid->staged[i], params);
-    for (uint32_t i = 0; i < grid->count; i++) grid->buckets[i] = join_tier(tiers, &grid->staged_bounds[i]);
+    for (uint32_t i = 0; i < grid->count; i++) grid->buckets[i] = add_to_tier(tiers, &grid->staged_bounds[i]);
     const uint32_t bucket_count = lay_out_tiers(grid, tiers);
     for (uint32_t i = 0; i < grid->count; i++) {
         const struct obstacle_tier *tier = &tiers[grid->buckets[i]];
@@ -86,7 +84,8 @@ static uint32_t choose_buckets(struct obstacle_grid *grid, const struct step_par
     return bucket_count;
 }
 
-/* Counts are kept two places on, so that using up each bucket's cursor leaves the next bucket's start. */
+/* A counting sort. Bucket b is counted in starts[b + 2], so after the prefix sum starts[b + 1] is its write
+ * cursor, and that cursor ends as the start of bucket b + 1. */
 static void order_by_bucket(struct obstacle_grid *grid, uint32_t bucket_count) {
     uint32_t *starts = grid->bucket_starts;
     memset(starts, 0, (bucket_count + 2) * sizeof *starts);
@@ -96,20 +95,20 @@ static void order_by_bucket(struct obstacle_grid *grid, uint32_t bucket_count) {
     for (uint32_t i = 0; i < grid->count; i++) grid->order[starts[grid->buckets[i] + 1]++] = i;
 }
 
-/* Primitives that tie are the same in every bit, so their order cannot matter. */
+/* Orders by id, then by bytes. Primitives that tie are identical, so their order cannot matter. */
 static bool precedes(const struct primitive *a, const struct primitive *b) {
     _Static_assert(offsetof(struct primitive, upright) == 109, "padding would be compared");
     return a->id != b->id ? a->id < b->id : memcmp(a, b, offsetof(struct primitive, upright) + 1) < 0;
 }
 
 static void sift_down(const struct primitive *primitives, uint32_t *heap, uint32_t count, uint32_t at) {
-    const uint32_t sinking = heap[at];
+    const uint32_t item = heap[at];
 #define INDEX_PRECEDES(a, b) precedes(&primitives[*(a)], &primitives[*(b)])
-    HEAP_SIFT_DOWN(heap, count, at, sinking, INDEX_PRECEDES);
+    HEAP_SIFT_DOWN(heap, count, at, item, INDEX_PRECEDES);
 #undef INDEX_PRECEDES
 }
 
-/* A heap sort, because every obstacle may be in one bucket. */
+/* A heapsort, because the worst case puts every obstacle in one bucket. */
 static void order_by_content(const struct primitive *primitives, uint32_t *order, uint32_t count) {
     for (uint32_t i = count / 2; i-- > 0;) sift_down(primitives, order, count, i);
     for (uint32_t end = count - 1; end > 0; end--) {
@@ -162,8 +161,8 @@ static bool find_in_row(const struct obstacle_grid *grid, const struct obstacle_
     return true;
 }
 
-static bool find_among_all(const struct obstacle_grid *grid, const struct obstacle_tier *tier,
-                           struct proxy_search *search) {
+static bool scan_whole_tier(const struct obstacle_grid *grid, const struct obstacle_tier *tier,
+                            struct proxy_search *search) {
     if (!proxy_search_spend(search, tier->count)) return false;
     for (uint32_t i = tier->first; i < tier->first + tier->count; i++)
         if (!proxy_search_add(search, &grid->proxies[i])) return false;
@@ -176,7 +175,7 @@ static bool find_in_tier(const struct obstacle_grid *grid, const struct obstacle
     const struct cell_span columns = obstacle_cells(tier, 0, box->low[0], box->high[0]);
     const struct cell_span rows = obstacle_cells(tier, 1, box->low[1], box->high[1]);
     const int64_t cell_count = (columns.last - columns.first + 1) * (rows.last - rows.first + 1);
-    if (cell_count > tier->bucket_mask) return find_among_all(grid, tier, search);
+    if (cell_count > tier->bucket_mask) return scan_whole_tier(grid, tier, search);
     for (int64_t row = rows.first; row <= rows.last; row++)
         if (!find_in_row(grid, tier, row, columns, search)) return false;
     return true;
@@ -191,11 +190,11 @@ static bool obstacle_grid_find(const struct obstacle_grid *grid, struct proxy_se
 
 /* ---- The frame's geometry ---- */
 
-/* A step looks at one node, leaf, row or obstacle. Even with no room, a search must get to the leaves. */
+/* A step visits one node, leaf, row or obstacle. MIN_STEPS lets even a tiny search get down to the leaves. */
 enum { STEPS_PER_PART = 64, MIN_STEPS = 4096 };
 
-/* Small, since the grid is built in every frame, by one task. */
-static const struct part_budget obstacle_budget = {.per_part = 4, .spare = 16384, .first_tier = 1};
+/* The budget is small because a single task rebuilds this grid in every frame. */
+static const struct part_budget obstacle_budget = {.per_part = 4, .extra = 16384, .first_tier = 1};
 
 static size_t outline_bytes(uint32_t count) { return (count * sizeof(struct part_outline) + 63) / 64 * 64; }
 
@@ -222,7 +221,7 @@ static void copy_outline(const void *outlines, uint32_t index, struct part_outli
     *outline = ((const struct part_outline *)outlines)[index];
 }
 
-/* Building a grid asks for each outline several times, so they are made once, at the start of the memory. */
+/* The grid build reads each outline several times, so the outlines are cached at the start of `memory`. */
 static void list_obstacle_parts(struct static_geometry *geometry, char *memory,
                                 const struct step_params *params) {
     struct part_outline *outlines = (void *)memory;
@@ -256,8 +255,8 @@ bool static_geometry_build(struct static_geometry *geometry, void *memory, const
     return true;
 }
 
-static bool reaches_behind(const struct bounds *box, const struct plane *plane,
-                           const struct step_params *params) {
+static bool box_touches_half_space(const struct bounds *box, const struct plane *plane,
+                                   const struct step_params *params) {
     const double coarse_unit = (double)params->fixed_unit * (1 << COARSE_SHIFT);
     const float normal[3] = {plane->normal.x, plane->normal.y, plane->normal.z};
     double height = 0.0;
@@ -273,7 +272,7 @@ static bool find_planes(const struct level *level, const struct step_params *par
     const struct bounds everywhere = {{INT32_MIN, INT32_MIN, INT32_MIN}, {INT32_MAX, INT32_MAX, INT32_MAX}};
     for (uint32_t i = 0; i < level->plane_count; i++) {
         const struct plane *plane = &level->planes[i];
-        if (!reaches_behind(&search->box, plane, params)) continue;
+        if (!box_touches_half_space(&search->box, plane, params)) continue;
         const struct part_proxy proxy = {everywhere, part_ref(PART_PLANE, i), plane->layer};
         if (!proxy_search_add(search, &proxy)) return false;
     }

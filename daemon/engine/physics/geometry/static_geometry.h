@@ -1,46 +1,39 @@
 /* All the geometry of one frame: the level, and the frame's obstacles. It is static in that agents cannot
- * move it, although an obstacle may have a velocity of its own.
+ * move it, although an obstacle may have a velocity of its own. parts.h defines parts and coarse units.
  *
- * Threads: one task builds it, and then any number may search it. */
+ * Ownership: lives in memory that the caller provides, and never allocates.
+ * Threads:   one task builds it, and then any number may search it. */
 #pragma once
-#include <stddef.h>
-
 #include "daemon/engine/physics/geometry/heightfield.h"
 #include "daemon/engine/physics/geometry/level.h"
-#include "daemon/engine/physics/geometry/parts.h"
-#include "daemon/engine/physics/params.h"
-#include "daemon/engine/physics/simd/compiler.h"
 #include "daemon/engine/physics/solver_types.h"
 
 /* ---- The obstacle grid ----
+ * A hierarchical, hashed 2D grid of a frame's obstacles. A tier is one resolution of the grid.
  *
- * The hashed 2D grid of a frame's obstacles.
- *
- * Each obstacle is stored once, in the cell of its low corner, in the first tier whose cells are as wide as
- * it is. So memory is bounded for any mix of sizes and places, and a large obstacle widens no search among
- * the small. The cells of a row have consecutive buckets, so a search reads a run of obstacles for each row.
- *
- * Ownership: lives in the memory that it is given. Never allocates. */
+ * Each obstacle is stored once, in the cell of its minimum corner, in the finest tier whose cells are as wide
+ * as the obstacle. So memory is bounded for any sizes and positions, and a large obstacle does not widen
+ * searches among small ones. The cells of a row have consecutive buckets, which a search reads as one run. */
 
-/* Cells are 4 to 8 m wide in the first tier, and four times as wide in each of the next. */
+/* Cells are 4 to 8 m wide in the first tier, and each later tier's are four times as wide. */
 enum { FIRST_TIER_SHIFT = 12, OBSTACLE_TIERS = 11 };
 
 struct obstacle_tier {
-    struct bounds bounds; /* of all its obstacles */
-    int64_t max_size[2];  /* the most that any of them spans */
-    uint32_t shift;       /* from coarse units to cells */
+    struct bounds bounds; /* the union over its obstacles */
+    int64_t max_size[2];  /* the largest extent of any of its obstacles, along x and y */
+    uint32_t shift;       /* cell = coarse coordinate >> shift */
     uint32_t first, count;
     uint32_t first_bucket, bucket_mask;
 };
 
 struct obstacle_grid {
     uint32_t count, tier_count;
-    struct obstacle_tier tiers[OBSTACLE_TIERS]; /* those in use */
-    struct primitive *primitives;               /* by bucket, then by content */
+    struct obstacle_tier tiers[OBSTACLE_TIERS]; /* the non-empty tiers */
+    struct primitive *primitives;               /* sorted by bucket, then by content */
     struct part_proxy *proxies;                 /* one for each primitive */
     uint32_t *bucket_starts;
 
-    /* Only for building, in the game's order. */
+    /* Scratch arrays for the build. The first three are in the game's order. */
     struct primitive *staged;
     struct bounds *staged_bounds;
     uint32_t *buckets, *order;
@@ -54,7 +47,7 @@ static inline int64_t obstacle_cell(const struct obstacle_tier *tier, int64_t co
     return coarse >> tier->shift;
 }
 
-/* The columns, for axis 0, or the rows that hold the obstacles which may reach between two coordinates. */
+/* Returns the columns (axis 0) or rows (axis 1) that store the obstacles that may overlap [low, high]. */
 static inline struct cell_span obstacle_cells(const struct obstacle_tier *tier, int axis, int64_t low,
                                               int64_t high) {
     const int64_t from = low - tier->max_size[axis], start = tier->bounds.low[axis];
@@ -63,8 +56,8 @@ static inline struct cell_span obstacle_cells(const struct obstacle_tier *tier, 
                               obstacle_cell(tier, high < end ? high : end)};
 }
 
-/* The obstacles in some columns of a row, each once, among strangers that share their buckets. There are two
- * runs because buckets wrap around. A stranger can turn up in its own row too, so check the row. */
+/* Finds the obstacles stored in some columns of a row. There are two runs because bucket indices wrap. The
+ * runs also hold obstacles of other cells with the same buckets, so check each one's row. */
 void obstacle_runs(const struct obstacle_grid *grid, const struct obstacle_tier *tier, int64_t row,
                    struct cell_span columns, struct obstacle_run runs[2]);
 
@@ -73,22 +66,22 @@ void obstacle_runs(const struct obstacle_grid *grid, const struct obstacle_tier 
 struct static_geometry {
     const struct level *level; /* or NULL */
     uint32_t obstacle_count;
-    /* In an order that follows from their contents alone, so that the game's order cannot matter. */
+    /* Their order depends only on their contents, so the game's order cannot affect any result. */
     const struct primitive *obstacles;
-    struct obstacle_grid *grid;      /* for casts and very large agents; NULL if there are none */
-    struct part_grid obstacle_parts; /* for other agents */
+    struct obstacle_grid *grid;      /* for casts and very large agents; NULL if there are no obstacles */
+    struct part_grid obstacle_parts; /* for all other agents */
 };
 
 size_t static_geometry_bytes(uint32_t max_obstacles);
 
-/* Copies and checks the frame's obstacles, once each, and builds their grid in the memory, which is aligned
- * to 64 bytes. Refuses a bad obstacle by name. */
+/* Copies and validates the frame's obstacles, reading each only once, and builds their grids in `memory`,
+ * which must be aligned to 64 bytes. The error names the first invalid obstacle. */
 bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct frame *frame,
                            const struct step_params *params, struct error *error);
 
-/* Finds, once each, the parts whose bounds overlap the box and whose layer is in the mask; a plane, where the
- * box reaches its solid side. Returns how many, or room + 1 if there are more, or if finding them would take
- * more than some multiple of `room` steps. */
+/* Finds, without duplicates, the parts that have a layer in `mask` and whose bounds overlap `box`. A plane
+ * matches if the box reaches its solid side. Returns the count, or capacity + 1 if there are too many parts
+ * or the search exceeds a work budget that grows with `capacity`. */
 uint32_t static_geometry_find(const struct static_geometry *geometry, const struct step_params *params,
                               const struct bounds *box, uint32_t mask, struct part_proxy *found,
                               uint32_t capacity);

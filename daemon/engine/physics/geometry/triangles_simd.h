@@ -1,15 +1,14 @@
-/* Closest-point tests between an upright capsule and a triangle, with one pair in each lane. Points are
- * relative to the capsule's feet. */
+/* Closest-point tests between a vertical capsule and a triangle, with one pair in each SIMD lane. Points are
+ * relative to the capsule's lowest point, the feet. Its spine is the segment between its spheres' centres. */
 #pragma once
 #include "daemon/engine/physics/geometry/collider.h"
 #include "daemon/engine/physics/kernels_simd.h"
-#include "daemon/engine/physics/math/vec.h"
 
 #define FAR_CORNER_M 64.0f
 
 struct triangles {
     lanes3 corners[3], normal;
-    lanes height; /* of the feet over the plane, along the normal */
+    lanes height; /* the signed distance of the feet from the triangle's plane */
 };
 
 struct triangle_contacts {
@@ -27,7 +26,7 @@ INLINE lanes3 cross3(lanes3 a, lanes3 b) {
 }
 
 INLINE lanes clamp_up_to(lanes value, lanes max) { return lanes_min(lanes_positive(value), max); }
-INLINE lanes clamp_share(lanes value) { return clamp_up_to(value, lanes_one()); }
+INLINE lanes clamp01(lanes value) { return clamp_up_to(value, lanes_one()); }
 
 INLINE struct triangle_contacts select_contacts(words mask, const struct triangle_contacts *yes,
                                                 const struct triangle_contacts *no) {
@@ -36,7 +35,7 @@ INLINE struct triangle_contacts select_contacts(words mask, const struct triangl
         select3(mask, yes->point, no->point), words_select(mask, yes->kind, no->kind)};
 }
 
-/* Twice that of the feet and an edge, seen from above. */
+/* Returns twice the signed area of the triangle (feet, from, to), as seen from above. */
 INLINE lanes planar_cross(lanes3 from, lanes3 to) { return from.x * to.y - from.y * to.x; }
 
 INLINE lanes min3(lanes a, lanes b, lanes c) { return lanes_min(lanes_min(a, b), c); }
@@ -44,7 +43,7 @@ INLINE lanes max3(lanes a, lanes b, lanes c) { return lanes_max(lanes_max(a, b),
 
 INLINE float crack_width(const struct step_params *params) { return FLUSH_SHARE * params->touch_distance; }
 
-/* Feet within a crack's width of a triangle count as over it. */
+/* Whether the feet are within the triangle as seen from above, give or take `crack` to bridge seams. */
 INLINE words lies_under_feet(const struct triangles *triangles, float crack) {
     const lanes3 *corners = triangles->corners;
     words outside = lanes_over(min3(corners[0].x, corners[1].x, corners[2].x), crack) |
@@ -67,28 +66,29 @@ struct capsule_sizes {
 };
 
 struct nearest_points {
-    lanes squared; /* of the distance */
-    lanes3 point;  /* on the triangle */
-    lanes height;  /* on the spine */
+    lanes squared; /* the squared distance between the two points */
+    lanes3 point;  /* the point on the triangle */
+    lanes height;  /* the z of the point on the spine */
 };
 
-/* How far along each edge its nearest point to the feet is, seen from above. */
+/* For each edge, the parameter t in [0, 1] of its horizontally closest point to the feet. */
 struct edge_shares {
-    lanes of_edge[3];
+    lanes t[3];
 };
 
 INLINE struct edge_shares nearest_from_above(const struct triangles *triangles) {
-    struct edge_shares shares;
+    struct edge_shares closest;
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++) {
         const lanes3 from = triangles->corners[i], edge = sub3(triangles->corners[(i + 1) % 3], from);
-        shares.of_edge[i] = clamp_share(-(edge.x * from.x + edge.y * from.y) /
-                                        lanes_at_least(edge.x * edge.x + edge.y * edge.y, TINY_LENGTH));
+        closest.t[i] = clamp01(-(edge.x * from.x + edge.y * from.y) /
+                               lanes_at_least(edge.x * edge.x + edge.y * edge.y, TINY_LENGTH));
     }
-    return shares;
+    return closest;
 }
 
-/* Takes the edge's nearest point to the spine, if it is nearer than the best so far. */
+/* Finds the closest points of an edge and the spine, by clamping to each segment in turn (as in Real-Time
+ * Collision Detection, 5.1.9). Updates `best` in the chosen lanes where they are closer. */
 INLINE void try_edge(const struct capsule_sizes *capsule, lanes3 from, lanes3 to, lanes from_above,
                      words chosen, struct nearest_points *best) {
     const lanes3 edge = sub3(to, from);
@@ -96,9 +96,9 @@ INLINE void try_edge(const struct capsule_sizes *capsule, lanes3 from, lanes3 to
                 along = -(edge.x * from.x + edge.y * from.y);
     const lanes guess =
         capsule->radius + clamp_up_to(from.z + edge.z * from_above - capsule->radius, capsule->spine);
-    const lanes share =
-        clamp_share((along + edge.z * (guess - from.z)) / (planar_squared + edge.z * edge.z + TINY_LENGTH));
-    const lanes3 point = add3(from, scale3(edge, share));
+    const lanes t =
+        clamp01((along + edge.z * (guess - from.z)) / (planar_squared + edge.z * edge.z + TINY_LENGTH));
+    const lanes3 point = add3(from, scale3(edge, t));
     const lanes height = capsule->radius + clamp_up_to(point.z - capsule->radius, capsule->spine);
     const lanes squared = point.x * point.x + point.y * point.y + (height - point.z) * (height - point.z);
     const words nearer = chosen & lanes_less(squared, best->squared);
@@ -107,8 +107,8 @@ INLINE void try_edge(const struct capsule_sizes *capsule, lanes3 from, lanes3 to
                                     lanes_select(nearer, height, best->height)};
 }
 
-/* Whether a point of the spine lies over the triangle, along its normal. */
-INLINE words lies_over(const struct triangles *triangles, lanes height) {
+/* Whether the point (0, 0, height) projects into the triangle along the triangle's normal. */
+INLINE words projects_inside(const struct triangles *triangles, lanes height) {
     words outside = words_splat(0);
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++) {
@@ -119,14 +119,14 @@ INLINE words lies_over(const struct triangles *triangles, lanes height) {
     return ~outside;
 }
 
-/* Of the edges from corner n to corner n + 1, for each set bit n. */
+/* Tests the edge from corner n to the next, for each bit n that is set in `edges`. */
 INLINE struct nearest_points nearest_on_edges(const struct capsule_sizes *capsule,
                                               const struct triangles *triangles,
-                                              const struct edge_shares *shares, words edges) {
+                                              const struct edge_shares *closest, words edges) {
     struct nearest_points best = {.squared = lanes_splat(FAR_GAP)};
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
-        try_edge(capsule, triangles->corners[i], triangles->corners[(i + 1) % 3], shares->of_edge[i],
+        try_edge(capsule, triangles->corners[i], triangles->corners[(i + 1) % 3], closest->t[i],
                  words_have(edges, 1U << i), &best);
     return best;
 }
@@ -144,13 +144,14 @@ INLINE struct triangle_contacts edge_contacts(const struct capsule_sizes *capsul
         words_select(is_face, words_splat(CONTACT_FACE), words_splat(CONTACT_EDGE))};
 }
 
-/* A spine that passes through a triangle belongs on the side that has its middle. */
+/* Returns a face contact in the `with_face` lanes where the spine projects into the triangle, and otherwise
+ * the edge contact `best`. A spine that crosses the plane is pushed to the side that has its midpoint. */
 INLINE struct triangle_contacts capsule_contacts(const struct capsule_sizes *capsule,
                                                  const struct triangles *triangles,
                                                  struct nearest_points best, words with_face) {
     const lanes3 normal = triangles->normal;
     const lanes low = triangles->height + normal.z * capsule->radius, high = low + normal.z * capsule->spine;
-    /* An upright face is met at the top of the spine, which shows that it is too tall to be a step. */
+    /* For a vertical face, use the top of the spine: a high contact point shows that it is not a step. */
     const lanes nearest =
         capsule->radius +
         lanes_select(lanes_under(normal.z, 1e-5f), capsule->spine,
@@ -163,24 +164,23 @@ INLINE struct triangle_contacts capsule_contacts(const struct capsule_sizes *cap
         {-normal.x * off_plane, -normal.y * off_plane, nearest - normal.z * off_plane},
         words_splat(CONTACT_FACE)};
     const struct triangle_contacts edges = edge_contacts(capsule, triangles, best);
-    return select_contacts(with_face & lies_over(triangles, nearest), &faces, &edges);
+    return select_contacts(with_face & projects_inside(triangles, nearest), &faces, &edges);
 }
 
-/* The gap from the capsule to each triangle's whole plane, which no part of the triangle is nearer than. */
+/* Returns the gap from the capsule to each triangle's plane, a lower bound on the gap to the triangle. */
 INLINE lanes gap_to_planes(const struct capsule_sizes *capsule, const struct triangles *triangles) {
     const lanes low = triangles->height + triangles->normal.z * capsule->radius;
     return lanes_max(low, -(low + triangles->normal.z * capsule->spine)) - capsule->radius;
 }
 
-/* ---- Sections ---- */
+/* ---- Cross-sections ---- */
 
-/* A struct slope_segment in each lane, with x along the plane. The high end is at -FAR_GAP if there is none.
- */
+/* A struct slope_segment in each lane, with x along the plane. high.z is -FAR_GAP if there is no segment. */
 struct slope_segments {
     lanes3 low, high;
 };
 
-/* Adds an edge's crossing of the plane y = 0, if it has one. */
+/* Extends the segment to the point where an edge crosses the plane y = 0, if it does. */
 INLINE void cut_edge(lanes3 from, lanes3 to, struct slope_segments *cut) {
     const words crosses = lanes_over(from.y, 0.0f) ^ lanes_over(to.y, 0.0f);
     const lanes3 point =
@@ -189,16 +189,16 @@ INLINE void cut_edge(lanes3 from, lanes3 to, struct slope_segments *cut) {
     cut->high = select3(crosses & lanes_less(cut->high.z, point.z), point, cut->high);
 }
 
-/* With the upright plane through the corners' origin and along a level direction. */
+/* Intersects the triangles with the vertical plane through (0, 0) along the horizontal `direction`. */
 INLINE struct slope_segments cut_triangles(const lanes3 corners[3], lanes3 direction) {
-    lanes3 turned[3];
+    lanes3 rotated[3];
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
-        turned[i] =
+        rotated[i] =
             (lanes3){dot_of(true, corners[i], direction), planar_cross(direction, corners[i]), corners[i].z};
     struct slope_segments cut = {.low.z = lanes_splat(FAR_GAP), .high.z = lanes_splat(-FAR_GAP)};
 #pragma GCC unroll 3
-    for (uint32_t i = 0; i < 3; i++) cut_edge(turned[i], turned[(i + 1) % 3], &cut);
+    for (uint32_t i = 0; i < 3; i++) cut_edge(rotated[i], rotated[(i + 1) % 3], &cut);
     return cut;
 }
 
@@ -209,7 +209,7 @@ INLINE struct slope_segment segment_in(const struct slope_segments *cut, uint32_
 
 /* ---- A level's triangles ---- */
 
-/* The shift is a sum. Adding its first part to a nearby corner leaves a small and exact number. */
+/* Loads triangles and translates them by high + low. Adding `high` first keeps nearby corners exact. */
 INLINE void load_shifted_triangles(const struct level *level, const uint32_t *indices, lanes3 high,
                                    lanes3 low, struct triangles *triangles) {
     lanes floats[12];
@@ -226,25 +226,25 @@ INLINE void load_shifted_triangles(const struct level *level, const uint32_t *in
     triangles->height = -dot3(triangles->corners[0], triangles->normal);
 }
 
-/* Whether a triangle is so large that its corners, as floats from the feet, no longer fix its plane. */
+/* Whether a triangle's first corner is too far from the feet for floats to give an accurate `height`. */
 INLINE words has_far_corner(const struct step_params *params, const struct triangles *triangles) {
     const float far = FAR_CORNER_M * params->metre;
     return lanes_over(dot3(triangles->corners[0], triangles->corners[0]), far * far);
 }
 
-/* For such a triangle. The shift is from the feet to the origin of its mesh. */
+/* Computes `height` in doubles for such a triangle. `shift` is the mesh's origin relative to the feet. */
 INLINE float height_over_triangle(const struct triangle *triangle, dvec3 shift) {
     return (float)-dvec_dot(dvec_add(dvec_from(triangle->corners[0]), shift), dvec_from(triangle->normal));
 }
 
 /* ---- A triangle for each agent ---- */
 
-/* Places, in the two parts that a struct mesh has. Whole parts differ exactly. */
+/* Positions as whole + rest, as in struct mesh. The difference of two `whole` values is exact. */
 struct split_places {
     lanes3 whole, rest;
 };
 
-/* The loops are in a form that the compiler takes in vectors. */
+/* The loops are written so that the compiler vectorises them. */
 INLINE void split_coordinates(const struct step_params *params, const double *coordinates, lanes *whole,
                               lanes *rest) {
     const double cell = (double)part_cell_length(params), per_cell = 1.0 / cell;
@@ -259,11 +259,11 @@ INLINE void split_coordinates(const struct step_params *params, const double *co
 
 INLINE struct split_places split_places(const struct step_params *params, const double feet[3][GROUP_SLOTS],
                                         uint32_t first) {
-    struct split_places places;
-    split_coordinates(params, &feet[0][first], &places.whole.x, &places.rest.x);
-    split_coordinates(params, &feet[1][first], &places.whole.y, &places.rest.y);
-    split_coordinates(params, &feet[2][first], &places.whole.z, &places.rest.z);
-    return places;
+    struct split_places positions;
+    split_coordinates(params, &feet[0][first], &positions.whole.x, &positions.rest.x);
+    split_coordinates(params, &feet[1][first], &positions.whole.y, &positions.rest.y);
+    split_coordinates(params, &feet[2][first], &positions.whole.z, &positions.rest.z);
+    return positions;
 }
 
 struct level_triangles {
@@ -271,7 +271,7 @@ struct level_triangles {
     words id, layer;
 };
 
-/* The two rows of each triangle's mesh. */
+/* Loads (whole, id) and (rest, layer) from each triangle's struct mesh. */
 INLINE void load_mesh_rows(const struct level *level, const uint32_t *triangles, lanes whole[4],
                            lanes rest[4]) {
     if (level->mesh_count == 1) {
@@ -289,16 +289,16 @@ NEVER_INLINE static lanes refine_heights(const struct level *level, const uint32
                                          const struct split_places *feet, uint32_t chosen, lanes heights) {
     FOR_EACH_BIT (lane, chosen) {
         const struct mesh_triangle *source = &level->triangles[indices[lane]];
-        const dvec3 place =
+        const dvec3 position =
             dvec_add(dvec_from(vector_in(&feet->whole, lane)), dvec_from(vector_in(&feet->rest, lane)));
         set_float_in(&heights, lane,
                      height_over_triangle(&source->triangle,
-                                          dvec_sub(dvec_at(level->meshes[source->mesh].origin), place)));
+                                          dvec_sub(dvec_at(level->meshes[source->mesh].origin), position)));
     }
     return heights;
 }
 
-/* Every lane's index must be a triangle's. */
+/* Loads a triangle for each agent, relative to its feet. `index` must be valid even in lanes not chosen. */
 INLINE struct level_triangles load_level_triangles(const struct crowd *crowd, words index,
                                                    const struct split_places *feet, words chosen) {
     const struct level *level = crowd->geometry.level;

@@ -1,22 +1,82 @@
-/* The query pass, in three stages. The first copies the queries and builds the targets. The second answers
- * the queries in grid order, so that consecutive queries read the same agents. The third writes the
- * answers in the game's order, which is cheaper than scattering them over the game's small pages. */
+/* The query pass, in three stages. The first copies the queries and builds the targets, which are the agents
+ * as searches see them (agent_search.h, which also defines slots, tiers, packets and steps). The second
+ * answers the queries in grid order, so that consecutive queries read the same agents. The third writes the
+ * answers in the game's order, which is cheaper than scattering writes over the game's small pages. */
 #include "daemon/engine/physics/query/queries.h"
 
 #include <string.h>
 
-#include "daemon/engine/physics/math/partition.h"
+#include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/engine/physics/query/agent_search.h"
 #include "daemon/engine/physics/query/shape_cast.h"
-#include "daemon/engine/physics/simd/compiler.h"
 #include "daemon/engine/physics/simd/isa.h"
 
-/* ---- Ordering the queries ---- */
+/* ---- The targets ----
+ * These are the serial steps. targets_simd.c builds each batch between targets_plan and targets_finish. */
+
+enum { JOINED_SLOTS = 48 };
+
+static void targets_allocate(struct targets *targets, struct bump_allocator *allocator,
+                             uint32_t batch_count) {
+    const size_t slots = (size_t)batch_count * TASK_SLOTS + 1;
+    BUMP_ARRAY(allocator, targets->batches, batch_count);
+    BUMP_ARRAY(allocator, targets->outlier_batches, batch_count);
+    BUMP_ARRAY(allocator, targets->outlier_tree, 2 * (size_t)batch_count);
+    BUMP_ARRAY(allocator, targets->x, slots);
+    BUMP_ARRAY(allocator, targets->y, slots);
+    BUMP_ARRAY(allocator, targets->low, slots);
+    BUMP_ARRAY(allocator, targets->high, slots);
+    BUMP_ARRAY(allocator, targets->radius, slots);
+    BUMP_ARRAY(allocator, targets->tags, slots);
+    BUMP_ARRAY(allocator, targets->layers, slots);
+    BUMP_ARRAY(allocator, targets->run_lengths, slots);
+}
+
+static void targets_plan(struct targets *targets, const struct crowd *crowd) {
+    const struct grid *grid = &crowd->broad.grid;
+    targets->main_tier = targets->outlier_count = 0;
+    for (uint32_t tier = 0; tier < grid->tier_count; tier++) {
+        targets->margins[tier] = 0.0f;
+        if (grid->tiers[tier].count > grid->tiers[targets->main_tier].count) targets->main_tier = tier;
+    }
+}
+
+/* Extends the runs that end a full batch into the next batch, so that a row spanning both can be skipped. */
+static void join_runs(const struct targets *targets, uint32_t next_first) {
+    for (uint32_t slot = next_first; slot > next_first - JOINED_SLOTS && continues_run(targets, slot); slot--)
+        targets->run_lengths[slot - 1] = (uint16_t)(targets->run_lengths[slot] + 1);
+}
+
+static void targets_finish(struct targets *targets, const struct crowd *crowd) {
+    const struct grid *grid = &crowd->broad.grid;
+    /* An empty row may start just past a tier's last slot. Clear that slot, unless the next tier owns it. */
+    for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
+        const uint32_t end = tier->first_slot + tier->count;
+        if (end % TASK_SLOTS == 0 && end < grid->slot_count) continue;
+        targets->tags[end] = targets->layers[end] = targets->run_lengths[end] = 0;
+    }
+    for (uint32_t batch = 0; batch < crowd->batch_count; batch++) {
+        float *margin = &targets->margins[crowd->batches[batch].tier];
+        *margin = maxf(*margin, targets->batches[batch].margin);
+        const uint32_t first = crowd->batches[batch].first_slot;
+        if (batch > 0 && crowd->batches[batch - 1].end_slot == first) join_runs(targets, first);
+        if (targets->batches[batch].end_outlier > 0)
+            targets->outlier_batches[targets->outlier_count++] = batch;
+    }
+    struct box2 *tree = targets->outlier_tree;
+    for (uint32_t i = 0; i < targets->outlier_count; i++)
+        tree[targets->outlier_count + i] = targets->batches[targets->outlier_batches[i]].outlier_box;
+    for (uint32_t node = targets->outlier_count; node-- > 1;)
+        tree[node] = box2_union(tree[2 * node], tree[2 * node + 1]);
+}
+
+/* ---- Ordering the queries ----
+ * A query's sort key is the grid bucket in which it starts. Each chunk of consecutive queries is partitioned
+ * into bands, which are ranges of keys. A task then collects its bands from every chunk, and sorts them. */
 
 enum { QUERY_BANDS = 256 };
 
-/* A task takes about a band's worth of queries, and up to twice as many again so as to start where a band
- * does. */
+/* A task's start moves back to a band's start by up to twice its nominal size, so its size can triple. */
 enum { MIN_TASK_QUERIES = 256, MAX_TASK_QUERIES = 4096, TASK_CAPACITY = 3 * MAX_TASK_QUERIES };
 
 struct query_order {
@@ -29,12 +89,13 @@ static uint32_t task_queries(uint32_t query_count) {
     return min_u32(max_u32(query_count / QUERY_BANDS, MIN_TASK_QUERIES), MAX_TASK_QUERIES);
 }
 
-/* Once every chunk is partitioned. */
+/* Sums the bands' sizes over the chunks, which must all have been partitioned. */
 static void query_order_plan(struct query_order *order, const struct partition *partition,
                              uint32_t query_count) {
-    const uint32_t share = task_queries(query_count);
-    *order = (struct query_order){
-        .partition = partition, .query_count = query_count, .task_count = (query_count + share - 1) / share};
+    const uint32_t per_task = task_queries(query_count);
+    *order = (struct query_order){.partition = partition,
+                                  .query_count = query_count,
+                                  .task_count = (query_count + per_task - 1) / per_task};
     for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
         const uint16_t *starts = partition->starts + (size_t)chunk * (partition->band_count + 1);
         for (uint32_t band = 0; band <= partition->band_count; band++)
@@ -42,27 +103,27 @@ static void query_order_plan(struct query_order *order, const struct partition *
     }
 }
 
-/* A place among all the entries, taken in order of band. */
-struct cut {
+/* Where a task starts: an index among all the entries in band order, and the band that contains it. */
+struct task_start {
     uint32_t band, entry;
 };
 
-static struct cut cut_before(const struct query_order *order, uint32_t task) {
+static struct task_start start_of_task(const struct query_order *order, uint32_t task) {
     const uint32_t *firsts = order->band_firsts, count = order->query_count;
-    const uint32_t share = task_queries(count), entry = task * share;
-    if (entry >= count) return (struct cut){0, count};
+    const uint32_t per_task = task_queries(count), entry = task * per_task;
+    if (entry >= count) return (struct task_start){0, count};
     uint32_t band = 0;
     while (firsts[band + 1] <= entry) band++;
-    return (struct cut){band, entry - firsts[band] < 2 * share ? firsts[band] : entry};
+    return (struct task_start){band, entry - firsts[band] < 2 * per_task ? firsts[band] : entry};
 }
 
-/* Collects a task's entries. Returns how many they are. */
+/* Copies a task's entries from all the chunks, and returns their count. */
 static uint32_t collect_entries(const struct query_order *order, uint32_t task, struct sort_entry *entries) {
     const struct partition *partition = order->partition;
-    const struct cut cut = cut_before(order, task);
-    const uint32_t wanted = cut_before(order, task + 1).entry - cut.entry;
-    uint32_t skipped = cut.entry - order->band_firsts[cut.band], count = 0;
-    for (uint32_t band = cut.band; count < wanted; band++) {
+    const struct task_start start = start_of_task(order, task);
+    const uint32_t wanted = start_of_task(order, task + 1).entry - start.entry;
+    uint32_t skipped = start.entry - order->band_firsts[start.band], count = 0;
+    for (uint32_t band = start.band; count < wanted; band++) {
         if (order->band_firsts[band] == order->band_firsts[band + 1]) continue;
         for (uint32_t chunk = 0; chunk < partition->chunk_count && count < wanted; chunk++) {
             const struct entry_run run = partition_run(partition, chunk, band);
@@ -75,7 +136,7 @@ static uint32_t collect_entries(const struct query_order *order, uint32_t task, 
     return count;
 }
 
-/* Orders entries by key, nearly. Queries then sweep along the rows, which the processor sees coming. */
+/* A counting sort on the keys' high bits. Queries then move along grid rows, which prefetches well. */
 static void order_entries(const struct sort_entry *entries, uint32_t count, struct sort_entry *ordered) {
     uint32_t low = UINT32_MAX, high = 0, shift = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -83,15 +144,15 @@ static void order_entries(const struct sort_entry *entries, uint32_t count, stru
         high = entries[i].key > high ? entries[i].key : high;
     }
     while ((high - low) >> shift >= count) shift++;
-    const uint32_t place_count = ((high - low) >> shift) + 1;
-    uint16_t places[TASK_CAPACITY + 1];
-    memset(places, 0, (place_count + 1) * sizeof *places);
-    for (uint32_t i = 0; i < count; i++) places[((entries[i].key - low) >> shift) + 1]++;
-    for (uint32_t i = 0; i < place_count; i++) places[i + 1] += places[i];
-    for (uint32_t i = 0; i < count; i++) ordered[places[(entries[i].key - low) >> shift]++] = entries[i];
+    const uint32_t bin_count = ((high - low) >> shift) + 1;
+    uint16_t cursors[TASK_CAPACITY + 1];
+    memset(cursors, 0, (bin_count + 1) * sizeof *cursors);
+    for (uint32_t i = 0; i < count; i++) cursors[((entries[i].key - low) >> shift) + 1]++;
+    for (uint32_t i = 0; i < bin_count; i++) cursors[i + 1] += cursors[i];
+    for (uint32_t i = 0; i < count; i++) ordered[cursors[(entries[i].key - low) >> shift]++] = entries[i];
 }
 
-/* Gives a task's entries, nearly in order of key. Returns how many they are. */
+/* Lists a task's entries, approximately sorted by key, and returns their count. */
 static uint32_t query_order_list(const struct query_order *order, uint32_t task,
                                  struct sort_entry entries[TASK_CAPACITY]) {
     struct sort_entry collected[TASK_CAPACITY];
@@ -102,17 +163,17 @@ static uint32_t query_order_list(const struct query_order *order, uint32_t task,
 
 /* ---- Answering ---- */
 
-/* What is left to write for a query. */
+/* A query's result until it is delivered. A query with several hits writes them to the game directly. */
 struct query_output {
     jostle_answer answer;
     jostle_hit single_hit;
 };
 
 struct query_job {
-    const jostle_query *query;    /* a sound one */
-    struct query_output *output;  /* may take the query's place */
-    uint32_t bucket;              /* where it starts, counted from the main tier's first */
-    uint32_t first_hit, capacity; /* the hits that it may write, which no other query may */
+    const jostle_query *query;    /* valid, or all zero if it was rejected */
+    struct query_output *output;  /* may share memory with `query` */
+    uint32_t bucket;              /* the query's sort key */
+    uint32_t first_hit, capacity; /* the range of the hit array that is reserved for this query */
 };
 
 static inline uint32_t hits_wanted(const jostle_query *query) {
@@ -126,9 +187,9 @@ static inline bool fits_packet(const struct crowd *crowd, const struct query_job
 
 enum { STACK_CANDIDATES = 256, MAX_GEOMETRY_HITS = 1024, REJECTED_RUN_SLOTS = 8, STEPS_PER_CAST_STEP = 32 };
 
-/* A search first goes so many times the reach of the usual agent, and further only if it must. */
-#define FIRST_SPHERE_REACHES 16.0f
-#define FIRST_SWEEP_REACHES 128.0f
+/* A search's initial range, in multiples of the main tier's max_reach, and the factor by which it grows. */
+#define INITIAL_SPHERE_REACHES 16.0f
+#define INITIAL_SWEEP_REACHES 128.0f
 #define RADIUS_GROWTH 4.0f
 
 struct geometry_hits {
@@ -160,19 +221,20 @@ INLINE void restart_hit_list(struct agent_search *search, const struct geometry_
                                                            SOURCE_GEOMETRY | i});
 }
 
-/* The nearest few are usually at arm's length, unless the query starts amid an army that it does not want. */
-static float first_reaches(const struct agent_search *search, uint32_t bucket) {
-    if (search->query.kind == JOSTLE_QUERY_SWEEP) return FIRST_SWEEP_REACHES;
-    if (search->list.reports_overflow) return FIRST_SPHERE_REACHES;
+/* Chooses the initial range. The k nearest agents are usually within about sqrt(k) reaches, unless the query
+ * starts among agents that its filter rejects. */
+static float initial_reaches(const struct agent_search *search, uint32_t bucket) {
+    if (search->query.kind == JOSTLE_QUERY_SWEEP) return INITIAL_SWEEP_REACHES;
+    if (search->list.reports_overflow) return INITIAL_SPHERE_REACHES;
     const struct tier *tier = &search->crowd->broad.grid.tiers[search->targets->main_tier];
     const uint32_t slot = search->crowd->broad.bucket_starts[tier->first_bucket + bucket];
     if (filter_rejects_run(search->targets, &search->query.filter, slot, REJECTED_RUN_SLOTS))
-        return FIRST_SPHERE_REACHES;
+        return INITIAL_SPHERE_REACHES;
     return 0.5f + sqrtf((float)search->list.capacity);
 }
 
-/* Searches ever further, until the list closes. So a query costs by how far away its hits are, and not by how
- * far it was willing to look. */
+/* Repeats the search with a growing range until the hit list closes. So a query's cost depends on how far
+ * away its hits are, and not on its maximum distance. */
 static void search_with_growing_radius(struct agent_search *search, const struct geometry_hits *geometry,
                                        float reaches) {
     const struct crowd *crowd = search->crowd;
@@ -181,7 +243,7 @@ static void search_with_growing_radius(struct agent_search *search, const struct
     float limit = reaches * tier->max_reach * crowd->params.fixed_unit * (float)(1 << COARSE_SHIFT);
     const int64_t steps = search->steps_left;
     for (;;) {
-        /* Once it has cost about what a look at everyone would, further rounds would only repeat that. */
+        /* Once the cost approaches that of testing every agent, go straight to the full distance. */
         if (2.0f * limit > distance || steps - search->steps_left > tier->count / 2) limit = distance;
         restart_hit_list(search, geometry, limit);
         crowd->kernels->search_agents(search);
@@ -228,8 +290,8 @@ static void write_hit(const struct agent_search *search, const struct geometry_h
     hit->index = UINT32_MAX;
 }
 
-/* Returns a bit for each query that it answered. */
-static uint32_t answer_in_lanes(struct query_packet *packet, const struct query_job *jobs) {
+/* Runs the packet kernel, writes the outputs of the queries that it resolved, and returns a bit for each. */
+static uint32_t run_packet(struct query_packet *packet, const struct query_job *jobs) {
     /* cppcheck-suppress ctuuninitvar ; only what this fills in is unset */
     const struct crowd *crowd = packet->crowd;
     for (uint32_t i = 0; i < packet->count; i++)
@@ -246,15 +308,15 @@ static uint32_t answer_in_lanes(struct query_packet *packet, const struct query_
     return packet->resolved;
 }
 
-/* A query whose search was cut short gets the answer that a packet might have found for it. */
+/* Retries a truncated query as a packet of one. Its answer then cannot depend on how it was packed. */
 static bool answer_exhaustively(const struct agent_search *search, const struct query_job *job) {
     struct query_packet packet = {
         .crowd = search->crowd, .targets = search->targets, .count = 1, .exhaustive = true};
-    return fits_packet(search->crowd, job) && answer_in_lanes(&packet, job);
+    return fits_packet(search->crowd, job) && run_packet(&packet, job);
 }
 
-/* Writes the hits of a query that has several. `candidates` has one for each hit that the world has room for.
- * Returns the work done, in the steps of agent_search.h. */
+/* Answers a query of any kind, and returns the work done, in steps. `candidates` is scratch memory for long
+ * hit lists, with an element for each hit in the game's array. */
 static uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
                              const struct query_job *job, struct hit_candidate *candidates) {
     const jostle_query *query = job->query;
@@ -278,7 +340,7 @@ static uint64_t answer_query(const struct crowd *crowd, const struct targets *ta
     geometry.steps = 0;
     if (!(sweep_flags & JOSTLE_QUERY_SKIP_GEOMETRY)) cast_at_geometry(&search, &geometry);
     if (crowd->batch_count > 0 && !(sweep_flags & JOSTLE_QUERY_SKIP_AGENTS))
-        search_with_growing_radius(&search, &geometry, first_reaches(&search, job->bucket));
+        search_with_growing_radius(&search, &geometry, initial_reaches(&search, job->bucket));
     else
         restart_hit_list(&search, &geometry, search.query.distance);
 
@@ -297,8 +359,8 @@ static uint64_t answer_query(const struct crowd *crowd, const struct targets *ta
     return (uint64_t)(steps - search.steps_left) + STEPS_PER_CAST_STEP * geometry.steps;
 }
 
-/* For up to PACKET_QUERIES that suit a packet, which had best start close together. Returns a bit for each
- * that it answered, and adds its work to the steps. */
+/* Answers up to PACKET_QUERIES queries that pass fits_packet, and is fastest if they start close together.
+ * Returns a bit for each query that it resolved, and adds the work done to `steps`. */
 static uint32_t answer_packet(const struct crowd *crowd, const struct targets *targets,
                               const struct query_job *jobs, uint32_t count, uint64_t *steps) {
     struct query_packet packet;
@@ -306,27 +368,27 @@ static uint32_t answer_packet(const struct crowd *crowd, const struct targets *t
     packet.targets = targets;
     packet.count = count;
     packet.exhaustive = false;
-    const uint32_t resolved = answer_in_lanes(&packet, jobs);
+    const uint32_t resolved = run_packet(&packet, jobs);
     *steps += packet.steps;
     return resolved;
 }
 
 /* ---- The pass ---- */
 
-enum step { STEP_PREPARE, STEP_ANSWER, STEP_DELIVER };
+enum query_stage { QUERY_STAGE_PREPARE, QUERY_STAGE_ANSWER, QUERY_STAGE_DELIVER };
 enum { CHUNK_QUERIES = 2048, TASK_DONE = UINT16_MAX };
-enum { PACKET_BUCKETS = 48 }; /* over which a packet's starts may spread */
-/* After so many steps a task yields, and its pass is offered again. */
+enum { PACKET_BUCKETS = 48 }; /* how many buckets the queries of one packet may span */
+/* A task yields after this many steps of work, and the stage is repeated until every task has finished. */
 enum { SLICE_STEPS = 1 << 18 };
 enum { PREFETCH_QUERIES = 2 * PACKET_QUERIES, PREFETCH_COPIES = 16 };
 
 union query_buffer {
-    jostle_query query; /* all zero if it is rejected */
+    jostle_query query; /* all zero if it is invalid */
     struct query_output output;
 };
 _Static_assert(sizeof(union query_buffer) == sizeof(jostle_query), "queries are copied in bulk");
 
-/* How far a task has come among its entries. Those that a packet left over may each take a slice. */
+/* Where a task resumes after yielding. `unresolved` lists the entries that its last packet left. */
 struct task_progress {
     uint16_t next, unresolved_count;
     uint16_t unresolved[PACKET_QUERIES];
@@ -336,11 +398,11 @@ struct queries {
     alignas(64) struct targets targets;
     union query_buffer *buffers;
     struct hit_candidate *candidates;
-    struct partition partition; /* an entry's id is how many hits the queries before it in its chunk want */
-    uint64_t *chunk_hits;       /* how many each chunk wants; for answering, how many those before it want */
+    struct partition partition; /* an entry's id is the sum of the hits wanted before it in its chunk */
+    uint64_t *chunk_hits;       /* the hits wanted by each chunk, and later their exclusive prefix sum */
     struct query_order order;
-    enum step step;
-    struct task_progress *answered; /* by each task so far */
+    enum query_stage stage;
+    struct task_progress *progress; /* one for each task of the second stage */
 };
 
 static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_QUERIES - 1) / CHUNK_QUERIES; }
@@ -358,7 +420,7 @@ static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_coun
     BUMP_ARRAY(&allocator, queries->partition.entries, query_count);
     BUMP_ARRAY(&allocator, queries->partition.starts, chunks * (QUERY_BANDS + 1));
     BUMP_ARRAY(&allocator, queries->chunk_hits, chunks);
-    BUMP_ARRAY(&allocator, queries->answered, query_count / MIN_TASK_QUERIES + 1);
+    BUMP_ARRAY(&allocator, queries->progress, query_count / MIN_TASK_QUERIES + 1);
     BUMP_ARRAY(&allocator, queries->candidates, hit_capacity);
     return allocator.used_bytes;
 }
@@ -374,7 +436,7 @@ static uint32_t plan_prepare(struct crowd *crowd) {
     struct partition *partition = &queries->partition;
     (void)lay_out(queries, (char *)queries, crowd->batch_count, crowd->queries.request.query_count,
                   crowd->queries.request.hit_capacity);
-    queries->step = STEP_PREPARE;
+    queries->stage = QUERY_STAGE_PREPARE;
     if (!crowd->queries.has_targets) targets_plan(&queries->targets, crowd);
     partition->chunk_agents = CHUNK_QUERIES;
     partition->chunk_count = chunks_for(crowd->queries.request.query_count);
@@ -387,7 +449,7 @@ static uint32_t plan_prepare(struct crowd *crowd) {
     return partition->chunk_count + (crowd->queries.has_targets ? 0 : crowd->batch_count);
 }
 
-/* The bucket of the main tier that a sound query starts in. */
+/* Returns a valid query's sort key: the bucket that it starts in, counted from the main tier's first. */
 static uint32_t key_of(const struct crowd *crowd, const jostle_query *query) {
     if (crowd->batch_count == 0) return 0;
     const struct grid *grid = &crowd->broad.grid;
@@ -411,7 +473,7 @@ static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
         }
         *query = crowd->queries.request.queries[first + i];
         pin_copies();
-        PREFETCH(&queries->partition.entries[first + i]); /* the partition scatters into these */
+        PREFETCH(&queries->partition.entries[first + i]); /* partition_chunk will scatter into these */
         const bool valid = query_is_valid(&crowd->params, query);
         entries[i] = (struct sort_entry){wanted, valid ? key_of(crowd, query) : 0, first + i};
         if (valid)
@@ -430,14 +492,14 @@ static uint32_t plan_answers(struct crowd *crowd) {
     crowd->queries.has_targets = true;
     uint64_t wanted = 0;
     for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
-        const uint64_t own = queries->chunk_hits[chunk];
+        const uint64_t in_chunk = queries->chunk_hits[chunk];
         queries->chunk_hits[chunk] = wanted;
-        wanted += own;
+        wanted += in_chunk;
     }
     query_order_plan(&queries->order, partition, crowd->queries.request.query_count);
     const uint32_t task_count = queries->order.task_count;
-    memset(queries->answered, 0, task_count * sizeof *queries->answered);
-    queries->step = STEP_ANSWER;
+    memset(queries->progress, 0, task_count * sizeof *queries->progress);
+    queries->stage = QUERY_STAGE_ANSWER;
     return task_count;
 }
 
@@ -445,10 +507,10 @@ uint32_t queries_plan_stage(struct crowd *crowd) {
     struct queries *queries = crowd->queries.work;
     if (crowd->queries.request.query_count == 0) return 0;
     if (crowd->stage == 0) return plan_prepare(crowd);
-    if (queries->step == STEP_PREPARE) return plan_answers(crowd);
-    if (queries->step == STEP_DELIVER) return 0;
+    if (queries->stage == QUERY_STAGE_PREPARE) return plan_answers(crowd);
+    if (queries->stage == QUERY_STAGE_DELIVER) return 0;
     if (atomic_exchange(&crowd->flags.unfinished, false)) return queries->order.task_count;
-    queries->step = STEP_DELIVER;
+    queries->stage = QUERY_STAGE_DELIVER;
     return queries->partition.chunk_count;
 }
 
@@ -466,7 +528,7 @@ INLINE struct query_job job_for(const struct crowd *crowd, const struct sort_ent
                               wanted < left ? wanted : left};
 }
 
-static uint64_t answer_alone(const struct crowd *crowd, const struct query_job *job) {
+static uint64_t answer_single(const struct crowd *crowd, const struct query_job *job) {
     if (job->query->kind != 0)
         return answer_query(crowd, &crowd->queries.work->targets, job, crowd->queries.work->candidates);
     job->output->answer = (jostle_answer){.first_hit = job->first_hit, .flags = JOSTLE_ANSWER_REJECTED};
@@ -479,42 +541,42 @@ INLINE void prefetch_query(const struct queries *queries, const struct sort_entr
     PREFETCH_FAR(&query->reserved);
 }
 
-/* Whether a bucket is near another, and in its row. Places are ordered only nearly. */
-INLINE bool is_beside(uint32_t columns, uint32_t row_start, uint32_t first_bucket, uint32_t bucket) {
+/* Whether `bucket` is near first_bucket in the same row. It may be lower, as the sort is inexact. */
+INLINE bool is_near_in_row(uint32_t columns, uint32_t row_start, uint32_t first_bucket, uint32_t bucket) {
     return bucket + PACKET_BUCKETS / 4 - first_bucket < PACKET_BUCKETS && bucket - row_start < columns;
 }
 
-/* Takes the next entries, up to a packet's worth. None may be left over from the last. */
-static void answer_some(const struct crowd *crowd, const struct sort_entry *entries, uint32_t count,
-                        struct task_progress *progress, uint64_t *steps) {
+/* Answers the next entries, until it has filled and run one packet. progress->unresolved must be empty. */
+static void answer_next_packet(const struct crowd *crowd, const struct sort_entry *entries, uint32_t count,
+                               struct task_progress *progress, uint64_t *steps) {
     const struct targets *targets = &crowd->queries.work->targets;
     const uint32_t columns =
         crowd->batch_count > 0 ? crowd->broad.grid.tiers[targets->main_tier].tile_columns : 1;
     const uint32_t first_bucket = entries[progress->next].key,
                    row_start = first_bucket - first_bucket % columns;
     struct query_job packet[PACKET_QUERIES];
-    uint32_t taken = progress->next, joined = 0;
-    for (; taken < count && joined < PACKET_QUERIES && *steps < SLICE_STEPS &&
-           is_beside(columns, row_start, first_bucket, entries[taken].key);
+    uint32_t taken = progress->next, packed = 0;
+    for (; taken < count && packed < PACKET_QUERIES && *steps < SLICE_STEPS &&
+           is_near_in_row(columns, row_start, first_bucket, entries[taken].key);
          taken++) {
         if (taken + PREFETCH_QUERIES < count)
             prefetch_query(crowd->queries.work, &entries[taken + PREFETCH_QUERIES]);
-        packet[joined] = job_for(crowd, &entries[taken]);
-        if (fits_packet(crowd, &packet[joined]))
-            progress->unresolved[joined++] = (uint16_t)taken;
+        packet[packed] = job_for(crowd, &entries[taken]);
+        if (fits_packet(crowd, &packet[packed]))
+            progress->unresolved[packed++] = (uint16_t)taken;
         else
-            *steps += answer_alone(crowd, &packet[joined]);
+            *steps += answer_single(crowd, &packet[packed]);
     }
     progress->next = (uint16_t)taken;
-    const uint32_t resolved = joined > 0 ? answer_packet(crowd, targets, packet, joined, steps) : 0;
-    for (uint32_t i = 0; i < joined; i++)
+    const uint32_t resolved = packed > 0 ? answer_packet(crowd, targets, packet, packed, steps) : 0;
+    for (uint32_t i = 0; i < packed; i++)
         if (!(resolved >> i & 1U))
             progress->unresolved[progress->unresolved_count++] = progress->unresolved[i];
 }
 
 static void answer_task(struct crowd *crowd, uint32_t task) {
     struct queries *queries = crowd->queries.work;
-    struct task_progress progress = queries->answered[task];
+    struct task_progress progress = queries->progress[task];
     if (progress.next == TASK_DONE) return;
     struct sort_entry entries[TASK_CAPACITY];
     const uint32_t count = query_order_list(&queries->order, task, entries);
@@ -524,14 +586,14 @@ static void answer_task(struct crowd *crowd, uint32_t task) {
         if (progress.unresolved_count > 0) {
             const struct sort_entry *entry = &entries[progress.unresolved[--progress.unresolved_count]];
             const struct query_job job = job_for(crowd, entry);
-            steps += answer_alone(crowd, &job);
+            steps += answer_single(crowd, &job);
         } else if (progress.next < count) {
-            answer_some(crowd, entries, count, &progress, &steps);
+            answer_next_packet(crowd, entries, count, &progress, &steps);
         } else {
             progress.next = TASK_DONE;
         }
     }
-    queries->answered[task] = progress;
+    queries->progress[task] = progress;
     if (progress.next != TASK_DONE)
         atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
 }
@@ -548,9 +610,9 @@ static void deliver_chunk(const struct crowd *crowd, uint32_t chunk) {
 
 void queries_run_task(struct crowd *crowd, uint32_t task) {
     const uint32_t chunk_count = crowd->queries.work->partition.chunk_count;
-    if (crowd->queries.work->step == STEP_ANSWER)
+    if (crowd->queries.work->stage == QUERY_STAGE_ANSWER)
         answer_task(crowd, task);
-    else if (crowd->queries.work->step == STEP_DELIVER)
+    else if (crowd->queries.work->stage == QUERY_STAGE_DELIVER)
         deliver_chunk(crowd, task);
     else if (task < chunk_count)
         copy_chunk(crowd, task);

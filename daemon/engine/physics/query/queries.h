@@ -1,12 +1,11 @@
 /* Answers a frame's queries from the agents' final positions.
  *
- * Work: a task copies 2,048 queries, builds the targets of one batch, or answers some hundreds of queries,
- * each within the budget in agent_search.h. A task yields after the query that takes it past its own
- * budget. */
+ * Work: a task copies 2,048 queries, prepares up to 512 agents for searching, or answers a few hundred
+ * queries, each within the budget in agent_search.h. A task yields once its own budget is spent. */
 #pragma once
 #include "daemon/engine/physics/crowd.h"
 
-/* Of crowd->queries.work, which is aligned to 64 bytes and starts with any content. */
+/* Returns the size of crowd->queries.work, which must be aligned to 64 bytes and needs no initialisation. */
 size_t queries_bytes(const struct solver_setup *setup);
 
 /* PASS_QUERIES: returns the task count of crowd->stage, or 0 once there are no more stages. Queries are

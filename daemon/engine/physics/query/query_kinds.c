@@ -5,9 +5,9 @@
 
 #include "shm/validate/ranges.h"
 
-#define HALF_TURN 3.141592653589793
-#define MAX_HALF_ANGLE 3.141593f /* a hair over, so that any rounding of 180 degrees passes */
-#define MAX_DISTANCE_M 1e7f      /* across the whole world */
+#define PI 3.141592653589793
+#define MAX_HALF_ANGLE 3.141593f /* slightly over pi, so that any rounding of 180 degrees is valid */
+#define MAX_DISTANCE_M 1e7f      /* longer than the diagonal of the world */
 
 enum { KNOWN_FLAGS = JOSTLE_QUERY_SKIP_AGENTS | JOSTLE_QUERY_SKIP_GEOMETRY | JOSTLE_QUERY_FIRST_HITS };
 
@@ -17,9 +17,9 @@ static dvec3 direction_of(const struct step_params *params, const jostle_query *
 }
 
 bool query_is_valid(const struct step_params *params, const jostle_query *raw) {
-    const double edge = MAX_COORDINATE_M * (double)params->metre;
-    if (!(fabs(raw->position[0]) <= edge && fabs(raw->position[1]) <= edge &&
-          fabs(raw->position[2]) <= edge && raw->distance >= 0.0f && raw->distance <= FLT_MAX))
+    const double limit = MAX_COORDINATE_M * (double)params->metre;
+    if (!(fabs(raw->position[0]) <= limit && fabs(raw->position[1]) <= limit &&
+          fabs(raw->position[2]) <= limit && raw->distance >= 0.0f && raw->distance <= FLT_MAX))
         return false;
     if (raw->flags & ~(uint32_t)KNOWN_FLAGS || raw->filter.team_rule > JOSTLE_TEAM_ENEMIES ||
         raw->max_hits > MAX_HITS || raw->reserved)
@@ -34,15 +34,15 @@ bool query_is_valid(const struct step_params *params, const jostle_query *raw) {
            raw->radius <= MAX_RADIUS_M * params->metre;
 }
 
-/* Taylor series about a quarter turn, since libm's differ between systems. Good to 1e-13. */
+/* Uses Taylor series about pi / 2, accurate to 1e-13, because libm's results differ between systems. */
 static void set_half_angle(struct prepared_query *query, double radians) {
-    const double off = (radians < HALF_TURN ? radians : HALF_TURN) - HALF_TURN / 2.0, squared = off * off;
+    const double x = (radians < PI ? radians : PI) - PI / 2.0, squared = x * x;
     double even = 1.0, odd = 1.0;
     for (int n = 18; n > 0; n -= 2) {
         even = 1.0 - even * squared / (double)(n * (n - 1));
         odd = 1.0 - odd * squared / (double)(n * (n + 1));
     }
-    query->cosine = -off * odd;
+    query->cosine = -x * odd;
     query->sine = even;
 }
 
@@ -68,12 +68,12 @@ void query_prepare(const struct step_params *params, const jostle_query *raw, st
 bool sector_contains(const struct prepared_query *query, const struct capsule *body) {
     const double x = body->feet[0] - query->from[0], y = body->feet[1] - query->from[1];
     const double along = x * query->direction.x + y * query->direction.y;
-    const double aside = fabs(x * query->direction.y - y * query->direction.x);
-    const double apart = sqrt(x * x + y * y), radius = body->radius;
-    if (apart <= radius || along >= apart * query->cosine) return true;
-    /* Its centre is outside, but its side may cross the nearer edge. */
-    return along * query->cosine + aside * query->sine > 0.0 &&
-           aside * query->cosine - along * query->sine <= radius;
+    const double lateral = fabs(x * query->direction.y - y * query->direction.x);
+    const double distance = sqrt(x * x + y * y), radius = body->radius;
+    if (distance <= radius || along >= distance * query->cosine) return true;
+    /* The centre is outside the angle, but the circle may still cross the sector's nearer edge. */
+    return along * query->cosine + lateral * query->sine > 0.0 &&
+           lateral * query->cosine - along * query->sine <= radius;
 }
 
 void query_contact(const struct prepared_query *query, const struct capsule *body, double point[3],
@@ -84,7 +84,7 @@ void query_contact(const struct prepared_query *query, const struct capsule *bod
                                  capsule_cast_distance(body, offset, query->direction, query->radius));
     const dvec3 outward = capsule_outward(body, offset);
     const double length = dvec_length(outward), radius = body->radius;
-    /* From the spine, every level direction is as near. */
+    /* A point on the spine is equally close to every side, so +x is chosen. */
     *normal = length > 1e-9 * radius ? dvec_scale(outward, 1.0 / length) : (dvec3){1.0, 0.0, 0.0};
     point[0] = body->feet[0] + normal->x * radius;
     point[1] = body->feet[1] + normal->y * radius;

@@ -1,30 +1,26 @@
-/* Casts a ray or a sphere against convex parts by conservative advancement, and traverses the
- * heightfields, the level's BVH and the obstacle grid to find those parts. */
+/* Casts a ray or a sphere against convex parts (see geometry/parts.h) by conservative advancement, and
+ * traverses the heightfields, the level's BVH and the obstacle grid to find those parts. */
 #include "daemon/engine/physics/query/shape_cast.h"
 
 #include "daemon/engine/physics/geometry/bvh.h"
-#include "daemon/engine/physics/geometry/heightfield.h"
-#include "daemon/engine/physics/geometry/parts.h"
-#include "daemon/engine/physics/math/vec.h"
 
 /* ---- One convex part ----
- *
- * A ray or moving sphere against one convex part. Points are offsets from where it starts. */
+ * Points are relative to the start of the cast, and `limit` is the greatest distance that is of interest. */
 
 struct cast {
     dvec3 from;
-    dvec3 direction, across[2]; /* at right angles, and of length 1 */
-    dvec3 per_direction;        /* very large, not infinite, where the direction is 0 */
+    dvec3 direction, perpendicular[2]; /* an orthonormal basis */
+    dvec3 per_direction;               /* 1 / direction, with HUGE_VALUE in place of infinity */
     double radius;
-    double tolerance; /* a gap this small is a touch */
+    double tolerance; /* a separation this small counts as contact */
 };
 
 struct cast_hit {
-    double distance; /* 0 if it starts in touch or inside */
+    double distance; /* 0 if the cast starts touching or inside the part */
     dvec3 point, normal;
 };
 
-/* Distances along a cast. None if enter > leave. */
+/* An interval of distances along a cast. It is empty if enter > leave. */
 struct cast_span {
     double enter, leave;
 };
@@ -35,10 +31,10 @@ static inline struct cast_span cast_through_slab(struct cast_span span, double l
     return (struct cast_span){dmax(span.enter, dmin(a, b)), dmin(span.leave, dmax(a, b))};
 }
 
-/* With a margin, so that a box never hides what its contents would touch. */
+/* The radius for tests against boxes. It is padded, so that rounding never culls a part that would be hit. */
 static inline double cast_reach(const struct cast *cast) { return cast->radius + 4.0 * cast->tolerance; }
 
-/* Holds all of the way, up to the limit, on which it can touch what is in the box. */
+/* The slab test: returns an interval that includes every distance at which the cast can touch the box. */
 static inline struct cast_span cast_through_box(const struct cast *cast, dvec3 low, dvec3 high,
                                                 double limit) {
     const double reach = cast_reach(cast);
@@ -48,14 +44,14 @@ static inline struct cast_span cast_through_box(const struct cast *cast, dvec3 l
     return cast_through_slab(span, low.z - reach, high.z + reach, cast->per_direction.z);
 }
 
-/* Well under what a float shows of a metre, and well over what a double loses across the world. */
+/* Well below a float's precision at one metre, and well above a double's rounding error across the world. */
 #define TOLERANCE_M 5e-8
 #define HUGE_VALUE 1e200
 
-/* A graze halves its error in each step; any other approach ends within a few. */
+/* A grazing cast halves its error in each iteration. Any other converges within a few. */
 enum { MAX_ADVANCE_STEPS = 64 };
 
-/* From a shape's surface to a point: negative inside. */
+/* A point's signed distance from a shape, which is negative inside, and the gradient of that distance. */
 struct gap {
     double distance;
     dvec3 normal;
@@ -78,39 +74,39 @@ struct face {
 static double inverse(double value) { return value == 0.0 ? HUGE_VALUE : 1.0 / value; }
 
 static struct cast cast_begin(const double from[3], vec3 direction, float radius, float metre) {
-    const dvec3 ahead = dvec_unit(dvec_from(direction));
-    const dvec3 aside = fabs(ahead.z) < 0.5 ? (dvec3){0.0, 0.0, 1.0} : (dvec3){1.0, 0.0, 0.0};
-    const dvec3 across = dvec_unit(dvec_cross(ahead, aside));
+    const dvec3 forward = dvec_unit(dvec_from(direction));
+    const dvec3 other_axis = fabs(forward.z) < 0.5 ? (dvec3){0.0, 0.0, 1.0} : (dvec3){1.0, 0.0, 0.0};
+    const dvec3 perpendicular = dvec_unit(dvec_cross(forward, other_axis));
     const double tolerance = TOLERANCE_M * (double)metre;
     return (struct cast){.from = dvec_at(from),
-                         .direction = ahead,
-                         .across = {across, dvec_cross(ahead, across)},
-                         .per_direction = {inverse(ahead.x), inverse(ahead.y), inverse(ahead.z)},
+                         .direction = forward,
+                         .perpendicular = {perpendicular, dvec_cross(forward, perpendicular)},
+                         .per_direction = {inverse(forward.x), inverse(forward.y), inverse(forward.z)},
                          .radius = (double)radius > tolerance ? (double)radius : 0.0,
                          .tolerance = tolerance};
 }
 
-/* Newton's method on the gap. The gap to a convex shape is a convex function of the distance gone, so no step
- * can pass the first touch, and once the gap stops closing it never will again. */
+/* Newton's method on the separation s(t) at distance t: t += s / -(direction . normal). For a convex shape s
+ * is convex, so no step passes the first contact, and once s stops decreasing the cast has missed. */
 static inline bool conservative_advance(const struct cast *cast,
                                         struct gap (*gap_to)(const void *shape, dvec3 point),
                                         const void *shape, double limit, struct cast_hit *hit) {
     double travelled = 0.0;
     dvec3 centre = {0};
     struct gap gap = gap_to(shape, centre);
-    dvec3 facing = gap.normal;
+    dvec3 last_normal = gap.normal;
     for (int step = 0; step < MAX_ADVANCE_STEPS && gap.distance - cast->radius > cast->tolerance; step++) {
         const double closing = -dvec_dot(cast->direction, gap.normal);
         if (!(closing > 0.0)) return false;
         travelled += (gap.distance - cast->radius) / closing;
         if (travelled > limit) return false;
-        facing = gap.normal;
+        last_normal = gap.normal;
         centre = dvec_scale(cast->direction, travelled);
         gap = gap_to(shape, centre);
     }
-    /* A ray that ends exactly on an edge may be given the face that it only runs along. */
-    if (dvec_dot(cast->direction, gap.normal) < 0.0) facing = gap.normal;
-    *hit = (struct cast_hit){travelled, dvec_add_scaled(centre, gap.normal, -gap.distance), facing};
+    /* A ray that ends exactly on an edge may get a parallel face's normal. If so, keep the last one. */
+    if (dvec_dot(cast->direction, gap.normal) < 0.0) last_normal = gap.normal;
+    *hit = (struct cast_hit){travelled, dvec_add_scaled(centre, gap.normal, -gap.distance), last_normal};
     return true;
 }
 
@@ -118,7 +114,7 @@ static inline bool conservative_advance(const struct cast *cast,
 
 static double sign_of(double value) { return value < 0.0 ? -1.0 : 1.0; }
 
-/* From how far a point is beyond each of a box's three positive faces. */
+/* The signed distance to a box, given the point's signed distances from its +x, +y and +z faces. */
 static struct gap gap_to_corner(dvec3 beyond) {
     const dvec3 outside = {dmax(beyond.x, 0.0), dmax(beyond.y, 0.0), dmax(beyond.z, 0.0)};
     const double distance = dvec_length(outside);
@@ -137,15 +133,16 @@ static struct gap gap_to_box(dvec3 half, dvec3 point) {
 }
 
 static struct gap gap_to_cylinder(dvec3 half, dvec3 point) {
-    const double out = sqrt(point.x * point.x + point.y * point.y);
-    const double x = out > 0.0 ? point.x / out : 1.0, y = out > 0.0 ? point.y / out : 0.0;
-    const struct gap gap = gap_to_corner((dvec3){out - half.x, -HUGE_VALUE, fabs(point.z) - half.z});
+    const double radial = sqrt(point.x * point.x + point.y * point.y);
+    const double x = radial > 0.0 ? point.x / radial : 1.0, y = radial > 0.0 ? point.y / radial : 0.0;
+    const struct gap gap = gap_to_corner((dvec3){radial - half.x, -HUGE_VALUE, fabs(point.z) - half.z});
     return (struct gap){gap.distance, {gap.normal.x * x, gap.normal.x * y, gap.normal.z * sign_of(point.z)}};
 }
 
 static struct gap gap_to_sphere(double radius, dvec3 point) {
-    const double out = dvec_length(point);
-    return (struct gap){out - radius, out > 0.0 ? dvec_scale(point, 1.0 / out) : (dvec3){0.0, 0.0, 1.0}};
+    const double radial = dvec_length(point);
+    return (struct gap){radial - radius,
+                        radial > 0.0 ? dvec_scale(point, 1.0 / radial) : (dvec3){0.0, 0.0, 1.0}};
 }
 
 static struct gap gap_to_primitive(const void *shape, dvec3 point) {
@@ -153,14 +150,14 @@ static struct gap gap_to_primitive(const void *shape, dvec3 point) {
     const dvec3 offset = dvec_sub(point, primitive->centre), *axes = primitive->axes;
     if (primitive->shape == JOSTLE_SHAPE_SPHERE) return gap_to_sphere(primitive->half.x, offset);
 
-    const dvec3 own = {dvec_dot(offset, axes[0]), dvec_dot(offset, axes[1]), dvec_dot(offset, axes[2])};
-    const struct gap gap = primitive->shape == JOSTLE_SHAPE_BOX ? gap_to_box(primitive->half, own)
-                                                                : gap_to_cylinder(primitive->half, own);
-    const dvec3 across = dvec_add_scaled(dvec_scale(axes[0], gap.normal.x), axes[1], gap.normal.y);
-    return (struct gap){gap.distance, dvec_add_scaled(across, axes[2], gap.normal.z)};
+    const dvec3 local = {dvec_dot(offset, axes[0]), dvec_dot(offset, axes[1]), dvec_dot(offset, axes[2])};
+    const struct gap gap = primitive->shape == JOSTLE_SHAPE_BOX ? gap_to_box(primitive->half, local)
+                                                                : gap_to_cylinder(primitive->half, local);
+    const dvec3 in_xy = dvec_add_scaled(dvec_scale(axes[0], gap.normal.x), axes[1], gap.normal.y);
+    return (struct gap){gap.distance, dvec_add_scaled(in_xy, axes[2], gap.normal.z)};
 }
 
-/* These are false if it touches nothing within the limit. The primitive is posed after the time. */
+/* Each cast_at function returns false if there is no hit within `limit`. This one uses the pose at `time`. */
 static bool cast_at_primitive(const struct cast *cast, const struct primitive *primitive, float time,
                               double limit, struct cast_hit *hit) {
     vec3 axes[3];
@@ -178,13 +175,13 @@ static struct gap gap_to_aligned_box(const void *shape, dvec3 point) {
     return gap_to_box(box->half, dvec_sub(point, box->centre));
 }
 
-/* No farther than the first touch of anything in the box; infinite if there can be none within the limit. */
+/* Returns a lower bound on the distance of any hit within the box, or infinity if it exceeds `limit`. */
 static double cast_into_box(const struct cast *cast, dvec3 low, dvec3 high, double limit) {
     const struct cast_span span = cast_through_box(cast, low, high, limit);
     if (span.enter > span.leave) return (double)INFINITY;
     if (cast->radius < dmax(high.x - low.x, high.y - low.y)) return span.enter;
 
-    /* Slabs take the sphere for a cube, which would let a large one meet very many small boxes at once. */
+    /* The slab test treats the sphere as a cube, so a large sphere would enter many small boxes at once. */
     const double margin = 4.0 * cast->tolerance;
     const dvec3 half = dvec_add_scaled((dvec3){margin, margin, margin}, dvec_sub(high, low), 0.5);
     const struct aligned_box box = {dvec_scale(dvec_add(low, high), 0.5), half};
@@ -225,8 +222,8 @@ static struct gap gap_to_face(const void *shape, dvec3 point) {
         const dvec3 edge = dvec_sub(face->corners[(i + 1) % 3], face->corners[i]);
         const dvec3 offset = dvec_sub(point, face->corners[i]);
         if (dvec_dot(dvec_cross(edge, offset), face->normal) >= 0.0) continue;
-        const double share = dclamp(dvec_dot(offset, edge) / dvec_dot(edge, edge), 0.0, 1.0);
-        const dvec3 away = dvec_add_scaled(offset, edge, -share);
+        const double t = dclamp(dvec_dot(offset, edge) / dvec_dot(edge, edge), 0.0, 1.0);
+        const dvec3 away = dvec_add_scaled(offset, edge, -t);
         if (dvec_dot(away, away) >= nearest_squared) continue;
         nearest = away;
         nearest_squared = dvec_dot(away, away);
@@ -237,13 +234,14 @@ static struct gap gap_to_face(const void *shape, dvec3 point) {
     return (struct gap){fabs(height), dvec_scale(face->normal, sign_of(height))};
 }
 
-/* Each corner is seen along the ray by itself, so neighbours agree on which side of their edge the ray is. */
+/* A watertight test. Each corner is projected along the ray independently, so two triangles that share an
+ * edge agree on which side of it the ray passes. The weights are barycentric, but not normalised. */
 static bool ray_hits_triangle(const struct cast *cast, const dvec3 corners[3], double limit,
                               struct cast_hit *hit) {
     double x[3], y[3];
     for (int i = 0; i < 3; i++) {
-        x[i] = dvec_dot(corners[i], cast->across[0]);
-        y[i] = dvec_dot(corners[i], cast->across[1]);
+        x[i] = dvec_dot(corners[i], cast->perpendicular[0]);
+        y[i] = dvec_dot(corners[i], cast->perpendicular[1]);
     }
     const dvec3 weights = {x[1] * y[2] - y[1] * x[2], x[2] * y[0] - y[2] * x[0], x[0] * y[1] - y[0] * x[1]};
     const bool any_negative = dmin(dmin(weights.x, weights.y), weights.z) < 0.0;
@@ -261,7 +259,7 @@ static bool ray_hits_triangle(const struct cast *cast, const dvec3 corners[3], d
     return true;
 }
 
-/* No ray passes between triangles whose shared corners are the same in every bit. */
+/* No ray slips between triangles whose shared corners are bitwise equal. */
 static bool cast_at_triangle(const struct cast *cast, const dvec3 corners[3], double limit,
                              struct cast_hit *hit) {
     if (cast->radius == 0.0) return ray_hits_triangle(cast, corners, limit, hit);
@@ -270,32 +268,31 @@ static bool cast_at_triangle(const struct cast *cast, const dvec3 corners[3], do
 }
 
 /* ---- Collecting hits ----
- *
- * The nearest hits of one sweep so far, one for each id, and the work that it may still do. */
+ * A collector holds the nearest hits of one cast so far, one for each id, and the cast's work budget. */
 
 struct cast_collector {
     struct cast cast;
     float distance;
-    double limit; /* a touch beyond this can no longer count */
+    double limit; /* a hit beyond this distance cannot be kept */
     struct shape_cast_hit *hits;
     uint32_t count, capacity;
-    int64_t steps_left; /* negative once it has been cut short */
+    int64_t steps_left; /* negative once the cast has been truncated */
 };
 
-/* False once the work is used up. */
+/* Returns false once the budget is exhausted. */
 static inline bool collector_spend(struct cast_collector *collector, uint32_t steps) {
     collector->steps_left -= steps;
     return collector->steps_left >= 0;
 }
 
-/* Up to four boxes that a sweep enters, the nearest first. */
+/* Up to four child boxes that a cast enters, sorted nearest first. */
 struct box_queue {
     double distances[4];
     uint32_t boxes[4];
     uint32_t count;
 };
 
-/* Takes what cast_into_box gave. */
+/* `distance` is the result of cast_into_box. */
 static inline void box_queue_add(struct box_queue *queue, double distance, uint32_t box) {
     if (distance == (double)INFINITY) return;
     uint32_t at = queue->count++;
@@ -307,13 +304,13 @@ static inline void box_queue_add(struct box_queue *queue, double distance, uint3
     queue->boxes[at] = box;
 }
 
-/* A step tries one box or part, or looks through so many hits. */
+/* One step of work tests one box or part, or compares the ids of HITS_PER_STEP hits. */
 enum { MAX_CAST_STEPS = 1 << 17, HITS_PER_STEP = 32 };
 
-/* Hits are ordered by their distances as floats, so what rounds to the same float must still be tried. */
+/* Hits are ordered by their float distances, so a limit must admit doubles that round to the same float. */
 static double just_beyond(float distance) { return (double)distance * (1.0 + 1e-7); }
 
-/* There must be room for a hit. */
+/* `capacity` must be at least 1. */
 static struct cast_collector collector_begin(const struct shape_cast *input, float metre,
                                              struct shape_cast_hit *hits, uint32_t capacity) {
     return (struct cast_collector){.cast = cast_begin(input->from, input->direction, input->radius, metre),
@@ -324,19 +321,19 @@ static struct cast_collector collector_begin(const struct shape_cast *input, flo
                                    .steps_left = MAX_CAST_STEPS};
 }
 
-/* The count if it has none. */
-static uint32_t place_of(struct cast_collector *collector, uint32_t id) {
-    uint32_t place = 0;
-    while (place < collector->count && collector->hits[place].id != id) place++;
+/* Returns the index of the hit with this id, or collector->count if there is none. */
+static uint32_t index_of_id(struct cast_collector *collector, uint32_t id) {
+    uint32_t index = 0;
+    while (index < collector->count && collector->hits[index].id != id) index++;
     collector->steps_left -= collector->count / HITS_PER_STEP;
-    return place;
+    return index;
 }
 
-/* The limit for one id, which a hit on that id lowers. Negative if nothing can better that hit. */
+/* Returns the limit for parts with this id, given any hit on it so far. It is -1 after a hit at 0. */
 static double collector_limit_for(struct cast_collector *collector, uint32_t id) {
-    const uint32_t place = place_of(collector, id);
-    if (place == collector->count) return collector->limit;
-    return collector->hits[place].distance > 0.0f ? (double)collector->hits[place].distance : -1.0;
+    const uint32_t index = index_of_id(collector, id);
+    if (index == collector->count) return collector->limit;
+    return collector->hits[index].distance > 0.0f ? (double)collector->hits[index].distance : -1.0;
 }
 
 static bool precedes(const struct shape_cast_hit *a, const struct shape_cast_hit *b) {
@@ -349,34 +346,33 @@ static void collector_add(struct cast_collector *collector, const struct cast_hi
         {point.x, point.y, point.z}, dvec_rounded(found->normal), (float)found->distance, id};
     if (!(hit.distance <= collector->distance)) return;
 
-    /* It takes the place of the hit on its id, or a new one, or the last. */
-    uint32_t place = place_of(collector, id);
-    if (place == collector->capacity) place--;
-    if (place == collector->count)
+    /* The hit replaces the one with its id, or else is appended, or else replaces the furthest. */
+    uint32_t index = index_of_id(collector, id);
+    if (index == collector->capacity) index--;
+    if (index == collector->count)
         collector->count++;
-    else if (!precedes(&hit, &collector->hits[place]))
+    else if (!precedes(&hit, &collector->hits[index]))
         return;
 
-    for (; place > 0 && precedes(&hit, &collector->hits[place - 1]); place--)
-        collector->hits[place] = collector->hits[place - 1];
-    collector->hits[place] = hit;
+    for (; index > 0 && precedes(&hit, &collector->hits[index - 1]); index--)
+        collector->hits[index] = collector->hits[index - 1];
+    collector->hits[index] = hit;
     if (collector->count == collector->capacity)
         collector->limit = just_beyond(collector->hits[collector->capacity - 1].distance);
 }
 
 /* ---- Heightfields ---- */
 
-/* Descends the pyramid of heights, the nearest block first, so that cost follows the ground that the sweep
- * passes close to. */
+/* A descent of the min-max pyramid, nearest block first. It visits only terrain that the cast passes near. */
 
 struct heightfield_walk {
     struct cast_collector *collector;
     const struct heightfield *field;
-    dvec3 origin; /* from the sweep's start */
-    double limit; /* for this field's id */
+    dvec3 origin; /* relative to the start of the cast */
+    double limit; /* for this heightfield's id */
 };
 
-/* Blocks of one rank, both ends included. */
+/* An inclusive rectangle of blocks in one mip. */
 struct blocks {
     uint32_t first[2], last[2];
 };
@@ -412,9 +408,9 @@ static struct height_range heights_of(const struct heightfield *field, uint32_t 
     if (mip >= FIRST_MIP) return heightfield_block_heights(field, mip, column, row);
     const uint32_t up = FIRST_MIP - mip;
     if (mip > 0) return heightfield_block_heights(field, FIRST_MIP, column >> up, row >> up);
-    const float *near = field->heights + row * field->columns + column, *far = near + field->columns;
-    return (struct height_range){minf(minf(near[0], near[1]), minf(far[0], far[1])),
-                                 maxf(maxf(near[0], near[1]), maxf(far[0], far[1]))};
+    const float *south = field->heights + row * field->columns + column, *north = south + field->columns;
+    return (struct height_range){minf(minf(south[0], south[1]), minf(north[0], north[1])),
+                                 maxf(maxf(south[0], south[1]), maxf(north[0], north[1]))};
 }
 
 static double enter_block(const struct heightfield_walk *walk, uint32_t mip, uint32_t column, uint32_t row) {
@@ -426,14 +422,14 @@ static double enter_block(const struct heightfield_walk *walk, uint32_t mip, uin
     return cast_into_box(&walk->collector->cast, low, high, walk->limit);
 }
 
-static struct blocks quarters_of(const struct heightfield *field, uint32_t mip, uint32_t column,
+static struct blocks children_of(const struct heightfield *field, uint32_t mip, uint32_t column,
                                  uint32_t row) {
     return (struct blocks){{2 * column, 2 * row},
                            {min_u32(2 * column + 1, heightfield_blocks(field->columns, mip - 1) - 1),
                             min_u32(2 * row + 1, heightfield_blocks(field->rows, mip - 1) - 1)}};
 }
 
-/* At most two by two. It recurs once for each rank. */
+/* Visits at most 2 by 2 blocks, and recurses once for each mip. */
 static void visit_blocks(struct heightfield_walk *walk, uint32_t mip, struct blocks blocks) {
     if (!collector_spend(walk->collector, 4)) return;
     struct box_queue queue = {.count = 0};
@@ -446,7 +442,7 @@ static void visit_blocks(struct heightfield_walk *walk, uint32_t mip, struct blo
         if (mip == 0)
             try_cell(walk, column, row);
         else
-            visit_blocks(walk, mip - 1, quarters_of(walk->field, mip, column, row));
+            visit_blocks(walk, mip - 1, children_of(walk->field, mip, column, row));
     }
 }
 
@@ -474,7 +470,7 @@ static void cast_against_heightfield(struct cast_collector *collector, const str
                          point_at(&walk, field->columns - 1, field->rows - 1, heights.high), walk.limit);
     if (span.enter > span.leave) return;
 
-    /* A short sweep starts low in the pyramid. */
+    /* Start at the finest mip in which 2 by 2 blocks cover the cast. */
     struct blocks blocks = cells_under(&walk, span);
     uint32_t mip = 0;
     for (; blocks.last[0] - blocks.first[0] > 1 || blocks.last[1] - blocks.first[1] > 1; mip++)
@@ -493,7 +489,7 @@ struct cast_context {
     double coarse_unit;
 };
 
-/* From the sweep's start. */
+/* Converts a point in coarse units to world units, relative to the start of the cast. */
 static dvec3 corner_at(const struct cast_context *context, int32_t x, int32_t y, int32_t z) {
     return dvec_sub(dvec_scale((dvec3){x, y, z}, context->coarse_unit), context->collector.cast.from);
 }
@@ -552,7 +548,7 @@ static void visit_leaf(struct cast_context *context, const struct part_proxy *pr
     }
 }
 
-/* It recurs to BVH_MAX_DEPTH at most. */
+/* The recursion is at most BVH_MAX_DEPTH deep. */
 static void visit_node(struct cast_context *context, const struct bvh *bvh, const struct bvh_node *node) {
     if (!collector_spend(&context->collector, BVH_WIDTH)) return;
     struct box_queue queue = {.count = 0};
@@ -584,7 +580,7 @@ static void try_obstacle(struct cast_context *context, uint32_t index) {
     if (may_touch(context, &grid->proxies[index])) try_primitive(context, &grid->primitives[index]);
 }
 
-/* The columns, for axis 0, or rows of the obstacles that a part of the way can touch. */
+/* Returns the columns (axis 0) or rows (axis 1) of the obstacles that the cast can touch in `span`. */
 static struct cell_span cells_along(const struct cast_context *context, const struct obstacle_tier *tier,
                                     int axis, struct cast_span span) {
     const struct cast *cast = &context->collector.cast;
@@ -617,7 +613,7 @@ static void visit_row(struct cast_context *context, const struct obstacle_tier *
             if (obstacle_cell(tier, grid->proxies[i].bounds.low[1]) == row) try_obstacle(context, i);
 }
 
-/* Roughly: the cells within its reach, along a line that crosses so many. */
+/* Estimates how many cells a row-by-row traversal would read. */
 static double cells_passed(const struct cast_context *context, const struct obstacle_tier *tier,
                            struct cell_span columns, struct cell_span rows) {
     const double cell = (double)(INT64_C(1) << tier->shift) * context->coarse_unit;

@@ -1,33 +1,33 @@
-/* Builds the query targets of one batch, from its agents' final positions. */
+/* Builds one batch's query targets from its agents' final positions. agent_search.h defines the terms. */
 #include "daemon/engine/physics/kernels_simd.h"
-#include "daemon/engine/physics/query/targets.h"
+#include "daemon/engine/physics/query/agent_search.h"
 
-/* The most that a tier's margin exceeds its widest first reach by. */
+/* An agent is an outlier if it would need a margin of more than this times its tier's max_reach. */
 #define MARGIN_GROWTH 1.5f
 
-/* Where a block's feet are in grid space, and how far from where the grid has them. */
-INLINE lanes3 locate(const struct crowd *crowd, uint32_t slot, lanes *drift) {
+/* Returns LANE_COUNT agents' final positions in grid space. `drift` gets max(|dx|, |dy|) from their start. */
+INLINE lanes3 final_grid_positions(const struct crowd *crowd, uint32_t slot, lanes *drift) {
     double feet[3][LANE_COUNT];
-    float places[3][GROUP_SLOTS], drifts[LANE_COUNT];
+    float positions[3][GROUP_SLOTS], drifts[LANE_COUNT];
     find_final_feet(crowd, slot, feet);
     const double per_coarse = crowd->params.per_coarse;
     const int32_t *x = crowd->broad.footprints.x + slot, *y = crowd->broad.footprints.y + slot;
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-        places[0][lane] = to_grid_space(crowd, 0, feet[0][lane]);
-        places[1][lane] = to_grid_space(crowd, 1, feet[1][lane]);
-        places[2][lane] = to_grid_height(crowd, feet[2][lane]);
+        positions[0][lane] = to_grid_space(crowd, 0, feet[0][lane]);
+        positions[1][lane] = to_grid_space(crowd, 1, feet[1][lane]);
+        positions[2][lane] = to_grid_height(crowd, feet[2][lane]);
         drifts[lane] = maxf(fabsf((float)(feet[0][lane] * per_coarse - x[lane])),
                             fabsf((float)(feet[1][lane] * per_coarse - y[lane])));
     }
     *drift = lanes_load(drifts);
-    return load3(places[0]);
+    return load3(positions[0]);
 }
 
-/* Returns how far each circle reaches, along either axis, from where the grid has it. */
+/* Stores the targets of LANE_COUNT slots, and returns the margin that each needs. */
 INLINE lanes fill_block(const struct targets *targets, const struct crowd *crowd, uint32_t slot) {
     const struct bodies bodies = load_block(&crowd->slots, slot, 0);
     lanes drift;
-    const lanes3 feet = locate(crowd, slot, &drift);
+    const lanes3 feet = final_grid_positions(crowd, slot, &drift);
     const lanes radius = lanes_load(START(crowd, slot, radius)) * crowd->params.per_coarse;
     const lanes low = feet.z + radius, spine = bodies.spine * crowd->params.per_coarse;
     const lanes size = lanes_abs(feet.x) + lanes_abs(feet.y) + lanes_abs(low) + spine + radius;
