@@ -28,7 +28,7 @@ enum {
     MAX_CHECKED_AGENTS = 500 /* a larger group would slow the fuzzer down */
 };
 
-static void check_records(const struct scene_file *scene) {
+static void check_scene_records(const struct scene_file *scene) {
     static struct offset offsets[MAX_CHECKED_AGENTS];
     struct error error;
     for (uint32_t i = 0; i < scene->group_count; i++) {
@@ -55,7 +55,7 @@ static bool run_scene(FILE *file) {
             fail_msg("a scene gave: %s", error.text);
         return false;
     }
-    check_records(scene);
+    check_scene_records(scene);
     free(scene);
     return true;
 }

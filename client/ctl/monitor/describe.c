@@ -54,8 +54,10 @@ struct world_details describe_world(const struct world_row *row) {
         if (row->awaited_pid)
             APPEND(line, "%s pid %u", row->awaited_count > 1 ? ", among them" : ":", row->awaited_pid);
     }
-    if (row->last_fault[0])
-        APPEND(&details.lines[details.count++], "last fault: %s", escape_for_terminal(row->last_fault).text);
+    if (row->last_fault[0]) {
+        struct detail_line *line = &details.lines[details.count++];
+        APPEND(line, "last fault: %s", escape_for_terminal(row->last_fault).text);
+    }
     return details;
 }
 

@@ -9,4 +9,4 @@ void summary_print(const struct recording *recording, const char *label, const c
 void summary_print_losses(const struct recording_info *info);
 
 /* Counts a frame that cannot be read, and prints the reason for the first such frame only. */
-void note_damage(uint64_t *damaged_count, const struct error *error);
+void note_damage(uint64_t *damaged_count, const struct error *failure);
