@@ -30,6 +30,6 @@ void level_blob_evict(const struct level_blob *blob) {
     if (blob->is_file_backed) arena_drop_pages(&blob->memory);
 }
 
-struct digest level_digest(const void *blob, uint64_t size_bytes, float units_per_metre, uint32_t up_axis) {
-    return digest_of(blob, (size_t)size_bytes, (uint64_t)up_axis << 32 | float_bits(units_per_metre));
+struct digest level_digest(const void *bytes, uint64_t size_bytes, float units_per_metre, uint32_t up_axis) {
+    return digest_of(bytes, (size_t)size_bytes, (uint64_t)up_axis << 32 | float_bits(units_per_metre));
 }
