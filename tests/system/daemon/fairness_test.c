@@ -1,7 +1,8 @@
 /* Checks that worlds share a worker fairly, so that a slow frame does not delay a small world, and that they
  * share the scratch memory for small frames safely. */
 #include <sched.h>
-#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "daemon/engine/frame_runner.h"
 #include "shm/base/clock.h"
@@ -12,20 +13,26 @@
 /* A daemon with one worker has four scratch blocks, so this many worlds at once exhaust them. */
 enum { HEAVY_WORLD_COUNT = 6 };
 
-/* The scheduler switches worlds every few milliseconds. A frame that is shorter than this margin may fairly
- * end before a small one that was submitted later. */
-#define LONG_FRAME_NS (100 * NS_PER_MS)
+/* The scheduler switches worlds every few milliseconds, so a short frame may fairly end before a small one
+ * that was submitted later. This much of the daemon's CPU time covers all such switches in a test, with a
+ * wide margin. */
+#define FAIR_DELAY_NS (250 * NS_PER_MS)
 
-static void start_with_one_worker(struct test_daemon *daemon) {
-    char yaml[32];
-    (void)snprintf(yaml, sizeof yaml, "cores: [%d]", sched_getcpu());
+/* Confines this process to its current CPU, and starts a daemon there, which therefore has one worker. The
+ * daemon then cannot run far ahead while the test is waiting for a CPU, however busy the machine is. */
+static void start_on_this_cpu(struct test_daemon *daemon, const char *yaml) {
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET((size_t)sched_getcpu(), &set);
+    assert_int_equal(sched_setaffinity(0, sizeof set, &set), 0);
     start_daemon(daemon, yaml);
+    assert_int_equal(summary_of(daemon).worker_count, 1);
 }
 
 static void worlds_that_reuse_scratch_memory_get_the_right_results(void **state) {
     enum { FRAMES = 3 };
     static const uint32_t sizes[] = {1, 256, 257, 1500, SMALL_FRAME_AGENTS, SMALL_FRAME_AGENTS + 1};
-    start_with_one_worker(*state);
+    start_on_this_cpu(*state, NULL);
     struct game games[COUNT_OF(sizes)];
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         games[i] = game_open(sizes[i], (jostle_options){.max_agents = 9000});
@@ -51,29 +58,33 @@ static struct game submit_heavy_frame(uint32_t agent_count) {
     return game;
 }
 
-static bool has_finished_a_long_frame(const struct game *game) {
-    const jostle_output *output = NULL;
-    const jostle_status status = jostle_wait(game->world, 1, 0, &output);
-    if (status == JOSTLE_E_TIMEOUT) return false;
-    assert_ok(status);
-    return output->solve_ns >= LONG_FRAME_NS;
+static uint64_t cpu_time_ns(const struct test_daemon *daemon) {
+    clockid_t clock;
+    struct timespec used;
+    assert_int_equal(clock_getcpuclockid(daemon->pid, &clock), 0);
+    assert_int_equal(clock_gettime(clock, &used), 0);
+    return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
 }
 
-/* Submits the heavy frames, and then plays a small world. Returns whether the small world finished before
- * every long frame, which fair scheduling implies at any solver speed.
- *
- * The answer can also be false because this process was descheduled, so the tests try again until they time
- * out. An unfair daemon fails every attempt. */
-static bool small_world_overtakes(uint32_t heavy_count, uint32_t small_agent_count) {
+/* Submits heavy frames, and then plays a small world. With fair scheduling the small world finishes first,
+ * unless the solver is so fast that a heavy frame fits within FAIR_DELAY_NS. */
+static void assert_small_world_overtakes(const struct test_daemon *daemon, uint32_t heavy_count,
+                                         uint32_t small_agent_count) {
     enum { FRAMES = 5 };
     struct game small = game_open(small_agent_count, (jostle_options){0}), heavy[HEAVY_WORLD_COUNT];
     /* The first frame runs pass by pass. Each of the others borrows a scratch block, and starts as a single
      * task. */
     for (uint32_t i = 0; i < heavy_count; i++)
         heavy[i] = submit_heavy_frame(i == 0 ? 20000 : SMALL_FRAME_AGENTS);
-    game_play(&small, FRAMES);
-    bool has_overtaken = true;
-    for (uint32_t i = 0; i < heavy_count; i++) has_overtaken &= !has_finished_a_long_frame(&heavy[i]);
+    const uint64_t start_ns = cpu_time_ns(daemon);
+    for (int frame = 0; frame < FRAMES; frame++) {
+        usleep(1000); /* lets the worker turn to a heavy frame */
+        game_play(&small, 1);
+    }
+    const uint64_t delay_ns = cpu_time_ns(daemon) - start_ns;
+    if (delay_ns > FAIR_DELAY_NS)
+        for (uint32_t i = 0; i < heavy_count; i++)
+            assert_status(jostle_wait(heavy[i].world, 1, 0, NULL), JOSTLE_E_TIMEOUT);
     assert_int_equal(small.hash, expected_hash(small_agent_count, FRAMES));
 
     /* Closing worlds in the middle of their frames must leave the worker and the scratch blocks usable. */
@@ -81,45 +92,36 @@ static bool small_world_overtakes(uint32_t heavy_count, uint32_t small_agent_cou
     game_play(&small, FRAMES);
     assert_int_equal(small.hash, expected_hash(small_agent_count, 2 * FRAMES));
     game_close(&small);
-    return has_overtaken;
 }
 
 static void a_small_world_does_not_wait_for_heavy_frames(void **state) {
-    start_with_one_worker(*state);
-    AWAIT(small_world_overtakes(HEAVY_WORLD_COUNT, 600));
-}
-
-static void confine_to_cpu(void *cpu) {
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET(*(const size_t *)cpu, &set);
-    (void)sched_setaffinity(0, sizeof set, &set);
+    start_on_this_cpu(*state, NULL);
+    assert_small_world_overtakes(*state, HEAVY_WORLD_COUNT, 600);
 }
 
 /* The event loop and the worker share one CPU at the same SCHED_FIFO priority, so the loop sees a new frame
- * only if the worker yields. The test keeps off that CPU, where it could not run until the heavy frame had
- * ended. It must be the last test, since a failure leaves this process's affinity changed. */
+ * only if the worker yields. The test takes a higher priority, so that it never waits for either. */
 static void a_real_time_worker_yields_to_the_event_loop(void **state) {
-    cpu_set_t all, others;
-    size_t cpu = (size_t)sched_getcpu();
-    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
-    skip_unless(CPU_COUNT(&all) >= 2, "two-cpus");
-    test_daemon_start(*state, &(struct test_daemon_options){.yaml = "realtime_priority: 1",
-                                                            .before_exec = confine_to_cpu,
-                                                            .context = &cpu});
-    skip_unless(!strstr(test_daemon_log(*state), "not permitted"), "realtime-priority");
-    others = all;
-    CPU_CLR(cpu, &others);
-    assert_int_equal(sched_setaffinity(0, sizeof others, &others), 0);
-    AWAIT(small_world_overtakes(1, 10));
-    assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
+    skip_unless(sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK,
+                                   &(struct sched_param){.sched_priority = 2}) == 0,
+                "realtime-priority");
+    start_on_this_cpu(*state, "realtime_priority: 1");
+    assert_int_equal(sched_getscheduler(((struct test_daemon *)*state)->pid) & ~SCHED_RESET_ON_FORK,
+                     SCHED_FIFO);
+    assert_small_world_overtakes(*state, 1, 10);
+}
+
+static int leave_real_time_and_tear_down(void **state) {
+    (void)sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){0});
+    return fixture_tear_down(state);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(worlds_that_reuse_scratch_memory_get_the_right_results),
         DAEMON_TEST(a_small_world_does_not_wait_for_heavy_frames),
-        DAEMON_TEST(a_real_time_worker_yields_to_the_event_loop),
+        cmocka_unit_test_setup_teardown(a_real_time_worker_yields_to_the_event_loop, fixture_set_up,
+                                        leave_real_time_and_tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
