@@ -12,8 +12,8 @@
 #include "shm/recording/encoder.h"
 #include "tests/fuzz/target.h"
 
-/* A few valid bytes can decode to the largest possible frame. Such inputs are skipped, because they are slow.
- */
+/* A few valid bytes can decode to the largest possible frame. Such inputs are skipped, because they are
+ * slow. */
 enum { MAX_BODY_BYTES = 1 << 19, FIXTURE_SEED_BYTES = 11000 };
 
 static void fix_checksums(unsigned char *block, size_t left_bytes) {

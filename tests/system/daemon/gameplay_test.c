@@ -65,8 +65,8 @@ static void *push_and_blast(void *argument) {
     return NULL;
 }
 
-/* Plays one frame that THREAD_COUNT pushers fill, in parallel or in turn. Returns the totals of their counts.
- */
+/* Plays one frame that THREAD_COUNT pushers fill, in parallel or in turn. Returns the totals of their
+ * counts. */
 static struct pusher play_pushed_frame(struct game *game, bool in_parallel) {
     struct pusher pushers[THREAD_COUNT], sum = {.frame = game_fill(game)};
     pthread_t threads[THREAD_COUNT];

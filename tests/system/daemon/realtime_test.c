@@ -1,5 +1,5 @@
-/* Tests the settings realtime_priority and lock_memory, both with and without the privileges that they need.
- */
+/* Tests the settings realtime_priority and lock_memory, both with and without the privileges that they
+ * need. */
 #include <linux/capability.h>
 #include <sched.h>
 #include <stdio.h>
@@ -84,8 +84,8 @@ static void locking_commits_no_memory_that_is_only_reserved(void **state) {
     game_close(&game);
 }
 
-/* Root regains at exec every capability in its bounding set, so the capabilities are dropped from that set.
- */
+/* Root regains at exec every capability in its bounding set, so the capabilities are dropped from that
+ * set. */
 static void drop_privileges(void *unused) {
     (void)unused;
     (void)prctl(PR_CAPBSET_DROP, CAP_SYS_NICE);

@@ -42,8 +42,8 @@ static void a_removed_key_returns_to_its_default(void **state) {
     assert_int_equal(substeps_of_new_world((jostle_options){0}), DEFAULT_SUBSTEPS);
 }
 
-/* Requires that the reload fails for this reason, and that the previous setting of 7 substeps still applies.
- */
+/* Requires that the reload fails for this reason, and that the previous setting of 7 substeps still
+ * applies. */
 static void assert_reload_is_refused(struct test_daemon *daemon, const char *yaml, const char *reason) {
     const char *logged = test_daemon_reload(daemon, yaml);
     assert_contains(logged, "kept the old settings");

@@ -160,8 +160,8 @@ static void a_socket_that_never_answers_does_not_block_a_wait_for_ever(void **st
     game_close(&game);
 }
 
-/* The deadlines are moved into the past, as if a debugger had stopped the game while it waited for a reply.
- */
+/* The deadlines are moved into the past, as if a debugger had stopped the game while it waited for a
+ * reply. */
 static void a_game_suspended_while_reconnecting_finds_the_next_daemon(void **state) {
     const struct test_daemon *daemon = *state;
     struct game game = game_without_daemon(*state);

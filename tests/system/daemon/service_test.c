@@ -94,8 +94,8 @@ static void systemd_is_notified_of_readiness_health_and_stopping(void **state) {
     close(notify);
 }
 
-/* Waits for the next notification other than a watchdog keep-alive. The string is valid until the next call.
- */
+/* Waits for the next notification other than a watchdog keep-alive. The string is valid until the next
+ * call. */
 static const char *next_notification(int fd) {
     static char text[1024];
     do {

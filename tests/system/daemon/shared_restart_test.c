@@ -1,5 +1,5 @@
-/* Checks that the members of a shared world survive a restart of the daemon together, with the same results.
- */
+/* Checks that the members of a shared world survive a restart of the daemon together, with the same
+ * results. */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>

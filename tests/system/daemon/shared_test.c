@@ -123,8 +123,8 @@ static void a_member_that_joins_takes_part_in_the_next_frame_to_start(void **sta
 
 /* ---- Stragglers: members that have not submitted within the straggler timeout */
 
-/* Plays frames until one includes both members. On a busy machine, the second to submit can miss the timeout.
- */
+/* Plays frames until one includes both members. On a busy machine, the second to submit can miss the
+ * timeout. */
 static void synchronize(struct walker *first, struct walker *second) {
     AWAIT(!(step_together(first, second)->flags & JOSTLE_OUTPUT_PARTIAL));
 }

@@ -59,8 +59,8 @@ const char *load_text(const char *path) {
 }
 
 void save_bytes(const char *path, const void *bytes, size_t size_bytes) {
-    /* Replace the file, because some file systems flush one that is truncated and rewritten, which is slow.
-     */
+    /* Replace the file, because some file systems flush one that is truncated and rewritten, which is
+     * slow. */
     (void)unlink(path);
     const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     assert_int_equal(write(fd, bytes, size_bytes), size_bytes);
