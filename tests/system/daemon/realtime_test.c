@@ -73,14 +73,14 @@ static void locking_commits_no_memory_that_is_only_reserved(void **state) {
     assert_int_not_equal(locked_kib, 0);
     struct game game = game_open(100, (jostle_options){.max_agents = 100000});
     game_play(&game, 1);
-    assert_real_in_range(status_kib(*state, "VmRSS"), 0,
-                         resident_kib + (status_kib(*state, "VmLck") - locked_kib) / 2 - 1);
+    assert_real_in_range(status_kib(*state, "VmRSS") - resident_kib, -resident_kib,
+                         0.5 * (double)(status_kib(*state, "VmLck") - locked_kib) - 1);
     test_daemon_reload(*state, "");
     assert_int_equal(status_kib(*state, "VmLck"), 0);
     test_daemon_reload(*state, "lock_memory: yes");
     assert_in_range(status_kib(*state, "VmLck"), locked_kib + 1, UINT64_MAX);
-    assert_real_in_range(status_kib(*state, "VmRSS"), 0,
-                         resident_kib + (status_kib(*state, "VmLck") - locked_kib) / 2 - 1);
+    assert_real_in_range(status_kib(*state, "VmRSS") - resident_kib, -resident_kib,
+                         0.5 * (double)(status_kib(*state, "VmLck") - locked_kib) - 1);
     game_close(&game);
 }
 

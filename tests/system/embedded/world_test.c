@@ -236,8 +236,7 @@ static void a_child_forked_while_another_thread_opens_a_world_can_open_its_own(v
         if (child == 0) {
             jostle_world *world = NULL;
             alarm(5);
-            _exit(jostle_open(&(jostle_options){.size = sizeof(jostle_options), .max_agents = 1}, &world) !=
-                  JOSTLE_OK);
+            _exit(-jostle_open(&(jostle_options){.size = sizeof(jostle_options), .max_agents = 1}, &world));
         }
         status = await_exit(child);
     }
