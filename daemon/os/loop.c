@@ -191,7 +191,7 @@ static int dispatch(struct loop *loop, uint64_t token) {
 }
 
 bool loop_run_once(struct loop *loop, struct error *error) {
-    uint64_t tokens[EVENTS_PER_WAIT];
+    uint64_t tokens[EVENTS_PER_WAIT] = {0};
     const int count = loop->uses_uring ? uring_wait_for_tokens(&loop->ring, tokens)
                                        : epoll_wait_for_tokens(loop->epoll_fd, tokens);
     int err = count < 0 ? count : 0;

@@ -103,8 +103,9 @@ bool connection_reply(const struct connection *connection, const void *bytes, si
  * that is empty or still mapped. Any other descriptor is left for the cleanup queue. */
 void connection_close_received(struct connection *connection);
 
-/* For the cleanup queue. */
-void connection_free(void *connection);
+/* Closes and frees the connection, which is the context. Closing can be slow, so this is for the cleanup
+ * queue. */
+void connection_free(void *context);
 
 /* Sets the status that the peer receives for an error that has already been described. Returns false. */
 static inline bool fail_with_status(struct error *error, jostle_status status) {

@@ -67,9 +67,10 @@ struct server {
     uint64_t last_quota_mark;
 };
 
-#define FOR_EACH_WORLD(entry, server) \
-    for (struct world_entry *entry = TAILQ_FIRST(&(server)->worlds); entry; (entry) = TAILQ_NEXT(entry, link))
+#define FOR_EACH_WORLD(entry, server)                                          \
+    for (struct world_entry * (entry) = TAILQ_FIRST(&(server)->worlds); entry; \
+         (entry) = TAILQ_NEXT(entry, link))
 
-#define FOR_EACH_CLIENT(client, entry)                                         \
-    for (struct world_client *client = TAILQ_FIRST(&(entry)->clients); client; \
+#define FOR_EACH_CLIENT(client, entry)                                            \
+    for (struct world_client * (client) = TAILQ_FIRST(&(entry)->clients); client; \
          (client) = TAILQ_NEXT(client, link))

@@ -1,9 +1,9 @@
-/* Merges the records of a shared world's members into one frame, as if one process had submitted them all, and
- * splits the results and events among the members again.
+/* Merges the records of a shared world's members into one frame, as if one process had submitted them all,
+ * and splits the results and events among the members again.
  *
  * Threads: the tasks of a pass may run at once. Every other call needs the merge to itself.
- * Trust:   one member's invalid record must not fail the frame for the others, so every record that could make the
- *          solver reject the whole frame is checked here. The solver rejects invalid agents one by one. */
+ * Trust:   one member's invalid record must not fail the frame for the others, so every record that could
+ * make the solver reject the whole frame is checked here. The solver rejects invalid agents one by one. */
 #pragma once
 #include "daemon/world/participants.h"
 #include "daemon/world/workspace.h"
@@ -17,8 +17,8 @@ struct merge {
     uint32_t event_count; /* that the solver has reported */
 };
 
-/* These return the task count of the next pass, or 0 at the end. Merging fails the participants whose records are
- * invalid or do not fit, and is repeated without them. */
+/* These return the task count of the next pass, or 0 at the end. Merging fails the participants whose records
+ * are invalid or do not fit, and is repeated without them. */
 uint32_t merge_next_pass(struct merge *merge);
 uint32_t split_next_pass(struct merge *merge, uint32_t event_count);
 

@@ -33,8 +33,8 @@ struct participants {
     struct participant *each;
 };
 
-#define FOR_EACH_PARTICIPANT(name, participants)          \
-    for (struct participant *name = (participants)->each; \
+#define FOR_EACH_PARTICIPANT(name, participants)             \
+    for (struct participant * (name) = (participants)->each; \
          (name) < (participants)->each + (participants)->count; (name)++)
 
 static inline bool participant_is_late(const struct participant *participant) {
