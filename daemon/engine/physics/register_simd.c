@@ -30,6 +30,7 @@ INLINE lanes3 from_game_axes(const struct step_params *params, const lanes xyz[3
     return params->z_axis == 2 ? (lanes3){xyz[0], xyz[1], xyz[2]} : (lanes3){xyz[0], xyz[2], xyz[1]};
 }
 
+/* Each load reads four adjacent words of the records, so some of these arrays hold several fields. */
 INLINE struct input_block load_inputs(const struct step_params *params, const struct staged_agent *staged,
                                       const uint32_t *indices) {
     const char *first = (const char *)staged;

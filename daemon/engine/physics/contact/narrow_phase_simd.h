@@ -81,8 +81,8 @@ INLINE lanes avbd_force(const struct block_context *context, const uint32_t *row
     return force;
 }
 
-/* Adds one contact to the sums, and returns the agent's share of its push in world units. Under PBD, push =
- * max(0, DAMPING * (depth + closing) + (STIFFNESS - DAMPING) * max(0, depth)). */
+/* Adds one contact to the sums, and returns the agent's share of its push in world units. Under PBD,
+ * push = max(0, DAMPING * (depth + closing) + (STIFFNESS - DAMPING) * max(0, depth)). */
 INLINE lanes add_contact(const struct block_context *context, const uint32_t *row,
                          const struct contact *contact, bool planar, struct contact_sums *sums) {
     const struct step_params *params = context->params;
@@ -195,7 +195,7 @@ INLINE void add_simple_pairs(const struct block_context *context, struct contact
 
 /* ---- Full pairs: the 3D capsule test, with CCD, stacking, soft allies and friction ---- */
 
-#define FAR_APART (-1e15f)
+#define FAR_APART (-1e15f) /* the depth of a pair that cannot touch */
 
 /* Two upright capsules. `delta` is the centre of the agent's lower sphere minus that of the neighbour's. */
 struct capsules {
@@ -250,8 +250,8 @@ INLINE struct separation_mode find_normal(const struct block_context *context, c
                                           const struct surface surfaces[2], struct contact *contact) {
     const lanes3 delta = pair->delta;
     const lanes gap = spine_gap(pair, delta.z), height = lanes_abs(gap);
-    const lanes planar_squared = delta.x * delta.x + delta.y * delta.y, planar = lanes_sqrt(planar_squared);
-    const lanes distance = lanes_at_least(lanes_sqrt(planar_squared + gap * gap), TINY_LENGTH);
+    const lanes xy_squared = delta.x * delta.x + delta.y * delta.y, xy_distance = lanes_sqrt(xy_squared);
+    const lanes distance = lanes_at_least(lanes_sqrt(xy_squared + gap * gap), TINY_LENGTH);
     const words above = lanes_over(gap, 0.0f), side_by_side = lanes_equal(gap, lanes_zero());
     const words upper_flies = words_select(above, flying[0], flying[1]);
     const words upper_stacks = words_select(above, surfaces[0].stacks, surfaces[1].stacks);
@@ -261,15 +261,15 @@ INLINE struct separation_mode find_normal(const struct block_context *context, c
     mode.sideways = side_by_side | ~(upper_flies | upper_stacks);
     mode.upward = ~mode.sideways & ~upper_flies & lanes_less_equal(slope_cosine * distance, height);
     mode.supported = mode.upward & above;
-    const lanes3 direction = planar_normal(context, row, delta, planar);
-    const lanes outward = planar / distance, upward = gap / distance;
+    const lanes3 direction = planar_normal(context, row, delta, xy_distance);
+    const lanes outward = xy_distance / distance, upward = gap / distance;
     mode.normal_z = upward;
 
-    const lanes offset = lanes_select(mode.sideways, height, planar);
+    const lanes offset = lanes_select(mode.sideways, height, xy_distance);
     const lanes needed = lanes_select(side_by_side, pair->radius, required_distance(pair->radius, offset));
     const lanes axis_depth =
-        lanes_select(lanes_less(offset, pair->radius), needed - lanes_select(mode.sideways, planar, height),
-                     lanes_splat(FAR_APART));
+        lanes_select(lanes_less(offset, pair->radius),
+                     needed - lanes_select(mode.sideways, xy_distance, height), lanes_splat(FAR_APART));
     contact->depth = lanes_select(mode.sideways | mode.upward, axis_depth, pair->radius - distance);
     const lanes3 vertical = {lanes_zero(), lanes_zero(), lanes_select(above, lanes_one(), -lanes_one())};
     const lanes3 slanted = {direction.x * outward, direction.y * outward, upward};
