@@ -131,7 +131,10 @@ static int receive(struct store_link *link, struct message *message) {
 static jostle_status receive_reply(struct store_link *link, const struct message *message) {
     const struct store_reply *reply = &link->reply;
     link->is_reply_pending = false;
-    message_read(message, &link->reply, sizeof link->reply);
+    if (!message_read(message, &link->reply, sizeof link->reply)) {
+        disconnect(link);
+        return client_fail_message(message);
+    }
     if (reply->stats.epochs.current) update_info(link, &reply->stats);
     if (reply->status == JOSTLE_E_UNAVAILABLE) disconnect(link);
     return reply->status ? client_fail_refusal(reply->status, reply->text, sizeof reply->text) : JOSTLE_OK;
