@@ -48,11 +48,16 @@ static jostle_status start_thread(struct local_recording *recording) {
                        error->status == JOSTLE_E_STORAGE ? "cannot write the recording: " : "", error->text);
 }
 
-static jostle_status start(struct local_recording *recording, struct frame_fanout *fanout, const struct world_settings *settings) {
+static jostle_status start(struct local_recording *recording, struct frame_fanout *fanout,
+                           const struct world_settings *settings) {
     jostle_status status = record_file_open(&recording->path, &recording->fd);
     if (status != JOSTLE_OK) return status;
-    const struct recorder_setup setup = {.fanout = fanout, .world = describe_recorded_world(settings, NULL), .fd = recording->fd,
-                                         .stop_fd = -1, .notify = on_event, .context = recording};
+    const struct recorder_setup setup = {.fanout = fanout,
+                                         .world = describe_recorded_world(settings, NULL),
+                                         .fd = recording->fd,
+                                         .stop_fd = -1,
+                                         .notify = on_event,
+                                         .context = recording};
     if (!recorder_open(&recording->recorder, &setup)) return client_fail_errno("set up the recording");
     status = start_thread(recording);
     if (status != JOSTLE_OK) recorder_close(&recording->recorder);
@@ -66,7 +71,8 @@ static void free_recording(struct local_recording *recording) {
     free(recording);
 }
 
-jostle_status local_recording_open(struct frame_fanout *fanout, const struct world_settings *settings, struct local_recording **recording) {
+jostle_status local_recording_open(struct frame_fanout *fanout, const struct world_settings *settings,
+                                   struct local_recording **recording) {
     char *path = NULL;
     *recording = NULL;
     jostle_status status = record_file_wanted(&path);

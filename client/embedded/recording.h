@@ -1,5 +1,5 @@
-/* Records an embedded world to the file that JOSTLE_RECORD names, on a thread of its own. The game's thread never
- * writes the file, because a write can block, or raise SIGPIPE or SIGXFSZ.
+/* Records an embedded world to the file that JOSTLE_RECORD names, on a thread of its own. The game's thread
+ * never writes the file, because a write can block, or raise SIGPIPE or SIGXFSZ.
  *
  * Threads: the game's. Every function accepts NULL for a world that is not recorded. */
 #pragma once
@@ -8,9 +8,10 @@
 
 struct local_recording;
 
-/* Sets `recording` to NULL if nothing is to be recorded. It waits until a file has its first block, so that a full
- * disk fails the open. */
-jostle_status local_recording_open(struct frame_fanout *fanout, const struct world_settings *settings, struct local_recording **recording);
+/* Sets `recording` to NULL if nothing is to be recorded. It waits until a file has its first block, so that a
+ * full disk fails the open. */
+jostle_status local_recording_open(struct frame_fanout *fanout, const struct world_settings *settings,
+                                   struct local_recording **recording);
 
 /* As jostle_check_recording. */
 jostle_status local_recording_check(const struct local_recording *recording);
@@ -18,5 +19,6 @@ jostle_status local_recording_check(const struct local_recording *recording);
 /* Waits until the queued frames are written. The fan-out must have been closed. */
 void local_recording_close(struct local_recording *recording);
 
-/* For a forked child, which lacks the thread and may have inherited the queue's lock. It only closes descriptors. */
+/* For a forked child, which lacks the thread and may have inherited the queue's lock. It only closes
+ * descriptors. */
 void local_recording_abandon(const struct local_recording *recording);

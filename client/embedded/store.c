@@ -1,11 +1,14 @@
-/* <jostle/store.h> without a daemon. No store ever opens, but a game that calls these functions still links. */
+/* <jostle/store.h> without a daemon. No store ever opens, but a game that calls these functions still links.
+ */
 #include "jostle/store.h"
 
 #include "client/lib/error.h"
 
 static jostle_status fail_without_daemon(const char *function) {
     return client_fail(JOSTLE_E_UNAVAILABLE,
-                       "%s: the world store needs the daemon, and this is libjostle-embedded; link libjostle, or keep the entities in the game", function);
+                       "%s: the world store needs the daemon, and this is libjostle-embedded; link "
+                       "libjostle, or keep the entities in the game",
+                       function);
 }
 
 /* NOLINTBEGIN(readability-non-const-parameter): the header fixes the types. */

@@ -22,7 +22,10 @@ static jostle_status choose_thread_count(uint32_t *count) {
     if (*count == 0 && text) {
         const unsigned long value = strtoul(text, NULL, 10);
         if (text[strspn(text, "0123456789")] != '\0' || value > MAX_THREADS)
-            return client_fail(JOSTLE_E_INVALID, "JOSTLE_THREADS is \"%.32s\"; it must be from 1 to %d, or 0 for one on each CPU", text, MAX_THREADS);
+            return client_fail(
+                JOSTLE_E_INVALID,
+                "JOSTLE_THREADS is \"%.32s\"; it must be from 1 to %d, or 0 for one on each CPU", text,
+                MAX_THREADS);
         *count = (uint32_t)value;
     }
     if (*count == 0) *count = port_cpu_count();
@@ -30,21 +33,26 @@ static jostle_status choose_thread_count(uint32_t *count) {
     return JOSTLE_OK;
 }
 
-/* A child that was forked while another thread held the lock would inherit it locked, with no thread to unlock it.
- * The child has only one thread, and none of the pools' workers, so it can simply start afresh. */
+/* A child that was forked while another thread held the lock would inherit it locked, with no thread to
+ * unlock it. The child has only one thread, and none of the pools' workers, so it can simply start afresh. */
 static void reset_in_child(void) {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     newest = NULL;
 }
 
-__attribute__((constructor)) static void register_fork_handler(void) { (void)pthread_atfork(NULL, NULL, reset_in_child); }
+__attribute__((constructor)) static void register_fork_handler(void) {
+    (void)pthread_atfork(NULL, NULL, reset_in_child);
+}
 
 static jostle_status start_pool(uint32_t thread_count) {
     struct thread_pool *threads = malloc(sizeof *threads);
     if (!threads) return client_fail_errno("allocate a world");
-    *threads = (struct thread_pool){.pool = pool_create("jostle", thread_count, ENGINE_STACK_BYTES), .thread_count = thread_count, .process = getpid()};
+    *threads = (struct thread_pool){.pool = pool_create("jostle", thread_count, ENGINE_STACK_BYTES),
+                                    .thread_count = thread_count,
+                                    .process = getpid()};
     if (!threads->pool) {
-        const jostle_status status = client_fail(JOSTLE_E_SYSTEM, "cannot start %u threads: %s", thread_count, strerror(errno));
+        const jostle_status status =
+            client_fail(JOSTLE_E_SYSTEM, "cannot start %u threads: %s", thread_count, strerror(errno));
         free(threads);
         return status;
     }

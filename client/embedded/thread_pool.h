@@ -1,5 +1,5 @@
-/* The worker threads that a process's worlds share. They start with the first world and end with the last, so a game
- * may unload the library once it has closed its worlds.
+/* The worker threads that a process's worlds share. They start with the first world and end with the last, so
+ * a game may unload the library once it has closed its worlds.
  *
  * Threads: any. */
 #pragma once

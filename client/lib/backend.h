@@ -1,6 +1,6 @@
-/* The interface between the library's public functions and whatever solves the frames. libjostle implements it in
- * client/lib/daemon/, by talking to jostled. libjostle-embedded implements it in client/embedded/, with an engine in
- * the game's process. An implementation embeds the two structs below at the start of its own.
+/* The interface between the library's public functions and whatever solves the frames. libjostle implements
+ * it in client/lib/daemon/, by talking to jostled. libjostle-embedded implements it in client/embedded/, with
+ * an engine in the game's process. An implementation embeds the two structs below at the start of its own.
  *
  * Threads: one at a time for each back end.
  * Errors:  a failed call leaves its message in jostle_last_error(). */
@@ -39,13 +39,16 @@ void backend_collect_levels(struct backend *backend);
 
 /* ---- Each back end implements the rest. Only the first three functions and backend_sleep may block. */
 
-/* In `options`, an empty name or preset is NULL. `requested` holds the other options, where zero means the default. */
-jostle_status backend_open(const jostle_options *options, const struct world_params *requested, struct backend **backend);
+/* In `options`, an empty name or preset is NULL. `requested` holds the other options, where zero means the
+ * default. */
+jostle_status backend_open(const jostle_options *options, const struct world_params *requested,
+                           struct backend **backend);
 
 /* Frees the levels too. */
 void backend_close(struct backend *backend);
 
-jostle_status backend_create_level(struct backend *backend, const jostle_geometry *geometry, jostle_level **level);
+jostle_status backend_create_level(struct backend *backend, const jostle_geometry *geometry,
+                                   jostle_level **level);
 
 /* Returns false if the level cannot be freed yet. */
 bool backend_try_free_level(struct backend *backend, jostle_level *level);
@@ -56,8 +59,8 @@ void backend_submit(struct backend *backend, jostle_level *level);
 /* Whether a frame with this level, which may be NULL, will be solved without calls to backend_advance. */
 bool backend_is_ready(const struct backend *backend, const jostle_level *level);
 
-/* Takes the next step toward being ready, such as reconnecting or uploading the level. Call it only while a frame is
- * waited for. A level that is refused is reported once, and the next call tries it again. */
+/* Takes the next step toward being ready, such as reconnecting or uploading the level. Call it only while a
+ * frame is waited for. A level that is refused is reported once, and the next call tries it again. */
 jostle_status backend_advance(struct backend *backend, jostle_level *level);
 
 /* Makes poll_fd readable. */
@@ -66,8 +69,8 @@ void backend_signal(struct backend *backend);
 /* Handles everything that has arrived, after which poll_fd is not readable. */
 jostle_status backend_drain(struct backend *backend);
 
-/* Sleeps until something arrives, a signal comes or the deadline passes. Sets `is_drained` if it has also done the
- * work of backend_drain. */
+/* Sleeps until something arrives, a signal comes or the deadline passes. Sets `is_drained` if it has also
+ * done the work of backend_drain. */
 jostle_status backend_sleep(struct backend *backend, uint64_t deadline_ns, bool *is_drained);
 
 /* As jostle_check_recording. */

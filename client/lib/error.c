@@ -25,7 +25,9 @@ jostle_status client_fail_errno(const char *action) {
     return client_fail(JOSTLE_E_SYSTEM, "cannot %s: %s", action, strerror(errno));
 }
 
-jostle_status client_fail_error(const struct error *error) { return client_fail(error->status, "%s", error->text); }
+jostle_status client_fail_error(const struct error *error) {
+    return client_fail(error->status, "%s", error->text);
+}
 
 jostle_status client_fail_refusal(int32_t status, const char *text, size_t text_bytes) {
     const bool is_known = status < JOSTLE_OK && status >= JOSTLE_E_IN_DOUBT;

@@ -6,8 +6,10 @@
 #include "jostle.h"
 #include "shm/base/error.h"
 
-/* These store the message and return the status, so that a function can end with `return client_fail(...)`. */
-jostle_status client_fail(jostle_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* These store the message and return the status, so that a function can end with `return client_fail(...)`.
+ */
+jostle_status client_fail(jostle_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 jostle_status client_fail_errno(const char *action);
 jostle_status client_fail_error(const struct error *error);
 

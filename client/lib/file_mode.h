@@ -6,7 +6,9 @@
 
 enum { PRIVATE_MODE = S_IRUSR | S_IWUSR };
 
-/* Removes a regular file's permissions beyond `allowed`, and leaves a pipe or a device alone. Returns false, with errno, if the file is another user's and stays more open. For the owner, fchmod fails only on a file system without permissions, such as FAT, and that is accepted. */
+/* Removes a regular file's permissions beyond `allowed`, and leaves a pipe or a device alone. Returns false,
+ * with errno, if the file is another user's and stays more open. For the owner, fchmod fails only on a file
+ * system without permissions, such as FAT, and that is accepted. */
 static inline bool restrict_file_mode(int fd, mode_t allowed) {
     struct stat file;
     if (fstat(fd, &file) < 0) return false;

@@ -8,8 +8,8 @@ jostle_status record_file_wanted(char **path);
 /* If the file is in use, this replaces `path` with the numbered name that it opens instead. */
 jostle_status record_file_open(char **path, int *fd);
 
-/* Returns the result for jostle_check_recording. `failure` says why the recording has ended, and `loss` why it lacks
- * frames. Each is NULL if it does not apply. */
+/* Returns the result for jostle_check_recording. `failure` says why the recording has ended, and `loss` why
+ * it lacks frames. Each is NULL if it does not apply. */
 jostle_status record_file_status(const char *path, const char *failure, const char *loss);
 
 #define WRITER_WAS_BEHIND "its writer could not keep up"
@@ -19,6 +19,6 @@ jostle_status record_file_status(const char *path, const char *failure, const ch
 /* Returns the variable's value, or NULL. */
 const char *record_variable(void);
 
-/* Opens a file for writing, and locks other worlds and other users out of it. Returns -1 with errno, which is EEXIST
- * if the file is in use, and EPERM if it cannot be made private. */
+/* Opens a file for writing, and locks other worlds and other users out of it. Returns -1 with errno, which is
+ * EEXIST if the file is in use, and EPERM if it cannot be made private. */
 int record_open_exclusive(const char *name);

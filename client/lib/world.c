@@ -12,14 +12,17 @@
 /* Points the option at a copy, or sets it to NULL if it is empty. */
 static jostle_status copy_text(const char *option, const char **text, char copy[WIRE_NAME_BYTES]) {
     const size_t length = *text ? strnlen(*text, WIRE_NAME_BYTES) : 0;
-    if (length == WIRE_NAME_BYTES) return client_fail(JOSTLE_E_INVALID, "%s is longer than %d bytes", option, WIRE_NAME_BYTES - 1);
+    if (length == WIRE_NAME_BYTES)
+        return client_fail(JOSTLE_E_INVALID, "%s is longer than %d bytes", option, WIRE_NAME_BYTES - 1);
     *text = length > 0 ? memcpy(copy, *text, length + 1) : NULL;
     return JOSTLE_OK;
 }
 
 static jostle_status read_options(jostle_world *world, const jostle_options *given) {
     jostle_options *options = &world->options;
-    jostle_status status = given ? sized_struct_read(SIZED_STRUCT("options", jostle_options, simulation_version), given, options) : JOSTLE_OK;
+    jostle_status status =
+        given ? sized_struct_read(SIZED_STRUCT("options", jostle_options, simulation_version), given, options)
+              : JOSTLE_OK;
     if (status == JOSTLE_OK && options->reserved)
         status = client_fail(JOSTLE_E_INVALID, "options.reserved is %u; it must be 0", options->reserved);
     if (status == JOSTLE_OK) status = copy_text("name", &options->name, world->name);
@@ -28,19 +31,19 @@ static jostle_status read_options(jostle_world *world, const jostle_options *giv
 
 /* Each row is a member of jostle_options, and the member of struct world_params that it stands for. */
 #define CAPACITY_OPTION(id, name, ...) OPTION(max_##name, capacity.name)
-#define WORLD_OPTIONS \
-    OPTION(substeps, settings.substeps) \
-    OPTION(solver, settings.solver) \
-    OPTION(gravity, settings.gravity) \
-    OPTION(units_per_metre, settings.units_per_metre) \
-    OPTION(up_axis, settings.up_axis) \
-    OPTION(flags, settings.flags) \
-    OPTION(sweeps, settings.avbd.sweeps) \
-    OPTION(avbd_penalty, settings.avbd.penalty) \
-    OPTION(avbd_alpha, settings.avbd.alpha) \
-    OPTION(avbd_beta, settings.avbd.beta) \
+#define WORLD_OPTIONS                                  \
+    OPTION(substeps, settings.substeps)                \
+    OPTION(solver, settings.solver)                    \
+    OPTION(gravity, settings.gravity)                  \
+    OPTION(units_per_metre, settings.units_per_metre)  \
+    OPTION(up_axis, settings.up_axis)                  \
+    OPTION(flags, settings.flags)                      \
+    OPTION(sweeps, settings.avbd.sweeps)               \
+    OPTION(avbd_penalty, settings.avbd.penalty)        \
+    OPTION(avbd_alpha, settings.avbd.alpha)            \
+    OPTION(avbd_beta, settings.avbd.beta)              \
     OPTION(straggler_timeout_ms, straggler_timeout_ms) \
-    OPTION(max_agents, capacity.agents) \
+    OPTION(max_agents, capacity.agents)                \
     OPTIONAL_ARRAYS(CAPACITY_OPTION)
 
 static struct world_params requested_params(const jostle_options *options) {
@@ -101,7 +104,8 @@ jostle_status jostle_check_recording(jostle_world *world) {
 
 jostle_status jostle_set_threads(uint32_t count) {
     if (count > MAX_THREADS)
-        return client_fail(JOSTLE_E_INVALID, "jostle_set_threads: count is %u; it must be at most %d", count, MAX_THREADS);
+        return client_fail(JOSTLE_E_INVALID, "jostle_set_threads: count is %u; it must be at most %d", count,
+                           MAX_THREADS);
     backend_set_threads(count);
     return JOSTLE_OK;
 }
@@ -117,13 +121,15 @@ jostle_level *world_next_level(const jostle_world *world) {
 void world_signal_if_due(jostle_world *world) {
     struct backend *backend = world->backend;
     if (!world->is_polled || world->waited == world->submitted) return;
-    if (ring_solved(&backend->ring) > world->waited || !backend_is_ready(backend, world_next_level(world))) backend_signal(backend);
+    if (ring_solved(&backend->ring) > world->waited || !backend_is_ready(backend, world_next_level(world)))
+        backend_signal(backend);
 }
 
 int jostle_fd(jostle_world *world) {
     if (!world) return client_fail(JOSTLE_E_INVALID, "jostle_fd: world is NULL");
     if (world->backend->poll_fd < 0)
-        return client_fail(JOSTLE_E_UNAVAILABLE, "this system has no descriptors; poll with jostle_wait and 0 ms");
+        return client_fail(JOSTLE_E_UNAVAILABLE,
+                           "this system has no descriptors; poll with jostle_wait and 0 ms");
     if (!world->is_polled) {
         world->is_polled = true;
         ring_ask_for_wake(&world->backend->ring, true);
@@ -134,10 +140,13 @@ int jostle_fd(jostle_world *world) {
 
 /* ---- Levels */
 
-jostle_status jostle_create_level(jostle_world *world, const jostle_geometry *geometry, jostle_level **level) {
-    if (!world || !level) return client_fail(JOSTLE_E_INVALID, "jostle_create_level: %s is NULL", world ? "level" : "world");
+jostle_status jostle_create_level(jostle_world *world, const jostle_geometry *geometry,
+                                  jostle_level **level) {
+    if (!world || !level)
+        return client_fail(JOSTLE_E_INVALID, "jostle_create_level: %s is NULL", world ? "level" : "world");
     jostle_geometry copy;
-    jostle_status status = sized_struct_read(SIZED_STRUCT("geometry", jostle_geometry, meshes), geometry, &copy);
+    jostle_status status =
+        sized_struct_read(SIZED_STRUCT("geometry", jostle_geometry, meshes), geometry, &copy);
     if (status == JOSTLE_OK) status = backend_create_level(world->backend, &copy, level);
     world_signal_if_due(world);
     return status;
@@ -149,4 +158,6 @@ void jostle_destroy_level(jostle_level *level) {
     backend_collect_levels(level->backend);
 }
 
-const jostle_level_info *jostle_get_level_info(const jostle_level *level) { return level ? &level->info : NULL; }
+const jostle_level_info *jostle_get_level_info(const jostle_level *level) {
+    return level ? &level->info : NULL;
+}

@@ -31,6 +31,7 @@ struct jostle_world {
 /* Returns the level of the oldest unsolved frame, or NULL. */
 jostle_level *world_next_level(const jostle_world *world);
 
-/* Draining the back end also consumes the wake-ups for later frames, and the sign that a daemon is gone. So this makes
- * jostle_fd readable again if the game has a frame to collect, or must call jostle_wait for one to make progress. */
+/* Draining the back end also consumes the wake-ups for later frames, and the sign that a daemon is gone. So
+ * this makes jostle_fd readable again if the game has a frame to collect, or must call jostle_wait for one to
+ * make progress. */
 void world_signal_if_due(jostle_world *world);

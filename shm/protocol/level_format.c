@@ -31,7 +31,8 @@ struct packer {
     struct error *error;
 };
 
-static bool try_put(struct packer *packer, const char *name, const void *items, uint64_t count, uint64_t item_bytes) {
+static bool try_put(struct packer *packer, const char *name, const void *items, uint64_t count,
+                    uint64_t item_bytes) {
     const uint64_t offset = packer->offset;
     if (!items) return error_set(packer->error, "%s%s is NULL", packer->prefix, name);
     if (!blob_advance(&packer->offset, count, item_bytes, MAX_LEVEL_BLOB_BYTES))
@@ -39,13 +40,16 @@ static bool try_put(struct packer *packer, const char *name, const void *items, 
                          packer->prefix, name, (unsigned)(MAX_LEVEL_BLOB_BYTES >> 30));
     if (!packer->write || packer->write(packer->context, items, count * item_bytes, offset)) return true;
     if (errno == EFAULT)
-        return error_set(packer->error, "%s%s is shorter than its count, or is a bad pointer", packer->prefix, name);
+        return error_set(packer->error, "%s%s is shorter than its count, or is a bad pointer", packer->prefix,
+                         name);
     return error_set_status(packer->error, JOSTLE_E_SYSTEM, "cannot copy the level: %s", strerror(errno));
 }
 
 /* Does nothing after an earlier failure. */
-static void put(struct packer *packer, const char *name, const void *items, uint64_t count, uint64_t item_bytes) {
-    if (!packer->has_failed && count > 0) packer->has_failed = !try_put(packer, name, items, count, item_bytes);
+static void put(struct packer *packer, const char *name, const void *items, uint64_t count,
+                uint64_t item_bytes) {
+    if (!packer->has_failed && count > 0)
+        packer->has_failed = !try_put(packer, name, items, count, item_bytes);
 }
 
 static void put_heightfield_record(struct packer *packer, const jostle_heightfield *field) {
@@ -100,8 +104,10 @@ static void put_geometry(struct packer *packer, const jostle_geometry *geometry)
     }
 }
 
-bool level_pack(const jostle_geometry *geometry, level_writer *write, void *context, uint64_t *size_bytes, struct error *error) {
-    if (geometry->heightfield_count && !geometry->heightfields) return error_set(error, "heightfields is NULL");
+bool level_pack(const jostle_geometry *geometry, level_writer *write, void *context, uint64_t *size_bytes,
+                struct error *error) {
+    if (geometry->heightfield_count && !geometry->heightfields)
+        return error_set(error, "heightfields is NULL");
     if (geometry->mesh_count && !geometry->meshes) return error_set(error, "meshes is NULL");
     struct packer packer = {.write = write, .context = context, .error = error};
     put_geometry(&packer, geometry);
@@ -183,21 +189,23 @@ static bool read_records(struct reader *reader, jostle_geometry *geometry, struc
 }
 
 static bool read_arrays(struct reader *reader, struct records records, jostle_geometry *geometry,
-                                 struct error *error) {
+                        struct error *error) {
     jostle_heightfield *fields = calloc(geometry->heightfield_count + 1, sizeof *fields);
     jostle_mesh *meshes = calloc(geometry->mesh_count + 1, sizeof *meshes);
     geometry->heightfields = fields;
     geometry->meshes = meshes;
-    if (!fields || !meshes) return error_set_status(error, JOSTLE_E_SYSTEM, "there is no memory to unpack the level");
+    if (!fields || !meshes)
+        return error_set_status(error, JOSTLE_E_SYSTEM, "there is no memory to unpack the level");
     for (uint32_t i = 0; i < geometry->heightfield_count; i++)
         if (!read_heightfield(reader, &records.fields[i], i, &fields[i], error)) return false;
     for (uint32_t i = 0; i < geometry->mesh_count; i++)
         if (!read_mesh(reader, &records.meshes[i], i, &meshes[i], error)) return false;
-    return reader->offset == reader->end || error_set(error, "the level has %" PRIu64 " bytes after its last array", reader->end - reader->offset);
+    return reader->offset == reader->end ||
+           error_set(error, "the level has %" PRIu64 " bytes after its last array",
+                     reader->end - reader->offset);
 }
 
-bool level_unpack(const void *blob, uint64_t size_bytes, jostle_geometry *geometry,
-                           struct error *error) {
+bool level_unpack(const void *blob, uint64_t size_bytes, jostle_geometry *geometry, struct error *error) {
     struct reader reader = {.bytes = blob, .end = size_bytes};
     jostle_geometry read = {.size = sizeof read};
     struct records records = {0};

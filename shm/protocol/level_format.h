@@ -1,9 +1,10 @@
-/* Serialises a level's geometry into one block of bytes, called a blob, and reads it back. A client sends the blob to
- * the daemon, a recording stores it, and the level's hash is computed from it.
+/* Serialises a level's geometry into one block of bytes, called a blob, and reads it back. A client sends the
+ * blob to the daemon, a recording stores it, and the level's hash is computed from it.
  *
- * A blob holds, in order: the header, the obstacles, the planes, a record for each heightfield, a record for each
- * mesh, each heightfield's heights and holes, and each mesh's vertices and indices. Every array is padded with zeros
- * to a multiple of 8 bytes. There are no offsets, so arrays cannot overlap, and equal geometry gives an equal blob.
+ * A blob holds, in order: the header, the obstacles, the planes, a record for each heightfield, a record for
+ * each mesh, each heightfield's heights and holes, and each mesh's vertices and indices. Every array is
+ * padded with zeros to a multiple of 8 bytes. There are no offsets, so arrays cannot overlap, and equal
+ * geometry gives an equal blob.
  *
  * Trust: unpacking checks that every array lies inside the blob. level_build checks the values. */
 #pragma once
@@ -45,9 +46,10 @@ _Static_assert(sizeof(struct blob_header) == 24 && sizeof(struct blob_heightfiel
 typedef bool level_writer(void *context, const void *bytes, uint64_t size_bytes, uint64_t offset);
 
 /* Computes the blob's size, and writes the blob unless `write` is NULL. */
-bool level_pack(const jostle_geometry *geometry, level_writer *write, void *context, uint64_t *size_bytes, struct error *error);
+bool level_pack(const jostle_geometry *geometry, level_writer *write, void *context, uint64_t *size_bytes,
+                struct error *error);
 
-/* The blob must be aligned to 8 bytes, have at most MAX_LEVEL_BLOB_BYTES, stay unchanged, and outlive the geometry.
- * Release the geometry after a success. */
+/* The blob must be aligned to 8 bytes, have at most MAX_LEVEL_BLOB_BYTES, stay unchanged, and outlive the
+ * geometry. Release the geometry after a success. */
 bool level_unpack(const void *blob, uint64_t size_bytes, jostle_geometry *geometry, struct error *error);
 void level_unpack_release(jostle_geometry *geometry);

@@ -70,7 +70,8 @@ int message_receive(int socket, bool block, struct message *message, struct desc
     }
     const int flags = MSG_CMSG_CLOEXEC | (block ? 0 : MSG_DONTWAIT);
     ssize_t size_bytes = recvmsg(socket, &packet, flags);
-    /* If the peer closed with packets unread, the kernel reports that once, ahead of the packets that the peer sent. */
+    /* If the peer closed with packets unread, the kernel reports that once, ahead of the packets that the
+     * peer sent. */
     if (size_bytes < 0 && errno == ECONNRESET) size_bytes = recvmsg(socket, &packet, flags);
     if (size_bytes < 0) return errno == EINTR ? -EAGAIN : -errno;
     if (descriptors) take_descriptors(&packet, descriptors);

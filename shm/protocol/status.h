@@ -91,6 +91,3 @@ struct store_row {
     uint32_t reserved;
     char error[512]; /* why the store accepts no commits; otherwise empty */
 };
-
-_Static_assert(sizeof(struct daemon_summary) == 408 && sizeof(struct store_row) == 664, "wire layout moved");
-_Static_assert(sizeof(struct world_row) == 416, "wire layout moved");

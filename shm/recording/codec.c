@@ -32,7 +32,8 @@ static uint32_t coded_length(const struct recorded_frame *head, int array) {
 }
 
 static uint32_t coded_record_bytes(int array) {
-    return array == CODED_MEMBERS ? sizeof(struct recorded_member) : array_info((enum frame_array)array)->record_bytes;
+    return array == CODED_MEMBERS ? sizeof(struct recorded_member)
+                                  : array_info((enum frame_array)array)->record_bytes;
 }
 
 uint64_t frame_body_bound(const struct recorded_frame *head) {
@@ -87,7 +88,8 @@ static unsigned char mask_of(uint64_t word) {
     return (unsigned char)mask;
 }
 
-/* Sets the bit of each byte that differs in some record. Agents, handoffs and results fit evenly into a cache line, so for them it is one linear pass, which the compiler vectorises. */
+/* Sets the bit of each byte that differs in some record. Agents, handoffs and results fit evenly into a cache
+ * line, so for them it is one linear pass, which the compiler vectorises. */
 static void find_differences(const struct coded_group *group, const unsigned char *actual,
                              unsigned char *masks) {
     const size_t stride = group->record_bytes, end = group->count * stride, word_count = stride / TILE;
@@ -138,7 +140,7 @@ static unsigned char *encode_word(const struct coded_group *group, const unsigne
 
 /* Leaves the actual records in the group, and returns the end of the output. */
 static unsigned char *planes_encode(const struct coded_group *group, const unsigned char *actual,
-                             unsigned char *out) {
+                                    unsigned char *out) {
     const size_t word_count = group->record_bytes / TILE;
     unsigned char *masks = out;
     out += word_count;
@@ -150,7 +152,7 @@ static unsigned char *planes_encode(const struct coded_group *group, const unsig
 
 /* Returns the end of the input that it read, or NULL if that would pass `end`. */
 static const unsigned char *planes_decode(const struct coded_group *group, const unsigned char *in,
-                                   const unsigned char *end) {
+                                          const unsigned char *end) {
     const size_t stride = group->record_bytes, count = group->count;
     const unsigned char *masks = in;
     if ((size_t)(end - in) < stride / TILE) return NULL;
@@ -173,7 +175,8 @@ bool history_prepare(struct frame_history *history, const struct recorded_frame 
         const size_t count = coded_length(head, array), record_bytes = coded_record_bytes(array);
         const size_t known = head->flags & FRAME_KEY ? 0 : records->count;
         if (!array_reserve(records, count, record_bytes)) return false;
-        if (known < count) memset((char *)records->items + known * record_bytes, 0, (count - known) * record_bytes);
+        if (known < count)
+            memset((char *)records->items + known * record_bytes, 0, (count - known) * record_bytes);
         records->count = count;
     }
     return true;
@@ -190,14 +193,15 @@ struct coder {
 static struct coded_group group_at(const struct coder *coder, int array, uint32_t first) {
     const struct array *records = &coder->history->arrays[array];
     const uint32_t record_bytes = coded_record_bytes(array), left = (uint32_t)records->count - first;
-    return (struct coded_group){array, first, left < CODED_GROUP_RECORDS ? left : CODED_GROUP_RECORDS, record_bytes,
-                                (unsigned char *)records->items + (size_t)first * record_bytes};
+    return (struct coded_group){array, first, left < CODED_GROUP_RECORDS ? left : CODED_GROUP_RECORDS,
+                                record_bytes, (unsigned char *)records->items + (size_t)first * record_bytes};
 }
 
 static void code_group(struct coder *coder, struct coded_group group) {
     const struct recording_frame *frame = coder->frame;
     if (frame) {
-        const unsigned char *actual = group.array == CODED_MEMBERS ? (const void *)frame->members : frame->arrays[group.array];
+        const unsigned char *actual =
+            group.array == CODED_MEMBERS ? (const void *)frame->members : frame->arrays[group.array];
         coder->out = planes_encode(&group, actual + (size_t)group.first * group.record_bytes, coder->out);
     } else if (coder->in) {
         coder->in = planes_decode(&group, coder->in, coder->in_end);
@@ -210,17 +214,20 @@ static void code_array(struct coder *coder, int array) {
 }
 
 /* This does not call jostle_apply, which may copy more in a later release, while the format cannot change. */
-#define COPY_MOTION(to, from) \
-    (memcpy((to).position, (from).position, sizeof(to).position), memcpy((to).velocity, (from).velocity, sizeof(to).velocity), (to).carry = (from).carry)
+#define COPY_MOTION(to, from)                                     \
+    (memcpy((to).position, (from).position, sizeof(to).position), \
+     memcpy((to).velocity, (from).velocity, sizeof(to).velocity), (to).carry = (from).carry)
 
 /* An agent is predicted to start where its previous result ended, and its result to equal its start. */
 static void code_agents(struct coder *coder, uint32_t first) {
-    const struct coded_group agent_group = group_at(coder, ARRAY_AGENTS, first), result_group = group_at(coder, ARRAY_RESULTS, first);
+    const struct coded_group agent_group = group_at(coder, ARRAY_AGENTS, first),
+                             result_group = group_at(coder, ARRAY_RESULTS, first);
     jostle_agent *agents = (void *)agent_group.records;
     jostle_result *results = (void *)result_group.records;
     for (uint32_t i = 0; i < agent_group.count; i++) COPY_MOTION(agents[i], results[i]);
     code_group(coder, agent_group);
-    if (coder->history->arrays[ARRAY_HANDOFFS].count > 0) code_group(coder, group_at(coder, ARRAY_HANDOFFS, first));
+    if (coder->history->arrays[ARRAY_HANDOFFS].count > 0)
+        code_group(coder, group_at(coder, ARRAY_HANDOFFS, first));
     for (uint32_t i = 0; i < agent_group.count; i++) COPY_MOTION(results[i], agents[i]);
     code_group(coder, result_group);
 }
@@ -233,7 +240,8 @@ static void code_frame(struct coder *coder) {
         code_agents(coder, first);
 }
 
-size_t history_encode(struct frame_history *history, const struct recording_frame *frame, unsigned char *body) {
+size_t history_encode(struct frame_history *history, const struct recording_frame *frame,
+                      unsigned char *body) {
     struct coder coder = {.history = history, .frame = frame};
     coder.out = body;
     code_frame(&coder);
@@ -268,9 +276,13 @@ static uint64_t load_bytes(const unsigned char *bytes, size_t size_bytes) {
     return word;
 }
 
-static uint64_t xxh_round(uint64_t lane, uint64_t word) { return rotate(lane + word * PRIME_2, 31) * PRIME_1; }
+static uint64_t xxh_round(uint64_t lane, uint64_t word) {
+    return rotate(lane + word * PRIME_2, 31) * PRIME_1;
+}
 
-static uint64_t xxh_merge(uint64_t sum, uint64_t lane) { return (sum ^ xxh_round(0, lane)) * PRIME_1 + PRIME_4; }
+static uint64_t xxh_merge(uint64_t sum, uint64_t lane) {
+    return (sum ^ xxh_round(0, lane)) * PRIME_1 + PRIME_4;
+}
 
 static uint64_t sum_stripes(const unsigned char *at, size_t count) {
     uint64_t a = PRIME_1 + PRIME_2, b = PRIME_2, c = 0, d = 0 - PRIME_1;
@@ -280,7 +292,9 @@ static uint64_t sum_stripes(const unsigned char *at, size_t count) {
         c = xxh_round(c, load_bytes(at + 16, 8));
         d = xxh_round(d, load_bytes(at + 24, 8));
     }
-    return xxh_merge(xxh_merge(xxh_merge(xxh_merge(rotate(a, 1) + rotate(b, 7) + rotate(c, 12) + rotate(d, 18), a), b), c), d);
+    return xxh_merge(
+        xxh_merge(xxh_merge(xxh_merge(rotate(a, 1) + rotate(b, 7) + rotate(c, 12) + rotate(d, 18), a), b), c),
+        d);
 }
 
 uint64_t checksum_of(const void *bytes, size_t size_bytes) {

@@ -1,7 +1,7 @@
-/* Codes the body of a recorded frame against the previous frame. Records are taken in groups, and each group is
- * XORed with a prediction. The output is a bit mask of the byte positions that differ in any record, followed by one
- * plane for each such position, which holds that byte of every record. Most of a frame is equal to its prediction
- * and takes no space, so a compressor has little left to read. */
+/* Codes the body of a recorded frame against the previous frame. Records are taken in groups, and each group
+ * is XORed with a prediction. The output is a bit mask of the byte positions that differ in any record,
+ * followed by one plane for each such position, which holds that byte of every record. Most of a frame is
+ * equal to its prediction and takes no space, so a compressor has little left to read. */
 #pragma once
 #include "shm/base/array.h"
 #include "shm/recording/format.h"
@@ -27,12 +27,14 @@ struct frame_history {
     struct array arrays[CODED_ARRAY_COUNT];
 };
 
-/* Sizes the history for the next frame. Returns false without memory, after which only a keyframe may follow. */
+/* Sizes the history for the next frame. Returns false without memory, after which only a keyframe may follow.
+ */
 bool history_prepare(struct frame_history *history, const struct recorded_frame *head);
 
-/* These two follow history_prepare, and leave the frame's records in the history. The first returns the body's
- * size. The second fails unless the body has exactly the size that its content implies. */
-size_t history_encode(struct frame_history *history, const struct recording_frame *frame, unsigned char *body);
+/* These two follow history_prepare, and leave the frame's records in the history. The first returns the
+ * body's size. The second fails unless the body has exactly the size that its content implies. */
+size_t history_encode(struct frame_history *history, const struct recording_frame *frame,
+                      unsigned char *body);
 bool history_decode(struct frame_history *history, const unsigned char *body, size_t body_bytes);
 
 void history_free(struct frame_history *history);

@@ -14,11 +14,13 @@ static bool is_valid_frame(const struct recorded_frame *frame, uint64_t plain_by
     const struct record_counts counts = recorded_counts(frame);
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
         const struct array_info *info = array_info(array);
-        if (counts.of[array] > (uint64_t)info->max_count * (info->scope == SCOPE_MEMBER ? MAX_MEMBERS : 1)) return false;
+        if (counts.of[array] > (uint64_t)info->max_count * (info->scope == SCOPE_MEMBER ? MAX_MEMBERS : 1))
+            return false;
     }
     if (frame->member_count > MAX_MEMBERS || plain_bytes > frame_body_bound(frame)) return false;
     struct error unused;
-    return frame->flags & FRAME_REFUSED ? frame->agent_count == 0 && frame->dt == 0 : check_dt(frame->dt, &unused);
+    return frame->flags & FRAME_REFUSED ? frame->agent_count == 0 && frame->dt == 0
+                                        : check_dt(frame->dt, &unused);
 }
 
 static bool is_valid_piece(const struct recorded_level_piece *piece, uint64_t plain_bytes) {
@@ -48,14 +50,15 @@ static bool accept_head(struct block_prefix *prefix) {
 }
 
 enum prefix_status block_read_prefix(const unsigned char *bytes, size_t size_bytes,
-                                    struct block_prefix *prefix) {
+                                     struct block_prefix *prefix) {
     const struct block_header *header = &prefix->header;
     memset(prefix, 0, sizeof *prefix);
     if (memcmp(bytes, BLOCK_MAGIC, size_bytes < BLOCK_MAGIC_BYTES ? size_bytes : BLOCK_MAGIC_BYTES) != 0)
         return PREFIX_INVALID;
     if (size_bytes < sizeof *header) return PREFIX_INCOMPLETE;
     memcpy(&prefix->header, bytes, sizeof *header);
-    const uint64_t prefix_bytes = block_prefix_bytes(header), unchecked = offsetof(struct block_header, format);
+    const uint64_t prefix_bytes = block_prefix_bytes(header),
+                   unchecked = offsetof(struct block_header, format);
     if (header->format > RECORDING_FORMAT) return PREFIX_NEWER;
     if (header->format == 0 || prefix_bytes > MAX_BLOCK_PREFIX_BYTES) return PREFIX_INVALID;
     if (size_bytes < prefix_bytes) return PREFIX_INCOMPLETE;
@@ -75,7 +78,8 @@ bool fail_newer_format(const char *subject, const struct block_header *header, s
 static bool unpack_body(struct stored_block block, void *plain, struct error *error) {
     const struct block_header *header = &block.prefix->header;
     const size_t stored_bytes = (size_t)header->stored_bytes, plain_bytes = (size_t)header->plain_bytes;
-    if (checksum_of(block.body, stored_bytes) != header->body_checksum) return error_set(error, "a block's checksum is wrong");
+    if (checksum_of(block.body, stored_bytes) != header->body_checksum)
+        return error_set(error, "a block's checksum is wrong");
     if (header->codec == CODEC_ZSTD)
         return block.decompress(plain, plain_bytes, block.body, stored_bytes) == plain_bytes ||
                error_set(error, "a block does not decompress to its size");
@@ -102,19 +106,24 @@ static bool members_add_up(const struct recording_frame *frame) {
 bool decoder_add_frame(struct decoder *decoder, struct stored_block block, struct error *error) {
     const struct block_header *header = &block.prefix->header;
     const struct recorded_frame *head = &block.prefix->frame;
-    const bool follows = decoder->has_frame && decoder->session == header->session && decoder->frame.head.serial + 1 == head->serial;
+    const bool follows = decoder->has_frame && decoder->session == header->session &&
+                         decoder->frame.head.serial + 1 == head->serial;
     decoder->has_frame = false;
-    if (!follows && !(head->flags & FRAME_KEY)) return error_set(error, "the frame that it is coded against is lost");
-    if (!array_reserve(&decoder->plain, (size_t)header->plain_bytes, 1)) return error_set(error, "out of memory");
+    if (!follows && !(head->flags & FRAME_KEY))
+        return error_set(error, "the frame that it is coded against is lost");
+    if (!array_reserve(&decoder->plain, (size_t)header->plain_bytes, 1))
+        return error_set(error, "out of memory");
     if (!unpack_body(block, decoder->plain.items, error)) return false;
     if (!history_prepare(&decoder->history, head)) return error_set(error, "out of memory");
     if (!history_decode(&decoder->history, decoder->plain.items, (size_t)header->plain_bytes))
         return error_set(error, "a frame's body does not fit its counts");
 
     decoder->session = header->session;
-    decoder->frame = (struct recording_frame){.head = *head, .members = decoder->history.arrays[CODED_MEMBERS].items};
+    decoder->frame =
+        (struct recording_frame){.head = *head, .members = decoder->history.arrays[CODED_MEMBERS].items};
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
-        if (is_array_recorded(array, head->flags)) decoder->frame.arrays[array] = decoder->history.arrays[array].items;
+        if (is_array_recorded(array, head->flags))
+            decoder->frame.arrays[array] = decoder->history.arrays[array].items;
     decoder->has_frame = members_add_up(&decoder->frame);
     return decoder->has_frame || error_set(error, "a frame's members do not add up to it");
 }
@@ -134,9 +143,11 @@ bool level_decoder_add_piece(struct level_decoder *level, struct stored_block bl
         level->hash = piece->hash;
         level->blob_bytes = piece->blob_bytes;
     }
-    if (piece->hash != level->hash || piece->blob_bytes != level->blob_bytes || piece->offset != level->blob.count)
+    if (piece->hash != level->hash || piece->blob_bytes != level->blob_bytes ||
+        piece->offset != level->blob.count)
         return error_set(error, "a piece of the level is lost");
-    if (!array_reserve(&level->blob, level->blob.count + piece_bytes, 1)) return error_set(error, "out of memory");
+    if (!array_reserve(&level->blob, level->blob.count + piece_bytes, 1))
+        return error_set(error, "out of memory");
     if (!unpack_body(block, (char *)level->blob.items + level->blob.count, error)) return false;
     level->blob.count += piece_bytes;
     if (level->blob.count < level->blob_bytes) return true;

@@ -1,8 +1,8 @@
-/* Checks a recording's blocks, and turns them back into frames and levels. It needs only libc: the caller passes in
- * a function that decompresses. The decoders start zeroed.
+/* Checks a recording's blocks, and turns them back into frames and levels. It needs only libc: the caller
+ * passes in a function that decompresses. The decoders start zeroed.
  *
- * Trust: none in the bytes. Checksums find accidents, but anyone can forge them. A frame's records are as the game
- *        submitted them, and may hold any bits. */
+ * Trust: none in the bytes. Checksums find accidents, but anyone can forge them. A frame's records are as the
+ * game submitted them, and may hold any bits. */
 #pragma once
 #include "shm/protocol/level_format.h"
 #include "shm/recording/codec.h"
@@ -25,7 +25,8 @@ enum prefix_status {
     PREFIX_NEWER, /* it is in a later format, whose number is in the header */
 };
 
-enum prefix_status block_read_prefix(const unsigned char *bytes, size_t size_bytes, struct block_prefix *prefix);
+enum prefix_status block_read_prefix(const unsigned char *bytes, size_t size_bytes,
+                                     struct block_prefix *prefix);
 
 static inline uint64_t block_prefix_bytes(const struct block_header *header) {
     return sizeof *header + (uint64_t)header->head_bytes;

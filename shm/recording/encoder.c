@@ -100,7 +100,8 @@ bool encoder_write_frame(struct encoder *encoder, const struct recording_frame *
         errno = ENOMEM;
         return false;
     }
-    return write_block(encoder, BLOCK_FRAME, &head, sizeof head, history_encode(&encoder->history, frame, body));
+    return write_block(encoder, BLOCK_FRAME, &head, sizeof head,
+                       history_encode(&encoder->history, frame, body));
 }
 
 bool encoder_write_gap(struct encoder *encoder, struct recorded_gap gap) {

@@ -1,5 +1,5 @@
-/* Turns frames into the blocks of one session of a recording. It needs only libc: a caller that has zstd passes in a
- * function that compresses.
+/* Turns frames into the blocks of one session of a recording. It needs only libc: a caller that has zstd
+ * passes in a function that compresses.
  *
  * Ownership: holds about three frames' worth of memory. Borrows a frame only during the call.
  * Threads:   one at a time. */
@@ -21,22 +21,24 @@ struct encoder {
     struct recorded_world world;
     uint64_t session, frame_count;
     struct frame_history history;
-    struct array plain, packed;                            /* of bytes: a block before and after compression */
+    struct array plain, packed; /* of bytes: a block before and after compression */
     uint64_t level_count, level_hashes[REMEMBERED_LEVELS]; /* of the levels that were written last */
 };
 
 /* Describes a world that this release solves. The name may be NULL. */
 struct recorded_world describe_recorded_world(const struct world_settings *settings, const char *name);
 
-/* These return false, with errno, if the sink fails or memory runs out. After that, call only encoder_free, or
- * encoder_write_end if the sink wrote none of the block. The session is any number that the file's other sessions
- * do not have, such as the time. */
-bool encoder_begin(struct encoder *encoder, const struct recording_sink *sink, const struct recorded_world *world, uint64_t session);
+/* These return false, with errno, if the sink fails or memory runs out. After that, call only encoder_free,
+ * or encoder_write_end if the sink wrote none of the block. The session is any number that the file's other
+ * sessions do not have, such as the time. */
+bool encoder_begin(struct encoder *encoder, const struct recording_sink *sink,
+                   const struct recorded_world *world, uint64_t session);
 
 /* Call it before each frame that has FRAME_HAS_LEVEL. It does nothing if that level is already written. */
 bool encoder_write_level(struct encoder *encoder, uint64_t hash, const void *blob, uint64_t blob_bytes);
 
-/* Ticks must rise, and the members' counts must add up to the frame's. It sets the head's serial and FRAME_KEY. */
+/* Ticks must rise, and the members' counts must add up to the frame's. It sets the head's serial and
+ * FRAME_KEY. */
 bool encoder_write_frame(struct encoder *encoder, const struct recording_frame *frame);
 
 bool encoder_write_gap(struct encoder *encoder, struct recorded_gap gap);

@@ -2,12 +2,16 @@
 
 #include <string.h>
 
-static enum ring_segment segment_of(enum frame_array array) { return array_is_input(array) ? RING_INPUT : RING_OUTPUT; }
+static enum ring_segment segment_of(enum frame_array array) {
+    return array_is_input(array) ? RING_INPUT : RING_OUTPUT;
+}
 
 struct ring ring_layout(uint32_t slot_count, const struct record_counts *capacity) {
     struct ring ring = {.slot_count = slot_count, .capacity = *capacity};
-    ring.segment_bytes[RING_INPUT] = sizeof(struct ring_input) + slot_count * sizeof *ring_input(&ring)->slots;
-    ring.segment_bytes[RING_OUTPUT] = sizeof(struct ring_output) + slot_count * sizeof *ring_output(&ring)->slots;
+    ring.segment_bytes[RING_INPUT] =
+        sizeof(struct ring_input) + slot_count * sizeof *ring_input(&ring)->slots;
+    ring.segment_bytes[RING_OUTPUT] =
+        sizeof(struct ring_output) + slot_count * sizeof *ring_output(&ring)->slots;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
         uint64_t *end = &ring.segment_bytes[segment_of(array)];
         const uint64_t size_bytes = (uint64_t)array_length(capacity, array) * array_info(array)->record_bytes;
@@ -25,7 +29,8 @@ void *ring_array(const struct ring *ring, enum frame_array array, uint64_t seque
 }
 
 struct frame_header ring_read_header(const struct ring *ring, uint64_t sequence) {
-    /* Without volatile, the compiler could drop the copy and read a checked field from shared memory again. */
+    /* Without volatile, the compiler could drop the copy and read a checked field from shared memory again.
+     */
     const volatile uint32_t *shared = (void *)&ring_input(ring)->slots[ring_slot(ring, sequence)].header;
     struct frame_header header;
     uint32_t words[sizeof header / sizeof(uint32_t)];
@@ -38,7 +43,8 @@ struct frame ring_frame(const struct ring *ring, const struct frame_header *head
     struct frame frame = {.dt = header->dt};
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
         frame.counts.of[array] = array_is_input(array) ? header->counts.of[array] : ring->capacity.of[array];
-    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) frame.arrays[array] = ring_array(ring, array, sequence);
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
+        frame.arrays[array] = ring_array(ring, array, sequence);
     return frame;
 }
 
@@ -49,14 +55,17 @@ void ring_submit(const struct ring *ring, uint64_t sequence, const struct frame_
     atomic_store_explicit(&ring_input(ring)->submitted, sequence, memory_order_release);
 }
 
-/* The fence and wants_wake are sequentially consistent. Each side stores one and then loads the other, so either
- * the producer sees the new fence or the consumer sees the request, and no wake-up is lost. */
+/* The fence and wants_wake are sequentially consistent. Each side stores one and then loads the other, so
+ * either the producer sees the new fence or the consumer sees the request, and no wake-up is lost. */
 uint64_t ring_solved(const struct ring *ring) { return atomic_load(&ring_output(ring)->solved); }
 
-void ring_ask_for_wake(const struct ring *ring, bool wanted) { atomic_store(&ring_input(ring)->wants_wake, wanted); }
+void ring_ask_for_wake(const struct ring *ring, bool wanted) {
+    atomic_store(&ring_input(ring)->wants_wake, wanted);
+}
 
 struct ring_progress ring_progress(const struct ring *ring) {
-    struct ring_progress progress = {.solved = ring_solved(ring), .tick = atomic_load(&ring_output(ring)->tick)};
+    struct ring_progress progress = {.solved = ring_solved(ring),
+                                     .tick = atomic_load(&ring_output(ring)->tick)};
     const struct frame_report *next = ring_report(ring, progress.solved + 1);
     if (next->sequence == progress.solved + 1) progress.pending_tick = next->tick;
     progress.has_results = progress.solved > 0 && ring_report(ring, progress.solved)->status == 0;
@@ -67,21 +76,25 @@ struct ring_progress ring_progress(const struct ring *ring) {
 
 enum ring_outcome ring_take(const struct ring *ring, uint64_t solved, struct frame_header *header) {
     /* If the cursor is behind the fence, the unsigned difference is huge. */
-    const uint64_t backlog = atomic_load_explicit(&ring_input(ring)->submitted, memory_order_acquire) - solved;
+    const uint64_t backlog =
+        atomic_load_explicit(&ring_input(ring)->submitted, memory_order_acquire) - solved;
     if (backlog == 0) return RING_EMPTY;
     if (backlog > ring->slot_count) return RING_CORRUPT;
     *header = ring_read_header(ring, solved + 1);
     return RING_TAKEN;
 }
 
-/* The game reads the mark only after this process has died, so only the compiler must keep the order of writes. */
+/* The game reads the mark only after this process has died, so only the compiler must keep the order of
+ * writes. */
 void ring_mark_output(const struct ring *ring, uint64_t sequence, bool is_complete) {
     atomic_signal_fence(memory_order_seq_cst);
     ring_report(ring, sequence)->sequence = is_complete ? sequence : 0;
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-void ring_commit_tick(const struct ring *ring, uint64_t tick) { atomic_store(&ring_output(ring)->tick, tick); }
+void ring_commit_tick(const struct ring *ring, uint64_t tick) {
+    atomic_store(&ring_output(ring)->tick, tick);
+}
 
 bool ring_move_fence(const struct ring *ring, uint64_t sequence) {
     atomic_store(&ring_output(ring)->solved, sequence);

@@ -27,7 +27,9 @@ static const char *role_name(enum segment_role role) {
 }
 
 /* Unsealed, a game could shrink the file and kill the daemon with SIGBUS. F_SEAL_FUTURE_WRITE leaves the
- * game's own mapping writable and forbids punching holes, which the daemon would pay to fill. The output segment cannot have that seal, because a restarted daemon must map it for writing. A level is hashed and then built, so it must not change at all. */
+ * game's own mapping writable and forbids punching holes, which the daemon would pay to fill. The output
+ * segment cannot have that seal, because a restarted daemon must map it for writing. A level is hashed and
+ * then built, so it must not change at all. */
 static int seals_of(enum segment_role role) {
     const int size_seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
     if (role == SEGMENT_LEVEL) return size_seals | F_SEAL_WRITE;
@@ -53,7 +55,8 @@ static bool allocate(int fd, uint64_t size_bytes) {
         errno = EFBIG; /* fallocate would raise SIGXFSZ */
         return false;
     }
-    /* A signal makes fallocate undo its work, so under a profiler's timer one large call would never finish. */
+    /* A signal makes fallocate undo its work, so under a profiler's timer one large call would never finish.
+     */
     for (uint64_t done = 0; done < size_bytes;) {
         const uint64_t left = size_bytes - done;
         const uint64_t step = left < ALLOCATION_STEP_BYTES ? left : ALLOCATION_STEP_BYTES;
@@ -94,7 +97,8 @@ bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment 
     return false;
 }
 
-bool segment_create_ring(struct ring *ring, struct segment segments[RING_SEGMENT_COUNT], struct error *error) {
+bool segment_create_ring(struct ring *ring, struct segment segments[RING_SEGMENT_COUNT],
+                         struct error *error) {
     for (int i = 0; i < RING_SEGMENT_COUNT; i++) {
         if (!segment_create((enum segment_role)i, ring->segment_bytes[i], &segments[i], error)) return false;
         ring->bases[i] = segments[i].base;

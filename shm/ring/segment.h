@@ -1,5 +1,5 @@
-/* Shared memory between a client and the daemon. A segment is a sealed memfd. The client creates it and allocates
- * its pages, so the memory is charged to the client, and passes the descriptor to the daemon. */
+/* Shared memory between a client and the daemon. A segment is a sealed memfd. The client creates it and
+ * allocates its pages, so the memory is charged to the client, and passes the descriptor to the daemon. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,13 +27,14 @@ void segment_release(struct segment *segment);
 /* ---- The client's side */
 
 /* Allocates every page, maps the segment and seals it. */
-bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment *segment, struct error *error);
+bool segment_create(enum segment_role role, uint64_t size_bytes, struct segment *segment,
+                    struct error *error);
 
 /* Creates and maps both segments of a ring, and sets its bases. */
 bool segment_create_ring(struct ring *ring, struct segment segments[RING_SEGMENT_COUNT], struct error *error);
 
-/* Returns a descriptor with every page allocated, or -1 with errno. Fill it with pwrite, and then seal it. It is not
- * mapped, because a mapping that another thread's fork had inherited would make the seal fail. */
+/* Returns a descriptor with every page allocated, or -1 with errno. Fill it with pwrite, and then seal it. It
+ * is not mapped, because a mapping that another thread's fork had inherited would make the seal fail. */
 int segment_open_level(uint64_t size_bytes);
 bool segment_seal_level(int fd);
 
@@ -43,7 +44,8 @@ bool segment_seal_level(int fd);
 bool segment_check(int fd, enum segment_role role, uint64_t size_bytes, struct error *error);
 
 /* Maps a descriptor that has passed segment_check. The caller still owns the descriptor. */
-bool segment_map(int fd, enum segment_role role, uint64_t size_bytes, struct segment *segment, struct error *error);
+bool segment_map(int fd, enum segment_role role, uint64_t size_bytes, struct segment *segment,
+                 struct error *error);
 
 /* Returns an empty, sealed memfd, or -1 with errno. */
 int open_empty_memfd(const char *name);

@@ -1,21 +1,25 @@
-/* Validates the records of a frame. The library runs these checks so that a game hears of a mistake at once. The
- * daemon runs them again on its own copy, because it trusts no game. Every error names the field and its value. */
+/* Validates the records of a frame. The library runs these checks so that a game hears of a mistake at once.
+ * The daemon runs them again on its own copy, because it trusts no game. Every error names the field and its
+ * value. */
 #pragma once
 #include "shm/base/error.h"
 #include "shm/validate/ranges.h"
 #include "shm/validate/settings.h"
 
 /* Checks the count of each input array. */
-bool check_record_counts(const struct record_counts *counts, const struct record_counts *capacity, struct error *error);
+bool check_record_counts(const struct record_counts *counts, const struct record_counts *capacity,
+                         struct error *error);
 
-/* Checks records first to end - 1 of one array. Agents and queries always pass, because the solver rejects a bad one
- * without failing the frame. */
+/* Checks records first to end - 1 of one array. Agents and queries always pass, because the solver rejects a
+ * bad one without failing the frame. */
 bool check_records(const struct frame *frame, enum frame_array array, uint32_t first, uint32_t end,
                    const struct world_settings *settings, struct error *error);
 
-/* The index is used only in the message. The up axis says which of a cylinder's half_extents is its half height. */
+/* The index is used only in the message. The up axis says which of a cylinder's half_extents is its half
+ * height. */
 bool check_profile(const jostle_profile *profile, uint32_t index, float units_per_metre, struct error *error);
-bool check_obstacle(const jostle_obstacle *obstacle, uint32_t index, float units_per_metre, uint32_t up_axis, float dt, struct error *error);
+bool check_obstacle(const jostle_obstacle *obstacle, uint32_t index, float units_per_metre, uint32_t up_axis,
+                    float dt, struct error *error);
 
 /* These messages start with the field's name, as in "impulse[2] is nan; ...". */
 bool check_push(const jostle_push *push, float units_per_metre, struct error *error);
@@ -26,6 +30,7 @@ enum {
                         JOSTLE_AGENT_OWN_FLOOR | JOSTLE_AGENT_GHOST
 };
 
-/* Finds out why the solver rejected an agent. The solver checks agents in SIMD blocks, and keeps only a flag. */
+/* Finds out why the solver rejected an agent. The solver checks agents in SIMD blocks, and keeps only a flag.
+ */
 void explain_rejection(const jostle_agent *agent, const jostle_handoff *handoff, uint32_t profile_count,
                        float units_per_metre, struct error *reason);

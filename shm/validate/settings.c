@@ -99,7 +99,10 @@ struct substeps_text substeps_format(uint32_t setting) {
 
 struct world_params world_params_defaults(void) {
     struct world_params params = {
-        .settings = {.substeps = DEFAULT_SUBSTEPS, .solver = JOSTLE_SOLVER_PBD, .gravity = DEFAULT_GRAVITY, .units_per_metre = 1.0f,
+        .settings = {.substeps = DEFAULT_SUBSTEPS,
+                     .solver = JOSTLE_SOLVER_PBD,
+                     .gravity = DEFAULT_GRAVITY,
+                     .units_per_metre = 1.0f,
                      .avbd = {DEFAULT_SWEEPS, DEFAULT_AVBD_PENALTY, DEFAULT_AVBD_ALPHA, DEFAULT_AVBD_BETA}},
         .ring_slots = MIN_RING_SLOTS,
         .straggler_timeout_ms = STRAGGLER_TIMEOUT_OFF};
@@ -123,13 +126,16 @@ static void fill_settings(struct world_settings *settings, const struct world_se
     if (settings->solver != JOSTLE_SOLVER_AVBD) *avbd = (struct avbd_settings){0};
 }
 
-void world_params_fill(struct world_params *params, const struct world_params *defaults, const struct record_counts *limits) {
+void world_params_fill(struct world_params *params, const struct world_params *defaults,
+                       const struct record_counts *limits) {
     struct record_counts *capacity = &params->capacity;
     /* A game that asks for many queries expects a hit for each. */
-    if (capacity->hits == 0 && capacity->queries > defaults->capacity.hits) capacity->hits = capacity->queries;
+    if (capacity->hits == 0 && capacity->queries > defaults->capacity.hits)
+        capacity->hits = capacity->queries;
     for (int array = 0; array < COUNTED_ARRAY_COUNT; array++) {
         const uint32_t usual = defaults->capacity.of[array];
-        if (capacity->of[array] == 0) capacity->of[array] = usual < limits->of[array] ? usual : limits->of[array];
+        if (capacity->of[array] == 0)
+            capacity->of[array] = usual < limits->of[array] ? usual : limits->of[array];
     }
     if (params->ring_slots == 0) params->ring_slots = defaults->ring_slots;
     if (params->straggler_timeout_ms == 0) params->straggler_timeout_ms = defaults->straggler_timeout_ms;
@@ -139,12 +145,13 @@ void world_params_fill(struct world_params *params, const struct world_params *d
 static bool check_sizes(const struct world_params *params, struct error *error) {
     if (params->capacity.agents == 0) return error_set(error, "max_agents is 0");
     if (params->ring_slots < MIN_RING_SLOTS || params->ring_slots > MAX_RING_SLOTS)
-        return error_set(error, "ring_slots is %u; it must be from %d to %d", params->ring_slots, MIN_RING_SLOTS, MAX_RING_SLOTS);
+        return error_set(error, "ring_slots is %u; it must be from %d to %d", params->ring_slots,
+                         MIN_RING_SLOTS, MAX_RING_SLOTS);
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
         const struct array_info *info = array_info(array);
         if (params->capacity.of[array] > info->max_count)
-            return error_set_status(error, JOSTLE_E_CAPACITY, "max_%s is %u; one world may have at most %u", info->name,
-                                    params->capacity.of[array], info->max_count);
+            return error_set_status(error, JOSTLE_E_CAPACITY, "max_%s is %u; one world may have at most %u",
+                                    info->name, params->capacity.of[array], info->max_count);
     }
     return true;
 }
@@ -153,12 +160,13 @@ bool world_params_finish(struct world_params *params, bool is_shared, struct err
     struct world_settings *settings = &params->settings;
     const uint32_t timeout_ms = params->straggler_timeout_ms;
     if (timeout_ms > MAX_STRAGGLER_TIMEOUT_MS && timeout_ms != STRAGGLER_TIMEOUT_OFF)
-        return error_set(error, "straggler_timeout_ms is %u; it must be at most %d, or JOSTLE_NO_TIMEOUT", timeout_ms, MAX_STRAGGLER_TIMEOUT_MS);
+        return error_set(error, "straggler_timeout_ms is %u; it must be at most %d, or JOSTLE_NO_TIMEOUT",
+                         timeout_ms, MAX_STRAGGLER_TIMEOUT_MS);
     params->capacity.profiles = MAX_PROFILES;
     if (!check_world_settings(settings, error) || !check_sizes(params, error)) return false;
     if (!is_shared) params->straggler_timeout_ms = 0;
-    /* Zero gravity and the flag are made one case. Worlds with equal results then have equal settings hashes, and
-     * the options in effect mean the same to a daemon with another default gravity. */
+    /* Zero gravity and the flag are made one case. Worlds with equal results then have equal settings hashes,
+     * and the options in effect mean the same to a daemon with another default gravity. */
     if (settings->gravity == 0.0f || settings->flags & JOSTLE_WORLD_NO_GRAVITY) {
         settings->gravity = 0.0f;
         settings->flags |= JOSTLE_WORLD_NO_GRAVITY;
@@ -167,8 +175,10 @@ bool world_params_finish(struct world_params *params, bool is_shared, struct err
 }
 
 bool check_member_count(uint32_t members, bool is_shared, struct error *error) {
-    if (!is_shared && members > 1) return error_set(error, "members is %u, but a world without a name has only one", members);
-    return members <= MAX_MEMBERS || error_set(error, "members is %u; a world may have at most %d", members, MAX_MEMBERS);
+    if (!is_shared && members > 1)
+        return error_set(error, "members is %u, but a world without a name has only one", members);
+    return members <= MAX_MEMBERS ||
+           error_set(error, "members is %u; a world may have at most %d", members, MAX_MEMBERS);
 }
 
 /* ---- Agreement between members */
@@ -213,7 +223,8 @@ static void describe(const struct world_params *params, struct setting_text text
     memcpy(texts, each, sizeof each);
 }
 
-bool world_params_agree(const struct world_params *member, const struct world_params *world, struct error *error) {
+bool world_params_agree(const struct world_params *member, const struct world_params *world,
+                        struct error *error) {
     struct setting_text own[SETTING_COUNT], theirs[SETTING_COUNT];
     describe(member, own);
     describe(world, theirs);

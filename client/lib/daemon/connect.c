@@ -137,8 +137,11 @@ jostle_status fail_unanswered(const struct socket_path *path, int err) {
 
 jostle_status client_fail_message(const struct message *message) {
     struct refusal_message refusal;
-    if (message->type == MESSAGE_REFUSAL && message_read(message, &refusal, sizeof refusal) && refusal.refusal < JOSTLE_OK)
+    if (message->type == MESSAGE_REFUSAL && message_read(message, &refusal, sizeof refusal) &&
+        refusal.refusal < JOSTLE_OK)
         return client_fail_refusal(refusal.refusal, refusal.text, sizeof refusal.text);
-    return client_fail(JOSTLE_E_MISMATCH, "the program at the socket does not answer as jostled %s does; the library and the "
-                       "daemon must be of one release, so upgrade and restart the daemon", RELEASE_VERSION);
+    return client_fail(JOSTLE_E_MISMATCH,
+                       "the program at the socket does not answer as jostled %s does; the library and the "
+                       "daemon must be of one release, so upgrade and restart the daemon",
+                       RELEASE_VERSION);
 }

@@ -1,5 +1,6 @@
-/* Tracks which of a world's levels the current daemon holds, and uploads the others, one at a time. The library keeps
- * each level's blob, so that it can upload the level again after a restart. Nothing here blocks.
+/* Tracks which of a world's levels the current daemon holds, and uploads the others, one at a time. The
+ * library keeps each level's blob, so that it can upload the level again after a restart. Nothing here
+ * blocks.
  *
  * Threads: one at a time. */
 #pragma once
@@ -15,14 +16,17 @@ struct remote_level {
     struct level_reply reply;
 };
 
-static inline struct remote_level *remote_level_of(jostle_level *level) { return (struct remote_level *)level; }
+static inline struct remote_level *remote_level_of(jostle_level *level) {
+    return (struct remote_level *)level;
+}
 
 /* Serialises the geometry, and adds the level to the back end's list. */
-jostle_status remote_level_create(struct backend *backend, const jostle_geometry *geometry, struct remote_level **level);
+jostle_status remote_level_create(struct backend *backend, const jostle_geometry *geometry,
+                                  struct remote_level **level);
 void remote_level_free(struct remote_level *level);
 
-/* Uploads one level, unless a reply is awaited. `wanted` may be NULL, and goes before any other. Returns false if the
- * socket is full. */
+/* Uploads one level, unless a reply is awaited. `wanted` may be NULL, and goes before any other. Returns
+ * false if the socket is full. */
 bool uploads_send_next(struct backend *backend, int socket, struct remote_level *wanted);
 
 /* Returns false if the message is not the reply to the upload that was sent last. */

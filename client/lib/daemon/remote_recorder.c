@@ -13,9 +13,11 @@
 #include "shm/recording/name.h"
 
 /* This and receive_until return 0 or -errno. */
-static int send_request(struct remote_recorder *recorder, int socket, const struct record_options *options, int fd) {
+static int send_request(struct remote_recorder *recorder, int socket, const struct record_options *options,
+                        int fd) {
     struct record_request request = {.type = MESSAGE_RECORD,
-                                     .magic = PROTOCOL_MAGIC, .protocol_version = PROTOCOL_VERSION,
+                                     .magic = PROTOCOL_MAGIC,
+                                     .protocol_version = PROTOCOL_VERSION,
                                      .flags = options->flags,
                                      .max_rate = options->max_rate,
                                      .max_frames = options->max_frames};
@@ -36,18 +38,21 @@ static int receive_until(struct remote_recorder *recorder, enum record_state sta
         struct message message;
         const int err = receive_before(recorder->control, deadline_ns, &message);
         if (err) return err;
-        if (message.type != MESSAGE_RECORD_STATUS || !message_read(&message, latest, sizeof *latest)) return -EPROTO;
+        if (message.type != MESSAGE_RECORD_STATUS || !message_read(&message, latest, sizeof *latest))
+            return -EPROTO;
         latest->name[sizeof latest->name - 1] = latest->text[sizeof latest->text - 1] = '\0';
     }
     return 0;
 }
 
-jostle_status remote_recorder_wait(struct remote_recorder *recorder, enum record_state state, uint64_t deadline_ns) {
+jostle_status remote_recorder_wait(struct remote_recorder *recorder, enum record_state state,
+                                   uint64_t deadline_ns) {
     const struct record_status *latest = &recorder->latest;
     const int err = receive_until(recorder, state, deadline_ns);
     if (err == -ETIMEDOUT) return client_fail(JOSTLE_E_TIMEOUT, "the daemon is still writing");
     if (err) return client_fail(JOSTLE_E_UNAVAILABLE, "the daemon went away");
-    return latest->status ? client_fail_refusal(latest->status, latest->text, sizeof latest->text) : JOSTLE_OK;
+    return latest->status ? client_fail_refusal(latest->status, latest->text, sizeof latest->text)
+                          : JOSTLE_OK;
 }
 
 /* A daemon that accepts the request closes the connection without a reply. */
@@ -58,8 +63,8 @@ static jostle_status await_acceptance(int socket, const struct socket_path *path
     return err == -ETIMEDOUT ? fail_unanswered(path, err) : JOSTLE_OK;
 }
 
-jostle_status remote_recorder_start(struct remote_recorder *recorder, const struct socket_path *path, const struct record_options *options,
-                         int fd) {
+jostle_status remote_recorder_start(struct remote_recorder *recorder, const struct socket_path *path,
+                                    const struct record_options *options, int fd) {
     const uint64_t deadline_ns = monotonic_ns() + TIMEOUT_S * NS_PER_S;
     *recorder = (struct remote_recorder){.control = -1};
     if (strlen(options->world) >= WIRE_NAME_BYTES)
@@ -80,7 +85,9 @@ jostle_status remote_recorder_start(struct remote_recorder *recorder, const stru
     return status;
 }
 
-void remote_recorder_stop(const struct remote_recorder *recorder) { (void)shutdown(recorder->control, SHUT_WR); }
+void remote_recorder_stop(const struct remote_recorder *recorder) {
+    (void)shutdown(recorder->control, SHUT_WR);
+}
 
 void remote_recorder_close(struct remote_recorder *recorder) {
     if (recorder->control >= 0) close(recorder->control);
@@ -132,13 +139,15 @@ jostle_status auto_recording_confirm(struct auto_recording *recording) {
         remote_recorder_wait(&recording->recorder, RECORD_RUNNING, monotonic_ns() + TIMEOUT_S * NS_PER_S);
     if (!recording->recorder.latest.status) return JOSTLE_OK;
     remote_recorder_close(&recording->recorder);
-    return client_fail(status, RECORD_VARIABLE " names %s, but %s", recording->path, recording->recorder.latest.text);
+    return client_fail(status, RECORD_VARIABLE " names %s, but %s", recording->path,
+                       recording->recorder.latest.text);
 }
 
 jostle_status auto_recording_check(struct auto_recording *recording, bool is_opener) {
     if (!recording->path) return JOSTLE_OK;
     if (is_opener) poll_status(recording);
-    return record_file_status(recording->path, *recording->failure.text ? recording->failure.text : NULL, recording->loss);
+    return record_file_status(recording->path, *recording->failure.text ? recording->failure.text : NULL,
+                              recording->loss);
 }
 
 void auto_recording_end(struct auto_recording *recording, bool is_opener) {

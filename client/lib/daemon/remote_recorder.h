@@ -16,15 +16,17 @@ struct record_options {
     uint32_t max_frames; /* 0: no limit */
 };
 
-/* Returns once the recording has started. The descriptor is a file, a pipe or a stream socket, and is borrowed: close
- * a pipe's writing end afterwards, or its reader will never see the end. Returns JOSTLE_E_NOT_FOUND if there is no
- * such world, and JOSTLE_E_DENIED if it is another user's. After a failure there is nothing to close. */
+/* Returns once the recording has started. The descriptor is a file, a pipe or a stream socket, and is
+ * borrowed: close a pipe's writing end afterwards, or its reader will never see the end. Returns
+ * JOSTLE_E_NOT_FOUND if there is no such world, and JOSTLE_E_DENIED if it is another user's. After a failure
+ * there is nothing to close. */
 jostle_status remote_recorder_start(struct remote_recorder *recorder, const struct socket_path *path,
                                     const struct record_options *options, int fd);
 
 /* Receives statuses until the state is at least the given one. Returns JOSTLE_E_TIMEOUT at the deadline,
  * JOSTLE_E_UNAVAILABLE if the daemon has gone, and the recording's own error if it has ended with one. */
-jostle_status remote_recorder_wait(struct remote_recorder *recorder, enum record_state state, uint64_t deadline_ns);
+jostle_status remote_recorder_wait(struct remote_recorder *recorder, enum record_state state,
+                                   uint64_t deadline_ns);
 
 /* The daemon writes the frames that it has, and then sends the last status. */
 void remote_recorder_stop(const struct remote_recorder *recorder);
@@ -32,9 +34,10 @@ void remote_recorder_stop(const struct remote_recorder *recorder);
 /* Accepts a recorder whose control socket is -1. */
 void remote_recorder_close(struct remote_recorder *recorder);
 
-/* ---- The recording that JOSTLE_RECORD asks for. The library opens the file, and passes it to each daemon that the
- * world has in turn. The game may not know that it is recorded, so once the world is open no failure here fails a
- * frame. `is_opener` is false in a forked child, which must leave the control socket to its parent. */
+/* ---- The recording that JOSTLE_RECORD asks for. The library opens the file, and passes it to each daemon
+ * that the world has in turn. The game may not know that it is recorded, so once the world is open no failure
+ * here fails a frame. `is_opener` is false in a forked child, which must leave the control socket to its
+ * parent. */
 
 struct auto_recording {
     char *path; /* NULL: the world is not recorded, and the other fields are unused */

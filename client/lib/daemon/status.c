@@ -50,7 +50,8 @@ static bool read_page(const struct message *message, const struct status_request
 
 static jostle_status fetch_next_page(int socket, uint64_t deadline_ns, const struct daemon_status *status,
                                      struct status_page *page) {
-    struct status_request request = {.type = MESSAGE_STATUS_REQUEST, .magic = PROTOCOL_MAGIC, .protocol_version = PROTOCOL_VERSION};
+    struct status_request request = {
+        .type = MESSAGE_STATUS_REQUEST, .magic = PROTOCOL_MAGIC, .protocol_version = PROTOCOL_VERSION};
     if (status->row_count) request.after_id = status->rows[status->row_count - 1].id;
     if (status->store_count)
         memcpy(request.after_name, status->stores[status->store_count - 1].name, sizeof request.after_name);

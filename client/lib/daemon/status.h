@@ -16,12 +16,14 @@ struct daemon_status {
     struct store_row *stores; /* in strcmp order of names; their texts may hold any bytes too */
 };
 
-/* The socket is as for resolve_socket. Returns JOSTLE_E_UNAVAILABLE if no daemon answers. Free the status after a
- * success. A daemon that is still scanning its stores gets two seconds to finish, or half of the time until the
- * deadline if that is less. If is_scanning is set even then, stores may be missing from the rows and sums. */
+/* The socket is as for resolve_socket. Returns JOSTLE_E_UNAVAILABLE if no daemon answers. Free the status
+ * after a success. A daemon that is still scanning its stores gets two seconds to finish, or half of the time
+ * until the deadline if that is less. If is_scanning is set even then, stores may be missing from the rows
+ * and sums. */
 jostle_status daemon_status_fetch(const char *socket, struct daemon_status *status);
 
 /* The same, with a deadline on the clock of monotonic_ns in place of DAEMON_STATUS_TIMEOUT_NS. */
-jostle_status daemon_status_fetch_before(const char *socket, uint64_t deadline_ns, struct daemon_status *status);
+jostle_status daemon_status_fetch_before(const char *socket, uint64_t deadline_ns,
+                                         struct daemon_status *status);
 
 void daemon_status_free(struct daemon_status *status);

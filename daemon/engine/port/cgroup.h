@@ -1,6 +1,7 @@
 /* Reads how much processor time and memory a process's control groups allow it.
  *
- * Each function returns the lowest value from the process's own group up to the root, for cgroups v1 or v2. The arguments are normally OWN_CGROUPS and CGROUP_MOUNT. */
+ * Each function returns the lowest value from the process's own group up to the root, for cgroups v1 or v2.
+ * The arguments are normally OWN_CGROUPS and CGROUP_MOUNT. */
 #pragma once
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
-/* Everything that the engine needs from the operating system, beyond C and POSIX threads. To port the embedded
- * library, write these functions and those at the end of client/lib/record_file.h. */
+/* Everything that the engine needs from the operating system, beyond C and POSIX threads. To port the
+ * embedded library, write these functions and those at the end of client/lib/record_file.h. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -48,11 +48,12 @@ void event_close(const struct event *event);
 void event_signal(const struct event *event);
 void event_clear(const struct event *event);
 
-/* Waits until the event is signalled, `other_fd` is readable or the deadline has passed, or for less. The descriptor
- * may be -1, and the deadline UINT64_MAX. Returns whether `other_fd` is readable. */
+/* Waits until the event is signalled, `other_fd` is readable or the deadline has passed, or for less. The
+ * descriptor may be -1, and the deadline UINT64_MAX. Returns whether `other_fd` is readable. */
 bool event_wait(const struct event *event, int other_fd, uint64_t deadline_ns);
 
-/* ---- Output to a descriptor that a user chose. Any of these calls can block for ever, so use a thread of its own. */
+/* ---- Output to a descriptor that a user chose. Any of these calls can block for ever, so use a thread of
+ * its own. */
 
 enum { OUTPUT_TIMEOUT_MS = 2000 };
 
@@ -60,7 +61,8 @@ struct output {
     int fd;
     bool is_file;
     uint64_t written_bytes;
-    /* Is called while a pipe or socket is full. Once it returns true, the reader gets OUTPUT_TIMEOUT_MS more. */
+    /* Is called while a pipe or socket is full. Once it returns true, the reader gets OUTPUT_TIMEOUT_MS more.
+     */
     bool (*is_stopping)(void *context);
     void *context;
 };
@@ -71,7 +73,8 @@ bool output_check(struct output *output, struct error *error);
 struct free_space {
     uint64_t total_bytes;  /* the file system's size; 0 if that is unknown */
     uint64_t free_bytes;   /* available to an ordinary user */
-    uint64_t memory_bytes; /* how much more of the cgroup's memory a file on tmpfs may take; otherwise UINT64_MAX */
+    uint64_t memory_bytes; /* how much more of the cgroup's memory a file on tmpfs may take; otherwise
+                              UINT64_MAX */
 };
 
 struct free_space output_free_space(const struct output *file);

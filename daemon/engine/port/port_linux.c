@@ -31,12 +31,13 @@ bool arena_reserve(struct arena *arena, size_t total_bytes, size_t dense_bytes, 
     unsigned char *mapping =
         mmap(NULL, mapping_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED)
-        return error_set_status(error, JOSTLE_E_SYSTEM, "cannot reserve %zu MiB for the world: %s", mapping_bytes >> 20,
-                         strerror(errno));
+        return error_set_status(error, JOSTLE_E_SYSTEM, "cannot reserve %zu MiB for the world: %s",
+                                mapping_bytes >> 20, strerror(errno));
     unsigned char *base =
         mapping + (HUGE_PAGE_BYTES - (uintptr_t)mapping % HUGE_PAGE_BYTES) % HUGE_PAGE_BYTES;
 
-    /* A kernel without huge pages rejects this advice, which does no harm. In the sparse part, most of a huge page would be wasted. */
+    /* A kernel without huge pages rejects this advice, which does no harm. In the sparse part, most of a huge
+     * page would be wasted. */
     const size_t huge_bytes = dense_bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
     (void)madvise(base, huge_bytes, MADV_HUGEPAGE);
     (void)madvise(base + huge_bytes, total_bytes - huge_bytes, MADV_NOHUGEPAGE);
@@ -44,7 +45,9 @@ bool arena_reserve(struct arena *arena, size_t total_bytes, size_t dense_bytes, 
     return true;
 }
 
-void arena_drop_pages(const struct arena *arena) { (void)madvise(arena->mapping, arena->mapping_bytes, MADV_DONTNEED_LOCKED); }
+void arena_drop_pages(const struct arena *arena) {
+    (void)madvise(arena->mapping, arena->mapping_bytes, MADV_DONTNEED_LOCKED);
+}
 
 void arena_release(struct arena *arena) {
     if (arena->mapping) munmap(arena->mapping, arena->mapping_bytes);
@@ -110,10 +113,10 @@ struct free_space output_free_space(const struct output *file) {
     struct statfs disk;
     if (fstatfs(file->fd, &disk) < 0) return (struct free_space){.memory_bytes = UINT64_MAX};
     const bool is_in_memory = disk.f_type == TMPFS_MAGIC || disk.f_type == RAMFS_MAGIC;
-    return (struct free_space){.total_bytes = disk.f_blocks * (uint64_t)disk.f_frsize,
-                                 .free_bytes = disk.f_bavail * (uint64_t)disk.f_frsize,
-                                 .memory_bytes = is_in_memory ? cgroup_memory_available(OWN_CGROUPS, CGROUP_MOUNT)
-                                                              : UINT64_MAX};
+    return (struct free_space){
+        .total_bytes = disk.f_blocks * (uint64_t)disk.f_frsize,
+        .free_bytes = disk.f_bavail * (uint64_t)disk.f_frsize,
+        .memory_bytes = is_in_memory ? cgroup_memory_available(OWN_CGROUPS, CGROUP_MOUNT) : UINT64_MAX};
 }
 
 static bool wait_until_writable(const struct output *output) {
@@ -126,7 +129,8 @@ static bool wait_until_writable(const struct output *output) {
     return false;
 }
 
-/* Setting O_NONBLOCK would change the client's descriptor too. So a pipe gets at most PIPE_BUF bytes after each poll, which cannot block. */
+/* Setting O_NONBLOCK would change the client's descriptor too. So a pipe gets at most PIPE_BUF bytes after
+ * each poll, which cannot block. */
 bool output_write(struct output *output, const void *bytes, size_t size_bytes) {
     for (size_t done = 0; done < size_bytes;) {
         const size_t left = size_bytes - done;

@@ -13,7 +13,9 @@
 bool arena_reserve(struct arena *arena, size_t total_bytes, size_t dense_bytes, struct error *error) {
     (void)dense_bytes; /* large pages need a privilege that games do not have */
     void *mapping = VirtualAlloc(NULL, total_bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
-    if (!mapping) return error_set_status(error, JOSTLE_E_SYSTEM, "cannot commit %zu MiB for the world", total_bytes >> 20);
+    if (!mapping)
+        return error_set_status(error, JOSTLE_E_SYSTEM, "cannot commit %zu MiB for the world",
+                                total_bytes >> 20);
     *arena = (struct arena){.base = mapping, .mapping = mapping, .mapping_bytes = total_bytes};
     return true;
 }
@@ -23,7 +25,9 @@ void arena_release(struct arena *arena) {
     *arena = (struct arena){0};
 }
 
-void arena_drop_pages(const struct arena *arena) { VirtualAlloc(arena->mapping, arena->mapping_bytes, MEM_RESET, PAGE_READWRITE); }
+void arena_drop_pages(const struct arena *arena) {
+    VirtualAlloc(arena->mapping, arena->mapping_bytes, MEM_RESET, PAGE_READWRITE);
+}
 
 /* ---- Threads */
 

@@ -4,13 +4,16 @@
 
 #ifdef _WIN32
 /* MinGW names a thread by raising an exception, which a game's crash reporter could mistake for a fault. */
-static int create(pthread_t *thread, const char *name, const pthread_attr_t *attributes, void *(*run)(void *), void *context) {
+static int create(pthread_t *thread, const char *name, const pthread_attr_t *attributes, void *(*run)(void *),
+                  void *context) {
     (void)name;
     return pthread_create(thread, attributes, run, context);
 }
 #else
-/* A fault must still reach the crash reporter, and a profiler's signal must reach the thread that it samples. */
-static int create(pthread_t *thread, const char *name, const pthread_attr_t *attributes, void *(*run)(void *), void *context) {
+/* A fault must still reach the crash reporter, and a profiler's signal must reach the thread that it samples.
+ */
+static int create(pthread_t *thread, const char *name, const pthread_attr_t *attributes, void *(*run)(void *),
+                  void *context) {
     static const int unblocked[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGPROF};
     sigset_t blocked, before;
     sigfillset(&blocked);
@@ -23,7 +26,8 @@ static int create(pthread_t *thread, const char *name, const pthread_attr_t *att
 }
 #endif
 
-int thread_start(pthread_t *thread, const char *name, size_t stack_bytes, void *(*run)(void *), void *context) {
+int thread_start(pthread_t *thread, const char *name, size_t stack_bytes, void *(*run)(void *),
+                 void *context) {
     pthread_attr_t attributes;
     int err = pthread_attr_init(&attributes);
     if (err) return err;

@@ -1,5 +1,6 @@
-/* The Windows build includes this before every file. Windows has no aligned_alloc, and free cannot release what
- * _aligned_malloc returns, so every allocation uses the aligned heap. A game never frees the library's memory. */
+/* The Windows build includes this before every file. Windows has no aligned_alloc, and free cannot release
+ * what _aligned_malloc returns, so every allocation uses the aligned heap. A game never frees the library's
+ * memory. */
 #pragma once
 #include <malloc.h>
 #include <stdlib.h>

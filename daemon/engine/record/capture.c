@@ -14,7 +14,8 @@ static size_t round_up_to_line(size_t size_bytes) {
 /* ---- Copying in parallel */
 
 static void add_span(struct capture *capture, void *to, const void *from, size_t size_bytes) {
-    if (size_bytes > 0 && to != from) capture->spans[capture->span_count++] = (struct copy_span){to, from, size_bytes};
+    if (size_bytes > 0 && to != from)
+        capture->spans[capture->span_count++] = (struct copy_span){to, from, size_bytes};
 }
 
 static uint32_t plan_tasks(struct capture *capture) {
@@ -24,13 +25,16 @@ static uint32_t plan_tasks(struct capture *capture) {
     return capture->task_count;
 }
 
-/* Each task copies a slice of every span. A worker thus caches the agents and handoffs that it will read next. */
+/* Each task copies a slice of every span. A worker thus caches the agents and handoffs that it will read
+ * next. */
 void capture_run_task(const struct capture *capture, uint32_t task) {
     for (const struct copy_span *span = capture->spans; span < capture->spans + capture->span_count; span++) {
-        const size_t slice_bytes = round_up_to_line(span->size_bytes / capture->task_count + 1), first = slice_bytes * task;
+        const size_t slice_bytes = round_up_to_line(span->size_bytes / capture->task_count + 1),
+                     first = slice_bytes * task;
         if (first >= span->size_bytes) continue;
         const size_t left_bytes = span->size_bytes - first;
-        memcpy((char *)span->to + first, (const char *)span->from + first, left_bytes < slice_bytes ? left_bytes : slice_bytes);
+        memcpy((char *)span->to + first, (const char *)span->from + first,
+               left_bytes < slice_bytes ? left_bytes : slice_bytes);
     }
 }
 
@@ -41,7 +45,8 @@ static struct record_counts total_counts(const struct frame_input *input) {
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
         if (array_info(array)->scope != SCOPE_MEMBER) continue;
         counts.of[array] = 0;
-        for (uint32_t i = 0; i < input->member_count; i++) counts.of[array] += input->members[i].frame.counts.of[array];
+        for (uint32_t i = 0; i < input->member_count; i++)
+            counts.of[array] += input->members[i].frame.counts.of[array];
     }
     return input->is_skipped ? (struct record_counts){0} : counts;
 }
@@ -70,7 +75,8 @@ uint32_t capture_plan_inputs(struct capture *capture, struct frame_input *input)
     capture->is_begun = fanout_has_queues(capture->fanout);
     if (!capture->is_begun) return 0;
     const struct record_counts counts = total_counts(input);
-    struct frame_copy *copy = fanout_begin_frame(capture->fanout, lay_out(&counts, input->member_count, NULL), monotonic_ns());
+    struct frame_copy *copy =
+        fanout_begin_frame(capture->fanout, lay_out(&counts, input->member_count, NULL), monotonic_ns());
     capture->copy = copy;
     if (!copy) return 0;
     (void)lay_out(&counts, input->member_count, copy);
@@ -83,7 +89,8 @@ uint32_t capture_plan_inputs(struct capture *capture, struct frame_input *input)
         char *to = copy->frame.arrays[array];
         if (!array_is_input(array)) continue;
         if (array_info(array)->scope == SCOPE_MEMBER)
-            for (uint32_t i = 0; i < input->member_count; i++) to = redirect(capture, &input->members[i].frame, array, to);
+            for (uint32_t i = 0; i < input->member_count; i++)
+                to = redirect(capture, &input->members[i].frame, array, to);
         else if (!input->is_merged)
             (void)redirect(capture, &input->frame, array, to);
     }
@@ -93,15 +100,18 @@ uint32_t capture_plan_inputs(struct capture *capture, struct frame_input *input)
 /* ---- After the solve */
 
 static void describe_members(const struct frame_input *input, bool is_solved, struct recorded_member *out) {
-    for (const struct frame_member *member = input->members; member < input->members + input->member_count; member++)
-        *out++ = (struct recorded_member){.pid = member->pid,
-                                          .state = !is_solved && member->state == MEMBER_ACTIVE ? MEMBER_FAILED : member->state,
-                                          .agent_count = is_solved ? member->frame.counts.agents : 0,
-                                          .query_count = is_solved ? member->frame.counts.queries : 0,
-                                          .hit_capacity = member->frame.counts.hits};
+    for (const struct frame_member *member = input->members; member < input->members + input->member_count;
+         member++)
+        *out++ = (struct recorded_member){
+            .pid = member->pid,
+            .state = !is_solved && member->state == MEMBER_ACTIVE ? MEMBER_FAILED : member->state,
+            .agent_count = is_solved ? member->frame.counts.agents : 0,
+            .query_count = is_solved ? member->frame.counts.queries : 0,
+            .hit_capacity = member->frame.counts.hits};
 }
 
-uint32_t capture_plan_results(struct capture *capture, const struct frame_input *input, const struct recorded_frame *outcome) {
+uint32_t capture_plan_results(struct capture *capture, const struct frame_input *input,
+                              const struct recorded_frame *outcome) {
     struct frame_copy *copy = capture->copy;
     if (!copy) return 0;
     const bool is_solved = !(outcome->flags & FRAME_REFUSED);
@@ -120,8 +130,10 @@ uint32_t capture_plan_results(struct capture *capture, const struct frame_input 
     /* An array that the first pass copied already points at its copy, so add_span leaves it out. */
     capture->span_count = 0;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
-        if (array_info(array)->scope == SCOPE_WORLD && is_array_recorded(array, copy->is_results_only ? FRAME_RESULTS_ONLY : 0))
-            add_span(capture, copy->frame.arrays[array], input->frame.arrays[array], array_bytes(&counts, array));
+        if (array_info(array)->scope == SCOPE_WORLD &&
+            is_array_recorded(array, copy->is_results_only ? FRAME_RESULTS_ONLY : 0))
+            add_span(capture, copy->frame.arrays[array], input->frame.arrays[array],
+                     array_bytes(&counts, array));
     return plan_tasks(capture);
 }
 

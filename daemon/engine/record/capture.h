@@ -1,10 +1,10 @@
 /* Copies a frame for the world's recorders, in two parallel passes.
  *
- * The first pass copies whatever lies in a game's ring, and the solver then reads that copy. A recording therefore
- * holds exactly what was solved, even if the game writes to its ring meanwhile. The second pass copies what only
- * this process writes: the results, and the merged records of a shared world. It runs after the fences have moved,
- * so no game waits for it. A frame that only live viewers want is copied wholly in the second pass, because it will
- * never be solved again.
+ * The first pass copies whatever lies in a game's ring, and the solver then reads that copy. A recording
+ * therefore holds exactly what was solved, even if the game writes to its ring meanwhile. The second pass
+ * copies what only this process writes: the results, and the merged records of a shared world. It runs after
+ * the fences have moved, so no game waits for it. A frame that only live viewers want is copied wholly in the
+ * second pass, because it will never be solved again.
  *
  * Threads: the tasks of a pass may run at once. Every other call needs the capture to itself. */
 #pragma once
@@ -19,7 +19,8 @@ struct copy_span {
 };
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): each row adds a term to a sum. */
-#define SPANS_OF_ARRAY(id, name, record, access, scope, ...) IF_INPUT_##access(+(SCOPE_##scope == SCOPE_MEMBER ? MAX_MEMBERS : 1))
+#define SPANS_OF_ARRAY(id, name, record, access, scope, ...) \
+    IF_INPUT_##access(+(SCOPE_##scope == SCOPE_MEMBER ? MAX_MEMBERS : 1))
 enum { MAX_COPY_SPANS = 1 /* for the results */ FRAME_ARRAYS(SPANS_OF_ARRAY) };
 
 struct capture {
@@ -33,9 +34,10 @@ struct capture {
 /* Plans the first pass, returns its task count, and points the input at the copies. */
 uint32_t capture_plan_inputs(struct capture *capture, struct frame_input *input);
 
-/* Plans the second pass, and returns its task count. `outcome` has the fields that only the frame's end can give:
- * the tick, hash, times and counts of rejected agents and events, or the flag FRAME_REFUSED. */
-uint32_t capture_plan_results(struct capture *capture, const struct frame_input *input, const struct recorded_frame *outcome);
+/* Plans the second pass, and returns its task count. `outcome` has the fields that only the frame's end can
+ * give: the tick, hash, times and counts of rejected agents and events, or the flag FRAME_REFUSED. */
+uint32_t capture_plan_results(struct capture *capture, const struct frame_input *input,
+                              const struct recorded_frame *outcome);
 
 /* A task may be run twice. */
 void capture_run_task(const struct capture *capture, uint32_t task);

@@ -6,10 +6,12 @@
 /* By default a queue holds up to QUEUE_BYTES of frames, or MIN_ENTRIES frames if that is more. */
 enum { QUEUE_BYTES = 256 << 20, MAX_ENTRIES = 8192, MIN_ENTRIES = 2 };
 
-/* A queued frame keeps its level mapped after the game has destroyed it, when no quota counts it any more. So a queue also holds up to QUEUE_BYTES of levels, or MIN_LEVELS levels if that is more. */
+/* A queued frame keeps its level mapped after the game has destroyed it, when no quota counts it any more. So
+ * a queue also holds up to QUEUE_BYTES of levels, or MIN_LEVELS levels if that is more. */
 enum { MAX_LEVELS = 64, MIN_LEVELS = 3 };
 
-/* This limits a live queue to about 200,000 agents a second, which a viewer draws with a few percent of a core. */
+/* This limits a live queue to about 200,000 agents a second, which a viewer draws with a few percent of a
+ * core. */
 enum { LIVE_NS_PER_BYTE = 30 };
 
 /* A skipped frame was not wanted. A lost one was wanted but did not fit, and becomes part of a gap. */
@@ -69,7 +71,8 @@ static struct frame_copy *fit_copy(struct frame_copy *spare, size_t size_bytes) 
     if (spare && spare->capacity_bytes >= size_bytes) return spare;
     free(spare);
     const size_t capacity_bytes =
-        (size_bytes + size_bytes / 8) / alignof(struct frame_copy) * alignof(struct frame_copy) + alignof(struct frame_copy);
+        (size_bytes + size_bytes / 8) / alignof(struct frame_copy) * alignof(struct frame_copy) +
+        alignof(struct frame_copy);
     struct frame_copy *copy = aligned_alloc(alignof(struct frame_copy), sizeof *copy + capacity_bytes);
     if (copy) *copy = (struct frame_copy){.capacity_bytes = capacity_bytes};
     return copy;
@@ -79,7 +82,8 @@ static void release_copy(struct frame_fanout *fanout, struct frame_copy *copy) {
     if (!copy) return;
     pthread_mutex_lock(&fanout->lock);
     const bool was_last = --copy->reference_count == 0;
-    const bool is_kept = was_last && fanout->queue_count > 0 && fanout->spare_bytes < fanout->spare_limit_bytes;
+    const bool is_kept =
+        was_last && fanout->queue_count > 0 && fanout->spare_bytes < fanout->spare_limit_bytes;
     struct level_blob *level = copy->level;
     if (is_kept) {
         copy->next_spare = fanout->spares;
@@ -155,7 +159,8 @@ void fanout_close(struct frame_fanout *fanout) {
 
 bool fanout_has_queues(const struct frame_fanout *fanout) { return atomic_load(&fanout->queue_count) > 0; }
 
-/* After a loss the queue waits until it is half empty, which gives a few long gaps instead of many short ones. */
+/* After a loss the queue waits until it is half empty, which gives a few long gaps instead of many short
+ * ones. */
 static bool has_space(const struct frame_queue *queue, size_t size_bytes) {
     const uint32_t divisor = queue->lost.first_tick ? 2 : 1;
     return queue->count < MIN_ENTRIES ||
@@ -170,7 +175,8 @@ static uint64_t interval_after(const struct queue_options *options, size_t size_
 
 static enum decision decide(struct frame_queue *queue, size_t size_bytes, uint64_t now_ns) {
     const struct queue_options *options = &queue->options;
-    if (queue->is_stopped || now_ns < queue->due_ns || (options->is_live && queue->count > 0)) return DECISION_SKIP;
+    if (queue->is_stopped || now_ns < queue->due_ns || (options->is_live && queue->count > 0))
+        return DECISION_SKIP;
     const uint64_t interval_ns = interval_after(options, size_bytes);
     queue->due_ns = (now_ns - queue->due_ns < interval_ns ? queue->due_ns : now_ns) + interval_ns;
     if (!has_space(queue, size_bytes) || !has_space_for_level(queue)) return DECISION_LOSE;
@@ -214,12 +220,12 @@ void fanout_end_frame(struct frame_fanout *fanout, uint64_t tick) {
         if (queue->decision == DECISION_ACCEPT && copy)
             push(queue, copy);
         else
-            queue->lost =
-                (struct recorded_gap){queue->lost.first_tick ? queue->lost.first_tick : tick, tick};
+            queue->lost = (struct recorded_gap){queue->lost.first_tick ? queue->lost.first_tick : tick, tick};
         queue->decision = DECISION_SKIP;
         wake_reader(queue);
     }
-    /* The world drops its reference under the lock, so that the last release, which may be slow, is a recorder's. */
+    /* The world drops its reference under the lock, so that the last release, which may be slow, is a
+     * recorder's. */
     const bool is_queued = copy && copy->reference_count > 1;
     if (is_queued) copy->reference_count--;
     pthread_mutex_unlock(&fanout->lock);

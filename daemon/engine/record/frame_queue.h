@@ -1,6 +1,6 @@
-/* Carries copies of a world's frames to its recorders. The world has one fan-out, and each recorder has a bounded
- * queue on it. A full queue loses frames, so it never delays the world or another queue. The queues share one
- * reference-counted copy of each frame.
+/* Carries copies of a world's frames to its recorders. The world has one fan-out, and each recorder has a
+ * bounded queue on it. A full queue loses frames, so it never delays the world or another queue. The queues
+ * share one reference-counted copy of each frame.
  *
  * Ownership: the world and each queue hold a reference to the fan-out, so a queue may outlive its world.
  * Threads:   any. The lock is held only to move pointers. */
@@ -16,7 +16,7 @@ struct frame_queue;
 struct frame_copy {
     struct recording_frame frame; /* its arrays are in `bytes` */
     struct level_blob *level;     /* a reference, or NULL */
-    bool is_results_only;         /* only live queues want it, so it needs only what FRAME_RESULTS_ONLY stores */
+    bool is_results_only; /* only live queues want it, so it needs only what FRAME_RESULTS_ONLY stores */
 
     /* The fan-out manages these. */
     struct frame_copy *next_spare;
@@ -37,7 +37,8 @@ void fanout_close(struct frame_fanout *fanout);
 /* Costs one atomic load. */
 bool fanout_has_queues(const struct frame_fanout *fanout);
 
-/* Asks each queue whether it wants a frame of that size. Returns memory for the copy, or NULL if none does. */
+/* Asks each queue whether it wants a frame of that size. Returns memory for the copy, or NULL if none does.
+ */
 struct frame_copy *fanout_begin_frame(struct frame_fanout *fanout, size_t size_bytes, uint64_t now_ns);
 
 /* Adds the copy to the queues. It must follow every fanout_begin_frame, even one that returned NULL. */

@@ -8,7 +8,8 @@
 /* A recording leaves this fraction of its file system free, up to the maximum. */
 enum { RESERVE_DIVISOR = 20, MAX_RESERVE_BYTES = 1 << 30 };
 
-/* Other writers use space between two measurements, so each measurement grants only a fraction of what is left. */
+/* Other writers use space between two measurements, so each measurement grants only a fraction of what is
+ * left. */
 enum { CREDIT_DIVISOR = 64, MAX_CREDIT_BYTES = 1 << 20 };
 
 /* ---- Free space */
@@ -31,11 +32,14 @@ static bool has_space_for(struct recorder *recorder, size_t size_bytes) {
     const struct free_space space = output_free_space(&recorder->output);
     const uint64_t disk_bytes = usable_disk_bytes(&space);
     if (size_bytes > disk_bytes)
-        recorder->shortage = "its file system is nearly full, and recordings leave 5% of it free, up to 1 GiB";
+        recorder->shortage =
+            "its file system is nearly full, and recordings leave 5% of it free, up to 1 GiB";
     else if (size_bytes > space.memory_bytes)
-        recorder->shortage = "a file on tmpfs takes memory, and the cgroup is near its limit; record to a disk";
+        recorder->shortage =
+            "a file on tmpfs takes memory, and the cgroup is near its limit; record to a disk";
     else
-        recorder->credit_bytes = lower_of((lower_of(disk_bytes, space.memory_bytes) - size_bytes) / CREDIT_DIVISOR, MAX_CREDIT_BYTES);
+        recorder->credit_bytes = lower_of(
+            (lower_of(disk_bytes, space.memory_bytes) - size_bytes) / CREDIT_DIVISOR, MAX_CREDIT_BYTES);
     return !recorder->shortage;
 }
 
@@ -64,7 +68,8 @@ static bool write_block(void *context, const void *bytes, size_t size_bytes) {
 
 static size_t compress(void *context, void *to, size_t capacity_bytes, const void *from, size_t size_bytes) {
     const struct recorder *recorder = context;
-    return recorder->setup.compress(recorder->setup.context, recorder->is_hurried, to, capacity_bytes, from, size_bytes);
+    return recorder->setup.compress(recorder->setup.context, recorder->is_hurried, to, capacity_bytes, from,
+                                    size_bytes);
 }
 
 /* ---- Writing. These return false with errno, or with a shortage. */
@@ -82,7 +87,8 @@ static bool write_gap(struct recorder *recorder, struct recorded_gap gap) {
 
 static bool write_level(struct recorder *recorder, const struct level_blob *level) {
     const uint64_t before_bytes = recorder->output.written_bytes;
-    if (!encoder_write_level(&recorder->encoder, level->hash, level->memory.base, level->size_bytes)) return false;
+    if (!encoder_write_level(&recorder->encoder, level->hash, level->memory.base, level->size_bytes))
+        return false;
     if (recorder->output.written_bytes != before_bytes) level_blob_evict(level);
     return true;
 }
@@ -91,7 +97,8 @@ static bool write_frame(struct recorder *recorder, const struct frame_copy *copy
     struct recording_frame frame = copy->frame;
     if (recorder->setup.is_results_only) frame.head.flags |= FRAME_RESULTS_ONLY;
     if (frame.head.flags & FRAME_HAS_LEVEL && !write_level(recorder, copy->level)) return false;
-    /* If the world is solving for more than half of the time, the recorder competes with it for the processor. */
+    /* If the world is solving for more than half of the time, the recorder competes with it for the
+     * processor. */
     recorder->is_hurried = frame.head.unix_ns - recorder->last_frame_ns < 2 * frame.head.solve_ns;
     recorder->last_frame_ns = frame.head.unix_ns;
     if (!encoder_write_frame(&recorder->encoder, &frame)) return false;
@@ -113,7 +120,8 @@ static bool write_queue(struct recorder *recorder) {
     }
 }
 
-/* A file that failed has no end block, which tells its readers so. A file that ran short of space gets one. */
+/* A file that failed has no end block, which tells its readers so. A file that ran short of space gets one.
+ */
 static bool write_session(struct recorder *recorder) {
     /* The process that waits to hear of the start may be the one that reads the pipe. */
     if (!recorder->output.is_file) notify(recorder, RECORDER_STARTED);
@@ -132,7 +140,8 @@ static const char *describe_failure(const struct recorder *recorder, int err) {
 
 bool recorder_run(struct recorder *recorder, struct error *error) {
     const bool is_written = output_check(&recorder->output, error) &&
-        (write_session(recorder) || error_set_status(error, JOSTLE_E_STORAGE, "%s", describe_failure(recorder, errno)));
+                            (write_session(recorder) || error_set_status(error, JOSTLE_E_STORAGE, "%s",
+                                                                         describe_failure(recorder, errno)));
     frame_queue_stop(recorder->queue);
     return is_written;
 }
@@ -140,9 +149,11 @@ bool recorder_run(struct recorder *recorder, struct error *error) {
 /* ---- Opening and closing */
 
 bool recorder_open(struct recorder *recorder, const struct recorder_setup *setup) {
-    *recorder = (struct recorder){.setup = *setup, .output = {.fd = setup->fd, .is_stopping = is_stopping, .context = recorder}};
+    *recorder = (struct recorder){
+        .setup = *setup, .output = {.fd = setup->fd, .is_stopping = is_stopping, .context = recorder}};
     if (!event_open(&recorder->wake)) return false;
-    const struct queue_options options = {.interval_ns = setup->world.max_rate ? NS_PER_S / setup->world.max_rate : 0,
+    const struct queue_options options = {.interval_ns =
+                                              setup->world.max_rate ? NS_PER_S / setup->world.max_rate : 0,
                                           .max_frames = setup->max_frames,
                                           .capacity_bytes = setup->queue_bytes,
                                           .is_live = setup->is_live && setup->is_results_only,

@@ -1,5 +1,5 @@
-/* Writes one recording: takes a world's frames from a queue, encodes them, and writes them to a descriptor. It stops
- * before it fills the file system. The daemon and the embedded library both record through it.
+/* Writes one recording: takes a world's frames from a queue, encodes them, and writes them to a descriptor.
+ * It stops before it fills the file system. The daemon and the embedded library both record through it.
  *
  * Threads: any may open it. One thread of its own then runs it, since the descriptor can block for ever. */
 #pragma once
@@ -18,10 +18,11 @@ struct recorder_setup {
     int fd;                      /* borrowed */
     int stop_fd;                 /* borrowed, or -1. The recording stops when it becomes readable. */
     bool is_results_only, is_live;
-    uint32_t max_frames;   /* 0: no limit */
-    size_t queue_bytes;    /* 0: the default */
+    uint32_t max_frames; /* 0: no limit */
+    size_t queue_bytes;  /* 0: the default */
     /* May be NULL. As in struct recording_sink, but it should prefer speed to size if `is_hurried`. */
-    size_t (*compress)(void *context, bool is_hurried, void *to, size_t capacity_bytes, const void *from, size_t size_bytes);
+    size_t (*compress)(void *context, bool is_hurried, void *to, size_t capacity_bytes, const void *from,
+                       size_t size_bytes);
     void (*notify)(void *context, enum recorder_event event);
     void *context;
 };
@@ -42,8 +43,8 @@ struct recorder {
 /* The world's next frame will be the recording's first. Returns false, with errno, on failure. */
 bool recorder_open(struct recorder *recorder, const struct recorder_setup *setup);
 
-/* Returns when the recording has ended. A bad descriptor is JOSTLE_E_INVALID. A failed write is JOSTLE_E_STORAGE, and
- * the text is then only the cause, such as "No space left on device". */
+/* Returns when the recording has ended. A bad descriptor is JOSTLE_E_INVALID. A failed write is
+ * JOSTLE_E_STORAGE, and the text is then only the cause, such as "No space left on device". */
 bool recorder_run(struct recorder *recorder, struct error *error);
 
 void recorder_close(struct recorder *recorder);

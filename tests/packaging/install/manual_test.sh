@@ -19,7 +19,7 @@ expect_in_page() {
 # The options are read from the source code, because the pages are generated from --help and would always match it.
 the_pages_have_every_option_key_and_function() {
     grep -rhoP '\{"\K--[a-z-]+(?=", )' client/ctl --include='*.[ch]' | expect_in_page jostlectl.1
-    grep -oP '\{"\K[a-z-]+(?=", \w+_argument)' daemon/server/arguments.c | sed 's/^/--/' | expect_in_page jostled.8
+    grep -oP '\{"\K[a-z-]+(?=", \w+_argument)' daemon/server/startup.c | sed 's/^/--/' | expect_in_page jostled.8
     "$programs/jostled" --check | grep -oP '^ *\K\w+?(?=(_per_client)?:)' | expect_in_page jostle.yaml.5
     grep -oP 'jostle_\w+(?=;)' client/lib/libjostle.map | expect_in_page jostle.3
 }

@@ -83,7 +83,7 @@ static void add_exits(const struct character *character, const struct posed_prim
     find_exit_axes(posed, character->body.feet, axes);
     for (uint32_t i = 0; i < PRIMITIVE_EXITS; i++) {
         const vec3 direction = vec_scale(axes[i / 2], i % 2 ? -1.0f : 1.0f);
-        const float distance = shape->radius + primitive_reach(posed->primitive, posed->axes, direction) -
+        const float distance = shape->radius + primitive_extent(posed->primitive, posed->axes, direction) -
                                vec_dot(vec_sub(base, posed->centre), direction) -
                                minf(direction.z * shape->spine, 0.0f);
         const bool climbs = is_walkable(shape, direction.z), sinks = direction.z < -SIDEWAYS_NORMAL;

@@ -256,7 +256,7 @@ INLINE words coarse_at(const struct step_params *params, lanes whole, lanes rest
 }
 
 INLINE void list_ground(const struct crowd *crowd, const struct ground_search *search,
-                        const struct split_places *feet, struct candidates *candidates) {
+                        const struct split_positions *feet, struct candidates *candidates) {
     const struct step_params *params = &crowd->params;
     const struct block_search columns = {
         .x = coarse_at(params, feet->whole.x, feet->rest.x),
@@ -270,13 +270,14 @@ INLINE void list_ground(const struct crowd *crowd, const struct ground_search *s
 
 /* Tests one triangle per lane, and keeps the highest that is under the feet and within the tolerance. */
 INLINE void try_faces(const struct crowd *crowd, const struct ground_search *search,
-                      const struct split_places *feet, words refs, words chosen, struct mesh_ground *best) {
+                      const struct split_positions *feet, words refs, words chosen,
+                      struct mesh_ground *best) {
     const struct level_triangles loaded =
         load_level_triangles(crowd, refs & PART_INDEX_MASK & chosen, feet, chosen);
     const struct triangles *triangles = &loaded.triangles;
     const lanes height = -triangles->height / lanes_at_least(triangles->normal.z, GENTLE_COSINE);
-    chosen &=
-        words_have_any(loaded.layer, search->mask) & lies_under_feet(triangles, crack_width(&crowd->params));
+    chosen &= words_have_any(loaded.layer, search->mask) &
+              contains_feet_from_above(triangles, crack_width(&crowd->params));
     const words is_over = lanes_less(search->tolerance, height);
     const words better = chosen & ~is_over &
                          (lanes_less(best->height, height) |
@@ -289,7 +290,7 @@ INLINE void try_faces(const struct crowd *crowd, const struct ground_search *sea
 
 uint32_t LANES_NAME(find_mesh_ground)(const struct crowd *crowd, const struct ground_search *search,
                                       struct mesh_ground *ground) {
-    struct split_places feet = split_places(
+    struct split_positions feet = split_positions(
         &crowd->params, crowd->slots.starts[search->slot / GROUP_SLOTS].feet, search->slot % GROUP_SLOTS);
     feet.rest.x += lanes_where(search->chosen, search->moved[0]);
     feet.rest.y += lanes_where(search->chosen, search->moved[1]);

@@ -17,7 +17,7 @@ struct walkers {
     const struct crowd *crowd;
     const struct near_walker *sources[LANE_COUNT];
     double origins[3][GROUP_SLOTS];
-    struct split_places feet;
+    struct split_positions feet;
     struct capsule_sizes capsule;
     lanes range, slope, step_height, slope_cosine, slope_tangent, friction;
     lanes gradient[2];
@@ -76,7 +76,7 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     LOAD_ROWS2(crowd->slots.spine_traits, slots, spine_traits);
     const struct body_params body = load_body_params(crowd, lanes_bits(spine_traits[1]));
     walkers->crowd = crowd;
-    walkers->feet = split_places(&crowd->params, (const double(*)[GROUP_SLOTS])walkers->origins, 0);
+    walkers->feet = split_positions(&crowd->params, (const double(*)[GROUP_SLOTS])walkers->origins, 0);
     walkers->capsule = (struct capsule_sizes){lanes_load(radii), spine_traits[0]};
     walkers->range = lanes_load(ranges);
     walkers->slope = lanes_load(slopes);
@@ -126,7 +126,7 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen,
         walkers->crowd, words_select(is_boundary, index >> BOUNDARY_TRIANGLE_SHIFT, index), &walkers->feet,
         chosen);
     const struct triangles *triangles = &loaded.triangles;
-    const struct edge_shares shares = nearest_from_above(triangles);
+    const struct edge_parameters shares = nearest_from_above(triangles);
     /* ceiling_allowance needs a convex part, which a triangle's boundary edges together are not. So a
      * triangle above the upper sphere is collided whole. */
     const lanes upper_centre = walkers->capsule.radius + walkers->capsule.spine;
@@ -448,7 +448,7 @@ NEVER_INLINE static lanes project_primitives(const struct walkers *walkers,
         origin_of(walkers, lane, origin);
         set_float_in(&others, lane,
                      vec_dot(along, vec_between(origin, primitive->centre)) +
-                         primitive_reach(primitive, primitive->axes, along) +
+                         primitive_extent(primitive, primitive->axes, along) +
                          primitive_top_speed(primitive) * walkers->crowd->params.dt);
     }
     return others;

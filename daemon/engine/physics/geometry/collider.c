@@ -393,7 +393,7 @@ static bool hide_primitives(struct collider *collider, const struct half_space *
         if (!primitive || primitive->moving || contacts->gap[i] >= FAR_GAP ||
             contacts->kind[i] == CONTACT_FEET ||
             vec_dot(cull_plane->normal, vec_between(collider->view->origin, primitive->centre)) +
-                    primitive_reach(primitive, primitive->axes, cull_plane->normal) >
+                    primitive_extent(primitive, primitive->axes, cull_plane->normal) >
                 cull_plane->offset)
             continue;
         contacts->gap[i] = FAR_GAP;

@@ -195,7 +195,8 @@ INLINE words is_behind_plane(const struct collider *collider, uint32_t first,
 }
 
 /* Returns the squared horizontal distance from the feet to the triangle's closest edge. */
-INLINE lanes planar_distance_squared(const struct triangles *triangles, const struct edge_shares *closest) {
+INLINE lanes planar_distance_squared(const struct triangles *triangles,
+                                     const struct edge_parameters *closest) {
     lanes min_squared = lanes_splat(FAR_GAP);
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++) {
@@ -215,11 +216,11 @@ INLINE struct capsule_sizes capsule_of(const struct collider *collider) {
 INLINE struct triangle_contacts collide_lanes(const struct collider *collider,
                                               const struct triangles *triangles, words wanted) {
     const struct character_shape *shape = &collider->shape;
-    const struct edge_shares closest = nearest_from_above(triangles);
+    const struct edge_parameters closest = nearest_from_above(triangles);
     words walkable = wanted & is_walkable_face(collider, triangles), is_over = walkable;
     /* Applies planar_limit. For capsule contacts max_gap implies it, unless a drop enlarged max_gap. */
     if (mask_any(walkable) || collider->max_gap > collider->slack) {
-        const words is_under_feet = lies_under_feet(triangles, crack_width(collider->view->params)) &
+        const words is_under_feet = contains_feet_from_above(triangles, crack_width(collider->view->params)) &
                                     lanes_over(triangles->normal.z, 0.0f);
         wanted &= is_under_feet | ~lanes_over(planar_distance_squared(triangles, &closest),
                                               collider->planar_limit * collider->planar_limit);
@@ -307,7 +308,7 @@ static void find_faces(struct collider *collider) {
             continue;
         }
         const words underfoot =
-            walkable & lies_under_feet(&triangles, crack_width(collider->view->params)) &
+            walkable & contains_feet_from_above(&triangles, crack_width(collider->view->params)) &
             lanes_over(triangles.height + triangles.normal.z * collider->shape.radius, 0.0f);
         struct triangle_contacts contacts = feet_contacts(&collider->shape, &triangles);
         contacts.gap = lanes_select(underfoot, contacts.gap, lanes_splat(FAR_GAP));

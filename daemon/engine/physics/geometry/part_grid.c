@@ -78,7 +78,7 @@ void outline_primitive(struct part_outline *outline, const struct primitive *pri
     const vec3 axes[3] = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f, 0.0f, 1.0f}};
     double low[3], high[3];
     for (int i = 0; i < 3; i++) {
-        const double reach = (double)primitive_reach(primitive, primitive->axes, axes[i]) + padding;
+        const double reach = (double)primitive_extent(primitive, primitive->axes, axes[i]) + padding;
         low[i] = primitive->centre[i] - reach;
         high[i] = primitive->centre[i] + reach;
     }
@@ -90,7 +90,7 @@ void outline_primitive(struct part_outline *outline, const struct primitive *pri
                                vec_scale(primitive->axes[2], primitive->half.z));
     align_slab(outline, length.x, length.y);
     const vec3 normal = {(float)outline->normal[0], (float)outline->normal[1], 0.0f};
-    const double reach = (double)primitive_reach(primitive, primitive->axes, normal) + padding;
+    const double reach = (double)primitive_extent(primitive, primitive->axes, normal) + padding;
     bound_slab(outline, primitive->centre, -reach, reach, params);
 }
 

@@ -175,9 +175,9 @@ INLINE void bound_motion(struct bounds *bounds, int axis, double start, float ex
 
 void primitive_bounds(struct bounds *bounds, const struct primitive *primitive,
                       const struct step_params *params) {
-    vec3 extents = {primitive_reach(primitive, primitive->axes, world_axes[0]),
-                    primitive_reach(primitive, primitive->axes, world_axes[1]),
-                    primitive_reach(primitive, primitive->axes, world_axes[2])};
+    vec3 extents = {primitive_extent(primitive, primitive->axes, world_axes[0]),
+                    primitive_extent(primitive, primitive->axes, world_axes[1]),
+                    primitive_extent(primitive, primitive->axes, world_axes[2])};
     if (!is_zero(primitive->spin)) extents = extents_while_rotating(primitive, extents, params->dt);
 
     const vec3 shift = vec_scale(primitive->velocity, params->dt);

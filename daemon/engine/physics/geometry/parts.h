@@ -83,7 +83,7 @@ static inline bool is_static_prism(const struct primitive *primitive) {
 }
 
 /* The support function: the primitive's half extent along a unit direction, when it has the given axes. */
-static inline float primitive_reach(const struct primitive *primitive, const vec3 axes[3], vec3 direction) {
+static inline float primitive_extent(const struct primitive *primitive, const vec3 axes[3], vec3 direction) {
     const vec3 half = primitive->half;
     if (primitive->shape == JOSTLE_SHAPE_SPHERE) return half.x;
     const float x = vec_dot(direction, axes[0]), y = vec_dot(direction, axes[1]);

@@ -5,7 +5,7 @@
 
 #include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/engine/physics/geometry/bvh.h"
-#include "daemon/engine/physics/math/heap.h"
+#include "daemon/engine/physics/math/sort.h"
 #include "shm/base/mix.h"
 #include "shm/validate/records.h"
 

@@ -44,7 +44,7 @@ INLINE lanes max3(lanes a, lanes b, lanes c) { return lanes_max(lanes_max(a, b),
 INLINE float crack_width(const struct step_params *params) { return FLUSH_SHARE * params->touch_distance; }
 
 /* Whether the feet are within the triangle as seen from above, give or take `crack` to bridge seams. */
-INLINE words lies_under_feet(const struct triangles *triangles, float crack) {
+INLINE words contains_feet_from_above(const struct triangles *triangles, float crack) {
     const lanes3 *corners = triangles->corners;
     words outside = lanes_over(min3(corners[0].x, corners[1].x, corners[2].x), crack) |
                     lanes_under(max3(corners[0].x, corners[1].x, corners[2].x), -crack) |
@@ -72,12 +72,12 @@ struct nearest_points {
 };
 
 /* For each edge, the parameter t in [0, 1] of its horizontally closest point to the feet. */
-struct edge_shares {
+struct edge_parameters {
     lanes t[3];
 };
 
-INLINE struct edge_shares nearest_from_above(const struct triangles *triangles) {
-    struct edge_shares closest;
+INLINE struct edge_parameters nearest_from_above(const struct triangles *triangles) {
+    struct edge_parameters closest;
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++) {
         const lanes3 from = triangles->corners[i], edge = sub3(triangles->corners[(i + 1) % 3], from);
@@ -122,7 +122,7 @@ INLINE words projects_inside(const struct triangles *triangles, lanes height) {
 /* Tests the edge from corner n to the next, for each bit n that is set in `edges`. */
 INLINE struct nearest_points nearest_on_edges(const struct capsule_sizes *capsule,
                                               const struct triangles *triangles,
-                                              const struct edge_shares *closest, words edges) {
+                                              const struct edge_parameters *closest, words edges) {
     struct nearest_points best = {.squared = lanes_splat(FAR_GAP)};
 #pragma GCC unroll 3
     for (uint32_t i = 0; i < 3; i++)
@@ -240,7 +240,7 @@ INLINE float height_over_triangle(const struct triangle *triangle, dvec3 shift) 
 /* ---- A triangle for each agent ---- */
 
 /* Positions as whole + rest, as in struct mesh. The difference of two `whole` values is exact. */
-struct split_places {
+struct split_positions {
     lanes3 whole, rest;
 };
 
@@ -257,9 +257,9 @@ INLINE void split_coordinates(const struct step_params *params, const double *co
     *rest = lanes_load(rests);
 }
 
-INLINE struct split_places split_places(const struct step_params *params, const double feet[3][GROUP_SLOTS],
-                                        uint32_t first) {
-    struct split_places positions;
+INLINE struct split_positions split_positions(const struct step_params *params,
+                                              const double feet[3][GROUP_SLOTS], uint32_t first) {
+    struct split_positions positions;
     split_coordinates(params, &feet[0][first], &positions.whole.x, &positions.rest.x);
     split_coordinates(params, &feet[1][first], &positions.whole.y, &positions.rest.y);
     split_coordinates(params, &feet[2][first], &positions.whole.z, &positions.rest.z);
@@ -286,7 +286,7 @@ INLINE void load_mesh_rows(const struct level *level, const uint32_t *triangles,
 }
 
 NEVER_INLINE static lanes refine_heights(const struct level *level, const uint32_t *indices,
-                                         const struct split_places *feet, uint32_t chosen, lanes heights) {
+                                         const struct split_positions *feet, uint32_t chosen, lanes heights) {
     FOR_EACH_BIT (lane, chosen) {
         const struct mesh_triangle *source = &level->triangles[indices[lane]];
         const dvec3 position =
@@ -300,7 +300,7 @@ NEVER_INLINE static lanes refine_heights(const struct level *level, const uint32
 
 /* Loads a triangle for each agent, relative to its feet. `index` must be valid even in lanes not chosen. */
 INLINE struct level_triangles load_level_triangles(const struct crowd *crowd, words index,
-                                                   const struct split_places *feet, words chosen) {
+                                                   const struct split_positions *feet, words chosen) {
     const struct level *level = crowd->geometry.level;
     uint32_t indices[LANE_COUNT];
     store_indices(indices, index);

@@ -12,7 +12,7 @@
  * Threads: one task builds each batch's targets, one thread finishes them, and then any number may search. */
 #pragma once
 #include "daemon/engine/physics/crowd.h"
-#include "daemon/engine/physics/math/heap.h"
+#include "daemon/engine/physics/math/sort.h"
 #include "daemon/engine/physics/query/query_kinds.h"
 
 /* ---- Grid space ----

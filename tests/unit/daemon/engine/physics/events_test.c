@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/engine/physics/events/contact_accumulator.h"
+#include "daemon/engine/physics/events/events.h"
 #include "tests/support/physics/random_scene.h"
 
 enum { EVENT_CAPACITY = 40000 };

@@ -1,2 +1,0 @@
-/* FORWARD */
-#include "daemon/engine/physics/events/events.h"

@@ -1,2 +1,0 @@
-/* FORWARD */
-#include "daemon/engine/physics/math/sort.h"
