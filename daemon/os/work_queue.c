@@ -89,7 +89,7 @@ static bool start_thread(struct work_queue *queue, enum work_queue_kind kind, co
 }
 
 bool work_queue_start_cleanup(struct work_queue *queue, struct error *error) {
-    return start_thread(queue, QUEUE_CLEANUP, "janitor", 0, error);
+    return start_thread(queue, QUEUE_CLEANUP, "cleanup", 0, error);
 }
 
 bool work_queue_start_background(struct work_queue *queue, const char *thread_name, size_t stack_bytes,

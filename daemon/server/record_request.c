@@ -140,7 +140,8 @@ static bool handle(struct connection *connection, const struct message *message,
     if (received->count != DESCRIPTOR_COUNT ||
         !has_option(received->fds[DESCRIPTOR_CONTROL], SO_DOMAIN, AF_UNIX) ||
         !has_option(received->fds[DESCRIPTOR_CONTROL], SO_TYPE, SOCK_SEQPACKET))
-        return error_set_status(error, JOSTLE_E_MISMATCH, "a request to record lacks its file and line");
+        return error_set_status(error, JOSTLE_E_MISMATCH,
+                                "a request to record lacks its output and control socket");
     if (!start(connection, &request, entry, error) && !reject(connection, error)) return false;
     received->count = 0;
     return true;

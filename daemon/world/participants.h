@@ -33,9 +33,11 @@ struct participants {
     struct participant *each;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here. */
 #define FOR_EACH_PARTICIPANT(name, participants)             \
     for (struct participant * (name) = (participants)->each; \
          (name) < (participants)->each + (participants)->count; (name)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline bool participant_is_late(const struct participant *participant) {
     return participant->state == MEMBER_LATE || participant->state == MEMBER_ABSENT;

@@ -36,7 +36,6 @@ has() {
     sse2 | avx2) grep -qw "$1" /proc/cpuinfo ;;
     avx512) grep -w avx512f /proc/cpuinfo | grep -w avx512bw | grep -w avx512dq | grep -w avx512vl ;;
     neon) [[ $(uname -m) == aarch64 ]] ;;
-    two-cpus) (($(nproc) >= 2)) ;;
 
     io_uring) with_syscalls 'syscall(&SYS_io_uring_setup, 1, $parameters = "\0" x 120) >= 0' ;;
     hugetlb) with_syscalls 'syscall(&SYS_memfd_create, $name = "huge", 6) >= 0' ;; # MFD_HUGETLB | MFD_ALLOW_SEALING

@@ -227,7 +227,7 @@ static void a_worker_is_pinned_to_the_core_that_is_listed(void **state) {
 /* Returns the total voluntary context switches of the daemon's main threads, or -1 if one of them is not
  * asleep. */
 static long count_wake_ups(pid_t pid) {
-    const pid_t threads[] = {pid, find_thread(pid, "janitor"), find_thread(pid, "worker-0"),
+    const pid_t threads[] = {pid, find_thread(pid, "cleanup"), find_thread(pid, "worker-0"),
                              find_thread(pid, "worker-1")};
     long count = 0;
     for (size_t i = 0; i < COUNT_OF(threads) && threads[i]; i++) {

@@ -34,7 +34,7 @@ static void assert_priority(const struct test_daemon *daemon, int priority) {
     assert_int_equal(priority_of(daemon->pid), priority);
     assert_int_equal(priority_of(find_thread(daemon->pid, "worker-0")), priority);
     assert_int_equal(priority_of(find_thread(daemon->pid, last_worker)), priority);
-    for (const char *const *name = LIST("janitor", "builder-0", "builder-1", "builder-2"); *name; name++)
+    for (const char *const *name = LIST("cleanup", "builder-0", "builder-1", "builder-2"); *name; name++)
         AWAIT(priority_of(find_thread(daemon->pid, *name)) == 0);
     assert_daemon_serves();
 }

@@ -631,7 +631,7 @@ static void a_bad_request_is_refused(void **state) {
     for (size_t fd_count = 1; fd_count <= 2; fd_count++) {
         const int socket = peer_connect(*state);
         send_with_descriptors(socket, &request, sizeof request, fds, fd_count);
-        expect_refusal(socket, JOSTLE_E_MISMATCH, "lacks its file and line");
+        expect_refusal(socket, JOSTLE_E_MISMATCH, "lacks its output and control socket");
     }
     for (size_t i = 0; i < COUNT_OF(fds); i++) close(fds[i]);
     game_play(&game, 1);
