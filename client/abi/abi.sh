@@ -47,7 +47,7 @@ give_up() {
 }
 
 check_library() {
-    describe "$1" | awk -F "'" -f client/abi/ungrow.awk "$baseline" - >"$scratch/now"
+    describe "$1" | awk -F "'" -f client/abi/omit_appended_fields.awk "$baseline" - >"$scratch/now"
     grep -q '<function-decl' "$scratch/now" || { echo "$1 has no debug information: build it with -g." >&2 && exit 1; }
     abidiff --no-default-suppression --no-added-syms --ignore-soname "$baseline" "$scratch/now" \
         >"$scratch/report" || give_up "$(cat "$scratch/report")"$'\n'"$1 differs from $baseline."

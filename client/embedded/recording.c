@@ -8,7 +8,7 @@
 #include "client/lib/error.h"
 #include "client/lib/record_file.h"
 #include "daemon/engine/port/thread.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 
 struct local_recording {
     char *path;

@@ -29,7 +29,7 @@ jostle_status client_fail_error(const struct error *error) {
     return client_fail(error->status, "%s", error->text);
 }
 
-jostle_status client_fail_refusal(int32_t status, const char *text, size_t text_bytes) {
+jostle_status client_fail_remote(int32_t status, const char *text, size_t text_bytes) {
     const bool is_known = status < JOSTLE_OK && status >= JOSTLE_E_IN_DOUBT;
     return client_fail(is_known ? (jostle_status)status : JOSTLE_E_SYSTEM, "%.*s", (int)text_bytes, text);
 }

@@ -14,4 +14,4 @@ jostle_status client_fail_errno(const char *action);
 jostle_status client_fail_error(const struct error *error);
 
 /* For a status and a text from the daemon. The text need not be terminated. */
-jostle_status client_fail_refusal(int32_t status, const char *text, size_t text_bytes);
+jostle_status client_fail_remote(int32_t status, const char *text, size_t text_bytes);

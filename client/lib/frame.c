@@ -238,7 +238,7 @@ static jostle_status collect(jostle_world *world, uint64_t sequence, const jostl
         world->waited = sequence;
         world_signal_if_due(world);
     }
-    if (report->status) return client_fail_refusal(report->status, report->text, sizeof report->text);
+    if (report->status) return client_fail_remote(report->status, report->text, sizeof report->text);
 
     jostle_output *filled = &world->outputs[ring_slot(ring, sequence)];
     /* An output that was returned before is not rewritten, because other threads may be reading it. */

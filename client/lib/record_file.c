@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "client/lib/error.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 
 jostle_status record_file_wanted(char **path) {
     const char *value = record_variable();

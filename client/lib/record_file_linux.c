@@ -8,7 +8,7 @@
 
 #include "client/lib/file_mode.h"
 #include "client/lib/record_file.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 
 const char *record_variable(void) { return secure_getenv(RECORD_VARIABLE); }
 

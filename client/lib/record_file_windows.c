@@ -7,7 +7,7 @@
 #include <windows.h>
 
 #include "client/lib/record_file.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 
 const char *record_variable(void) { return getenv(RECORD_VARIABLE); }
 

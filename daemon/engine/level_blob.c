@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 struct level_blob *level_blob_create(const struct arena *memory, size_t size_bytes, bool is_file_backed) {
     struct level_blob *blob = malloc(sizeof *blob);

@@ -5,7 +5,7 @@
 #pragma once
 #include <stdatomic.h>
 
-#include "daemon/engine/digest.h"
+#include "daemon/engine/blake2b.h"
 #include "daemon/engine/port/port.h"
 
 struct level_blob {

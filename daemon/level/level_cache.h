@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "daemon/engine/digest.h"
+#include "daemon/engine/blake2b.h"
 #include "daemon/engine/physics/geometry/level.h"
 #include "daemon/os/work_queue.h"
 #include "shm/protocol/protocol.h"

@@ -74,7 +74,8 @@ void connection_drop(struct connection *connection, const char *reason) {
 }
 
 void connection_refuse(struct connection *connection, jostle_status status, const char *text) {
-    struct refusal_message message = {.type = MESSAGE_REFUSAL, .refusal = status};
+    struct error_message message = {.type = MESSAGE_ERROR,
+                                    .status = status == JOSTLE_E_MISMATCH ? WIRE_MISMATCH : status};
     (void)snprintf(message.text, sizeof message.text, "%.*s", (int)sizeof message.text - 1, text);
     log_limited(LEVEL_WARNING, "refused pid %u (uid %u): %s", connection->peer.pid, connection->peer.uid,
                 text);

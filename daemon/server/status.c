@@ -32,7 +32,7 @@ static struct daemon_summary summarise(struct server *server, const struct crede
                                      .stores = store_registry_totals(&server->sessions.registry)};
     summary.stores.stores.limit = setup->config->store.count;
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-        summary.records[array] = (struct usage){used.records[array], capacity->records[array]};
+        summary.arrays[array] = (struct usage){used.records[array], capacity->records[array]};
     if (server->connections.max_clients < summary.clients.limit)
         summary.clients.limit = server->connections.max_clients;
     (void)snprintf(summary.isa, sizeof summary.isa, "%s", isa_name(setup->isa));

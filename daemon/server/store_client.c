@@ -63,7 +63,7 @@ static void destroy(void *context) {
 
 static const struct route routes[] = {
     {MESSAGE_STORE_MEMORY, 0, 1, on_memory},
-    {MESSAGE_STORE_PING, 0, 0, on_ping},
+    {MESSAGE_STORE_PING, sizeof(uint32_t), 0, on_ping},
     {0, 0, 0, on_request},
 };
 static const struct connection_handler handler = {routes, detach, destroy};

@@ -30,7 +30,8 @@ static bool ensure_token(struct world_client *client, struct error *error) {
         return error_set_status(
             error, JOSTLE_E_CAPACITY,
             "the world has its limit of %d members, counting those that have not rejoined yet", MAX_MEMBERS);
-    const int err = fd < 0 ? -errno : message_send_with(connection->socket, &message, sizeof message, fd);
+    const int err =
+        fd < 0 ? -errno : message_send_optional_fd(connection->socket, &message, sizeof message, fd);
     if (fd >= 0) close(fd);
     if (err)
         return error_set_status(error, JOSTLE_E_SYSTEM, "the daemon cannot issue a rejoin token: %s",

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "daemon/store/map.h"
+#include "daemon/store/hash_map.h"
 #include "shm/base/array.h"
 #include "shm/base/error.h"
 

@@ -188,7 +188,7 @@ struct store {
 
     /* Importing. */
     struct import_watch import;
-    bool has_staged_rows; /* the saver must drain the import tables, by merging or deleting their rows */
+    bool has_staged_rows; /* the saver must drain the staging tables, by merging or deleting their rows */
     bool is_drain_wanted;
     uint64_t drain_failure_count;
     struct error drain_error; /* of the last failure */

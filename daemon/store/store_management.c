@@ -219,7 +219,7 @@ static bool alter_exclusively(const struct store_handle *handle, const struct st
     if (!alter_check(handle, request, error) || !disconnect_others(handle->store, handle, error))
         return false;
     pthread_mutex_lock(&handle->store->lock);
-    const bool is_drained = saver_await_drained(handle, error);
+    const bool is_drained = saver_await_staging_empty(handle, error);
     pthread_mutex_unlock(&handle->store->lock);
     return is_drained && alter_component(handle, request, changed_count, error);
 }

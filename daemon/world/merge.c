@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "shm/validate/records.h"
 
 enum { TASK_RECORDS = 2048, TASK_EVENTS = 16384 };

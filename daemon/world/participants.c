@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 /* A late member's last frame has been solved once, so its commands and queries are not repeated. */
 static void keep_only_state(struct frame *frame) {

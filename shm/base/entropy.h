@@ -3,7 +3,7 @@
 #include <sys/random.h>
 
 #include "shm/base/clock.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 static inline uint64_t random_number(void) {
     uint64_t number = 0;

@@ -14,7 +14,7 @@ bool protocol_check_version(uint32_t client_version, struct error *error) {
         error, JOSTLE_E_MISMATCH,
         "the client speaks %s protocol than jostled %s, and both must be of one release; %s",
         is_older ? "an older" : "a newer", RELEASE_VERSION,
-        is_older ? "upgrade libjostle and restart the game, or relink a static game"
+        is_older ? "upgrade libjostle and restart the game, or relink it if it is statically linked"
                  : "upgrade and restart the daemon");
 }
 
@@ -29,7 +29,7 @@ int message_send_type(int socket, enum message_type type) {
     return message_send(socket, &word, sizeof word);
 }
 
-int message_send_segments(int socket, const void *bytes, size_t size_bytes, const int *fds, size_t fd_count) {
+int message_send_fds(int socket, const void *bytes, size_t size_bytes, const int *fds, size_t fd_count) {
     alignas(struct cmsghdr) unsigned char control[CMSG_SPACE(MAX_SENT_DESCRIPTORS * sizeof(int))] = {0};
     struct iovec data = {.iov_base = (void *)bytes, .iov_len = size_bytes};
     const struct msghdr packet = {.msg_iov = &data,
@@ -43,9 +43,9 @@ int message_send_segments(int socket, const void *bytes, size_t size_bytes, cons
     return sendmsg(socket, &packet, SEND_FLAGS) < 0 ? -errno : 0;
 }
 
-int message_send_with(int socket, const void *bytes, size_t size_bytes, int fd) {
+int message_send_optional_fd(int socket, const void *bytes, size_t size_bytes, int fd) {
     return fd < 0 ? message_send(socket, bytes, size_bytes)
-                  : message_send_segments(socket, bytes, size_bytes, &fd, 1);
+                  : message_send_fds(socket, bytes, size_bytes, &fd, 1);
 }
 
 static void take_descriptors(struct msghdr *packet, struct descriptors *descriptors) {

@@ -21,10 +21,10 @@ struct descriptors {
 /* These return 0 or -errno. */
 int message_send(int socket, const void *bytes, size_t size_bytes);
 int message_send_type(int socket, enum message_type type);
-int message_send_segments(int socket, const void *bytes, size_t size_bytes, const int *fds, size_t fd_count);
+int message_send_fds(int socket, const void *bytes, size_t size_bytes, const int *fds, size_t fd_count);
 
 /* Sends one descriptor with the message, or none if it is -1. */
-int message_send_with(int socket, const void *bytes, size_t size_bytes, int fd);
+int message_send_optional_fd(int socket, const void *bytes, size_t size_bytes, int fd);
 
 /* Returns -EAGAIN if nothing has arrived or a signal came, and -ECONNRESET once the peer has closed the
  * connection. The caller owns the descriptors, even after an error. If `descriptors` is NULL, the kernel

@@ -2,7 +2,7 @@
  * exchanges.
  *
  * The protocol is private between a library and a daemon of one release. Every release raises
- * PROTOCOL_VERSION, and may change any message or the ring. Only struct greeting and struct refusal_message
+ * PROTOCOL_VERSION, and may change any message or the ring. Only struct greeting and struct error_message
  * stay the same in every version, so that a client of another release can be told what to upgrade. */
 #pragma once
 #include <stddef.h>
@@ -14,7 +14,8 @@
 #include "shm/validate/settings.h"
 
 enum {
-    PROTOCOL_VERSION = 2,
+    /* Version 1 had flags of up to 7 in place of the version in one request, so 2 to 7 are not used. */
+    PROTOCOL_VERSION = 8,
     PROTOCOL_MAGIC = 0x4c54534a, /* "JSTL" */
     MAX_MESSAGE_BYTES = 4096,
     WIRE_NAME_BYTES = 64, /* with the terminator */
@@ -24,7 +25,7 @@ enum {
 enum message_type {
     MESSAGE_HELLO = 1,
     MESSAGE_WELCOME = 2,
-    MESSAGE_REFUSAL = 3,
+    MESSAGE_ERROR = 3,
     MESSAGE_ATTACH = 4,
     MESSAGE_ATTACHED = 5,
     MESSAGE_SUBMITTED = 6,
@@ -48,10 +49,13 @@ struct greeting {
  * release's. */
 bool protocol_check_version(uint32_t client_version, struct error *error);
 
+/* Every release reads this number in an error message as JOSTLE_E_MISMATCH. */
+enum { WIRE_MISMATCH = 5 };
+
 /* The daemon closes the connection after sending this. */
-struct refusal_message {
+struct error_message {
     uint32_t type;
-    int32_t refusal; /* a jostle_status */
+    int32_t status; /* a jostle_status, with WIRE_MISMATCH in place of JOSTLE_E_MISMATCH */
     char text[504];
 };
 

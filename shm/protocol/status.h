@@ -34,7 +34,8 @@ struct daemon_summary {
     struct usage agents;    /* summed max_agents of the open worlds */
     struct usage worlds;
     struct usage clients; /* connections to a world or a store */
-    struct usage records[OPTIONAL_ARRAY_COUNT];
+    struct usage
+        arrays[OPTIONAL_ARRAY_COUNT];        /* summed capacities of the open worlds, for each frame array */
     uint64_t level_bytes, level_bytes_limit; /* a level that worlds share counts once */
     uint32_t level_count;
     uint32_t reserved;
@@ -45,16 +46,17 @@ struct daemon_summary {
 /* Sums over all the frames of a world that this daemon has completed. */
 struct world_totals {
     uint64_t solve_ns, pass_ns[PHASE_COUNT];
-    uint64_t member_wait_ns;               /* from the first member's submit until the frame could start */
-    uint64_t worker_wait_ns;               /* from then until a worker started it; included in solve_ns */
-    uint64_t partial_count, refused_count; /* of frames */
-    uint64_t rejected_count;               /* of agents */
+    uint64_t member_wait_ns; /* from the first member's submit until the frame could start */
+    uint64_t worker_wait_ns; /* from then until a worker started it; included in solve_ns */
+    uint64_t partial_count;  /* frames that were solved without a late member */
+    uint64_t refused_count;  /* frames in which a member's whole input was invalid */
+    uint64_t rejected_count; /* agents that were left out because their records were invalid */
 };
 
 struct world_row {
-    uint64_t id; /* counts the worlds that this daemon has opened, from 1 */
-    uint32_t pid,
-        uid; /* pid is its oldest member's, or 0 outside the daemon's PID namespace; uid is its creator's */
+    uint64_t id;          /* counts the worlds that this daemon has opened, from 1 */
+    uint32_t pid;         /* of its oldest member, or 0 outside the daemon's PID namespace */
+    uint32_t uid;         /* of its creator */
     uint32_t max_agents;  /* summed over its members, as is level_count */
     uint32_t agent_count; /* of the last frame */
     uint32_t rejected_count;

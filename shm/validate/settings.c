@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "shm/base/version.h"
 #include "shm/ring/ring.h"
 #include "shm/validate/ranges.h"

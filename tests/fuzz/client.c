@@ -44,7 +44,7 @@ static void check_error(struct client *client, int32_t status, const char *text,
 /* Returns false for a notification, which is not the reply to any request. */
 static bool on_message(struct client *client, const struct message *message,
                        const struct descriptors *received) {
-    struct refusal_message refusal;
+    struct error_message error;
     struct level_reply level;
     assert_int_equal(received->count, message->type == MESSAGE_REJOIN_TOKEN);
     switch (message->type) {
@@ -54,9 +54,10 @@ static bool on_message(struct client *client, const struct message *message,
     case MESSAGE_WELCOME:
         on_welcome(client, message);
         return true;
-    case MESSAGE_REFUSAL:
-        message_read(message, &refusal, sizeof refusal);
-        check_error(client, refusal.refusal, refusal.text, sizeof refusal.text);
+    case MESSAGE_ERROR:
+        message_read(message, &error, sizeof error);
+        check_error(client, error.status == WIRE_MISMATCH ? JOSTLE_E_MISMATCH : error.status, error.text,
+                    sizeof error.text);
         client_disconnect(client);
         return true;
     case MESSAGE_LEVEL_REPLY:
@@ -126,7 +127,7 @@ void client_send(struct client *client, struct input message, enum attachment at
     if (client->peer.socket < 0) client->peer.socket = host_connect(client->host);
     const int socket = client->peer.socket;
     const size_t count = open_attachments(client, attachment, &message, fds);
-    const int err = count ? message_send_segments(socket, message.bytes, message.size_bytes, fds, count)
+    const int err = count ? message_send_fds(socket, message.bytes, message.size_bytes, fds, count)
                           : message_send(socket, message.bytes, message.size_bytes);
     assert_true(!err || err == -EPIPE || err == -ECONNRESET);
     for (size_t i = 0; i < count; i++) close(fds[i]);

@@ -5,7 +5,7 @@
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 
-#include "daemon/engine/digest.h"
+#include "daemon/engine/blake2b.h"
 
 /* More iterations would only repeat the same code, and slow the fuzzer. */
 enum { MAX_ITERATIONS_PER_FRAME = 16, LEVEL_CACHE_BYTES = 64 << 20 };

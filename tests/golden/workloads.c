@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "client/ctl/bench/scene.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "tests/support/physics/mixed_scene.h"
 #include "tests/support/physics/random_scene.h"
 

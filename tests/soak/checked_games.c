@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "tests/support/fixture.h"
 #include "tests/support/test_level.h"
 

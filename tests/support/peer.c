@@ -115,20 +115,20 @@ void send_with_descriptors(int socket, const void *bytes, size_t size_bytes, con
 struct message expect_message(int socket, uint32_t type) {
     struct message message = {0};
     assert_int_equal(receive_before(socket, timeout_end_ns(), &message), 0);
-    if (message.type == MESSAGE_REFUSAL && type != MESSAGE_REFUSAL)
-        fail_msg("refused: %s", (const char *)message.bytes + offsetof(struct refusal_message, text));
+    if (message.type == MESSAGE_ERROR && type != MESSAGE_ERROR)
+        fail_msg("refused: %s", (const char *)message.bytes + offsetof(struct error_message, text));
     assert_int_equal(message.type, type);
     return message;
 }
 
 void expect_refusal(int socket, jostle_status status, const char *words) {
     struct message message = {0};
-    while (message.type != MESSAGE_REFUSAL)
+    while (message.type != MESSAGE_ERROR)
         assert_int_equal(receive_before(socket, timeout_end_ns(), &message), 0);
-    struct refusal_message received;
+    struct error_message received;
     message_read(&message, &received, sizeof received);
     assert_contains(received.text, words);
-    assert_int_equal(received.refusal, status);
+    assert_int_equal(received.status, status == JOSTLE_E_MISMATCH ? WIRE_MISMATCH : status);
     expect_hang_up(socket);
 }
 

@@ -1,6 +1,6 @@
 /* Pseudo-random numbers (SplitMix64) from an explicit seed, so that a failure can be reproduced. */
 #pragma once
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 static inline uint64_t random_next(uint64_t *state) { return mix64(*state += GOLDEN_GAMMA); }
 

@@ -6,7 +6,7 @@
 
 #include "shm/base/array.h"
 #include "shm/base/clock.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 #define CORE_RADIUS_M 20.0
 #define END_OF_CHAIN UINT32_MAX

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "client/ctl/bench/town_layout.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 const char *const scene_names[ALL_SCENE_COUNT] = {"march", "clash", "swarm",  "press", "siege",
                                                   "churn", "sizes", "clumps", "flyers"};

@@ -6,7 +6,7 @@
 
 #include "client/ctl/bench/scene.h"
 #include "client/ctl/bench/town_layout.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 enum { TERRAIN_ID = TOWN_OBSTACLES + 1, MESH_ID };
 enum {

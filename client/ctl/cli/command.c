@@ -155,7 +155,7 @@ static void print_help(const struct command *command, const char *invocation) {
     printf("Usage: %s", invocation);
     for (int i = 0; i < MAX_FLAGS; i++)
         if (command->flags[i].is_operand)
-            printf(i < command->required_operands ? " %s" : " [%s]", command->flags[i].value_name);
+            printf(i < command->required_flag_count ? " %s" : " [%s]", command->flags[i].value_name);
     printf(" [OPTION]...\n%s.\n%s\nOptions:\n", command->summary, command->details ? command->details : "");
     for (int i = 0; i < MAX_FLAGS && command->flags[i].name; i++) print_flag(&command->flags[i]);
     print_flag(&(struct flag){.name = "--help", .help = "show this text"});
@@ -175,7 +175,7 @@ static enum exit_code run(const struct command *command, const char *invocation,
     }
     struct arguments arguments = {.flags = command->flags};
     if (!parse_words(words, &arguments, error)) return CODE_USAGE;
-    for (int i = 0; i < command->required_operands; i++) {
+    for (int i = 0; i < command->required_flag_count; i++) {
         if (arguments.values[i] && *arguments.values[i]) continue;
         error_set(error, "%s is missing", command->flags[i].value_name);
         return CODE_USAGE;

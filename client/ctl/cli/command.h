@@ -32,7 +32,7 @@ struct command {
     const char *summary; /* one line, without a final full stop */
     const char *details; /* further lines for --help; may be NULL */
     struct flag flags[MAX_FLAGS];
-    int required_operands; /* how many of the first flags are mandatory */
+    int required_flag_count; /* how many of the first flags are mandatory */
     /* The subcommands of a group such as "store", ending with NULL. A group has no flags and no function. */
     const struct command *const *members;
     /* Must set the error unless it returns CODE_DONE. */

@@ -108,6 +108,8 @@ bool is_index(double number, size_t count) {
     return number >= 0 && number < (double)count && number == floor(number);
 }
 
+/* Some exporters write their locale's decimal comma. The bound keeps the number well within a float's range.
+ */
 static bool parse_word(const char *word, size_t length, double *value) {
     char copy[MAX_NUMBER_BYTES], *end;
     if (length == 0 || length >= sizeof copy || strspn(word, "0123456789+-.,eE") < length) return false;

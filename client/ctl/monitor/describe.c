@@ -14,7 +14,7 @@ struct hidden_counts count_hidden(const struct daemon_status *status) {
     const struct daemon_summary *summary = &status->summary;
     /* The totals are a moment newer than the rows, so they can differ even for a user who sees everything. */
     if (summary->has_every_row) return (struct hidden_counts){0};
-    return (struct hidden_counts){saturating_subtract(summary->worlds.used, status->row_count),
+    return (struct hidden_counts){saturating_subtract(summary->worlds.used, status->world_count),
                                   saturating_subtract(summary->stores.stores.used, status->store_count)};
 }
 

@@ -58,7 +58,7 @@ static void print_capacity(const char *name, const char *help, const struct daem
     print_resource(name, "worlds", summary->worlds, limit);
     print_resource(name, "clients", summary->clients, limit);
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-        print_resource(name, array_info(array)->name, summary->records[array], limit);
+        print_resource(name, array_info(array)->name, summary->arrays[array], limit);
     print_resource(name, "stores", summary->stores.stores, limit);
 }
 
@@ -103,7 +103,7 @@ static void print_sample(const char *name, const struct world_row *row, const ch
 
 static void print_world_info(const struct daemon_status *status) {
     begin_family("world_info", "gauge", "A world's owner and solver settings. Always 1.");
-    for (const struct world_row *row = status->rows; row < status->rows + status->row_count; row++) {
+    for (const struct world_row *row = status->worlds; row < status->worlds + status->world_count; row++) {
         begin_sample("world_info", row);
         printf(",uid=\"%u\",solver=\"%s\",substeps=\"%s\"} 1\n", row->uid, describe_solver(row),
                substeps_format(row->substeps).text);
@@ -140,10 +140,10 @@ static struct metric world_metric(const struct world_row *row, size_t index) {
 }
 
 static void print_world_metrics(const struct daemon_status *status) {
-    for (size_t i = 0; world_metric(status->rows, i).name; i++) {
-        const struct metric family = world_metric(status->rows, i);
+    for (size_t i = 0; world_metric(status->worlds, i).name; i++) {
+        const struct metric family = world_metric(status->worlds, i);
         begin_family(family.name, family.type, family.help);
-        for (const struct world_row *row = status->rows; row < status->rows + status->row_count; row++)
+        for (const struct world_row *row = status->worlds; row < status->worlds + status->world_count; row++)
             print_sample(family.name, row, NULL, NULL, world_metric(row, i).value);
     }
 }
@@ -151,7 +151,7 @@ static void print_world_metrics(const struct daemon_status *status) {
 static void print_frame_times(const struct daemon_status *status) {
     begin_family("world_frame_seconds", "summary",
                  "A frame's time in the daemon. Quantiles cover the last 512 frames.");
-    for (const struct world_row *row = status->rows; row < status->rows + status->row_count; row++) {
+    for (const struct world_row *row = status->worlds; row < status->worlds + status->world_count; row++) {
         print_sample("world_frame_seconds", row, "quantile", "0.5",
                      row->frame_count ? seconds(row->p50_ns) : NAN);
         print_sample("world_frame_seconds", row, "quantile", "0.99",
@@ -163,7 +163,7 @@ static void print_frame_times(const struct daemon_status *status) {
 
 static void print_pass_times(const struct daemon_status *status) {
     begin_family("world_pass_seconds_total", "counter", "Time spent in each pass of the solver.");
-    for (const struct world_row *row = status->rows; row < status->rows + status->row_count; row++)
+    for (const struct world_row *row = status->worlds; row < status->worlds + status->world_count; row++)
         for (int pass = 0; pass < PHASE_COUNT; pass++)
             print_sample("world_pass_seconds_total", row, "pass", timed_pass_names[pass],
                          seconds(row->totals.pass_ns[pass]));
@@ -287,7 +287,7 @@ static enum exit_code run_metrics(const struct arguments *arguments, struct erro
     const struct hidden_counts hidden = count_hidden(&status);
     print_unlabelled("hidden_worlds", "gauge", "Worlds that this user may not see.", hidden.world_count);
     print_unlabelled("hidden_stores", "gauge", "Stores that this user may not see.", hidden.store_count);
-    if (status.row_count > 0) {
+    if (status.world_count > 0) {
         print_world_info(&status);
         print_world_metrics(&status);
         print_frame_times(&status);

@@ -1,4 +1,5 @@
-/* `jostlectl status`: prints the daemon's summary, worlds and stores, as text or as JSON. */
+/* `jostlectl status`: prints the daemon's summary, worlds and stores, as text or as JSON.
+ * shm/protocol/status.h says what each figure counts. */
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -16,9 +17,9 @@ static void print_usage(const char *label, struct usage usage, const char *state
            state);
 }
 
-static void print_extras(const struct daemon_summary *summary) {
+static void print_arrays_and_levels(const struct daemon_summary *summary) {
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
-        print_usage(array_info(array)->name, summary->records[array], "reserved");
+        print_usage(array_info(array)->name, summary->arrays[array], "reserved");
     printf("  %-12s%s, in %.1f of %s MiB\n", "levels", format_number(summary->level_count).text,
            (double)summary->level_bytes / (1 << 20), format_number(summary->level_bytes_limit >> 20).text);
 }
@@ -47,7 +48,7 @@ static void print_summary(const struct daemon_summary *summary, const char *sock
     printf("  %-12s%s\n", "kernels", summary->isa);
     printf("  %-12s%s\n", "event loop", summary->event_loop);
     print_usage("agents", summary->agents, "reserved");
-    print_extras(summary);
+    print_arrays_and_levels(summary);
     print_usage("worlds", summary->worlds, "open");
     print_usage("clients", summary->clients, "connected");
     printf("  %-12s%s\n", "refused", format_count(summary->refused_count, "connection").text);
@@ -110,7 +111,7 @@ static void print_warnings(const struct store_sums *sums) {
 
 static void print_text(const struct daemon_status *status) {
     print_summary(&status->summary, status->socket.text);
-    print_worlds(status->rows, status->row_count);
+    print_worlds(status->worlds, status->world_count);
     print_stores(status->stores, status->store_count);
     const struct detail_line hidden = describe_hidden(status);
     if (hidden.text[0]) printf("\n%s\n", hidden.text);
@@ -176,7 +177,7 @@ static json_t *capacity_json(const struct daemon_summary *summary) {
     };
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++)
         members[3 + array] = (struct key_value){
-            array_info(array)->name, usage_json(summary->records[array].used, summary->records[array].limit)};
+            array_info(array)->name, usage_json(summary->arrays[array].used, summary->arrays[array].limit)};
     return object(members);
 }
 
@@ -274,7 +275,8 @@ static json_t *store_json(const struct store_row *row) {
 static json_t *status_json(const struct daemon_status *status) {
     const struct daemon_summary *summary = &status->summary;
     json_t *worlds = json_array(), *stores = json_array();
-    for (uint32_t i = 0; i < status->row_count; i++) worlds = append(worlds, world_json(&status->rows[i]));
+    for (uint32_t i = 0; i < status->world_count; i++)
+        worlds = append(worlds, world_json(&status->worlds[i]));
     for (uint32_t i = 0; i < status->store_count; i++)
         stores = append(stores, store_json(&status->stores[i]));
     return object((const struct key_value[]){

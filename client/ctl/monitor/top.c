@@ -92,9 +92,9 @@ static int compare_id(const void *id, const void *row) {
 static struct world_delta delta_since(const struct status_sample *previous,
                                       const struct status_sample *current, const struct world_row *row) {
     struct world_delta delta = {.row = row, .frame_count = row->frame_count, .totals = row->totals};
-    if (previous->status.row_count == 0 || !is_same_daemon(previous, current)) return delta;
+    if (previous->status.world_count == 0 || !is_same_daemon(previous, current)) return delta;
     const struct world_row *before =
-        bsearch(&row->id, previous->status.rows, previous->status.row_count, sizeof *row, compare_id);
+        bsearch(&row->id, previous->status.worlds, previous->status.world_count, sizeof *row, compare_id);
     if (!before) return delta;
 
     struct world_totals *totals = &delta.totals;
@@ -328,7 +328,7 @@ static void print_status(struct page *page, const struct daemon_status *status,
     if (hidden.text[0]) print_line(page, "%s", hidden.text);
     const int store_rows = rows_for_stores(page, status);
     page->space.rows -= store_rows;
-    print_worlds(page, deltas, status->row_count);
+    print_worlds(page, deltas, status->world_count);
     page->space.rows += store_rows;
     print_stores(page, status->stores, status->store_count);
 }
@@ -340,11 +340,11 @@ bool top_page_print(FILE *out, struct screen_size size, const struct status_samp
         print_line(&page, "Waiting for the daemon: %s", escape_for_terminal(fetch_error).text);
         return true;
     }
-    struct world_delta *deltas = calloc(current->status.row_count + 1, sizeof *deltas);
+    struct world_delta *deltas = calloc(current->status.world_count + 1, sizeof *deltas);
     if (!deltas) return false;
-    for (uint32_t i = 0; i < current->status.row_count; i++)
-        deltas[i] = delta_since(previous, current, &current->status.rows[i]);
-    qsort(deltas, current->status.row_count, sizeof *deltas, compare_priority);
+    for (uint32_t i = 0; i < current->status.world_count; i++)
+        deltas[i] = delta_since(previous, current, &current->status.worlds[i]);
+    qsort(deltas, current->status.world_count, sizeof *deltas, compare_priority);
     print_status(&page, &current->status, deltas);
     free(deltas);
     return true;

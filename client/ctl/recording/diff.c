@@ -180,6 +180,6 @@ const struct command diff_command = {
     .flags = {{"--first", "A", "a recording", true},
               {"--second", "B", "the recording to compare it with", true},
               {"--offset", "N", "match B's frame 1 with A's frame 1 + N; may be negative", false}},
-    .required_operands = 2,
+    .required_flag_count = 2,
     .run = run_diff,
 };

@@ -187,9 +187,9 @@ const struct command record_command = {
               {"--frames", "N", "stop after N frames", false},
               {"--seconds", "N", "stop after N seconds", false},
               {"--rate", "N", "keep at most N frames a second", false},
-              {"--results-only", NULL, "keep only what view needs; replay will not work", false},
+              {"--results-only", NULL, "omit the inputs: `jostlectl view` works, and replay does not", false},
               {"--force", NULL, "replace the file if it exists", false},
               SOCKET_FLAG},
-    .required_operands = 2,
+    .required_flag_count = 2,
     .run = run_record,
 };

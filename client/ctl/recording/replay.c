@@ -335,6 +335,6 @@ const struct command replay_command = {
               {"--to", "N", "the last frame to solve", false},
               {"--threads", "N", "solver threads (default: one for each CPU)", false},
               {"--isa", "NAME", "auto, scalar, sse2, avx2, avx512 or neon (default: auto)", false}},
-    .required_operands = 1,
+    .required_flag_count = 1,
     .run = run_replay,
 };

@@ -7,7 +7,7 @@
 
 #include "client/ctl/cli/format.h"
 #include "client/ctl/run/rotation.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "shm/base/text.h"
 #include "shm/validate/ranges.h"
 

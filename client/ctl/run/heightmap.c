@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "shm/validate/ranges.h"
 
 /* Without Git LFS, a checkout has a short text in place of each large file. */

@@ -17,7 +17,7 @@
 #include "client/ctl/run/level.h"
 #include "client/ctl/run/obstacles.h"
 #include "shm/base/text.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 
 /* A scene file together with the level and the agents that it describes. */
 struct loaded_scene {
@@ -416,6 +416,6 @@ const struct command run_command = {
               {"--check", NULL, "only read the scene and the files that it names", false},
               PRIVATE_FLAG,
               SOCKET_FLAG},
-    .required_operands = 1,
+    .required_flag_count = 1,
     .run = run_scene_file,
 };

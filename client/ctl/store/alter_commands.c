@@ -64,7 +64,7 @@ const struct command store_evict_command = {
               {"--pid", "PID", "the process, as `store info` shows it; or all", true},
               FORCE_FLAG,
               SOCKET_FLAG},
-    .required_operands = 2,
+    .required_flag_count = 2,
     .run = run_evict,
 };
 
@@ -94,7 +94,7 @@ const struct command store_delete_command = {
     .name = "delete",
     .summary = "Delete a store and all of its files",
     .flags = {STORE_NAME_FLAG, FORCE_FLAG, SOCKET_FLAG},
-    .required_operands = 1,
+    .required_flag_count = 1,
     .run = run_delete,
 };
 
@@ -231,7 +231,7 @@ const struct command store_drop_component_command = {
     .summary = "Remove a component from a store and from all of its entities",
     .details = "The components after it move down by one index.\n" REOPEN_DETAILS,
     .flags = {STORE_NAME_FLAG, COMPONENT_FLAG, FORCE_FLAG, SOCKET_FLAG},
-    .required_operands = 2,
+    .required_flag_count = 2,
     .run = run_drop,
 };
 
@@ -241,7 +241,7 @@ const struct command store_rename_component_command = {
     .details = REOPEN_DETAILS,
     .flags =
         {STORE_NAME_FLAG, COMPONENT_FLAG, {"--to", "NEW", "the new name", true}, FORCE_FLAG, SOCKET_FLAG},
-    .required_operands = 3,
+    .required_flag_count = 3,
     .run = run_rename,
 };
 
@@ -253,6 +253,6 @@ const struct command store_resize_component_command = {
         "Between numeric types, each value is converted, and must fit.\n"
         "A bytesN component can get a numeric type of the same size, and keeps its bits.\n" REOPEN_DETAILS,
     .flags = {STORE_NAME_FLAG, COMPONENT_FLAG, {"--to", "TYPE", TYPE_NAMES, true}, FORCE_FLAG, SOCKET_FLAG},
-    .required_operands = 3,
+    .required_flag_count = 3,
     .run = run_resize,
 };

@@ -58,7 +58,7 @@ const struct command store_backup_command = {
               {"--file", "FILE", "where to write; - is standard output", true},
               {"--force", NULL, "replace the file if it exists", false},
               SOCKET_FLAG},
-    .required_operands = 2,
+    .required_flag_count = 2,
     .run = run_backup,
 };
 
@@ -119,7 +119,7 @@ const struct command store_restore_command = {
               {"--file", "FILE", "the backup; - is standard input", true},
               FORCE_FLAG,
               SOCKET_FLAG},
-    .required_operands = 2,
+    .required_flag_count = 2,
     .run = run_restore,
 };
 
@@ -157,6 +157,6 @@ const struct command store_accept_loss_command = {
     .summary = "Let a store that has lost synced commits continue without them",
     .details = "The remaining data is checked first.\n",
     .flags = {STORE_NAME_FLAG, FORCE_FLAG, SOCKET_FLAG},
-    .required_operands = 1,
+    .required_flag_count = 1,
     .run = run_accept_loss,
 };

@@ -91,6 +91,6 @@ const struct command store_export_command = {
     .details =
         "The export is a snapshot of one commit, and games keep running. An import restores the same bits.\n",
     .flags = {STORE_NAME_FLAG, SOCKET_FLAG},
-    .required_operands = 1,
+    .required_flag_count = 1,
     .run = run_export,
 };

@@ -221,6 +221,6 @@ const struct command store_import_command = {
               {"--units-per-metre", "N", "of a new store (default: 1)", false},
               {"--up-axis", "AXIS", "of a new store: z or y (default: z)", false},
               SOCKET_FLAG},
-    .required_operands = 2,
+    .required_flag_count = 2,
     .run = run_import,
 };

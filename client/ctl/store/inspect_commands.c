@@ -130,7 +130,7 @@ const struct command store_info_command = {
     .name = "info",
     .summary = "Show a store's statistics, components and claims",
     .flags = {STORE_NAME_FLAG, SOCKET_FLAG},
-    .required_operands = 1,
+    .required_flag_count = 1,
     .run = run_info,
 };
 
@@ -179,7 +179,7 @@ const struct command store_get_command = {
     .name = "get",
     .summary = "Show one entity of a store, with its components",
     .flags = {STORE_NAME_FLAG, {"--id", "ID", "the entity", true}, SOCKET_FLAG},
-    .required_operands = 2,
+    .required_flag_count = 2,
     .run = run_get,
 };
 
@@ -209,6 +209,6 @@ const struct command store_check_command = {
     .details = "It also fails if commits are missing, or cannot be saved. Games keep running meanwhile.\n"
                "A store that was found damaged accepts commits again once it passes.\n",
     .flags = {STORE_NAME_FLAG, SOCKET_FLAG},
-    .required_operands = 1,
+    .required_flag_count = 1,
     .run = run_check,
 };

@@ -21,7 +21,7 @@
 #include "client/ctl/recording/reader.h"
 #include "client/ctl/term/progress.h"
 #include "client/ctl/term/screen.h"
-#include "client/ctl/view/pack.h"
+#include "client/ctl/view/page_data.h"
 #include "client/lib/file_mode.h"
 #include "shm/base/text.h"
 #include "shm/base/version.h"
@@ -649,6 +649,6 @@ const struct command view_command = {
               {"--to", "TICK", "last tick to show (default: the recording's last)", false},
               {"--max-size", "BYTES", "size limit for the page, such as 20MB (default: 100MiB)", false},
               {"--force", NULL, "replace the output even if it is not an earlier page", false}},
-    .required_operands = 1,
+    .required_flag_count = 1,
     .run = run_view,
 };

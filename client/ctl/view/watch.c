@@ -303,6 +303,6 @@ const struct command watch_command = {
               {"--rate", "N", "most pictures per second, up to 60 (default: 10 live, else 1)", false},
               {"--count", "N", "print N plain pictures, even on a terminal; 0 means no limit", false},
               SOCKET_FLAG},
-    .required_operands = 1,
+    .required_flag_count = 1,
     .run = run_watch,
 };

@@ -81,7 +81,7 @@ static jostle_status send_hello(struct link *link, int socket) {
     link->request_ns = monotonic_ns();
     /* If the hello cannot be sent, shutting down makes the daemon close the connection, which ends this
      * attempt. */
-    if (message_send_with(socket, &link->hello, sizeof link->hello, link->token_fd) != 0)
+    if (message_send_optional_fd(socket, &link->hello, sizeof link->hello, link->token_fd) != 0)
         (void)shutdown(socket, SHUT_WR);
     return JOSTLE_OK;
 }
@@ -119,7 +119,7 @@ static jostle_status send_attach(struct link *link) {
                                   .progress = ring_progress(&link->base.ring),
                                   .last_level_id = link->base.last_level_id};
     const int fds[RING_SEGMENT_COUNT] = {link->segments[RING_INPUT].fd, link->segments[RING_OUTPUT].fd};
-    const int err = message_send_segments(link->socket, &attach, sizeof attach, fds, RING_SEGMENT_COUNT);
+    const int err = message_send_fds(link->socket, &attach, sizeof attach, fds, RING_SEGMENT_COUNT);
     if (err && err != -EPIPE && err != -ECONNRESET)
         return client_fail(JOSTLE_E_SYSTEM, "cannot pass memory to the daemon: %s", strerror(-err));
     link->state = LINK_AWAITS_ATTACHED;
@@ -255,7 +255,7 @@ static jostle_status upload_levels(struct link *link, struct remote_level *wante
     if (!uploads_send_next(&link->base, link->socket, wanted)) set_timer(link, monotonic_ns() + RETRY_NS);
     if (!wanted || wanted->state != LEVEL_REFUSED) return JOSTLE_OK;
     wanted->state = LEVEL_NOT_SENT;
-    return client_fail_refusal(wanted->reply.status, wanted->reply.text, sizeof wanted->reply.text);
+    return client_fail_remote(wanted->reply.status, wanted->reply.text, sizeof wanted->reply.text);
 }
 
 jostle_status backend_advance(struct backend *backend, jostle_level *level) {

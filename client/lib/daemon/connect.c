@@ -136,10 +136,11 @@ jostle_status fail_unanswered(const struct socket_path *path, int err) {
 }
 
 jostle_status client_fail_message(const struct message *message) {
-    struct refusal_message refusal;
-    if (message->type == MESSAGE_REFUSAL && message_read(message, &refusal, sizeof refusal) &&
-        refusal.refusal < JOSTLE_OK)
-        return client_fail_refusal(refusal.refusal, refusal.text, sizeof refusal.text);
+    struct error_message error;
+    if (message->type == MESSAGE_ERROR && message_read(message, &error, sizeof error)) {
+        const int32_t status = error.status == WIRE_MISMATCH ? JOSTLE_E_MISMATCH : error.status;
+        if (status < JOSTLE_OK) return client_fail_remote(status, error.text, sizeof error.text);
+    }
     return client_fail(JOSTLE_E_MISMATCH,
                        "the program at the socket does not answer as jostled %s does; the library and the "
                        "daemon must be of one release, so upgrade and restart the daemon",

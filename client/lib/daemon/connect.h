@@ -48,6 +48,6 @@ void shut_down_and_wait(int socket, uint64_t timeout_ns);
 /* Reports a failure of receive_before. */
 jostle_status fail_unanswered(const struct socket_path *path, int err);
 
-/* Reports a message that is not the expected reply: either a refusal, or one from another release or program.
+/* Reports a message that is not the expected reply: either an error, or one from another release or program.
  */
 jostle_status client_fail_message(const struct message *message);

@@ -71,7 +71,7 @@ bool uploads_send_next(struct backend *backend, int socket, struct remote_level 
     if (!level) return true;
     const struct level_upload upload = {
         .type = MESSAGE_LEVEL_UPLOAD, .level_id = level->base.id, .size_bytes = level->blob_bytes};
-    const int err = message_send_with(socket, &upload, sizeof upload, level->fd);
+    const int err = message_send_optional_fd(socket, &upload, sizeof upload, level->fd);
     if (err == -EAGAIN) return false;
     /* If the daemon has gone, the next receive will notice. */
     level->state = !err || err == -EPIPE || err == -ECONNRESET ? LEVEL_SENT : LEVEL_REFUSED;

@@ -10,7 +10,7 @@
 #include "client/lib/error.h"
 #include "client/lib/record_file.h"
 #include "shm/base/clock.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 
 /* This and receive_until return 0 or -errno. */
 static int send_request(struct remote_recorder *recorder, int socket, const struct record_options *options,
@@ -25,7 +25,7 @@ static int send_request(struct remote_recorder *recorder, int socket, const stru
     int ends[2];
     *recorder = (struct remote_recorder){.control = -1};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) return -errno;
-    const int err = message_send_segments(socket, &request, sizeof request, (const int[]){fd, ends[1]}, 2);
+    const int err = message_send_fds(socket, &request, sizeof request, (const int[]){fd, ends[1]}, 2);
     close(ends[1]);
     recorder->control = ends[0];
     if (err) remote_recorder_close(recorder);
@@ -51,8 +51,7 @@ jostle_status remote_recorder_wait(struct remote_recorder *recorder, enum record
     const int err = receive_until(recorder, state, deadline_ns);
     if (err == -ETIMEDOUT) return client_fail(JOSTLE_E_TIMEOUT, "the daemon is still writing");
     if (err) return client_fail(JOSTLE_E_UNAVAILABLE, "the daemon went away");
-    return latest->status ? client_fail_refusal(latest->status, latest->text, sizeof latest->text)
-                          : JOSTLE_OK;
+    return latest->status ? client_fail_remote(latest->status, latest->text, sizeof latest->text) : JOSTLE_OK;
 }
 
 /* A daemon that accepts the request closes the connection without a reply. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "client/lib/error.h"
+#include "shm/base/array.h"
 #include "shm/base/text.h"
 
 #define SCAN_TIMEOUT_NS (2 * NS_PER_S)
@@ -52,7 +53,7 @@ static jostle_status fetch_next_page(int socket, uint64_t deadline_ns, const str
                                      struct status_page *page) {
     struct status_request request = {
         .type = MESSAGE_STATUS_REQUEST, .magic = PROTOCOL_MAGIC, .protocol_version = PROTOCOL_VERSION};
-    if (status->row_count) request.after_id = status->rows[status->row_count - 1].id;
+    if (status->world_count) request.after_id = status->worlds[status->world_count - 1].id;
     if (status->store_count)
         memcpy(request.after_name, status->stores[status->store_count - 1].name, sizeof request.after_name);
     (void)message_send(socket, &request, sizeof request); /* if this fails, the receive reports why */
@@ -64,23 +65,28 @@ static jostle_status fetch_next_page(int socket, uint64_t deadline_ns, const str
 
 /* ---- All pages */
 
-static bool append_worlds(struct daemon_status *status, const struct status_page *page) {
-    struct world_row *rows = reallocarray(status->rows, status->row_count + page->world_count, sizeof *rows);
-    if (!rows) return false;
-    memcpy(rows + status->row_count, page->worlds, page->world_count * sizeof *rows);
-    status->rows = rows;
-    status->row_count += page->world_count;
-    return true;
+struct row_bytes {
+    struct array worlds, stores;
+};
+
+static bool append_bytes(struct array *array, const void *bytes, size_t size_bytes) {
+    unsigned char *end = array_add_bytes(array, size_bytes);
+    if (end) memcpy(end, bytes, size_bytes);
+    return end != NULL;
 }
 
-static bool append_stores(struct daemon_status *status, const struct status_page *page) {
-    struct store_row *rows =
-        reallocarray(status->stores, status->store_count + page->store_count, sizeof *rows);
-    if (!rows) return false;
-    memcpy(rows + status->store_count, page->stores, page->store_count * sizeof *rows);
-    status->stores = rows;
+/* The status owns the arrays' memory, even after a failure. */
+static bool append_page(struct daemon_status *status, struct row_bytes *rows,
+                        const struct status_page *page) {
+    const bool is_appended =
+        page->world_count
+            ? append_bytes(&rows->worlds, page->worlds, page->world_count * sizeof *page->worlds)
+            : append_bytes(&rows->stores, page->stores, page->store_count * sizeof *page->stores);
+    status->worlds = rows->worlds.items;
+    status->stores = rows->stores.items;
+    status->world_count += page->world_count;
     status->store_count += page->store_count;
-    return true;
+    return is_appended;
 }
 
 /* Half of the time is kept for the pages, so that a long scan never looks like a daemon that hangs. */
@@ -91,6 +97,7 @@ static uint64_t scan_deadline_ns(uint64_t deadline_ns) {
 
 static jostle_status fetch_pages(int socket, uint64_t deadline_ns, struct daemon_status *status) {
     const uint64_t scan_end_ns = scan_deadline_ns(deadline_ns);
+    struct row_bytes rows = {0};
     for (;;) {
         struct status_page page = {0};
         const jostle_status result = fetch_next_page(socket, deadline_ns, status, &page);
@@ -103,7 +110,7 @@ static jostle_status fetch_pages(int socket, uint64_t deadline_ns, struct daemon
         page.summary.stores.is_scanning |= status->summary.stores.is_scanning;
         status->summary = page.summary;
         if (page.world_count == 0 && page.store_count == 0) return JOSTLE_OK;
-        if (!(page.world_count ? append_worlds(status, &page) : append_stores(status, &page)))
+        if (!append_page(status, &rows, &page))
             return client_fail_errno("allocate memory for the daemon's status");
     }
 }
@@ -130,9 +137,9 @@ jostle_status daemon_status_fetch_before(const char *socket, uint64_t deadline_n
 }
 
 void daemon_status_free(struct daemon_status *status) {
-    free(status->rows);
+    free(status->worlds);
     free(status->stores);
-    status->rows = NULL;
+    status->worlds = NULL;
     status->stores = NULL;
-    status->row_count = status->store_count = 0;
+    status->world_count = status->store_count = 0;
 }

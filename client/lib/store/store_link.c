@@ -137,7 +137,7 @@ static jostle_status receive_reply(struct store_link *link, const struct message
     }
     if (reply->stats.epochs.current) update_info(link, &reply->stats);
     if (reply->status == JOSTLE_E_UNAVAILABLE) disconnect(link);
-    return reply->status ? client_fail_refusal(reply->status, reply->text, sizeof reply->text) : JOSTLE_OK;
+    return reply->status ? client_fail_remote(reply->status, reply->text, sizeof reply->text) : JOSTLE_OK;
 }
 
 /* Carrying on without the claims file would silently stop the handle's claims from surviving a restart. */
@@ -159,7 +159,7 @@ static jostle_status await_reply(struct store_link *link, const struct store_cal
                 "the daemon at %s has not answered in %d seconds; it may be stopped, or unable to start",
                 link->path.text, SILENT_WAITS);
         if (err == -EMFILE) return fail_out_of_descriptors(link);
-        if (err || message.type == MESSAGE_REFUSAL) {
+        if (err || message.type == MESSAGE_ERROR) {
             disconnect(link);
             return err ? fail_unanswered(&link->path, err) : client_fail_message(&message);
         }
@@ -176,7 +176,7 @@ static jostle_status await_reply(struct store_link *link, const struct store_cal
 /* If the send fails, the socket is shut down, so that the wait for a reply ends at once. */
 static jostle_status send_and_await(struct store_link *link, const struct store_call *call, int fd) {
     if (call->on_message) call->on_message(call->context, NULL);
-    if (message_send_with(link->socket, call->request, call->size_bytes, fd) != 0)
+    if (message_send_optional_fd(link->socket, call->request, call->size_bytes, fd) != 0)
         (void)shutdown(link->socket, SHUT_WR);
     link->is_reply_pending = true;
     return await_reply(link, call);

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "jostle/records.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "shm/validate/settings.h"
 
 /* In each substep, push = STIFFNESS * penetration depth + DAMPING * (depth about to be gained). Among six

@@ -6,7 +6,7 @@
 #include <windows.h>
 
 #include "shm/base/clock.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 /* ---- Memory */
 

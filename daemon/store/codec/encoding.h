@@ -11,7 +11,7 @@
 #include "daemon/store/chunk_memory.h"
 #include "daemon/store/codec/chunk_grid.h"
 #include "shm/base/error.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "shm/protocol/store_protocol.h"
 
 /* ---- The schema. Component names that are passed in may come from a client, and need not be terminated. */
@@ -44,7 +44,7 @@ bool schema_equals(const struct schema *a, const struct schema *b);
 #define AUTO_IDS_END (UINT64_C(1) << 48)
 
 enum {
-    /* An import has committed, and the rows of the import tables override those of the main tables. */
+    /* An import has committed, and the rows of the staging tables override those of the main tables. */
     HEADER_HAS_IMPORT_ROWS = 1 << 0,
     /* The store was created for an import that has not committed, and is deleted if that import fails. */
     HEADER_IS_TENTATIVE = 1 << 1,

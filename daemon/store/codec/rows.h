@@ -5,7 +5,7 @@
  *        that the daemon has written there is read back. */
 #pragma once
 #include "daemon/store/codec/encoding.h"
-#include "daemon/store/map.h"
+#include "daemon/store/hash_map.h"
 #include "shm/protocol/store_rows.h"
 
 /* The shared memory that a client has supplied. The connection owns the mapping. */

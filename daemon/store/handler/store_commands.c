@@ -69,7 +69,7 @@ static void hang_up(const struct store_handler *handler) { (void)shutdown(handle
 /* Waits for space in the socket for as long as the connection lasts. */
 static void send_with_fd(const struct store_handler *handler, const void *bytes, size_t size_bytes, int fd) {
     int err = 0;
-    while ((err = message_send_with(handler->socket, bytes, size_bytes, fd)) == -EAGAIN &&
+    while ((err = message_send_optional_fd(handler->socket, bytes, size_bytes, fd)) == -EAGAIN &&
            !handler->is_disconnected)
         (void)poll(&(struct pollfd){.fd = handler->socket, .events = POLLOUT}, 1, CANCEL_POLL_NS / NS_PER_MS);
     if (err) hang_up(handler);

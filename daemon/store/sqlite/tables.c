@@ -10,7 +10,7 @@
 /* SQLite's integrity check polls for cancellation after this many instructions of its virtual machine. */
 enum { STEPS_PER_POLL = 10000 };
 
-/* One call drains about DRAIN_STEP_BYTES from the import tables. A row counts as its blob plus ROW_BYTES. */
+/* One call drains about DRAIN_STEP_BYTES from the staging tables. A row counts as its blob plus ROW_BYTES. */
 enum { DRAIN_STEP_BYTES = 256 << 10, ROW_BYTES = 64 };
 
 /* ---- Reading the header. Throughout, a try_* function makes one attempt, which its caller may repeat. */
@@ -35,7 +35,7 @@ static bool read_header(struct store_db *db, header_decoder *decode, struct stor
     return true;
 }
 
-/* Reads from the header which commit a new transaction sees, and whether the import tables apply. */
+/* Reads from the header which commit a new transaction sees, and whether the staging tables apply. */
 static bool load_transaction_state(struct store_db *db, struct error *error) {
     struct store_header header = {0};
     if (!read_header(db, header_decode_without_schema, &header, error)) return false;
@@ -261,7 +261,7 @@ bool db_commit(struct store_db *db, bool *may_be_logged, struct error *error) {
     return is_committed;
 }
 
-/* ---- The import tables */
+/* ---- The staging tables */
 
 bool db_stage_chunk(struct store_db *db, uint64_t key, uint64_t version, const unsigned char *bytes,
                     size_t size_bytes, struct error *error) {

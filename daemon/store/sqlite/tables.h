@@ -62,7 +62,7 @@ bool db_write_header(struct store_db *db, const struct store_header *header, str
  * hold the complete transaction anyway, in which case SQLite would replay it after a crash. */
 bool db_commit(struct store_db *db, bool *may_be_logged, struct error *error);
 
-/* ---- The import tables, in which an import stages its rows. Readers ignore these rows until the header has
+/* ---- The staging tables, in which an import stages its rows. Readers ignore these rows until the header has
  * HEADER_HAS_IMPORT_ROWS. */
 
 /* A staged chunk of no bytes means that the import empties the chunk. */
@@ -72,7 +72,7 @@ bool db_stage_id(struct store_db *db, uint64_t id, uint64_t key, struct error *e
 
 bool db_has_staged_rows(struct store_db *db, bool *has_rows, struct error *error);
 
-/* Removes a limited number of rows from the import tables. They move to the main tables if their import has
+/* Removes a limited number of rows from the staging tables. They move to the main tables if their import has
  * committed, and are discarded otherwise. Outputs their approximate size, which is 0 once none are left. */
 bool db_drain_staged_rows(struct store_db *db, uint64_t *size_bytes, struct error *error);
 

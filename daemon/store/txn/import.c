@@ -3,7 +3,7 @@
  * 1. Receiving. The client's rows are encoded into memory that belongs to the import.
  * 2. Merging, only for an import that updates. The source chunks, which hold the entities to update, are
  *    locked, and each row is combined with its entity.
- * 3. Staging. Every affected chunk is written whole to the file's import tables, in short transactions
+ * 3. Staging. Every affected chunk is written whole to the file's staging tables, in short transactions
  *    between the saves of other commits. A chunk is staged again if a region changes it in the meantime.
  * 4. Committing. One direct commit, with little left to write, sets the header flag that makes the staged
  *    rows visible. The saver thread later moves them into the main tables. */
@@ -470,10 +470,10 @@ static bool stage_in_slices(struct import *import, transaction_body *write, size
 static bool begin_watching(struct import *import, struct error *error) {
     struct store *store = import->handle->store;
     pthread_mutex_lock(&store->lock);
-    bool may_begin = saver_await_drained(import->handle, error);
+    bool may_begin = saver_await_staging_empty(import->handle, error);
     while (may_begin && store->import.placements)
         may_begin =
-            store_wait(import->handle, UINT64_MAX, error) && saver_await_drained(import->handle, error);
+            store_wait(import->handle, UINT64_MAX, error) && saver_await_staging_empty(import->handle, error);
     import->is_watching = may_begin && store_check_writable(store, error);
     if (import->is_watching) store->import.placements = &import->placements;
     pthread_mutex_unlock(&store->lock);
@@ -536,7 +536,7 @@ static bool stage_everything(struct import *import, struct error *error) {
     return store_sync(import->handle, error);
 }
 
-/* Waits while the saver drains the import tables, unless the store was created for this import and is about
+/* Waits while the saver drains the staging tables, unless the store was created for this import and is about
  * to be deleted because the import failed. */
 static void end_watching(struct import *import) {
     struct store *store = import->handle->store;
@@ -551,7 +551,8 @@ static void end_watching(struct import *import) {
     store->has_staged_rows = import->has_staged;
     pthread_cond_broadcast(&store->changed);
     pthread_cond_broadcast(&store->save_due);
-    if (!(store->header.flags & HEADER_IS_TENTATIVE)) (void)saver_await_drained(import->handle, &unused);
+    if (!(store->header.flags & HEADER_IS_TENTATIVE))
+        (void)saver_await_staging_empty(import->handle, &unused);
     pthread_mutex_unlock(&store->lock);
     map_free(&watch.staged);
     map_free(&watch.sources);

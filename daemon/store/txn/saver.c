@@ -456,7 +456,7 @@ bool saver_await_admission(const struct store_handle *handle, struct error *erro
 
 /* Gives up only after two failures. An attempt that was already running when this was called may fail for a
  * reason that no longer holds. */
-bool saver_await_drained(const struct store_handle *handle, struct error *error) {
+bool saver_await_staging_empty(const struct store_handle *handle, struct error *error) {
     struct store *store = handle->store;
     const uint64_t last_failure = store->drain_failure_count + 2;
     while (store->has_staged_rows || store->written_flags & HEADER_HAS_IMPORT_ROWS) {

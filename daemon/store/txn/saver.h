@@ -1,12 +1,12 @@
-/* Gets commits onto the disk. Each open store has a saver thread, which writes many commits in one SQLite
- * transaction, drains the import tables, and checkpoints when the store is idle. Handles that write to the
- * file themselves share the writer lock with it.
+/* Writes a store's commits from memory to disk in the background. Each open store has a saver thread, which
+ * writes many commits in one SQLite transaction, empties the staging tables of finished imports, and
+ * checkpoints when the store is idle. A client's thread may also write to the file, in turn with the saver.
  *
- * Threads: any. Call these without the store's locks, unless noted. */
+ * Threads: any. store.h lists the locks. Hold none of them when calling these functions, unless noted. */
 #pragma once
 #include "daemon/store/store.h"
 
-/* Makes what the files held at opening durable, and starts the thread. */
+/* Syncs whatever a crashed daemon left in the write-ahead log, and starts the thread. */
 bool saver_start(struct store *store, struct error *error);
 
 /* Saves one last time, and joins the thread. */
@@ -15,21 +15,22 @@ void saver_stop(struct store *store);
 /* Returns once every commit so far is on disk. */
 bool store_sync(const struct store_handle *handle, struct error *error);
 
-/* Whether the write throttle would admit a commit now. */
+/* Back-pressure: returns false while so much is unsaved that new commits must wait. */
 bool saver_admits_commit(struct store *store);
 
-/* Waits until it would. Fails if the client disconnects. */
+/* Waits until saver_admits_commit would return true. Fails if the client disconnects. */
 bool saver_await_admission(const struct store_handle *handle, struct error *error);
 
 /* A direct commit is written to the file before anyone can see it, so if the write fails, it never appears.
- * Imports and schema changes commit in this way. Other commits wait for the transaction. The callbacks run
- * under the commit lock. */
+ * Imports and schema changes commit in this way. All other commits block until it has finished. The
+ * callbacks run with commit_lock held. */
 struct direct_commit {
     /* Edits a copy of the store's header, which already has the new commit number. */
     bool (*plan)(void *context, struct store_header *header, struct error *error);
-    /* Writes the commit's rows, after every earlier commit's. Optional, and may be called twice. */
+    /* Writes the commit's rows, after every earlier commit's. Optional. It runs again if the transaction is
+     * retried. */
     bool (*write)(void *context, struct store_db *db, struct store_header *header, struct error *error);
-    /* Updates the cache and the open regions, under the store's lock. Optional. */
+    /* Updates the cache and the regions that clients are reading, with store->lock held. Optional. */
     void (*publish)(void *context);
     void *context;
 };
@@ -42,8 +43,9 @@ bool saver_run(struct store *store, transaction_body *write, void *context, stru
 /* Whether such a transaction has used up its time slice, and should commit to let others write. */
 bool saver_slice_is_over(uint64_t start_ns, uint64_t written_bytes);
 
-/* Waits until the import tables are empty. Call it with the store's lock held. */
-bool saver_await_drained(const struct store_handle *handle, struct error *error);
+/* Waits until the staging tables are empty. Call it with store->lock held. */
+bool saver_await_staging_empty(const struct store_handle *handle, struct error *error);
 
-/* Lets a store that has lost synced commits continue from the last commit that it has. */
+/* A store whose files have lost commits that were reported as synced, for instance to a damaged log, accepts
+ * no more. This lets it continue from the last commit that it has. */
 bool saver_accept_loss(struct store *store, struct error *error);

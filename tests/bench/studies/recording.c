@@ -11,7 +11,7 @@
 #include "client/ctl/cli/format.h"
 #include "client/ctl/cli/process.h"
 #include "client/ctl/recording/reader.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 #include "tests/bench/samples.h"
 
 enum side { PLAIN, RECORDED, SIDE_COUNT };

@@ -19,7 +19,7 @@
 #include "jostle/store.h"
 #include "shm/base/clock.h"
 #include "shm/base/error.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "tests/bench/game_group.h"
 
 /* ---- The entities */

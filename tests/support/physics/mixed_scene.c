@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 #define HALF_SIDE_M 10.0f
 #define SPACING_M 1.5f

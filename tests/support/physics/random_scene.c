@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 enum { PROFILE_COUNT = 6, CLUMP_COUNT = 4 };
 

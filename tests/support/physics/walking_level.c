@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 #define HALF_SIDE_M 12.0
 #define BUCKET_REACH_M 2.0

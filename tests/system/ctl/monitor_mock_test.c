@@ -250,8 +250,8 @@ static struct text render_page(struct screen_size size, uint32_t world_count) {
     struct world_row worlds[40] = {{0}};
     struct status_page page = unhealthy_stores;
     const struct status_sample sample = {.status = {.summary = {.stores.stores.used = 5, .has_every_row = 1},
-                                                    .rows = worlds,
-                                                    .row_count = world_count,
+                                                    .worlds = worlds,
+                                                    .world_count = world_count,
                                                     .stores = page.stores,
                                                     .store_count = page.store_count}};
     struct text text = {0};

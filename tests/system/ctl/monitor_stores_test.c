@@ -206,7 +206,8 @@ static void assert_sees_worlds(const struct fixture *fixture, uid_t user, const 
     struct daemon_status status;
     assert_ok(daemon_status_fetch(fixture->daemon.socket, &status));
     char ids[64] = "", *end = ids;
-    for (uint32_t i = 0; i < status.row_count; i++) end += sprintf(end, " %u", (unsigned)status.rows[i].id);
+    for (uint32_t i = 0; i < status.world_count; i++)
+        end += sprintf(end, " %u", (unsigned)status.worlds[i].id);
     daemon_status_free(&status);
     assert_string_equal(ids, expected_ids);
     assert_int_equal(status.summary.worlds.used, 11);

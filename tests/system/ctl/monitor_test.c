@@ -74,7 +74,7 @@ static void run_frames(jostle_world *world, int frame_count, uint32_t bad_count)
 static bool last_world_waits(const struct fixture *fixture) {
     struct daemon_status status;
     assert_ok(daemon_status_fetch(fixture->daemon.socket, &status));
-    const bool waits = status.rows[status.row_count - 1].awaited_count > 0;
+    const bool waits = status.worlds[status.world_count - 1].awaited_count > 0;
     daemon_status_free(&status);
     return waits;
 }
@@ -266,7 +266,7 @@ static void live_top_follows_the_window_and_outlives_the_daemon(void **state) {
 static struct status_sample sample_at(struct world_row *rows, uint32_t count, uint64_t at_s,
                                       uint64_t uptime_s) {
     return (struct status_sample){
-        .status = {.summary.uptime_ns = uptime_s * NS_PER_S, .rows = rows, .row_count = count},
+        .status = {.summary.uptime_ns = uptime_s * NS_PER_S, .worlds = rows, .world_count = count},
         .request_ns = at_s * NS_PER_S,
         .reply_ns = at_s * NS_PER_S};
 }

@@ -215,7 +215,7 @@ static void the_descriptor_is_readable_for_each_frame_and_then_drained(void **st
 static uint64_t frames_solved(const struct test_daemon *daemon) {
     struct daemon_status status;
     assert_ok(daemon_status_fetch(daemon->socket, &status));
-    const uint64_t frame_count = status.rows[0].frame_count;
+    const uint64_t frame_count = status.worlds[0].frame_count;
     daemon_status_free(&status);
     return frame_count;
 }

@@ -95,8 +95,8 @@ static void a_shared_level_outlives_the_world_that_created_it(void **state) {
     play_busy_frame(&second, test_level, level);
     struct daemon_status status;
     assert_ok(daemon_status_fetch(NULL, &status));
-    assert_int_equal(status.row_count, 1);
-    assert_int_equal(status.rows[0].level_count, 1);
+    assert_int_equal(status.world_count, 1);
+    assert_int_equal(status.worlds[0].level_count, 1);
     daemon_status_free(&status);
     game_close(&second);
     test_level_free(test_level);

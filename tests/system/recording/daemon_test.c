@@ -9,7 +9,7 @@
 
 #include "client/ctl/recording/reader.h"
 #include "client/lib/daemon/remote_recorder.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 #include "tests/support/namespaces.h"
 #include "tests/support/peer.h"
 #include "tests/support/split_crowd.h"

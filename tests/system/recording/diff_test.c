@@ -1,7 +1,7 @@
 /* Runs `jostlectl replay` and `jostlectl diff` on a real recording, "a", and on edited copies of it, "b". */
 #include "client/ctl/recording/compare.h"
 #include "shm/base/version.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 #include "tests/support/test_level.h"
 #include "tests/system/recording/support.h"
 

@@ -6,7 +6,7 @@
 #include "client/ctl/recording/reader.h"
 #include "shm/base/version.h"
 #include "shm/recording/codec.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 #include "tests/support/random.h"
 #include "tests/system/recording/support.h"
 

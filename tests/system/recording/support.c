@@ -7,9 +7,9 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "shm/recording/codec.h"
-#include "shm/recording/name.h"
+#include "shm/recording/file_name.h"
 
 static char original_folder[PATH_MAX];
 static const struct test_daemon *current_daemon;

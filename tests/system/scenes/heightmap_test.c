@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "client/ctl/run/heightmap.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "tests/support/test.h"
 #include "tests/system/scenes/images.h"
 

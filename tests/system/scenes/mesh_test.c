@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "client/ctl/importer/importer.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "tests/system/scenes/run_scene.h"
 
 enum { MAX_TEXT_BYTES = 4096, MAX_EDITS = 4 };

@@ -6,7 +6,7 @@ const {execFileSync} = require('node:child_process');
 const fs = require('node:fs');
 const {withBrowser} = require('./browser.js');
 
-const BUILD = process.env.JOSTLE_BUILD, SCREENSHOTS = `${BUILD}/tests/pictures/screenshots`;
+const BUILD = process.env.JOSTLE_BUILD, SCREENSHOTS = `${BUILD}/tests/system/view/screenshots`;
 const SCENES = `${__dirname}/../../../config/scenes`;
 const TEAMS = ['ff6b4a', '3fa7ff', '4fd68a'], OBSTACLE = '6b5a35', SOLID = '404a5a', REJECTED = 'ff2bd6';
 

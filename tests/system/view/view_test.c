@@ -48,7 +48,7 @@ static const unsigned char *inflate_section(const char *page, int number, uLongf
     return bytes;
 }
 
-/* Reads a column of integers in the format that section.h describes, and returns its length. */
+/* Reads a column of integers in the format that page_encoder.h describes, and returns its length. */
 static uint32_t read_column(const char *page, int section, const char *name, int32_t *values,
                             size_t capacity) {
     uLongf size_bytes;

@@ -4,7 +4,7 @@
 
 #include "config/text/number.h"
 #include "config/yaml/setting.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "tests/unit/config/support.h"
 
 struct bad_input {

@@ -4,7 +4,7 @@
 
 #include "config/text/number.h"
 #include "jostle/records.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "shm/validate/ranges.h"
 #include "tests/unit/config/support.h"
 

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 bool load_bytes(const void *bytes, size_t size, struct config *config, struct error *error) {
     const int fd = memfd_create("config", MFD_CLOEXEC);

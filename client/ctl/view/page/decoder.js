@@ -1,5 +1,5 @@
 /* A web worker that decodes one data section of the page into an object of typed arrays, with one property for each
- * column. section.h describes the format. */
+ * column. page_encoder.h describes the format. */
 /* eslint-env worker */
 'use strict';
 

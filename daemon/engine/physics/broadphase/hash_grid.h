@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #include "daemon/engine/physics/math/vec.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 enum {
     REACH_BINS = 160, /* in the histogram of reaches, which has eight bins per octave */

@@ -9,7 +9,7 @@
 #include "daemon/engine/physics/geometry/bvh.h"
 #include "daemon/engine/physics/geometry/heightfield.h"
 #include "daemon/engine/physics/math/float_mode.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "shm/validate/ranges.h"
 #include "shm/validate/records.h"
 

@@ -6,7 +6,7 @@
 #include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/engine/physics/geometry/bvh.h"
 #include "daemon/engine/physics/math/sort.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "shm/validate/records.h"
 
 /* ---- Memory ---- */

@@ -1,6 +1,6 @@
 /* Hashes one agent's final state. A frame's hash is the sum over its agents, so their order is irrelevant. */
 #pragma once
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 /* This is a bijection in each argument, so a change to any single word changes the final hash. */
 static inline uint64_t hash_word(uint64_t hash, uint64_t word) {

@@ -2,7 +2,7 @@
 #include <fenv.h>
 
 #include "client/ctl/bench/scene.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "tests/support/physics/random_scene.h"
 
 static uint64_t digest(const struct sim *sim) { return sim->report.hash + sim_digest(sim); }

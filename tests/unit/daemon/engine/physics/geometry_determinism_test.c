@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "tests/support/physics/mixed_scene.h"
 
 enum { FRAMES = 20 };

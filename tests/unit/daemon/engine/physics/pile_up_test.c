@@ -1,7 +1,7 @@
 /* Tests that no task runs for long when a whole crowd falls into one band, which is the range of sort keys
  * that one task handles. The task must yield after a bounded slice of work, and its pass is then repeated. */
 #include "daemon/engine/physics/crowd.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "tests/support/physics/sim.h"
 
 /* Runs and counts the passes of the register phase, which validates and sorts the agents, then abandons the

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "daemon/engine/physics/params.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 #include "tests/support/physics/walking_level.h"
 
 enum { WALKERS = 48, LEGS = 8, LEG_FRAMES = 60, HEADINGS = 16, MAX_REVERSALS = 12, MAX_NEAR = 4096 };

@@ -4,7 +4,7 @@
  * up. Positions are whole millimetres, which in 32 bits reach every part of a world. Agents' velocities are
  * whole centimetres per second. */
 #pragma once
-#include "client/ctl/view/section.h"
+#include "client/ctl/view/page_encoder.h"
 #include "jostle/geometry.h"
 #include "shm/recording/format.h"
 

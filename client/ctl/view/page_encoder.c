@@ -1,5 +1,5 @@
 /* Builds a section's columns, compresses them, and writes the result as an HTML element. */
-#include "client/ctl/view/section.h"
+#include "client/ctl/view/page_encoder.h"
 
 #include <zlib.h>
 

@@ -1,10 +1,10 @@
 /* The store's hash table. The slot count is a power of two, and the load factor stays under 2/3. */
-#include "daemon/store/map.h"
+#include "daemon/store/hash_map.h"
 
 #include <stdlib.h>
 
 #include "shm/base/clock.h"
-#include "shm/base/mix.h"
+#include "shm/base/integer_hash.h"
 
 enum { MIN_SLOTS = 16 };
 

@@ -1,5 +1,5 @@
 /* Tests the digest that identifies levels in the cache. */
-#include "daemon/engine/digest.h"
+#include "daemon/engine/blake2b.h"
 #include "tests/support/test.h"
 
 /* From Python's hashlib.blake2b(digest_size=32, salt=...), as little-endian words. */

@@ -1,5 +1,5 @@
 /* Converts agents, obstacles and levels to the columns that the scripts in page/ read by name. */
-#include "client/ctl/view/pack.h"
+#include "client/ctl/view/page_data.h"
 
 #include <math.h>
 

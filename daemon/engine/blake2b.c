@@ -1,5 +1,5 @@
 /* BLAKE2b, following section 3 of RFC 7693. */
-#include "daemon/engine/digest.h"
+#include "daemon/engine/blake2b.h"
 
 #include <stdbool.h>
 #include <string.h>
