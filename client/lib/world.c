@@ -21,7 +21,8 @@ static jostle_status copy_text(const char *option, const char **text, char copy[
 static jostle_status read_options(jostle_world *world, const jostle_options *given) {
     jostle_options *options = &world->options;
     jostle_status status =
-        given ? sized_struct_read(SIZED_STRUCT("options", jostle_options, simulation_version), given, options)
+        given ? sized_struct_read(SIZED_STRUCT("options", jostle_options, simulation_version, preset), given,
+                                  options)
               : JOSTLE_OK;
     if (status == JOSTLE_OK && options->reserved)
         status = client_fail(JOSTLE_E_INVALID, "options.reserved is %u; it must be 0", options->reserved);
@@ -146,7 +147,7 @@ jostle_status jostle_create_level(jostle_world *world, const jostle_geometry *ge
         return client_fail(JOSTLE_E_INVALID, "jostle_create_level: %s is NULL", world ? "level" : "world");
     jostle_geometry copy;
     jostle_status status =
-        sized_struct_read(SIZED_STRUCT("geometry", jostle_geometry, meshes), geometry, &copy);
+        sized_struct_read(SIZED_STRUCT("geometry", jostle_geometry, meshes, meshes), geometry, &copy);
     if (status == JOSTLE_OK) status = backend_create_level(world->backend, &copy, level);
     world_signal_if_due(world);
     return status;

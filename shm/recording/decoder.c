@@ -16,6 +16,7 @@ static bool is_valid_frame(const struct recorded_frame *frame, uint64_t plain_by
         const struct array_info *info = array_info(array);
         if (counts.of[array] > (uint64_t)info->max_count * (info->scope == SCOPE_MEMBER ? MAX_MEMBERS : 1))
             return false;
+        if (array_is_input(array) && counts.of[array] != recorded_length(frame, array)) return false;
     }
     if (frame->member_count > MAX_MEMBERS || plain_bytes > frame_body_bound(frame)) return false;
     struct error unused;

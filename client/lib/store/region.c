@@ -64,7 +64,7 @@ jostle_status check_rows_open(jostle_store *store, enum rows_use use) {
 static jostle_status request_begin(jostle_store *store, const jostle_region_options *given) {
     jostle_region_options options;
     jostle_status status =
-        sized_struct_read(SIZED_STRUCT("options", jostle_region_options, reserved), given, &options);
+        sized_struct_read(SIZED_STRUCT("options", jostle_region_options, reserved, apron), given, &options);
     if (status == JOSTLE_OK && options.reserved) status = client_fail(JOSTLE_E_INVALID, "reserved must be 0");
     if (status == JOSTLE_OK) status = check_rows_unused(store);
     if (status != JOSTLE_OK) return status;

@@ -32,7 +32,7 @@ static jostle_status prepare_hello(const jostle_store_options *given, uint32_t f
                                    struct store_link *link) {
     jostle_store_options options;
     jostle_status status =
-        sized_struct_read(SIZED_STRUCT("options", jostle_store_options, up_axis), given, &options);
+        sized_struct_read(SIZED_STRUCT("options", jostle_store_options, up_axis, name), given, &options);
     if (status != JOSTLE_OK) return status;
     if (options.flags & ~(uint32_t)STORE_OPTION_FLAGS)
         return client_fail(JOSTLE_E_INVALID, "flags has the unknown bits 0x%x",

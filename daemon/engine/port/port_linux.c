@@ -31,7 +31,7 @@ bool arena_reserve(struct arena *arena, size_t total_bytes, size_t dense_bytes, 
     unsigned char *mapping =
         mmap(NULL, mapping_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED)
-        return error_set_status(error, JOSTLE_E_SYSTEM, "cannot reserve %zu MiB for the world: %s",
+        return error_set_status(error, JOSTLE_E_SYSTEM, "cannot reserve %zu MiB of memory: %s",
                                 mapping_bytes >> 20, strerror(errno));
     unsigned char *base =
         mapping + (HUGE_PAGE_BYTES - (uintptr_t)mapping % HUGE_PAGE_BYTES) % HUGE_PAGE_BYTES;

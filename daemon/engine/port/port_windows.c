@@ -14,8 +14,7 @@ bool arena_reserve(struct arena *arena, size_t total_bytes, size_t dense_bytes, 
     (void)dense_bytes; /* large pages need a privilege that games do not have */
     void *mapping = VirtualAlloc(NULL, total_bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
     if (!mapping)
-        return error_set_status(error, JOSTLE_E_SYSTEM, "cannot commit %zu MiB for the world",
-                                total_bytes >> 20);
+        return error_set_status(error, JOSTLE_E_SYSTEM, "cannot commit %zu MiB of memory", total_bytes >> 20);
     *arena = (struct arena){.base = mapping, .mapping = mapping, .mapping_bytes = total_bytes};
     return true;
 }

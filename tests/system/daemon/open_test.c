@@ -139,7 +139,7 @@ static void options_of_an_older_or_newer_header_are_honoured(void **state) {
     start_daemon(*state, SETTINGS);
     jostle_world *world = NULL;
     const jostle_options older = {
-        .size = offsetof(jostle_options, max_obstacles), .max_agents = 7, .substeps = 999};
+        .size = offsetof(jostle_options, substeps), .max_agents = 7, .substeps = 999};
     assert_ok(jostle_open(&older, &world));
     assert_int_equal(jostle_get_info(world)->options->max_agents, 7);
     assert_int_equal(jostle_get_info(world)->options->substeps, 5);
@@ -154,7 +154,7 @@ static void options_of_an_older_or_newer_header_are_honoured(void **state) {
     newer.added = 1;
     assert_fails(jostle_open((const void *)&newer, &world), JOSTLE_E_INVALID, "newer");
     assert_fails(jostle_open(&(jostle_options){0}, &world), JOSTLE_E_INVALID, "sizeof(jostle_options)");
-    assert_fails(jostle_open(&(jostle_options){.size = offsetof(jostle_options, socket) + 2}, &world),
+    assert_fails(jostle_open(&(jostle_options){.size = offsetof(jostle_options, socket) + 4}, &world),
                  JOSTLE_E_INVALID, "sizeof(jostle_options)");
 }
 

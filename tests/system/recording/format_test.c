@@ -236,6 +236,20 @@ static void longer_heads_and_unknown_blocks_are_skipped(void **state) {
     free(sample.buffer.items);
 }
 
+static void a_frame_that_counts_records_which_it_does_not_store_is_invalid(void **state) {
+    (void)state;
+    for (uint32_t profile_count = 0; profile_count < 2; profile_count++) {
+        const struct recorded_frame head = {
+            .flags = FRAME_RESULTS_ONLY, .dt = 0.01f, .profile_count = profile_count};
+        struct array buffer = {0};
+        struct block_prefix prefix;
+        add_raw_block(&buffer, BLOCK_FRAME, &head, sizeof head);
+        assert_int_equal(block_read_prefix(buffer.items, buffer.count, &prefix),
+                         profile_count ? PREFIX_INVALID : PREFIX_VALID);
+        array_free(&buffer);
+    }
+}
+
 static void a_stream_gives_its_frames_however_the_bytes_arrive(void **state) {
     (void)state;
     struct sample sample = {0};
@@ -327,6 +341,7 @@ int main(void) {
         RECORDING_TEST(a_flipped_bit_is_noticed_and_costs_frames_up_to_the_next_keyframe),
         RECORDING_TEST(a_file_that_is_not_a_recording_gets_a_clear_error),
         RECORDING_TEST(longer_heads_and_unknown_blocks_are_skipped),
+        cmocka_unit_test(a_frame_that_counts_records_which_it_does_not_store_is_invalid),
         RECORDING_TEST(a_stream_gives_its_frames_however_the_bytes_arrive),
         RECORDING_TEST(format_1_still_reads_as_it_was_written),
     };
