@@ -12,7 +12,7 @@ jostle_status sized_struct_read(struct sized_struct type, const void *given, voi
     if (!given) return client_fail(JOSTLE_E_INVALID, "%s is NULL", type.name);
     memcpy(&size, given, sizeof size);
     /* A size that ends inside a member is a mistake, and could leave half a pointer. */
-    const size_t member_bytes = size < type.wide_bytes ? sizeof(void *) : sizeof(uint32_t);
+    const size_t member_bytes = size < type.wide_members_end ? sizeof(void *) : sizeof(uint32_t);
     if (size < type.min_bytes || size > MAX_STRUCT_BYTES || size % member_bytes != 0)
         return client_fail(JOSTLE_E_INVALID, "%s.size is %u; set it to sizeof(%s)", type.name, size,
                            type.type_name);

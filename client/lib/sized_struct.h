@@ -9,7 +9,7 @@ struct sized_struct {
     const char *name; /* of the argument, for messages */
     const char *type_name;
     size_t min_bytes, size_bytes;
-    size_t wide_bytes; /* up to the end of the last pointer or double */
+    size_t wide_members_end; /* up to the end of the last pointer or double */
 };
 
 #define END_OF_MEMBER(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))

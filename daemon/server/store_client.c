@@ -34,7 +34,7 @@ static bool on_memory(struct connection *connection, const struct message *messa
     struct segment memory;
     message_read(message, &request, sizeof request);
     const uint64_t size_bytes = request.value;
-    if (received->count != 1 || size_bytes == 0 || size_bytes > MAX_REGION_BYTES + MAX_TRAILER_BYTES)
+    if (received->count != 1 || size_bytes == 0 || size_bytes > MAX_REGION_BYTES + MAX_METADATA_BYTES)
         return error_set(error, "a region's memory cannot be %u descriptors of %" PRIu64 " bytes",
                          received->count, size_bytes);
     if (!segment_check(received->fds[0], SEGMENT_REGION, size_bytes, error))

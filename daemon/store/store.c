@@ -150,8 +150,8 @@ void store_describe(const struct store_handle *handle, struct store_header *head
 /* An epoch has no row in the file if it saved nothing, or if a restore has undone it. The previous epoch is
  * used then, but only up to the commit from which the client's epoch started: a restored file may continue
  * the previous epoch further, with commits that the client never saw. */
-bool store_find_kept_commit(const struct store_handle *handle, struct store_epochs epochs, uint64_t *commit,
-                            struct error *error) {
+bool store_find_surviving_commit(const struct store_handle *handle, struct store_epochs epochs,
+                                 uint64_t *commit, struct error *error) {
     *commit = UINT64_MAX;
     if (epochs.current == handle->store->epochs.current) return true;
     bool succeeded = db_find_epoch(handle->db, epochs.current, commit, error);

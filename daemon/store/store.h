@@ -87,7 +87,7 @@ struct claimant {
 };
 
 /* The entity that a row held when the region began, and its chunk at that time. */
-struct origin {
+struct loaded_row {
     uint64_t id, key;
 };
 
@@ -102,37 +102,37 @@ struct region {
     uint64_t newest_version; /* the last commit that has changed a chunk in `read`, or else `commit` */
     struct claimant claimant;
     bool is_granted;            /* it may read its chunks; until then an import can overtake it */
-    bool is_trailer_shared;     /* other threads may write rows.trailer and read ghost_rows */
-    bool may_have_stale_ghosts; /* entities have moved while the trailer was not shared */
+    bool is_notifying;          /* other threads may write rows.metadata and read ghost_rows */
+    bool may_have_stale_ghosts; /* entities have moved while it was not notifying */
 
     /* Owned by the handle's thread. */
     uint64_t unreplied_commit; /* its commit, until the reply to the client has been sent; otherwise 0 */
     struct chunk_grid grid;
     struct rows rows;
     uint32_t ghost_count;
-    struct map ghost_rows; /* from id to row */
-    struct array chunks;   /* of struct chunk_ref: its own non-empty chunks, as they were read */
-    struct array origins;  /* of struct origin: one for each row after the ghosts */
+    struct map ghost_rows;    /* from id to row */
+    struct array chunks;      /* of struct chunk_ref: its own non-empty chunks, as they were read */
+    struct array loaded_rows; /* of struct loaded_row: one for each row after the ghosts */
 };
 
 /* ---- Imports */
 
-enum source_lock { SOURCES_FREE, SOURCES_WANTED, SOURCES_LOCKED };
+enum update_lock { UPDATE_LOCK_FREE, UPDATE_LOCK_WANTED, UPDATE_LOCK_HELD };
 
 /* An import is written to the file while regions go on committing. Those commits note here what they have
  * changed, so that the import can catch up before its own commit. It is all zero while no import is running.
  *
- * Only the importing thread changes `sources`, so that thread may read it without the store's lock. */
+ * Only the importing thread changes `updated_chunks`, so that thread may read it without the store's lock. */
 struct import_watch {
     const struct array *placements;    /* of the import's entities, sorted by id */
     const struct placement *collision; /* one whose id a region has committed meanwhile */
     struct map staged;    /* the chunks that the import rewrites; the value is 1 if the key is in `changed` */
     struct array changed; /* keys of staged chunks that have changed since; has the capacity for them all */
 
-    /* The source chunks are those that hold entities which the import updates. No claim may read them while
-     * they are locked. */
-    struct map sources;
-    enum source_lock source_lock;
+    /* The chunks that hold entities which the import updates. No claim may read them while they are
+     * locked. */
+    struct map updated_chunks;
+    enum update_lock update_lock;
 };
 
 /* ---- The store */
@@ -243,8 +243,8 @@ void store_describe(const struct store_handle *handle, struct store_header *head
 
 /* For a client that reconnects, and last saw the store in the given epochs: finds the last commit of those
  * epochs that has survived. Outputs UINT64_MAX if the store has stayed open, so that nothing can be lost. */
-bool store_find_kept_commit(const struct store_handle *handle, struct store_epochs epochs, uint64_t *commit,
-                            struct error *error);
+bool store_find_surviving_commit(const struct store_handle *handle, struct store_epochs epochs,
+                                 uint64_t *commit, struct error *error);
 
 /* Fails unless the caller is the store's owner, root or the daemon's user. */
 bool store_check_administrator(const struct store_handle *handle, struct error *error);

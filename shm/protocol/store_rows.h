@@ -1,6 +1,6 @@
 /* The layout of a region in shared memory. First come the agents, then for each component an array of values
- * and an array of presence bytes, and last a trailer, which the library hides from the game. Every array is
- * aligned to 64 bytes. The daemon and the library each compute the layout for themselves. */
+ * and an array of presence bytes, and last the metadata, which the library hides from the game. Every array
+ * is aligned to 64 bytes. The daemon and the library each compute the layout for themselves. */
 #pragma once
 #include <stdatomic.h>
 #include <stdint.h>
@@ -9,7 +9,7 @@
 #include "jostle/store_records.h"
 
 #define MAX_REGION_BYTES (UINT64_C(4) << 30)
-#define MAX_TRAILER_BYTES (UINT64_C(8) << 20)
+#define MAX_METADATA_BYTES (UINT64_C(8) << 20)
 struct column_offsets {
     uint64_t values_offset, present_offset;
 };
@@ -25,7 +25,7 @@ struct chunk_extent {
     uint64_t key, entity_count;
 };
 
-struct region_trailer {
+struct region_metadata {
     struct region_flags *flags;
     _Atomic uint8_t *stale_ghosts; /* for each ghost: 1 if its entity has been removed or has moved away */
     struct chunk_extent *chunks;
@@ -33,7 +33,7 @@ struct region_trailer {
 
 static inline uint64_t region_align(uint64_t size_bytes) { return (size_bytes + 63) / 64 * 64; }
 
-/* Computes the offsets of each component's arrays. Returns the size of everything before the trailer. */
+/* Computes the offsets of each component's arrays. Returns the size of everything before the metadata. */
 static inline uint64_t region_layout(uint32_t max_entities, const jostle_component *components,
                                      uint32_t component_count, struct column_offsets *offsets) {
     uint64_t offset = (uint64_t)max_entities * sizeof(jostle_agent);
@@ -46,17 +46,17 @@ static inline uint64_t region_layout(uint32_t max_entities, const jostle_compone
     return offset;
 }
 
-static inline uint64_t region_trailer_size(uint32_t max_entities) {
+static inline uint64_t region_metadata_size(uint32_t max_entities) {
     const uint64_t max_chunks =
         max_entities < JOSTLE_MAX_REGION_CHUNKS ? max_entities : JOSTLE_MAX_REGION_CHUNKS;
     return region_align(sizeof(struct region_flags)) + region_align(max_entities) +
            max_chunks * sizeof(struct chunk_extent);
 }
 
-/* Locates the parts of the trailer that begins at `start`. */
-static inline struct region_trailer region_trailer_at(unsigned char *start, uint32_t max_entities) {
+/* Locates the parts of the metadata that begins at `start`. */
+static inline struct region_metadata region_metadata_at(unsigned char *start, uint32_t max_entities) {
     unsigned char *stale_ghosts = start + region_align(sizeof(struct region_flags));
-    return (struct region_trailer){.flags = (void *)start,
-                                   .stale_ghosts = (void *)stale_ghosts,
-                                   .chunks = (void *)(stale_ghosts + region_align(max_entities))};
+    return (struct region_metadata){.flags = (void *)start,
+                                    .stale_ghosts = (void *)stale_ghosts,
+                                    .chunks = (void *)(stale_ghosts + region_align(max_entities))};
 }

@@ -68,7 +68,7 @@ static enum exit_code write_csv(jostle_store *store, const struct arguments *arg
     (void)arguments;
     const jostle_status status = store_export_begin(store, &batch, &totals);
     if (status != JOSTLE_OK) return check_status(status, error);
-    warn_if_unwritable(info);
+    warn_of_store_problem(info);
     /* A game may assign a type to a component during the export. The copy keeps the cells consistent with the
      * header row. */
     memcpy(components, info->components, batch->column_count * sizeof *components);

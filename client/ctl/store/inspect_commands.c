@@ -166,7 +166,7 @@ static enum exit_code get(jostle_store *store, const struct arguments *arguments
     if (!read_id(arguments, &id, error)) return CODE_USAGE;
     const jostle_status status = jostle_store_get(store, id, &entity);
     if (status != JOSTLE_OK) return check_status(status, error);
-    warn_if_unwritable(jostle_store_get_info(store));
+    warn_of_store_problem(jostle_store_get_info(store));
     print_entity(entity, jostle_store_get_info(store)->components);
     return CODE_DONE;
 }

@@ -100,7 +100,7 @@ struct store_progress meter_callback(struct meter *meter) {
     return (struct store_progress){report_progress, meter};
 }
 
-void warn_if_unwritable(const jostle_store_info *info) {
+void warn_of_store_problem(const jostle_store_info *info) {
     if (info->flags & JOSTLE_STORE_UNWRITABLE) (void)fprintf(stderr, "Warning: %s.\n", info->problem);
 }
 

@@ -49,8 +49,9 @@ bool confirm(const struct arguments *arguments, struct error *error, const char 
 /* Returns a callback through which libjostle updates the meter. */
 struct store_progress meter_callback(struct meter *meter);
 
-/* Warns on standard error that the data which a command shows may be incomplete. */
-void warn_if_unwritable(const jostle_store_info *info);
+/* Warns on standard error if the store is damaged, has lost commits or cannot be saved, since the data that a
+ * command shows may then be incomplete. */
+void warn_of_store_problem(const jostle_store_info *info);
 
 /* If standard output is a regular file, restricts it to its owner, like the files of the store itself. */
 bool make_output_private(struct error *error);

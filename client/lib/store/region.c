@@ -30,7 +30,7 @@ jostle_status open_rows(jostle_store *store, enum rows_use use, const jostle_com
                       : use == ROWS_OF_EXPORT ? "the export"
                                               : "the import";
     link->close_reason = JOSTLE_OK;
-    if (rows_bytes == 0 || rows_bytes + region_trailer_size(max_entities) > link->memory.size_bytes) {
+    if (rows_bytes == 0 || rows_bytes + region_metadata_size(max_entities) > link->memory.size_bytes) {
         store_link_abandon(link);
         return client_fail(JOSTLE_E_MISMATCH, "the daemon has sent rows that do not fit their memory");
     }
@@ -42,7 +42,7 @@ jostle_status open_rows(jostle_store *store, enum rows_use use, const jostle_com
                                     .columns = store->columns,
                                     .column_count = count,
                                     .max_entities = max_entities};
-    store->trailer = region_trailer_at(link->memory.base + rows_bytes, max_entities);
+    store->metadata = region_metadata_at(link->memory.base + rows_bytes, max_entities);
     store->use = use;
     store->free_row_count = 0;
     return JOSTLE_OK;
@@ -221,7 +221,7 @@ jostle_status jostle_region_find(const jostle_region *region, uint64_t id, uint3
 static jostle_status check_claim(jostle_store *store) {
     struct store_link *link = &store->link;
     if (store->use != ROWS_OF_REGION) return JOSTLE_OK;
-    if (link->has_claim && store->trailer.flags->is_evicted) {
+    if (link->has_claim && store->metadata.flags->is_evicted) {
         store_link_abandon(link);
         link->close_reason = JOSTLE_E_CONFLICT;
     }
@@ -234,10 +234,10 @@ static jostle_status check_claim(jostle_store *store) {
 /* Stale ghosts are disabled rather than removed, so that rows and results keep the same indexes. */
 static void disable_stale_ghosts(const jostle_store *store, jostle_frame *frame) {
     if (store->region.ghost_count == 0 ||
-        !atomic_load_explicit(&store->trailer.flags->has_stale_ghosts, memory_order_acquire))
+        !atomic_load_explicit(&store->metadata.flags->has_stale_ghosts, memory_order_acquire))
         return;
     for (uint32_t row = 0; row < store->region.ghost_count; row++)
-        if (atomic_load_explicit(&store->trailer.stale_ghosts[row], memory_order_relaxed))
+        if (atomic_load_explicit(&store->metadata.stale_ghosts[row], memory_order_relaxed))
             frame->agents[row].flags |= JOSTLE_AGENT_DISABLED;
 }
 

@@ -14,7 +14,7 @@ struct jostle_store {
     uint64_t next_id, end_id;            /* the unused part of the ids that are leased from the daemon */
     uint32_t lease_size;
     uint64_t lease_epoch;
-    struct region_trailer trailer;
+    struct region_metadata metadata;
     jostle_store_options options;
     jostle_entity entity; /* the result of the last jostle_store_get */
     const void *entity_components[JOSTLE_MAX_COMPONENTS];

@@ -21,12 +21,12 @@ bool rows_lay_out(struct rows *rows, struct row_memory *memory, const jostle_com
                                 "%u rows of these components take %" PRIu64
                                 " MiB, and a region may take %" PRIu64 "; lower max_entities",
                                 memory->max_entities, size_bytes >> 20, MAX_REGION_BYTES >> 20);
-    if (!row_memory_require(memory, size_bytes + region_trailer_size(memory->max_entities), error))
+    if (!row_memory_require(memory, size_bytes + region_metadata_size(memory->max_entities), error))
         return false;
     *rows = (struct rows){.agents = (void *)memory->base,
                           .max_entities = memory->max_entities,
                           .largest_record_bytes = BARE_RECORD_BYTES,
-                          .trailer = region_trailer_at(memory->base + size_bytes, memory->max_entities)};
+                          .metadata = region_metadata_at(memory->base + size_bytes, memory->max_entities)};
     for (uint32_t i = 0; i < component_count; i++) {
         const uint32_t index = indexes ? indexes[i] : i;
         rows->columns[index] = (struct row_column){.values = memory->base + offsets[i].values_offset,

@@ -26,7 +26,7 @@ struct rows {
     jostle_agent *agents;
     uint32_t max_entities, column_count;
     uint32_t largest_record_bytes;
-    struct region_trailer trailer;
+    struct region_metadata metadata;
     struct row_column columns[JOSTLE_MAX_COMPONENTS]; /* by component index */
 };
 

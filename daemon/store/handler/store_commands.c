@@ -171,8 +171,9 @@ static bool open_store(struct store_handler *handler, const struct store_hello *
                                          handler->request->config.chunk_size, &handler->shared_names};
     if (!store_open(handler->registry, &request, &handler->handle, &handler->error)) return false;
     handler->reply_fd = claims_file_open_for_client(handler->handle.store);
-    return hello->epochs.current == 0 ||
-           store_find_kept_commit(&handler->handle, hello->epochs, &handler->reply.value, &handler->error);
+    /* A client that reconnects names the opening of the store that it last used, and learns what survived. */
+    return hello->epochs.current == 0 || store_find_surviving_commit(&handler->handle, hello->epochs,
+                                                                     &handler->reply.value, &handler->error);
 }
 
 static bool on_hello(struct store_handler *handler) {
@@ -273,7 +274,7 @@ static bool on_begin(struct store_handler *handler) {
     handler->has_claimed |= !(handler->in.begin.flags & JOSTLE_REGION_OPTIMISTIC);
     reply->commit = region->commit;
     reply->ghost_count = region->ghost_count;
-    reply->row_count = region->ghost_count + (uint32_t)region->origins.count;
+    reply->row_count = region->ghost_count + (uint32_t)region->loaded_rows.count;
     reply->chunk_count = region->chunks.count;
     reply->column_count = region->rows.column_count;
     region_bounds(region, reply->min, reply->max);

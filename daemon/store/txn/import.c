@@ -1,7 +1,7 @@
 /* An import has four phases:
  *
  * 1. Receiving. The client's rows are encoded into memory that belongs to the import.
- * 2. Merging, only for an import that updates. The source chunks, which hold the entities to update, are
+ * 2. Merging, only for an import that updates. The chunks that hold the entities to update are
  *    locked, and each row is combined with its entity.
  * 3. Staging. Every affected chunk is written whole to the file's staging tables, in short transactions
  *    between the saves of other commits. A chunk is staged again if a region changes it in the meantime.
@@ -188,17 +188,17 @@ static bool define_columns(const struct import *import, struct schema *schema, s
     return true;
 }
 
-/* ---- Merging: locking the source chunks */
+/* ---- Merging: locking the chunks to update */
 
-static bool locate_new_sources(const struct store_handle *handle, const struct array *placements,
-                               struct map *found, struct error *error) {
+static bool locate_new_chunks(const struct store_handle *handle, const struct array *placements,
+                              struct map *found, struct error *error) {
     const struct placement *items = placements->items;
     struct id_lookup lookup = {0};
     bool succeeded = true;
     for (size_t i = 0; succeeded && i < placements->count; i++) {
         uint64_t key = 0;
         succeeded = locate_id(handle, &lookup, items[i].id, &key, error);
-        if (!succeeded || key == 0 || map_find(&handle->store->import.sources, key)) continue;
+        if (!succeeded || key == 0 || map_find(&handle->store->import.updated_chunks, key)) continue;
         succeeded = map_reserve(found, 1) || error_no_memory(error);
         if (succeeded) (void)map_put(found, key);
     }
@@ -206,30 +206,30 @@ static bool locate_new_sources(const struct store_handle *handle, const struct a
     return succeeded;
 }
 
-/* The sources that were already locked are unlocked during the wait. Otherwise a game that waits for one of
+/* The chunks that were already locked are unlocked during the wait. Otherwise a game that waits for one of
  * them might never end the claim that this is waiting for. */
-static bool add_sources_and_lock(const struct store_handle *handle, const struct map *found,
-                                 uint64_t deadline_ns, struct error *error) {
+static bool add_chunks_and_lock(const struct store_handle *handle, const struct map *found,
+                                uint64_t deadline_ns, struct error *error) {
     struct store *store = handle->store;
     pthread_mutex_lock(&store->lock);
     pthread_cond_broadcast(&store->changed);
-    const bool is_locked = (map_put_all(&store->import.sources, found) || error_no_memory(error)) &&
-                           lock_import_sources(handle, deadline_ns, error);
+    const bool is_locked = (map_put_all(&store->import.updated_chunks, found) || error_no_memory(error)) &&
+                           lock_import_chunks(handle, deadline_ns, error);
     pthread_mutex_unlock(&store->lock);
     return is_locked;
 }
 
 /* An entity can move until its chunk is locked, so the look-up repeats until it finds no new chunk. */
-static bool lock_sources(const struct store_handle *handle, const struct array *placements,
-                         struct error *error) {
+static bool lock_updated_chunks(const struct store_handle *handle, const struct array *placements,
+                                struct error *error) {
     enum { MAX_ROUNDS = 20 };
     const uint64_t deadline_ns = monotonic_ns() + CLAIMS_TIMEOUT_NS;
     for (int round = 0; round < MAX_ROUNDS; round++) {
         struct map found = {0};
-        const bool is_located = locate_new_sources(handle, placements, &found, error),
+        const bool is_located = locate_new_chunks(handle, placements, &found, error),
                    is_complete = found.count == 0;
         const bool succeeded =
-            is_located && (is_complete || add_sources_and_lock(handle, &found, deadline_ns, error));
+            is_located && (is_complete || add_chunks_and_lock(handle, &found, deadline_ns, error));
         map_free(&found);
         if (!succeeded || is_complete) return succeeded;
     }
@@ -301,7 +301,7 @@ static bool merge_entities(struct import *import, const struct chain *chain, str
     return true;
 }
 
-static bool merge_source(struct import *import, uint64_t key, struct error *error) {
+static bool merge_chunk(struct import *import, uint64_t key, struct error *error) {
     const struct store_handle *handle = import->handle;
     struct chunk_ref chunk;
     pthread_mutex_lock(&handle->store->commit_lock);
@@ -329,17 +329,18 @@ static bool add_new_entities(struct import *import, struct error *error) {
     return true;
 }
 
-/* Fills the batches, and gives every placement its chunk key. The schema is read after the sources are
+/* Fills the batches, and gives every placement its chunk key. The schema is read after the chunks are
  * locked, so that it has every component that their entities have. */
 static bool merge_updates(struct import *import, struct error *error) {
     const struct store_handle *handle = import->handle;
     struct array keys = {0};
-    if (!lock_sources(handle, &import->placements, error)) return false;
+    if (!lock_updated_chunks(handle, &import->placements, error)) return false;
     store_describe(handle, &import->header, NULL);
-    bool is_merged = define_columns(import, &import->header.schema, error) &&
-                     (map_sorted_keys(&handle->store->import.sources, &keys) || error_no_memory(error));
+    bool is_merged =
+        define_columns(import, &import->header.schema, error) &&
+        (map_sorted_keys(&handle->store->import.updated_chunks, &keys) || error_no_memory(error));
     for (size_t i = 0; is_merged && i < keys.count; i++)
-        is_merged = merge_source(import, ((const uint64_t *)keys.items)[i], error);
+        is_merged = merge_chunk(import, ((const uint64_t *)keys.items)[i], error);
     array_free(&keys);
     return is_merged && add_new_entities(import, error) && check_memory(import, error);
 }
@@ -386,7 +387,7 @@ static bool stage_chunk(struct import *import, struct store_db *db, const struct
     struct array *bytes = &import->bytes;
     if (!read_current_chunk(import, db, header, key, error)) return false;
     const bool was_empty = bytes->count == 0;
-    if (map_find(&import->handle->store->import.sources, key)) remove_updated_entities(import);
+    if (map_find(&import->handle->store->import.updated_chunks, key)) remove_updated_entities(import);
     if (batch && !chain_copy_out(batch->pointer, bytes)) return error_no_memory(error);
     uint64_t *added = &map_put(&import->chunk_counts, key)->value;
     import->added_chunks -= *added;
@@ -485,7 +486,7 @@ static bool watch_chunks(struct import *import, struct error *error) {
     struct map staged = {0};
     struct array changed = {0};
     bool has_memory =
-        map_put_all(&staged, &import->batches.chains) && map_put_all(&staged, &store->import.sources);
+        map_put_all(&staged, &import->batches.chains) && map_put_all(&staged, &store->import.updated_chunks);
     for (size_t i = 0; i < staged.slot_count; i++) staged.slots[i].value = 0;
     has_memory = has_memory && map_sorted_keys(&staged, &import->keys) &&
                  array_reserve(&changed, staged.count, sizeof(uint64_t)) &&
@@ -555,7 +556,7 @@ static void end_watching(struct import *import) {
         (void)saver_await_staging_empty(import->handle, &unused);
     pthread_mutex_unlock(&store->lock);
     map_free(&watch.staged);
-    map_free(&watch.sources);
+    map_free(&watch.updated_chunks);
     array_free(&watch.changed);
 }
 
@@ -600,7 +601,7 @@ static void publish_commit(void *context) {
     cache_evict_keys(&store->cache, &store->import.staged);
     store->cache.newest_evicted = store->header.commit;
     notify_chunks_changed(store, &store->import.staged, store->header.commit);
-    if (store->import.sources.count > 0) notify_entities_moved(store, &import->placements);
+    if (store->import.updated_chunks.count > 0) notify_entities_moved(store, &import->placements);
 }
 
 bool import_commit(struct import *import, uint64_t *updated_count, struct error *error) {

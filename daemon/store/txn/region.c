@@ -93,10 +93,10 @@ static bool index_ghost(struct region *region, uint64_t id, uint32_t row) {
 }
 
 static void clear_stale_marks(const struct region *region) {
-    const struct region_trailer *trailer = &region->rows.trailer;
-    trailer->flags->has_stale_ghosts = 0;
+    const struct region_metadata *metadata = &region->rows.metadata;
+    metadata->flags->has_stale_ghosts = 0;
     for (uint32_t row = 0; row < region->ghost_count; row++)
-        atomic_store_explicit(&trailer->stale_ghosts[row], 0, memory_order_relaxed);
+        atomic_store_explicit(&metadata->stale_ghosts[row], 0, memory_order_relaxed);
 }
 
 static bool add_ghosts(struct region_reader *reading, const struct chain *chain, struct error *error) {
@@ -140,22 +140,22 @@ static bool read_chunks(struct region_reader *reading, struct snapshot *snapshot
  * resumed and so has its rows already. */
 static bool read_own_entities(struct region_reader *reading, bool fills_rows, struct error *error) {
     struct region *region = reading->region;
-    if (!array_reserve(&region->origins, reading->own_count, sizeof(struct origin)))
+    if (!array_reserve(&region->loaded_rows, reading->own_count, sizeof(struct loaded_row)))
         return error_no_memory(error);
-    struct origin *origins = region->origins.items;
+    struct loaded_row *loaded_rows = region->loaded_rows.items;
     const struct chunk_ref *chunks = region->chunks.items;
     uint32_t count = 0;
     for (size_t at = 0; at < region->chunks.count; at++) {
         struct chain_reader reader = chain_reader_of(chunks[at].chain);
-        region->rows.trailer.chunks[at] =
+        region->rows.metadata.chunks[at] =
             (struct chunk_extent){chunks[at].key, chunks[at].chain->entity_count};
         for (uint32_t left = chunks[at].chain->entity_count; left > 0; left--, count++) {
             const struct record_body body = record_from_chain(&reader, reading->scratch);
-            origins[count] = (struct origin){record_id(body), chunks[at].key};
+            loaded_rows[count] = (struct loaded_row){record_id(body), chunks[at].key};
             if (fills_rows) rows_unpack(&region->rows, region->ghost_count + count, body, 0);
         }
     }
-    region->origins.count = count;
+    region->loaded_rows.count = count;
     return true;
 }
 
@@ -204,7 +204,7 @@ bool region_begin(struct region *region, const struct store_handle *handle, cons
     snapshot_release(&snapshot);
     succeeded = succeeded && read_own_entities(&reading, true, error);
     if (succeeded) clear_stale_marks(region);
-    succeeded = succeeded && region_share_trailer(region, handle, error);
+    succeeded = succeeded && region_start_notifying(region, handle, error);
     if (succeeded && !(request->flags & JOSTLE_REGION_OPTIMISTIC))
         succeeded = claims_file_update(handle->store) || error_shutting_down(error);
     if (!succeeded) region_close(region, handle);
@@ -234,7 +234,7 @@ static bool keep_first_entities(struct region_reader *reading, const struct stor
 
 static bool read_chunks_again(struct region_reader *reading, struct snapshot *snapshot, uint32_t chunk_count,
                               struct error *error) {
-    const volatile struct chunk_extent *extents = reading->region->rows.trailer.chunks;
+    const volatile struct chunk_extent *extents = reading->region->rows.metadata.chunks;
     for (uint32_t done = 0; done < chunk_count;) {
         struct chunk_ref chunk;
         if (!snapshot_next(snapshot, &chunk, error)) return false;
@@ -281,7 +281,7 @@ bool region_resume(struct region *region, const struct store_handle *handle,
     succeeded = succeeded && read_chunks_again(&reading, &snapshot, request->chunk_count, error);
     snapshot_release(&snapshot);
     if (succeeded && read_own_entities(&reading, false, error) && reindex_ghosts(region, error) &&
-        region_share_trailer(region, handle, error))
+        region_start_notifying(region, handle, error))
         return true;
     region_close(region, handle);
     return false;
@@ -295,10 +295,10 @@ void region_close(struct region *region, const struct store_handle *handle) {
     pthread_mutex_unlock(&handle->store->lock);
     release_chunk_refs(&region->chunks);
     map_free(&region->ghost_rows);
-    region->origins.count = 0;
+    region->loaded_rows.count = 0;
 }
 
-void region_free(struct region *region) { array_free(&region->origins); }
+void region_free(struct region *region) { array_free(&region->loaded_rows); }
 
 /* ---- Committing, step 1: encode the rows. No lock is held. */
 
@@ -326,13 +326,13 @@ struct pending_commit {
     uint64_t growth_bytes; /* an estimate of how much the commit enlarges the file */
 };
 
-static bool compare_row_with_origin(struct id_changes *ids, const struct origin *origin,
+static bool compare_with_loaded_row(struct id_changes *ids, const struct loaded_row *loaded,
                                     struct placement placement, struct error *error) {
-    if (placement.id == origin->id)
-        return placement.key == origin->key || placements_add(&ids->moves, placement, error);
+    if (placement.id == loaded->id)
+        return placement.key == loaded->key || placements_add(&ids->moves, placement, error);
     return (placement.id == 0 || placements_add(&ids->added, placement, error)) &&
-           (origin->id == 0 ||
-            placements_add(&ids->dropped, (struct placement){origin->id, origin->key, 0}, error));
+           (loaded->id == 0 ||
+            placements_add(&ids->dropped, (struct placement){loaded->id, loaded->key, 0}, error));
 }
 
 /* Merges the two sorted lists, and cancels out the entities that have only changed rows. Afterwards `added`
@@ -367,15 +367,15 @@ static bool resolve_id_changes(struct id_changes *changes, struct error *error) 
 
 static bool encode_rows(struct pending_commit *pending, uint32_t row_count, struct error *error) {
     const struct region *region = pending->region;
-    const struct origin *origins = region->origins.items, none = {0};
-    if (row_count > region->rows.max_entities || row_count < region->ghost_count + region->origins.count)
+    const struct loaded_row *loaded_rows = region->loaded_rows.items, none = {0};
+    if (row_count > region->rows.max_entities || row_count < region->ghost_count + region->loaded_rows.count)
         return error_set(error, "the region's count is %u, which is out of range", row_count);
     for (uint32_t row = region->ghost_count, own = 0; row < row_count; row++, own++) {
         struct placement placement;
         if (!chunk_batches_add_row(&pending->batches, &region->rows, row, &placement, error) ||
             !check_chunk_count(pending->batches.chains.count, error) ||
-            !compare_row_with_origin(&pending->ids, own < region->origins.count ? &origins[own] : &none,
-                                     placement, error))
+            !compare_with_loaded_row(
+                &pending->ids, own < region->loaded_rows.count ? &loaded_rows[own] : &none, placement, error))
             return false;
     }
     return resolve_id_changes(&pending->ids, error);

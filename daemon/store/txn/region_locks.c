@@ -177,28 +177,28 @@ static const struct region *find_blocker(const struct store *store, const struct
     return other == region || may_pass_waiters(store, &region->claimant) ? NULL : other;
 }
 
-static const struct region *find_claim_on_sources(const struct store *store) {
+static const struct region *find_claim_blocking_import(const struct store *store) {
     for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link))
         if (is_claim(region) && region->is_granted &&
-            range_contains_any(&region->own, &store->import.sources))
+            range_contains_any(&region->own, &store->import.updated_chunks))
             return region;
     return NULL;
 }
 
-static bool overlaps_locked_sources(const struct store *store, const struct region *region) {
-    return store->import.source_lock == SOURCES_LOCKED &&
-           range_contains_any(&region->own, &store->import.sources);
+static bool overlaps_import_lock(const struct store *store, const struct region *region) {
+    return store->import.update_lock == UPDATE_LOCK_HELD &&
+           range_contains_any(&region->own, &store->import.updated_chunks);
 }
 
 /* A thread that already holds a claim does not wait for an import that is itself still waiting. The import
  * may be waiting for that claim, and the thread may need this one before it can end the other. */
 static bool must_wait_for_import(const struct store *store, const struct region *region) {
-    if (store->import.source_lock != SOURCES_WANTED) return overlaps_locked_sources(store, region);
+    if (store->import.update_lock != UPDATE_LOCK_WANTED) return overlaps_import_lock(store, region);
     for (struct region *other = TAILQ_FIRST(&store->regions); other; other = TAILQ_NEXT(other, link))
         if (is_claim(other) && other->is_granted && other->claimant.pid == region->claimant.pid &&
             other->claimant.thread == region->claimant.thread)
             return false;
-    return range_contains_any(&region->own, &store->import.sources);
+    return range_contains_any(&region->own, &store->import.updated_chunks);
 }
 
 static struct store_claim_message describe_claim(const struct region *region) {
@@ -242,8 +242,8 @@ static void grant(struct region *region) {
  * continue under the next daemon. */
 static void serve_waiters(struct store *store) {
     if (*store->is_stopping) return;
-    if (store->import.source_lock == SOURCES_WANTED && !find_claim_on_sources(store)) {
-        store->import.source_lock = SOURCES_LOCKED;
+    if (store->import.update_lock == UPDATE_LOCK_WANTED && !find_claim_blocking_import(store)) {
+        store->import.update_lock = UPDATE_LOCK_HELD;
         pthread_cond_broadcast(&store->changed);
     }
     for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link)) {
@@ -332,18 +332,18 @@ bool region_lock_adopt(struct region *region, const struct store_handle *handle,
 void region_lock_release(struct region *region, struct store *store) {
     TAILQ_REMOVE(&store->regions, region, link);
     region->state = REGION_CLOSED;
-    region->is_trailer_shared = false;
+    region->is_notifying = false;
     serve_waiters(store);
 }
 
-bool lock_import_sources(const struct store_handle *handle, uint64_t deadline_ns, struct error *error) {
+bool lock_import_chunks(const struct store_handle *handle, uint64_t deadline_ns, struct error *error) {
     struct store *store = handle->store;
-    store->import.source_lock = SOURCES_WANTED;
-    for (reap_orphans(store); store->import.source_lock == SOURCES_WANTED; reap_orphans(store)) {
-        const struct region *blocker = find_claim_on_sources(store);
+    store->import.update_lock = UPDATE_LOCK_WANTED;
+    for (reap_orphans(store); store->import.update_lock == UPDATE_LOCK_WANTED; reap_orphans(store)) {
+        const struct region *blocker = find_claim_blocking_import(store);
         if (*store->is_stopping) return error_shutting_down(error);
         if (!blocker)
-            store->import.source_lock = SOURCES_LOCKED;
+            store->import.update_lock = UPDATE_LOCK_HELD;
         else if (monotonic_ns() >= deadline_ns)
             return error_blocked_by(blocker, "some of the entities to update are there; import again later",
                                     error);
@@ -365,7 +365,7 @@ bool region_lock_validate(const struct region *region, struct store *store, stru
                                 "the region was read at commit %" PRIu64 ", and commit %" PRIu64
                                 " has changed a chunk of it or of its apron; begin again",
                                 region->commit, region->newest_version);
-    if (overlaps_locked_sources(store, region)) return error_blocked_by_import(error);
+    if (overlaps_import_lock(store, region)) return error_blocked_by_import(error);
     /* During shutdown the list lacks claims that will continue under the next daemon. */
     if (*store->is_stopping) return error_shutting_down(error);
     reap_orphans(store);
@@ -384,15 +384,15 @@ void notify_chunks_changed(struct store *store, const struct map *keys, uint64_t
 }
 
 /* ---- Stale ghosts. A ghost is stale once its entity has been removed, or has left the chunks that the
- * region has read. The client sees the mark in the trailer, and leaves the ghost out of its frames. */
+ * region has read. The client sees the mark in its shared memory, and leaves the ghost out of its frames. */
 
 static bool is_outside_read_range(const struct region *region, uint64_t key) {
     return key == 0 || !range_contains(&region->read, key);
 }
 
 static void mark_ghost_stale(const struct region *region, uint64_t row) {
-    atomic_store_explicit(&region->rows.trailer.stale_ghosts[row], 1, memory_order_relaxed);
-    atomic_store_explicit(&region->rows.trailer.flags->has_stale_ghosts, 1, memory_order_release);
+    atomic_store_explicit(&region->rows.metadata.stale_ghosts[row], 1, memory_order_relaxed);
+    atomic_store_explicit(&region->rows.metadata.flags->has_stale_ghosts, 1, memory_order_release);
 }
 
 static bool check_every_ghost(const struct region *region, const struct store_handle *handle,
@@ -409,10 +409,10 @@ static bool check_every_ghost(const struct region *region, const struct store_ha
     return succeeded;
 }
 
-bool region_share_trailer(struct region *region, const struct store_handle *handle, struct error *error) {
+bool region_start_notifying(struct region *region, const struct store_handle *handle, struct error *error) {
     pthread_mutex_lock(&handle->store->lock);
-    region->is_trailer_shared = true;
-    region->rows.trailer.flags->is_evicted = region->state == REGION_EVICTED;
+    region->is_notifying = true;
+    region->rows.metadata.flags->is_evicted = region->state == REGION_EVICTED;
     const bool has_missed_some = region->may_have_stale_ghosts;
     pthread_mutex_unlock(&handle->store->lock);
     return !has_missed_some || check_every_ghost(region, handle, error);
@@ -430,7 +430,7 @@ void notify_entities_moved(struct store *store, const struct array *moves) {
     for (struct region *region = TAILQ_FIRST(&store->regions); moves->count > 0 && region;
          region = TAILQ_NEXT(region, link)) {
         if (region->newest_version != store->header.commit) continue;
-        if (region->is_trailer_shared)
+        if (region->is_notifying)
             mark_moved_ghosts(region, moves);
         else
             region->may_have_stale_ghosts = true;
@@ -464,7 +464,7 @@ uint32_t claims_evict(struct store *store, uint64_t pid) {
             continue;
         }
         region->state = REGION_EVICTED;
-        if (region->is_trailer_shared) region->rows.trailer.flags->is_evicted = 1;
+        if (region->is_notifying) region->rows.metadata.flags->is_evicted = 1;
     }
     serve_waiters(store);
     pthread_mutex_unlock(&store->lock);

@@ -34,15 +34,15 @@ void notify_chunks_changed(struct store *store, const struct map *keys, uint64_t
  * has changed chunks or been removed. Call it after one of the two functions above. */
 void notify_entities_moved(struct store *store, const struct array *moves);
 
-/* Waits until no claim covers a source chunk of the store's import, and locks those chunks. Claims that
+/* Waits until no claim covers a chunk that the store's import updates, and locks those chunks. Claims that
  * arrive meanwhile wait behind the import. */
-bool lock_import_sources(const struct store_handle *handle, uint64_t deadline_ns, struct error *error);
+bool lock_import_chunks(const struct store_handle *handle, uint64_t deadline_ns, struct error *error);
 
 /* ---- Call these without the store's lock */
 
-/* From now on, other threads report eviction and stale ghosts in the region's trailer. This first reports
+/* From now on, other threads report eviction and stale ghosts in the region's metadata. This first reports
  * whatever has happened since the region was read. */
-bool region_share_trailer(struct region *region, const struct store_handle *handle, struct error *error);
+bool region_start_notifying(struct region *region, const struct store_handle *handle, struct error *error);
 
 /* Appends a struct store_claim_message for each claim and each waiter, oldest first. */
 bool claims_list(struct store *store, struct array *claims, struct error *error);
