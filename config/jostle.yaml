@@ -26,7 +26,7 @@ lock_memory: no
 # io_uring or epoll. auto tries io_uring, and takes epoll where the kernel or a container refuses it.
 event_loop: auto
 
-# A named world or a store is open only to the user who created it. These names are open to everyone who can reach the
+# A shared world or a store is open only to the user who created it. These names are open to everyone who can reach the
 # socket, as in [overworld, "lobby-*"].
 shared_names: []
 

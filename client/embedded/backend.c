@@ -96,7 +96,7 @@ bool backend_is_ready(const struct backend *backend, const jostle_level *level) 
     return true;
 }
 
-jostle_status backend_advance(struct backend *backend, jostle_level *level) {
+jostle_status backend_reconnect_or_upload(struct backend *backend, jostle_level *level) {
     (void)level;
     if (!thread_pool_is_inherited(engine_of(backend)->threads)) return JOSTLE_OK;
     return client_fail(

@@ -56,12 +56,13 @@ bool backend_try_free_level(struct backend *backend, jostle_level *level);
 /* Is called after the ring's cursor has moved. The frame's level may be NULL. */
 void backend_submit(struct backend *backend, jostle_level *level);
 
-/* Whether a frame with this level, which may be NULL, will be solved without calls to backend_advance. */
+/* Whether a frame with this level, which may be NULL, will be solved without calls to
+ * backend_reconnect_or_upload. */
 bool backend_is_ready(const struct backend *backend, const jostle_level *level);
 
 /* Takes the next step toward being ready, such as reconnecting or uploading the level. Call it only while a
  * frame is waited for. A level that is refused is reported once, and the next call tries it again. */
-jostle_status backend_advance(struct backend *backend, jostle_level *level);
+jostle_status backend_reconnect_or_upload(struct backend *backend, jostle_level *level);
 
 /* Makes poll_fd readable. */
 void backend_signal(struct backend *backend);

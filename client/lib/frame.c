@@ -188,7 +188,7 @@ static jostle_status wait_for_fence(jostle_world *world, uint64_t sequence, int 
         /* This is read before the fence, so that it cannot belong to a frame after the awaited one. */
         jostle_level *level = world_next_level(world);
         if (is_solved(world, sequence)) return JOSTLE_OK;
-        if (status == JOSTLE_OK) status = backend_advance(backend, level);
+        if (status == JOSTLE_OK) status = backend_reconnect_or_upload(backend, level);
         if (status != JOSTLE_OK) return status;
         if (timeout_ms >= 0 && monotonic_ns() >= deadline_ns)
             return client_fail(JOSTLE_E_TIMEOUT, "frame %" PRIu64 " is not solved after %d ms%s", sequence,

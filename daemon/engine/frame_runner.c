@@ -9,8 +9,8 @@
 
 /* A small frame runs as one task for at least the first of these times. Until the second, it goes on unless a
  * worker is free to help. */
-#define MIN_BATCH_NS NS_PER_MS
-#define MAX_BATCH_NS (3 * NS_PER_MS)
+#define MIN_SINGLE_TASK_NS NS_PER_MS
+#define MAX_SINGLE_TASK_NS (3 * NS_PER_MS)
 
 /* A frame of up to this many agents is left in passes, which the waking thread can run itself. */
 enum { TINY_FRAME_AGENTS = 256 };
@@ -36,7 +36,7 @@ struct frame_run {
     enum frame_phase phase; /* what the current pass's time counts toward */
     uint64_t start_ns, pass_start_ns, tick;
 
-    enum { BATCH_UNDECIDED, BATCH_RUNNING, BATCH_OVER } batch;
+    enum { SINGLE_TASK_UNDECIDED, SINGLE_TASK_RUNNING, SINGLE_TASK_OVER } single_task;
     uint32_t next_task, task_count; /* of the current pass */
 };
 
@@ -159,17 +159,18 @@ static void run_frame_task(const struct frame_runner *runner, uint32_t task) {
         capture_run_task(&runner->capture, task);
 }
 
-/* ---- Batching. All passes of a small frame run inside one task. Sharing them would cost a second worker
+/* ---- Small frames. All passes of a small frame run inside one task. Sharing them would cost a second worker
  * nearly as much time as it saves the first, and switching to other worlds between them would evict the frame
  * from the cache. If the frame proves slow, the rest of it goes to the pool pass by pass. */
 
-static void run_batch(struct frame_runner *runner) {
+static void run_as_single_task(struct frame_runner *runner) {
     struct frame_run *run = &runner->run;
     const uint64_t start_ns = monotonic_ns();
     plan_next_pass(runner);
     while (run->task_count > 0) {
         const uint64_t spent_ns = monotonic_ns() - start_ns;
-        if (spent_ns >= MAX_BATCH_NS || (spent_ns >= MIN_BATCH_NS && job_could_have_help(runner->job)))
+        if (spent_ns >= MAX_SINGLE_TASK_NS ||
+            (spent_ns >= MIN_SINGLE_TASK_NS && job_could_have_help(runner->job)))
             return;
         run_frame_task(runner, run->next_task++);
         if (run->next_task == run->task_count) plan_next_pass(runner);
@@ -179,13 +180,13 @@ static void run_batch(struct frame_runner *runner) {
 static uint32_t next_frame_pass(struct frame_runner *runner) {
     struct frame_run *run = &runner->run;
     const uint32_t agent_count = run->input.frame.counts.agents;
-    if (run->batch == BATCH_UNDECIDED && agent_count > TINY_FRAME_AGENTS &&
+    if (run->single_task == SINGLE_TASK_UNDECIDED && agent_count > TINY_FRAME_AGENTS &&
         agent_count <= SMALL_FRAME_AGENTS) {
-        run->batch = BATCH_RUNNING;
+        run->single_task = SINGLE_TASK_RUNNING;
         return 1;
     }
-    if (run->batch != BATCH_RUNNING) plan_next_pass(runner);
-    run->batch = BATCH_OVER;
+    if (run->single_task != SINGLE_TASK_RUNNING) plan_next_pass(runner);
+    run->single_task = SINGLE_TASK_OVER;
     return run->task_count - run->next_task;
 }
 
@@ -268,8 +269,8 @@ static void run_task(void *context, uint32_t task) {
         atomic_store_explicit(&runner->first_task_ns, monotonic_ns(), memory_order_relaxed);
     if (runner->state == RUNNER_COPYING) capture_run_task(&runner->capture, task);
     if (runner->state != RUNNER_SOLVING) return;
-    if (runner->run.batch == BATCH_RUNNING)
-        run_batch(runner);
+    if (runner->run.single_task == SINGLE_TASK_RUNNING)
+        run_as_single_task(runner);
     else
         run_frame_task(runner, runner->run.next_task + task);
 }
@@ -277,7 +278,7 @@ static void run_task(void *context, uint32_t task) {
 static bool is_short(void *context) {
     const struct frame_runner *runner = context;
     const struct frame_run *run = &runner->run;
-    if (runner->source.runs_only_on_workers || run->batch == BATCH_RUNNING) return false;
+    if (runner->source.runs_only_on_workers || run->single_task == SINGLE_TASK_RUNNING) return false;
     return !is_solver_pass(run) || solver_pass_is_short(run->solver);
 }
 

@@ -43,7 +43,8 @@ static inline bool credentials_administer(const struct credentials *caller, uint
     return caller->is_admin || credentials_own(caller, owner);
 }
 
-/* A named world or store is open to its owner, and to everyone if a pattern in shared_names matches its name.
+/* A world with a name, or a store, is open to its owner, and to everyone if a pattern in shared_names matches
+ * its name.
  * A
  * '*' in a pattern matches the rest of the name. */
 bool credentials_may_open(const struct credentials *caller, const char *name, uint32_t owner,

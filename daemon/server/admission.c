@@ -8,15 +8,16 @@
 #include "shm/base/version.h"
 
 static bool check_hello(const struct hello *hello, int token_fd, struct error *error) {
-    const bool is_named = hello->name[0] != '\0';
+    const bool is_shared = hello->name[0] != '\0';
     if (hello->simulation_version != 0 && hello->simulation_version != SIMULATION_VERSION)
         return error_set_status(
             error, JOSTLE_E_MISMATCH,
             "simulation_version is %u, and the daemon (jostled %s) has %d, which gives other results",
             hello->simulation_version, RELEASE_VERSION, SIMULATION_VERSION);
-    if (!check_member_count(hello->members, is_named, error)) return false;
+    if (!check_member_count(hello->members, is_shared, error)) return false;
     if (token_fd < 0) return true;
-    return (is_named && hello->is_resuming && hello->token_index < MAX_MEMBERS && is_empty_memfd(token_fd)) ||
+    return (is_shared && hello->is_resuming && hello->token_index < MAX_MEMBERS &&
+            is_empty_memfd(token_fd)) ||
            error_set(error, "the hello came with descriptors that are not a rejoin token of a shared world");
 }
 
@@ -156,15 +157,15 @@ static bool fill_defaults(const struct connection *connection, const struct hell
 
 bool admit(const struct connection *connection, const struct hello *hello, int token_fd,
            struct admission *admission, struct error *error) {
-    const bool is_named = hello->name[0] != '\0';
+    const bool is_shared = hello->name[0] != '\0';
     struct world_entry *entry = NULL;
     struct world_params params = hello->params;
     if (!check_hello(hello, token_fd, error) || !find_world(connection, hello, token_fd, &entry, error))
         return false;
     if (!hello->is_resuming && !fill_defaults(connection, hello, entry, &params, error)) return false;
-    if (!world_params_finish(&params, is_named, error)) return false;
+    if (!world_params_finish(&params, is_shared, error)) return false;
     if (entry && !check_joining(entry, &params, error)) return false;
-    if (!quota_admits_world_client(connection, &params, is_named, entry, error)) return false;
+    if (!quota_admits_world_client(connection, &params, is_shared, entry, error)) return false;
     *admission = (struct admission){entry, params};
     return true;
 }

@@ -172,12 +172,12 @@ static bool admits_memory(const struct connection *connection, const char *what,
 }
 
 bool quota_admits_world_client(const struct connection *connection, const struct world_params *params,
-                               bool is_named, const struct world_entry *entry, struct error *error) {
+                               bool is_shared, const struct world_entry *entry, struct error *error) {
     if (!admits_client(connection, &params->capacity, !entry, error)) return false;
     const uint32_t recording_count =
         entry ? recorder_threads_count(connection->server->recorders, EVERY_USER, entry->id) : 0;
     const uint64_t size_bytes =
-        workspace_bytes_of_member(params, is_named) + recording_count * recorded_frames_bytes(params);
+        workspace_bytes_of_member(params, is_shared) + recording_count * recorded_frames_bytes(params);
     return admits_memory(connection, "the world", size_bytes, "lower max_agents or the other max_ options",
                          error);
 }

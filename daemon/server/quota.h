@@ -21,7 +21,7 @@ bool quota_admits_store_client(const struct connection *connection, struct error
 
 /* The entry is NULL if the client needs a new world. */
 bool quota_admits_world_client(const struct connection *connection, const struct world_params *params,
-                               bool is_named, const struct world_entry *entry, struct error *error);
+                               bool is_shared, const struct world_entry *entry, struct error *error);
 
 bool quota_admits_recording(const struct connection *connection, const struct world_entry *entry,
                             struct error *error);

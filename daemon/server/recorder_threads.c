@@ -148,11 +148,11 @@ static void on_event(void *context, enum recorder_event event) {
     (void)message_send(recording->control, &status, sizeof status);
 }
 
-static size_t compress(void *context, bool is_hurried, void *to, size_t capacity_bytes, const void *from,
+static size_t compress(void *context, bool prefers_speed, void *to, size_t capacity_bytes, const void *from,
                        size_t size_bytes) {
     const struct recording *recording = context;
     const size_t packed_bytes = ZSTD_compressCCtx(recording->zstd, to, capacity_bytes, from, size_bytes,
-                                                  is_hurried ? FAST_ZSTD_LEVEL : DEFAULT_ZSTD_LEVEL);
+                                                  prefers_speed ? FAST_ZSTD_LEVEL : DEFAULT_ZSTD_LEVEL);
     return ZSTD_isError(packed_bytes) ? 0 : packed_bytes;
 }
 

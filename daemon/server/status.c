@@ -41,9 +41,9 @@ static struct daemon_summary summarise(struct server *server, const struct crede
     return summary;
 }
 
-static struct world_row row_of(const struct world_entry *entry) {
+static struct world_status row_of(const struct world_entry *entry) {
     const struct world_params *params = &entry->params;
-    struct world_row row = world_read_stats(entry->world);
+    struct world_status row = world_read_stats(entry->world);
     row.id = entry->id;
     row.uid = entry->owner;
     row.substeps = params->settings.substeps;

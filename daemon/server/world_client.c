@@ -92,7 +92,7 @@ static bool receive_token(struct world_client *client, int token_fd, uint32_t in
 
 static void log_leaving(const struct world_client *client, const char *reason) {
     const struct world_entry *entry = client->entry;
-    const struct world_row row = world_read_stats(entry->world);
+    const struct world_status row = world_read_stats(entry->world);
     const uint32_t pid = client->connection->peer.pid;
     if (entry->name[0])
         log_limited(LEVEL_INFO, "world %" PRIu64 " was left by pid %u after tick %" PRIu64 ": %s", entry->id,
@@ -155,8 +155,8 @@ static void on_solved(void *context) {
 }
 
 static void on_corrupt_ring(void *connection) {
-    connection_refuse_async(
-        connection, "the ring's cursor is impossible; something has overwritten the world's shared memory");
+    connection_refuse_async(connection, "the ring's count of submitted frames is impossible; something has "
+                                        "overwritten the world's shared memory");
 }
 
 static const struct route attached_routes[] = {
@@ -199,7 +199,7 @@ static bool add_member(struct world_client *client, const struct attach *attach,
         .pid = connection->peer.pid,
         .wanted_members = client->wanted_members,
         .listener = {.solved = on_solved, .corrupt = on_corrupt_ring, .context = connection}};
-    if (!client->entry->name[0]) setup.progress.pending_tick = 0;
+    if (!client->entry->name[0]) setup.progress.unpublished_tick = 0;
     if (!check_tick(attach->progress.tick, error) ||
         !check_segments(&connection->received, &setup.ring, error))
         return fail_with_status(error, JOSTLE_E_INVALID);
@@ -265,7 +265,7 @@ static struct world_entry *register_world(const struct connection *connection, c
                                       .scratch = &server->scratch,
                                       .isa = server->setup.isa,
                                       .settings = params->settings,
-                                      .is_named = hello->name[0] != '\0',
+                                      .is_shared = hello->name[0] != '\0',
                                       .straggler_timeout_ns =
                                           timeout_ms == STRAGGLER_TIMEOUT_OFF ? 0 : timeout_ms * NS_PER_MS};
     struct world *world = world_create(&setup, error);

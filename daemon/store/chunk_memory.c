@@ -302,7 +302,7 @@ void cache_mark_saved(struct cache *cache, uint64_t commit) {
 }
 
 static void evict_chunk(struct cache *cache, struct chunk *chunk) {
-    if (chunk->version > cache->newest_evicted) cache->newest_evicted = chunk->version;
+    if (chunk->version > cache->max_evicted_version) cache->max_evicted_version = chunk->version;
     unlink_chunk(cache, chunk);
     map_remove(&cache->chunks, map_find(&cache->chunks, chunk->key));
     chain_release(chunk->chain);

@@ -204,8 +204,8 @@ struct cache {
     struct chunk_list unsaved; /* oldest version first */
     uint64_t size_bytes, unsaved_bytes;
     uint64_t limit_bytes;
-    uint64_t peak_bytes;     /* the largest size reached while the budget allowed caches to grow */
-    uint64_t newest_evicted; /* the highest version of any chunk that has been evicted */
+    uint64_t peak_bytes;          /* the largest size reached while the budget allowed caches to grow */
+    uint64_t max_evicted_version; /* the highest version of any chunk that has been evicted */
 };
 
 void cache_init(struct cache *cache);

@@ -28,7 +28,7 @@ void store_set_save_error(struct store *store, const struct error *error) {
     pthread_cond_broadcast(&store->save_due);
 }
 
-void describe_health(struct store_row *row, const struct error *loss, const struct error *damage,
+void describe_health(struct store_status *row, const struct error *loss, const struct error *damage,
                      const struct error *save_error) {
     const struct error *cause = most_serious(loss, damage, save_error);
     row->flags |= (cause->status ? JOSTLE_STORE_UNWRITABLE : 0U) |
@@ -112,20 +112,20 @@ static uint32_t count_open_regions(const struct store *store) {
     return count;
 }
 
-void store_get_status(const struct store *store, struct store_row *row) {
+void store_get_status(const struct store *store, struct store_status *row) {
     const uint64_t since_ns = store->saving_since_ns ? store->saving_since_ns : store->unsaved_since_ns;
-    *row = (struct store_row){.owner = store->header.owner,
-                              .flags = store->is_recovered ? JOSTLE_STORE_RECOVERED : 0,
-                              .handle_count = store->handle_count,
-                              .region_count = count_open_regions(store),
-                              .entity_count = store->header.entity_count,
-                              .commit = store->header.commit,
-                              .saved_commit = store->saved_commit,
-                              .file_bytes = store->file_bytes,
-                              .memory_bytes = store->cache.size_bytes,
-                              .unsaved_age_ns = since_ns ? monotonic_ns() - since_ns : 0,
-                              .conflict_count = store->conflict_count,
-                              .recovery_count = store->recovery_count};
+    *row = (struct store_status){.owner = store->header.owner,
+                                 .flags = store->is_recovered ? JOSTLE_STORE_RECOVERED : 0,
+                                 .handle_count = store->handle_count,
+                                 .region_count = count_open_regions(store),
+                                 .entity_count = store->header.entity_count,
+                                 .commit = store->header.commit,
+                                 .saved_commit = store->saved_commit,
+                                 .file_bytes = store->file_bytes,
+                                 .memory_bytes = store->cache.size_bytes,
+                                 .unsaved_age_ns = since_ns ? monotonic_ns() - since_ns : 0,
+                                 .conflict_count = store->conflict_count,
+                                 .recovery_count = store->recovery_count};
     memcpy(row->name, store->name, sizeof row->name);
     describe_health(row, &store->loss, &store->damage, &store->save_error);
 }

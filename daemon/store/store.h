@@ -101,8 +101,8 @@ struct region {
     uint64_t commit;         /* at which it was read */
     uint64_t newest_version; /* the last commit that has changed a chunk in `read`, or else `commit` */
     struct claimant claimant;
-    bool is_granted;            /* it may read its chunks; until then an import can overtake it */
-    bool is_notifying;          /* other threads may write rows.metadata and read ghost_rows */
+    bool may_read_chunks;       /* it may read its chunks; until then an import can overtake it */
+    bool accepts_notifications; /* other threads may write rows.metadata and read ghost_rows */
     bool may_have_stale_ghosts; /* entities have moved while it was not notifying */
 
     /* Owned by the handle's thread. */
@@ -126,8 +126,9 @@ enum update_lock { UPDATE_LOCK_FREE, UPDATE_LOCK_WANTED, UPDATE_LOCK_HELD };
 struct import_watch {
     const struct array *placements;    /* of the import's entities, sorted by id */
     const struct placement *collision; /* one whose id a region has committed meanwhile */
-    struct map staged;    /* the chunks that the import rewrites; the value is 1 if the key is in `changed` */
-    struct array changed; /* keys of staged chunks that have changed since; has the capacity for them all */
+    struct map
+        watched_chunks;   /* the chunks that the import rewrites; the value is 1 if the key is in `changed` */
+    struct array changed; /* keys of those chunks that have changed since; has the capacity for them all */
 
     /* The chunks that hold entities which the import updates. No claim may read them while they are
      * locked. */
@@ -179,7 +180,7 @@ struct store {
     uint64_t max_log_bytes;    /* a longer log is truncated after each transaction */
     uint64_t pinned_log_bytes; /* the size of such a log if a reader has prevented that, or 0 */
     struct write_throttle throttle;
-    bool is_sync_wanted, is_closing, is_committing_directly;
+    bool is_sync_wanted, is_closing, is_writing_through;
 
     /* Commits are refused while any of these has a status other than JOSTLE_OK. */
     struct error loss;       /* synced commits are missing after a crash */
@@ -214,13 +215,13 @@ bool store_check_writable(const struct store *store, struct error *error);
 void store_set_save_error(struct store *store, const struct error *error);
 
 /* Fills in the store's line of a status listing. */
-void store_get_status(const struct store *store, struct store_row *row);
+void store_get_status(const struct store *store, struct store_status *row);
 
 /* ---- Call these without the store's lock */
 
 /* Sets the flags and the error text of a status from the three reasons for refusing commits, any of which may
  * have the status JOSTLE_OK. */
-void describe_health(struct store_row *row, const struct error *loss, const struct error *damage,
+void describe_health(struct store_status *row, const struct error *loss, const struct error *damage,
                      const struct error *save_error);
 
 /* Fails, and stops accepting commits, if the store's files have been deleted or replaced. */

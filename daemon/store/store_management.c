@@ -131,11 +131,11 @@ void store_close(struct store_handle *handle) {
 bool store_list_all(struct store_registry *registry, const struct store_handle *handle,
                     const struct name_list *shared_names, struct array *rows, struct error *error) {
     const struct credentials everyone = {.is_admin = true}, *caller = &handle->caller;
-    struct store_row row = {.name = ""};
+    struct store_status row = {.name = ""};
     if (!store_registry_scan(registry, true, error)) return false;
     store_registry_await_first_scan(registry);
-    for (struct store_row last = row; store_registry_list_page(registry, &everyone, last.name, &row, 1) == 1;
-         last = row) {
+    for (struct store_status last = row;
+         store_registry_list_page(registry, &everyone, last.name, &row, 1) == 1; last = row) {
         const bool administers = credentials_administer(caller, row.owner);
         if (!administers && !credentials_may_open(caller, row.name, row.owner, shared_names)) continue;
         if (!administers) memset(row.error, 0, sizeof row.error);
@@ -193,10 +193,10 @@ static bool take_offline(struct store_registry *registry, struct store_entry *en
 }
 
 bool offline_inspect(struct store_registry *registry, const char *name, const struct store_handle *handle,
-                     struct store_row *row, struct error *error) {
+                     struct store_status *row, struct error *error) {
     struct store_entry *entry = acquire_as_administrator(registry, name, handle, MAY_BE_ABSENT, error);
     if (!entry) return false;
-    *row = entry->exists ? entry_status(registry, entry) : (struct store_row){.name = ""};
+    *row = entry->exists ? entry_status(registry, entry) : (struct store_status){.name = ""};
     store_registry_release(registry, entry);
     return true;
 }
@@ -246,7 +246,7 @@ bool offline_alter(struct store_registry *registry, const char *name, const stru
  * daemon's user, in which case it keeps the owner that the backup names. */
 struct restore *offline_begin_restore(struct store_registry *registry, const char *name,
                                       const struct store_handle *handle, struct error *error) {
-    struct store_row row;
+    struct store_status row;
     if (!offline_inspect(registry, name, handle, &row, error)) return NULL;
     const uint32_t owner = row.name[0]               ? row.owner
                            : handle->caller.is_admin ? UNKNOWN_OWNER

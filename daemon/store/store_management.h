@@ -22,7 +22,7 @@ bool store_open(struct store_registry *registry, const struct open_request *requ
 /* The handle's region must be closed. Closing a store's last handle waits until the store is saved. */
 void store_close(struct store_handle *handle);
 
-/* Rescans the directory. Appends a struct store_row for each store that the caller may open or manage. */
+/* Rescans the directory. Appends a struct store_status for each store that the caller may open or manage. */
 bool store_list_all(struct store_registry *registry, const struct store_handle *handle,
                     const struct name_list *shared_names, struct array *rows, struct error *error);
 
@@ -32,7 +32,7 @@ bool store_list_all(struct store_registry *registry, const struct store_handle *
 
 /* Reads the store's status. The name in it is empty if there is no such store. */
 bool offline_inspect(struct store_registry *registry, const char *name, const struct store_handle *handle,
-                     struct store_row *row, struct error *error);
+                     struct store_status *row, struct error *error);
 
 bool offline_delete(struct store_registry *registry, const char *name, const struct store_handle *handle,
                     struct error *error);

@@ -55,7 +55,7 @@ static void apply_open_report(struct store *store, const struct open_report *rep
     store->saving_commit = store->written_commit = store->header.commit;
     store->saved_commit = report->durable_commit;
     store->written_flags = store->header.flags;
-    store->has_staged_rows = report->has_staged_rows || store->header.flags & HEADER_HAS_IMPORT_ROWS;
+    store->has_staged_rows = report->has_staged_rows || store->header.flags & HEADER_HAS_COMMITTED_IMPORT;
     store->is_recovered = store->writer.control.is_recovered;
     store->recovery_count = store->writer.control.recovery_count;
     store->loss = report->loss;
@@ -163,7 +163,7 @@ static void try_refresh_status(struct store_entry *entry, uint64_t deadline_ns) 
 /* ---- An entry's files */
 
 static void set_status(struct store_registry *registry, struct store_entry *entry,
-                       const struct store_row *row, bool exists) {
+                       const struct store_status *row, bool exists) {
     pthread_mutex_lock(&registry->lock);
     entry->row = *row;
     entry->disk_usage_bytes = row->file_bytes;
@@ -172,14 +172,14 @@ static void set_status(struct store_registry *registry, struct store_entry *entr
     pthread_mutex_unlock(&registry->lock);
 }
 
-static struct store_row empty_status(const struct store_entry *entry) {
-    struct store_row row = {.owner = UNKNOWN_OWNER, .conflict_count = entry->row.conflict_count};
+static struct store_status empty_status(const struct store_entry *entry) {
+    struct store_status row = {.owner = UNKNOWN_OWNER, .conflict_count = entry->row.conflict_count};
     memcpy(row.name, entry->name, sizeof row.name);
     return row;
 }
 
-struct store_row entry_status(struct store_registry *registry, struct store_entry *entry) {
-    struct store_row row;
+struct store_status entry_status(struct store_registry *registry, struct store_entry *entry) {
+    struct store_status row;
     if (!entry->store) return entry->row;
     pthread_mutex_lock(&entry->store->lock);
     store_get_status(entry->store, &row);
@@ -201,7 +201,7 @@ bool entry_delete_files(struct store_registry *registry, struct store_entry *ent
     const bool is_gone = path_sync_directory(path.text, &secondary);
     if (is_gone) store_files_delete_companions(path.text);
     (void)unlink(link.text);
-    const struct store_row row = empty_status(entry);
+    const struct store_status row = empty_status(entry);
     set_status(registry, entry, &row, false);
     return is_gone ||
            error_set_status(error, JOSTLE_E_IN_DOUBT,
@@ -228,7 +228,8 @@ static bool check_not_aliased(struct store_registry *registry, struct store_entr
 }
 
 static void log_open_report(const struct store_registry *registry, struct store_entry *entry,
-                            const struct store_row *row, const struct open_report *report, const char *path) {
+                            const struct store_status *row, const struct open_report *report,
+                            const char *path) {
     if (!row->is_unreadable && report->has_crashed && !entry->has_logged_crash) {
         registry->warn("%s was not closed cleanly, and is recovered at commit %" PRIu64 "%s", path,
                        row->commit, report->was_replaced ? " from a file that was put in its place" : "");
@@ -237,7 +238,7 @@ static void log_open_report(const struct store_registry *registry, struct store_
     if (row->error[0] && strcmp(row->error, entry->row.error) != 0) registry->warn("%s", row->error);
 }
 
-static void describe_closed_store(struct store_row *row, const struct writer *writer,
+static void describe_closed_store(struct store_status *row, const struct writer *writer,
                                   const struct store_header *header, const struct open_report *report) {
     row->entity_count = header->entity_count;
     row->commit = row->saved_commit = header->commit;
@@ -250,7 +251,7 @@ static void describe_closed_store(struct store_row *row, const struct writer *wr
 bool entry_inspect(struct store_registry *registry, struct store_entry *entry, struct error *error) {
     const struct path path = state_dir_store_path(registry->directory, entry->name);
     const struct error none = {.status = JOSTLE_OK};
-    struct store_row row = empty_status(entry);
+    struct store_status row = empty_status(entry);
     struct writer writer;
     struct store_header header;
     struct open_report report = {.owner = UNKNOWN_OWNER};
@@ -593,7 +594,7 @@ void entry_detach(struct store_handle *handle) {
 
 /* ---- Status */
 
-static void add_to_totals(struct store_sums *sums, const struct store_row *row) {
+static void add_to_totals(struct store_sums *sums, const struct store_status *row) {
     sums->stores.used++;
     sums->unwritable_count += (row->flags & JOSTLE_STORE_UNWRITABLE) != 0;
     sums->damaged_count += (row->flags & JOSTLE_STORE_DAMAGED) != 0;
@@ -622,7 +623,7 @@ struct store_sums store_registry_totals(struct store_registry *registry) {
 }
 
 uint32_t store_registry_list_page(struct store_registry *registry, const struct credentials *caller,
-                                  const char *after_name, struct store_row *rows, uint32_t max_rows) {
+                                  const char *after_name, struct store_status *rows, uint32_t max_rows) {
     const uint64_t deadline_ns = unix_ns() + STATUS_TIMEOUT_NS;
     uint32_t count = 0;
     pthread_mutex_lock(&registry->lock);

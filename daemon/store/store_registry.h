@@ -40,7 +40,7 @@ struct store_registry {
  * is the status of an open store, which any reader refreshes. */
 struct store_entry {
     char name[JOSTLE_STORE_NAME_BYTES];
-    struct store_row row;      /* its line in a status listing */
+    struct store_status row;   /* its line in a status listing */
     _Atomic bool is_tentative; /* HEADER_IS_TENTATIVE; refreshed along with `row` */
     struct store *store;       /* NULL while the store is closed */
     uint64_t disk_usage_bytes; /* while the store is closed */
@@ -70,7 +70,7 @@ struct store_sums store_registry_totals(struct store_registry *registry);
 
 /* Lists, in order, the stores after that name which the caller may administer. Returns their count. */
 uint32_t store_registry_list_page(struct store_registry *registry, const struct credentials *caller,
-                                  const char *after_name, struct store_row *rows, uint32_t max_rows);
+                                  const char *after_name, struct store_status *rows, uint32_t max_rows);
 
 /* ---- Entries */
 
@@ -104,7 +104,7 @@ bool store_registry_check_quota(struct store_registry *registry, const struct st
 /* ---- For the thread that has acquired an entry */
 
 /* Refreshes and returns the store's status. */
-struct store_row entry_status(struct store_registry *registry, struct store_entry *entry);
+struct store_status entry_status(struct store_registry *registry, struct store_entry *entry);
 
 /* Reads the status of a closed store from its files. Fails if they exist but cannot be read. */
 bool entry_inspect(struct store_registry *registry, struct store_entry *entry, struct error *error);

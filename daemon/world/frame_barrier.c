@@ -4,17 +4,19 @@
 /* No event says that a member which has not rejoined has closed the world or died, so that is polled. */
 #define REJOIN_POLL_NS (10 * NS_PER_MS)
 
-/* Until the frame starts, MEMBER_LATE means that the member has submitted but its level is not built yet. */
+/* Until the frame starts, MEMBER_GHOSTED means that the member has submitted but its level is not built yet.
+ */
 static void poll_member(struct participant *participant, struct member *member, uint64_t tick) {
     /* The previous daemon may have completed this frame for all members, and died before it moved every
      * fence. */
-    if (member->progress.pending_tick != 0 && member->progress.pending_tick <= tick) member_advance(member);
+    if (member->progress.unpublished_tick != 0 && member->progress.unpublished_tick <= tick)
+        member_advance(member);
     const enum member_readiness readiness = member_poll(member, &participant->header);
     participant->member = member;
     participant->sequence = member->progress.solved + 1;
     participant->state = readiness == MEMBER_READY  ? MEMBER_ACTIVE
                          : readiness == MEMBER_IDLE ? MEMBER_ABSENT
-                                                    : MEMBER_LATE;
+                                                    : MEMBER_GHOSTED;
 }
 
 /* A game does not touch a frame's slot until it has submitted the next frame, so the previous one is still
@@ -22,7 +24,7 @@ static void poll_member(struct participant *participant, struct member *member, 
 static void use_previous_frame(struct participant *participant) {
     const struct member *member = participant->member;
     if (participant->state != MEMBER_ABSENT || member->progress.solved == 0) return;
-    participant->state = MEMBER_LATE;
+    participant->state = MEMBER_GHOSTED;
     participant->sequence = member->progress.solved;
     participant->header = ring_read_header(&member->ring, participant->sequence);
 }
@@ -36,7 +38,7 @@ static uint32_t count_members_yet_to_join(const struct member_set *set) {
 
 static void count_awaited(const struct participants *participants, struct barrier_decision *decision) {
     FOR_EACH_PARTICIPANT (participant, participants) {
-        if (!participant_is_late(participant) || participant->member->is_lagging) continue;
+        if (!participant_missed_frame(participant) || participant->member->missed_last_frame) continue;
         decision->awaited_count++;
         decision->awaited_pid = participant->member->pid;
     }
@@ -44,7 +46,7 @@ static void count_awaited(const struct participants *participants, struct barrie
 
 static bool awaits_recovery(const struct frame_barrier *barrier, const struct participants *participants) {
     FOR_EACH_PARTICIPANT (participant, participants)
-        if (participant->state == MEMBER_LATE && !participant->member->is_lagging) return true;
+        if (participant->state == MEMBER_GHOSTED && !participant->member->missed_last_frame) return true;
     return participants->awaits_rejoin && !barrier->has_given_up_rejoin;
 }
 
@@ -54,23 +56,23 @@ static uint64_t find_deadline(struct frame_barrier *barrier, const struct partic
                               uint64_t now_ns) {
     if (barrier->timeout_ns == 0) return 0;
     if (awaits_recovery(barrier, participants)) {
-        barrier->all_back_ns = 0;
+        barrier->timeout_start_ns = 0;
         return barrier->first_submit_ns +
                (barrier->timeout_ns > REJOIN_GRACE_NS ? barrier->timeout_ns : REJOIN_GRACE_NS);
     }
-    if (barrier->all_back_ns == 0) barrier->all_back_ns = now_ns;
-    return barrier->all_back_ns + barrier->timeout_ns;
+    if (barrier->timeout_start_ns == 0) barrier->timeout_start_ns = now_ns;
+    return barrier->timeout_start_ns + barrier->timeout_ns;
 }
 
 static struct barrier_decision start(struct frame_barrier *barrier, const struct participants *participants,
                                      uint64_t now_ns) {
     FOR_EACH_PARTICIPANT (participant, participants) {
-        participant->member->is_lagging = participant_is_late(participant);
+        participant->member->missed_last_frame = participant_missed_frame(participant);
         use_previous_frame(participant);
     }
     const uint64_t waited_ns = now_ns - barrier->first_submit_ns;
     barrier->has_given_up_rejoin = participants->awaits_rejoin;
-    barrier->first_submit_ns = barrier->all_back_ns = 0;
+    barrier->first_submit_ns = barrier->timeout_start_ns = 0;
     return (struct barrier_decision){.action = BARRIER_START, .waited_ns = waited_ns};
 }
 
@@ -81,7 +83,7 @@ struct barrier_decision frame_barrier_check(struct frame_barrier *barrier, struc
     participants->count = set->count;
     for (uint32_t i = 0; i < set->count; i++) poll_member(&participants->each[i], set->members[i], tick);
     if (!participants_first_active(participants)) {
-        barrier->first_submit_ns = barrier->all_back_ns = 0;
+        barrier->first_submit_ns = barrier->timeout_start_ns = 0;
         return decision;
     }
     /* This follows the polling, so that it sees every member that joined before these frames were submitted.

@@ -11,8 +11,9 @@
 struct frame_barrier {
     uint64_t timeout_ns; /* 0: members are waited for without limit */
     uint64_t
-        first_submit_ns;  /* when the first member was seen to have submitted the next frame; 0 until then */
-    uint64_t all_back_ns; /* since when no awaited member has been recovering from a restart; 0 until then */
+        first_submit_ns; /* when the first member was seen to have submitted the next frame; 0 until then */
+    uint64_t
+        timeout_start_ns; /* since when no awaited member has been recovering from a restart; 0 until then */
     bool has_given_up_rejoin; /* a frame has started without members that had not rejoined */
 };
 

@@ -16,7 +16,7 @@ struct member *member_create(const struct member *setup, const int segment_fds[R
         return NULL;
     }
     *member = *setup;
-    member->is_established = member->progress.has_results;
+    member->has_had_valid_frame = member->progress.has_results;
     for (int i = 0; i < RING_SEGMENT_COUNT; i++) {
         if (!segment_map(segment_fds[i], (enum segment_role)i, member->ring.segment_bytes[i],
                          &member->segments[i], error)) {
@@ -36,12 +36,12 @@ void member_destroy(struct member *member) {
 
 enum member_readiness member_poll(struct member *member, struct frame_header *header) {
     if (member->is_corrupt) return MEMBER_IDLE;
-    const enum ring_outcome outcome = ring_take(&member->ring, member->progress.solved, header);
+    const enum ring_outcome outcome = ring_peek(&member->ring, member->progress.solved, header);
     if (outcome == RING_CORRUPT) {
         member->is_corrupt = true;
         member->listener.corrupt(member->listener.context);
     }
-    if (outcome != RING_TAKEN) return MEMBER_IDLE;
+    if (outcome != RING_HAS_FRAME) return MEMBER_IDLE;
     /* After a restart the game uploads its levels again, and the world is woken as each one is built. */
     const uint64_t id = header->level_id;
     return id != 0 && id <= member->last_level_id && !client_levels_contain(member->levels, id)
@@ -55,7 +55,7 @@ bool member_check_header(const struct member *member, const struct frame_header 
 }
 
 void member_advance(struct member *member) {
-    member->progress.pending_tick = 0;
+    member->progress.unpublished_tick = 0;
     if (ring_move_fence(&member->ring, ++member->progress.solved))
         member->listener.solved(member->listener.context);
 }

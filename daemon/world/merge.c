@@ -210,8 +210,8 @@ void merge_run_task(const struct merge *merge, uint32_t task) {
 
     copy_slice(merge, &slice, array);
     if (array == ARRAY_AGENTS) renumber_profiles(&slice, merge->frame.counts.profiles);
-    if (array == ARRAY_AGENTS && participant_is_late(participant)) make_ghosts(&slice);
-    if (array == ARRAY_OBSTACLES && participant_is_late(participant)) stop_obstacles(&slice);
+    if (array == ARRAY_AGENTS && participant_missed_frame(participant)) make_ghosts(&slice);
+    if (array == ARRAY_OBSTACLES && participant_missed_frame(participant)) stop_obstacles(&slice);
     struct error error;
     if (!check_records(&slice.copy, array, slice.first, slice.end, &merge->workspace->setup.settings,
                        &error) &&

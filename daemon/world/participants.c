@@ -19,9 +19,9 @@ static bool validate(struct participant *participant) {
     const struct member *member = participant->member;
     if (!member_check_header(member, &participant->header, &participant->error)) return false;
     participant->frame = ring_frame(&member->ring, &participant->header, participant->sequence);
-    if (participant_is_late(participant)) keep_only_state(&participant->frame);
+    if (participant_missed_frame(participant)) keep_only_state(&participant->frame);
     const uint64_t id = participant->header.level_id;
-    if (participant_is_late(participant) || id == 0) return true;
+    if (participant_missed_frame(participant) || id == 0) return true;
     participant->level = client_levels_borrow(member->levels, id, &participant->level_blob);
     return participant->level ||
            error_set(&participant->error, "the frame names level %" PRIu64 ", which the world does not have",
@@ -48,18 +48,19 @@ static void fail_for_disagreement(struct participant *participant, const struct 
 }
 
 /* Returns the first active participant that meets the conditions. `disagreeing_with` may be NULL. */
-static const struct participant *find_active(const struct participants *participants, bool only_established,
+static const struct participant *find_active(const struct participants *participants,
+                                             bool only_with_valid_frame,
                                              const struct participant *disagreeing_with) {
     FOR_EACH_PARTICIPANT (participant, participants)
         if (participant->state == MEMBER_ACTIVE &&
-            (participant->member->is_established || !only_established) &&
+            (participant->member->has_had_valid_frame || !only_with_valid_frame) &&
             !(disagreeing_with && agree(participant, disagreeing_with)))
             return participant;
     return NULL;
 }
 
-/* If the established members agree with each other, only new members that differ fail. Otherwise nothing says
- * who is right, and all fail. */
+/* If the members that have had a valid frame agree with each other, only new members that differ fail.
+ * Otherwise nothing says who is right, and all fail. */
 static void resolve_disagreement(const struct participants *participants) {
     const struct participant *first = participants_first_active(participants);
     const struct participant *other = first ? find_active(participants, false, first) : NULL;
@@ -90,17 +91,17 @@ const struct participant *participants_first_active(const struct participants *p
     return find_active(participants, false, NULL);
 }
 
-bool participants_are_all_new(const struct participants *participants) {
+bool participants_only_newcomers_active(const struct participants *participants) {
     if (find_active(participants, true, NULL)) return false;
     FOR_EACH_PARTICIPANT (participant, participants)
-        if (participant_is_late(participant) && participant->member->is_established) return true;
+        if (participant_missed_frame(participant) && participant->member->has_had_valid_frame) return true;
     return false;
 }
 
 bool participants_are_partial(const struct participants *participants) {
     FOR_EACH_PARTICIPANT (participant, participants)
-        if (participant_is_late(participant) ||
-            (participant->state == MEMBER_FAILED && participant->member->is_established))
+        if (participant_missed_frame(participant) ||
+            (participant->state == MEMBER_FAILED && participant->member->has_had_valid_frame))
             return true;
     return participants->awaits_rejoin;
 }

@@ -39,17 +39,17 @@ struct participants {
          (name) < (participants)->each + (participants)->count; (name)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static inline bool participant_is_late(const struct participant *participant) {
-    return participant->state == MEMBER_LATE || participant->state == MEMBER_ABSENT;
+static inline bool participant_missed_frame(const struct participant *participant) {
+    return participant->state == MEMBER_GHOSTED || participant->state == MEMBER_ABSENT;
 }
 
 static inline bool participant_has_agents(const struct participant *participant) {
-    return participant->state == MEMBER_ACTIVE || participant->state == MEMBER_LATE;
+    return participant->state == MEMBER_ACTIVE || participant->state == MEMBER_GHOSTED;
 }
 
 /* Removes the participant from the frame. The caller has set its error. */
 static inline void participant_fail(struct participant *participant) {
-    participant->state = participant_is_late(participant) ? MEMBER_ABSENT : MEMBER_FAILED;
+    participant->state = participant_missed_frame(participant) ? MEMBER_ABSENT : MEMBER_FAILED;
 }
 
 /* Checks the headers, borrows the levels, and fails those that disagree with the others about dt or the
@@ -62,8 +62,8 @@ void participants_return_levels(const struct participants *participants);
 /* Returns NULL if none is active. */
 const struct participant *participants_first_active(const struct participants *participants);
 
-/* Whether only new members are active, while an established one is late. */
-bool participants_are_all_new(const struct participants *participants);
+/* Whether only new members are active, while one that has had a valid frame is late. */
+bool participants_only_newcomers_active(const struct participants *participants);
 
 /* Whether the frame lacks the input of a member that belongs in it. */
 bool participants_are_partial(const struct participants *participants);

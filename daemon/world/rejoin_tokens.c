@@ -36,7 +36,7 @@ static bool is_taken(const struct token_table *table, uint32_t index, uint32_t *
 /* Takes ownership of the descriptor, which may be -1 with errno. */
 static bool open_table(int fd, struct token_table *table, struct error *error) {
     if (fd < 0)
-        return error_set(error, "the daemon cannot open a named world's list of members: %s",
+        return error_set(error, "the daemon cannot open a shared world's list of members: %s",
                          strerror(errno));
     *table = (struct token_table){.fd = fd, .knows_pids = true};
     return true;

@@ -18,7 +18,7 @@ static void add_totals(struct world_totals *totals, const struct frame_stats *fr
 }
 
 void stats_add_frame(struct world_stats *stats, const struct frame_stats *frame) {
-    struct world_row *row = &stats->row;
+    struct world_status *row = &stats->row;
     pthread_mutex_lock(&stats->lock);
     stats->recent_ns[row->frame_count++ % RECENT_FRAMES] = frame->outcome->solve_ns;
     row->tick = frame->tick;
@@ -46,10 +46,10 @@ static int compare_times(const void *a, const void *b) {
     return ORDER_OF(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-struct world_row stats_read(struct world_stats *stats) {
+struct world_status stats_read(struct world_stats *stats) {
     uint64_t times_ns[RECENT_FRAMES];
     pthread_mutex_lock(&stats->lock);
-    struct world_row row = stats->row;
+    struct world_status row = stats->row;
     memcpy(times_ns, stats->recent_ns, sizeof times_ns);
     pthread_mutex_unlock(&stats->lock);
 

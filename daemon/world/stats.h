@@ -12,7 +12,7 @@ enum { RECENT_FRAMES = 512 };
 /* It starts zeroed, with an initialised lock. */
 struct world_stats {
     pthread_mutex_t lock;
-    struct world_row row; /* only its fields about frames are used */
+    struct world_status row; /* only its fields about frames are used */
     uint64_t recent_ns[RECENT_FRAMES];
 };
 
@@ -28,4 +28,4 @@ void stats_add_frame(struct world_stats *stats, const struct frame_stats *frame)
 void stats_set_awaited(struct world_stats *stats, uint32_t count, uint32_t pid);
 
 /* Returns a row with only its fields about frames filled in. */
-struct world_row stats_read(struct world_stats *stats);
+struct world_status stats_read(struct world_stats *stats);

@@ -14,12 +14,12 @@ struct world {
     struct frame_runner *runner;
     struct loop *loop;
     struct scratch_pool *scratch;
-    bool is_named;
+    bool is_shared;
     _Atomic bool is_halted;
     int timer; /* for the straggler timeout; -1 in a private world */
     struct member_list members;
     struct world_stats stats;
-    _Atomic uint64_t tick; /* of a named world's last frame */
+    _Atomic uint64_t tick; /* of a shared world's last frame */
     struct work_item cleanup;
 
     /* The rest belongs to the thread that runs the world. */
@@ -63,16 +63,16 @@ static bool pass_barrier(struct world *world) {
     return decision.action == BARRIER_START;
 }
 
-static void mark_outputs(const struct participants *participants, bool is_complete) {
+static void set_outputs_complete(const struct participants *participants, bool is_complete) {
     FOR_EACH_PARTICIPANT (participant, participants)
-        if (!participant_is_late(participant))
-            ring_mark_output(&participant->member->ring, participant->sequence, is_complete);
+        if (!participant_missed_frame(participant))
+            ring_set_output_complete(&participant->member->ring, participant->sequence, is_complete);
 }
 
 static bool start(void *context, struct frame_input *input) {
     struct world *world = context;
     if (!pass_barrier(world)) return false;
-    if (world->is_named) mark_outputs(&world->participants, false);
+    if (world->is_shared) set_outputs_complete(&world->participants, false);
     participants_validate(&world->participants);
     world->merge =
         (struct merge){.participants = &world->participants, .workspace = world->members.pinned.workspace};
@@ -180,9 +180,9 @@ static void write_reports(const struct world *world, const struct frame_outcome 
     const bool is_partial = participants_are_partial(participants);
     uint32_t member_count = 0;
     FOR_EACH_PARTICIPANT (participant, participants)
-        member_count += participant->state != MEMBER_FAILED || participant->member->is_established;
+        member_count += participant->state != MEMBER_FAILED || participant->member->has_had_valid_frame;
     FOR_EACH_PARTICIPANT (participant, participants) {
-        if (participant_is_late(participant)) continue;
+        if (participant_missed_frame(participant)) continue;
         struct frame_report report = report_for(world, participant, outcome);
         report.tick = tick;
         report.member_count = member_count;
@@ -192,13 +192,13 @@ static void write_reports(const struct world *world, const struct frame_outcome 
 }
 
 static void move_fences(const struct participants *participants) {
-    /* A frame without any established member does not show that the new ones agree with the world. */
-    const bool establishes = !participants_are_all_new(participants);
+    /* A frame of only new members does not show that they agree with the world. */
+    const bool is_checked = !participants_only_newcomers_active(participants);
     FOR_EACH_PARTICIPANT (participant, participants) {
-        if (participant_is_late(participant)) continue;
+        if (participant_missed_frame(participant)) continue;
         struct member *member = participant->member;
         member->progress.has_results = participant->state == MEMBER_ACTIVE;
-        member->is_established |= establishes && participant->state == MEMBER_ACTIVE;
+        member->has_had_valid_frame |= is_checked && participant->state == MEMBER_ACTIVE;
         member_advance(member);
     }
 }
@@ -211,7 +211,7 @@ static void return_scratch(struct world *world) {
 static uint64_t publish(void *context, const struct frame_outcome *outcome) {
     struct world *world = context;
     const struct participants *participants = &world->participants;
-    const uint64_t tick = world->is_named ? atomic_load(&world->tick) + 1 : participants->each[0].sequence;
+    const uint64_t tick = world->is_shared ? atomic_load(&world->tick) + 1 : participants->each[0].sequence;
     FOR_EACH_PARTICIPANT (participant, participants) {
         if (!outcome->error || participant->state != MEMBER_ACTIVE) continue;
         participant->error = *outcome->error;
@@ -221,8 +221,8 @@ static uint64_t publish(void *context, const struct frame_outcome *outcome) {
     add_to_stats(world, outcome, tick);
     return_scratch(world);
     write_reports(world, outcome, tick);
-    if (world->is_named) {
-        mark_outputs(participants, true);
+    if (world->is_shared) {
+        set_outputs_complete(participants, true);
         FOR_EACH_PARTICIPANT (participant, participants) ring_commit_tick(&participant->member->ring, tick);
         atomic_store(&world->tick, tick);
     }
@@ -241,13 +241,13 @@ static void on_timer(void *context) {
 }
 
 static bool allocate_parts(struct world *world, struct pool *pool, struct error *error) {
-    const size_t max_members = world->is_named ? MAX_MEMBERS : 1;
+    const size_t max_members = world->is_shared ? MAX_MEMBERS : 1;
     world->participants.each = calloc(max_members, sizeof *world->participants.each);
     world->frame_members = calloc(max_members, sizeof *world->frame_members);
     if (!world->participants.each || !world->frame_members)
         return error_set(error, "the daemon is out of memory");
-    if (world->is_named) world->timer = loop_add_timer(world->loop, on_timer, world);
-    if (world->is_named && world->timer < 0)
+    if (world->is_shared) world->timer = loop_add_timer(world->loop, on_timer, world);
+    if (world->is_shared && world->timer < 0)
         return error_set(error, "the daemon cannot make a timer: %s", strerror(errno));
     const struct frame_source source = {.start = start,
                                         .get_solver = get_solver,
@@ -276,7 +276,7 @@ struct world *world_create(const struct world_setup *setup, struct error *error)
     }
     *world = (struct world){.loop = setup->loop,
                             .scratch = setup->scratch,
-                            .is_named = setup->is_named,
+                            .is_shared = setup->is_shared,
                             .timer = -1,
                             .stats.lock = PTHREAD_MUTEX_INITIALIZER,
                             .barrier.timeout_ns = setup->straggler_timeout_ns};
@@ -309,7 +309,7 @@ void world_wake(struct world *world) {
     if (!atomic_load(&world->is_halted)) frame_runner_wake(world->runner);
 }
 
-struct world_row world_read_stats(struct world *world) {
+struct world_status world_read_stats(struct world *world) {
     return stats_read(&world->stats);
 }
 

@@ -17,7 +17,7 @@ struct world_setup {
     struct scratch_pool *scratch; /* may be NULL */
     enum isa isa;
     struct world_settings settings; /* has passed check_world_settings */
-    bool is_named;                  /* only a named world can have more than one member */
+    bool is_shared;                 /* only a shared world can have more than one member */
     uint64_t straggler_timeout_ns;  /* 0: off */
 };
 
@@ -34,7 +34,7 @@ bool world_add_member(struct world *world, const struct new_member *added, struc
 void world_wake(struct world *world);
 
 /* Returns a row with only its fields about frames filled in. */
-struct world_row world_read_stats(struct world *world);
+struct world_status world_read_stats(struct world *world);
 
 /* Starts no more tasks, even in the middle of a frame, which then moves no fence. */
 void world_halt(struct world *world);

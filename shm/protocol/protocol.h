@@ -134,8 +134,8 @@ struct status_page {
     uint32_t world_count, store_count;
     struct daemon_summary summary;
     union {
-        struct world_row worlds[WORLDS_PER_PAGE];
-        struct store_row stores[STORES_PER_PAGE];
+        struct world_status worlds[WORLDS_PER_PAGE];
+        struct store_status stores[STORES_PER_PAGE];
     };
 };
 _Static_assert(sizeof(struct status_page) <= MAX_MESSAGE_BYTES, "a page must fit in a message");

@@ -53,7 +53,7 @@ struct world_totals {
     uint64_t rejected_count; /* agents that were left out because their records were invalid */
 };
 
-struct world_row {
+struct world_status {
     uint64_t id;          /* counts the worlds that this daemon has opened, from 1 */
     uint32_t pid;         /* of its oldest member, or 0 outside the daemon's PID namespace */
     uint32_t uid;         /* of its creator */
@@ -79,7 +79,7 @@ struct world_row {
     char last_fault[160]; /* why an agent was last rejected, or a frame refused; empty if none was */
 };
 
-struct store_row {
+struct store_status {
     char name[64];  /* any bytes, with a terminator */
     uint32_t owner; /* UINT32_MAX if the owner cannot be read */
     uint32_t flags; /* as in jostle_store_info */

@@ -177,13 +177,13 @@ struct store_progress_message {
 /* One store of a listing. */
 struct store_entry_message {
     uint32_t type, padding;
-    struct store_row row;
+    struct store_status row;
 };
 
 enum claim_state {
     CLAIM_HELD,
     CLAIM_AWAITED,
-    CLAIM_HOLDER_AWAY /* the holder has not reconnected since the daemon restarted */
+    CLAIM_ORPHANED /* the holder has not reconnected since the daemon restarted */
 };
 
 struct store_claim_message {
@@ -206,7 +206,7 @@ struct store_stats {
     uint64_t entity_limit, chunk_count;
     uint64_t schema_commit; /* the last commit of this epoch that changed the schema, or 0 */
     uint32_t component_count, padding;
-    struct store_row row;
+    struct store_status row;
 };
 
 /* docs/internals/protocol.md lists the fields that each request fills in. The others are zero. */

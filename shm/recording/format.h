@@ -80,10 +80,10 @@ struct recorded_frame {
 
 /* How one member of a world took part in a frame. */
 enum member_state {
-    MEMBER_ACTIVE = 0, /* its frame is solved */
-    MEMBER_FAILED = 1, /* its frame was invalid, and it has no agents in the solve */
-    MEMBER_LATE = 2,   /* it was late, and the agents of its previous frame stand still as ghosts */
-    MEMBER_ABSENT = 3, /* it was late, and has no agents in the solve */
+    MEMBER_ACTIVE = 0,  /* its frame is solved */
+    MEMBER_FAILED = 1,  /* its frame was invalid, and it has no agents in the solve */
+    MEMBER_GHOSTED = 2, /* it was late, and the agents of its previous frame stand still as ghosts */
+    MEMBER_ABSENT = 3,  /* it was late, and has no agents in the solve */
 };
 
 /* The frame's agents and queries are those of its members, concatenated in order. */

@@ -67,26 +67,26 @@ struct ring_progress ring_progress(const struct ring *ring) {
     struct ring_progress progress = {.solved = ring_solved(ring),
                                      .tick = atomic_load(&ring_output(ring)->tick)};
     const struct frame_report *next = ring_report(ring, progress.solved + 1);
-    if (next->sequence == progress.solved + 1) progress.pending_tick = next->tick;
+    if (next->sequence == progress.solved + 1) progress.unpublished_tick = next->tick;
     progress.has_results = progress.solved > 0 && ring_report(ring, progress.solved)->status == 0;
     return progress;
 }
 
 /* ---- The consumer's side */
 
-enum ring_outcome ring_take(const struct ring *ring, uint64_t solved, struct frame_header *header) {
+enum ring_outcome ring_peek(const struct ring *ring, uint64_t solved, struct frame_header *header) {
     /* If the cursor is behind the fence, the unsigned difference is huge. */
     const uint64_t backlog =
         atomic_load_explicit(&ring_input(ring)->submitted, memory_order_acquire) - solved;
     if (backlog == 0) return RING_EMPTY;
     if (backlog > ring->slot_count) return RING_CORRUPT;
     *header = ring_read_header(ring, solved + 1);
-    return RING_TAKEN;
+    return RING_HAS_FRAME;
 }
 
-/* The game reads the mark only after this process has died, so only the compiler must keep the order of
- * writes. */
-void ring_mark_output(const struct ring *ring, uint64_t sequence, bool is_complete) {
+/* The game reads the report's sequence only after this process has died, so only the compiler must keep the
+ * order of writes. */
+void ring_set_output_complete(const struct ring *ring, uint64_t sequence, bool is_complete) {
     atomic_signal_fence(memory_order_seq_cst);
     ring_report(ring, sequence)->sequence = is_complete ? sequence : 0;
     atomic_signal_fence(memory_order_seq_cst);

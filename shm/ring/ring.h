@@ -103,23 +103,23 @@ void ring_ask_for_wake(const struct ring *ring, bool wanted);
 /* What a restarted daemon must know to continue where the previous one stopped. */
 struct ring_progress {
     uint64_t solved, tick;
-    uint64_t pending_tick; /* not 0: the next frame's output is already complete, and has this tick */
-    uint32_t has_results;  /* 1 if the last solved frame did not fail */
+    uint64_t unpublished_tick; /* not 0: the next frame's output is already complete, and has this tick */
+    uint32_t has_results;      /* 1 if the last solved frame did not fail */
     uint32_t padding;
 };
 struct ring_progress ring_progress(const struct ring *ring);
 
 /* ---- The consumer's side */
 
-enum ring_outcome { RING_EMPTY, RING_TAKEN, RING_CORRUPT /* the cursor has an impossible value */ };
+enum ring_outcome { RING_EMPTY, RING_HAS_FRAME, RING_CORRUPT /* the cursor has an impossible value */ };
 
 /* Copies the header of the frame after `solved`, if the game has submitted it. */
-enum ring_outcome ring_take(const struct ring *ring, uint64_t solved, struct frame_header *header);
+enum ring_outcome ring_peek(const struct ring *ring, uint64_t solved, struct frame_header *header);
 
 /* After its report is written, a frame ends with these steps, in this order. A shared world takes each step
  * for all members before the next step. After a crash at any point the frame is therefore either complete for
  * all members, or can be solved again for all. A private world needs only the last step, which returns
  * whether the game wants to be woken. */
-void ring_mark_output(const struct ring *ring, uint64_t sequence, bool is_complete);
+void ring_set_output_complete(const struct ring *ring, uint64_t sequence, bool is_complete);
 void ring_commit_tick(const struct ring *ring, uint64_t tick);
 bool ring_move_fence(const struct ring *ring, uint64_t sequence);

@@ -88,7 +88,7 @@ static void save_world_with_auto_substeps(void) {
 static void save_shared_world(uint32_t solver, enum isa isa, uint8_t member_count) {
     const struct rig_setup setup = {.settings = sample_settings(solver),
                                     .isa = (uint8_t)isa,
-                                    .is_named = 1,
+                                    .is_shared = 1,
                                     .has_timeout = 1,
                                     .flips_diagonals = 1};
     seed_add(&setup, sizeof setup);

@@ -49,8 +49,8 @@ static struct ring layout_with_gaps(void) {
 }
 
 void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
-    if (game->member || (!rig->is_named && (game != rig->games || game->submitted > 0))) return;
-    if (!rig->is_named) wanted_members = 0; /* as the server guarantees */
+    if (game->member || (!rig->is_shared && (game != rig->games || game->submitted > 0))) return;
+    if (!rig->is_shared) wanted_members = 0; /* as the server guarantees */
     struct error error;
     peer_make_ring(&game->peer, layout_with_gaps());
     game->submitted = game->checked = 0;
@@ -166,7 +166,7 @@ void rig_wake(struct rig *rig) {
         if (!game->member) continue;
         while (game->checked < ring_solved(&game->peer.ring))
             check_frame(rig, &game->peer.ring, ++game->checked);
-        assert_true(rig->is_named || game->member->is_corrupt || game->checked == game->submitted);
+        assert_true(rig->is_shared || game->member->is_corrupt || game->checked == game->submitted);
     }
 }
 
@@ -198,8 +198,8 @@ static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *set
                                            .loop = rig->loop,
                                            .isa = isa,
                                            .settings = setup->settings,
-                                           .is_named = rig->is_named,
-                                           .straggler_timeout_ns = rig->is_named && setup->has_timeout},
+                                           .is_shared = rig->is_shared,
+                                           .straggler_timeout_ns = rig->is_shared && setup->has_timeout},
                      &error);
     assert_non_null(rig->world);
     rig->outcome = (struct rig_outcome){0};
@@ -227,7 +227,7 @@ static bool is_valid_and_fast(const struct world_settings *settings) {
 bool rig_run(const struct rig_setup *setup, struct input blob, rig_play *play, struct input input) {
     if (!is_valid_and_fast(&setup->settings)) return false;
     struct error error;
-    struct rig rig = {.loop = loop_create(EVENT_LOOP_EPOLL, &error), .is_named = setup->is_named};
+    struct rig rig = {.loop = loop_create(EVENT_LOOP_EPOLL, &error), .is_shared = setup->is_shared};
     assert_non_null(rig.loop);
     assert_true(work_queue_start_cleanup(&rig.cleanup_queue, &error));
     level_cache_init(&rig.level_cache, &rig.cleanup_queue, LEVEL_CACHE_BYTES);

@@ -11,7 +11,7 @@ enum { RIG_MEMBERS = 3, RIG_AGENTS = 200 };
 
 struct rig_setup {
     struct world_settings settings;
-    uint8_t isa, is_named, has_timeout;
+    uint8_t isa, is_shared, has_timeout;
     uint8_t flips_diagonals; /* of the level, if the input has none of its own */
 };
 
@@ -32,7 +32,7 @@ struct rig {
     struct level_cache level_cache;
     struct loop *loop;
     struct world *world;
-    bool is_named;
+    bool is_shared;
     struct cached_level *level;
     struct rig_game games[RIG_MEMBERS];
     struct rig_outcome outcome;

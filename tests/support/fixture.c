@@ -61,11 +61,11 @@ struct daemon_summary summary_of(const struct test_daemon *daemon) {
     return status.summary;
 }
 
-struct world_row first_row(const struct test_daemon *daemon) {
+struct world_status first_row(const struct test_daemon *daemon) {
     struct daemon_status status;
     assert_ok(daemon_status_fetch(daemon->socket, &status));
     assert_int_not_equal(status.world_count, 0);
-    const struct world_row row = status.worlds[0];
+    const struct world_status row = status.worlds[0];
     daemon_status_free(&status);
     return row;
 }

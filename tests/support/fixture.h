@@ -38,7 +38,7 @@ void start_daemon(struct test_daemon *daemon, const char *yaml);
 
 /* These fetch the daemon's status, and return its summary or the row of its first world. */
 struct daemon_summary summary_of(const struct test_daemon *daemon);
-struct world_row first_row(const struct test_daemon *daemon);
+struct world_status first_row(const struct test_daemon *daemon);
 
 /* Counts the lines of /proc/PID/maps that contain `word`. */
 unsigned count_mappings(pid_t pid, const char *word);

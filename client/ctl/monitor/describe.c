@@ -32,21 +32,21 @@ struct detail_line describe_hidden(const struct daemon_status *status) {
 
 const char *const timed_pass_names[PHASE_COUNT] = {"register", "gather", "substep", "writeback", "query"};
 
-const char *describe_solver(const struct world_row *row) {
+const char *describe_solver(const struct world_status *row) {
     return row->solver == JOSTLE_SOLVER_AVBD ? "avbd" : "pbd";
 }
 
-uint32_t last_frame_substeps(const struct world_row *row) {
+uint32_t last_frame_substeps(const struct world_status *row) {
     return substeps_for_frame(row->substeps, row->dt > 0 ? row->dt : 1.0f / 60);
 }
 
-struct escaped describe_world_name(const struct world_row *row) {
+struct escaped describe_world_name(const struct world_status *row) {
     if (!row->name[0]) return (struct escaped){"-"};
     if (strcmp(row->name, "-") == 0) return (struct escaped){"\\x2d"}; /* or it would look private */
     return escape_for_terminal(row->name);
 }
 
-struct world_details describe_world(const struct world_row *row) {
+struct world_details describe_world(const struct world_status *row) {
     struct world_details details = {0};
     if (row->awaited_count) {
         struct detail_line *line = &details.lines[details.count++];
@@ -63,7 +63,7 @@ struct world_details describe_world(const struct world_row *row) {
 
 /* ---- Stores */
 
-_Static_assert(sizeof((struct store_row *)0)->error <= ESCAPE_MAX_BYTES,
+_Static_assert(sizeof((struct store_status *)0)->error <= ESCAPE_MAX_BYTES,
                "a store's error would be truncated");
 
 const struct store_condition store_conditions[STORE_CONDITION_COUNT] = {
@@ -96,28 +96,28 @@ struct detail_line describe_stores_in(const struct store_sums *sums,
 }
 
 /* A store stays open without handles while it has commits that cannot be saved. */
-bool is_store_row_open(const struct store_row *row) {
+bool is_store_row_open(const struct store_status *row) {
     return row->handle_count > 0 || row->unsaved_age_ns > 0;
 }
 
-const char *describe_store_state(const struct store_row *row) {
+const char *describe_store_state(const struct store_status *row) {
     if (row->is_unreadable) return "unreadable";
     for (int i = 0; i < STORE_CONDITION_COUNT; i++)
         if (row->flags & store_conditions[i].flag) return store_conditions[i].name;
     return is_store_row_open(row) ? "open" : "closed";
 }
 
-struct formatted describe_store_count(const struct store_row *row, uint64_t count) {
+struct formatted describe_store_count(const struct store_status *row, uint64_t count) {
     if (row->is_unreadable) return (struct formatted){"-"};
     return format_number(count);
 }
 
-struct formatted describe_unsaved_ms(const struct store_row *row) {
+struct formatted describe_unsaved_ms(const struct store_status *row) {
     if (row->unsaved_age_ns == 0) return (struct formatted){"-"};
     return format_number((row->unsaved_age_ns - 1) / NS_PER_MS + 1);
 }
 
-struct detail_line describe_store(const struct store_row *row) {
+struct detail_line describe_store(const struct store_status *row) {
     struct detail_line line = {""};
     /* A single condition is already shown as the store's state. */
     if (!row->error[0] && __builtin_popcount(row->flags) <= 1) return line;

@@ -23,21 +23,21 @@ struct detail_line describe_hidden(const struct daemon_status *status);
 extern const char *const timed_pass_names[PHASE_COUNT];
 
 /* Returns "pbd" or "avbd". */
-const char *describe_solver(const struct world_row *row);
+const char *describe_solver(const struct world_status *row);
 
 /* Returns the number of substeps in the world's last frame. Before its first frame, assumes a dt of 1/60 s.
  */
-uint32_t last_frame_substeps(const struct world_row *row);
+uint32_t last_frame_substeps(const struct world_status *row);
 
 /* Returns the name escaped for the terminal, or "-" for a private world, which has no name. */
-struct escaped describe_world_name(const struct world_row *row);
+struct escaped describe_world_name(const struct world_status *row);
 
 /* The lines to print under a world's row: which members it is waiting for, and its last fault. */
 struct world_details {
     int count;
     struct detail_line lines[2];
 };
-struct world_details describe_world(const struct world_row *row);
+struct world_details describe_world(const struct world_status *row);
 
 /* ---- Stores */
 
@@ -59,17 +59,17 @@ uint32_t count_stores_in(const struct store_sums *sums, const struct store_condi
 /* Returns a phrase such as "2 stores are damaged". */
 struct detail_line describe_stores_in(const struct store_sums *sums, const struct store_condition *condition);
 
-bool is_store_row_open(const struct store_row *row);
+bool is_store_row_open(const struct store_status *row);
 
 /* Returns the first that applies of "unreadable", the most serious condition, "open" and "closed". */
-const char *describe_store_state(const struct store_row *row);
+const char *describe_store_state(const struct store_status *row);
 
 /* Formats a count that comes from the store's file, or returns "-" if the file is unreadable. */
-struct formatted describe_store_count(const struct store_row *row, uint64_t count);
+struct formatted describe_store_count(const struct store_status *row, uint64_t count);
 
 /* Formats the age of the oldest unsaved commit in milliseconds, rounded up, or returns "-" if there is none.
  */
-struct formatted describe_unsaved_ms(const struct store_row *row);
+struct formatted describe_unsaved_ms(const struct store_status *row);
 
 /* Returns the line to print under a store's row, with all of its conditions and its error. */
-struct detail_line describe_store(const struct store_row *row);
+struct detail_line describe_store(const struct store_status *row);

@@ -87,13 +87,13 @@ static void print_daemon(const struct daemon_summary *summary) {
 /* ---- Each world */
 
 /* The id label distinguishes worlds that have the same name, or no name. */
-static void begin_sample(const char *name, const struct world_row *row) {
+static void begin_sample(const char *name, const struct world_status *row) {
     printf("jostle_%s{world=\"%" PRIu64 "\"", name, row->id);
     print_label("name", row->name);
 }
 
 /* `label` names one further label, or is NULL. */
-static void print_sample(const char *name, const struct world_row *row, const char *label,
+static void print_sample(const char *name, const struct world_status *row, const char *label,
                          const char *label_value, double value) {
     begin_sample(name, row);
     if (label) print_label(label, label_value);
@@ -103,7 +103,7 @@ static void print_sample(const char *name, const struct world_row *row, const ch
 
 static void print_world_info(const struct daemon_status *status) {
     begin_family("world_info", "gauge", "A world's owner and solver settings. Always 1.");
-    for (const struct world_row *row = status->worlds; row < status->worlds + status->world_count; row++) {
+    for (const struct world_status *row = status->worlds; row < status->worlds + status->world_count; row++) {
         begin_sample("world_info", row);
         printf(",uid=\"%u\",solver=\"%s\",substeps=\"%s\"} 1\n", row->uid, describe_solver(row),
                substeps_format(row->substeps).text);
@@ -116,7 +116,7 @@ struct metric {
 };
 
 /* Returns a metric with a NULL name after the last one. */
-static struct metric world_metric(const struct world_row *row, size_t index) {
+static struct metric world_metric(const struct world_status *row, size_t index) {
     const struct world_totals *totals = &row->totals;
     const struct metric metrics[] = {
         {"world_agents", "gauge", "Agents in the last frame.", row->agent_count},
@@ -143,7 +143,8 @@ static void print_world_metrics(const struct daemon_status *status) {
     for (size_t i = 0; world_metric(status->worlds, i).name; i++) {
         const struct metric family = world_metric(status->worlds, i);
         begin_family(family.name, family.type, family.help);
-        for (const struct world_row *row = status->worlds; row < status->worlds + status->world_count; row++)
+        for (const struct world_status *row = status->worlds; row < status->worlds + status->world_count;
+             row++)
             print_sample(family.name, row, NULL, NULL, world_metric(row, i).value);
     }
 }
@@ -151,7 +152,7 @@ static void print_world_metrics(const struct daemon_status *status) {
 static void print_frame_times(const struct daemon_status *status) {
     begin_family("world_frame_seconds", "summary",
                  "A frame's time in the daemon. Quantiles cover the last 512 frames.");
-    for (const struct world_row *row = status->worlds; row < status->worlds + status->world_count; row++) {
+    for (const struct world_status *row = status->worlds; row < status->worlds + status->world_count; row++) {
         print_sample("world_frame_seconds", row, "quantile", "0.5",
                      row->frame_count ? seconds(row->p50_ns) : NAN);
         print_sample("world_frame_seconds", row, "quantile", "0.99",
@@ -163,7 +164,7 @@ static void print_frame_times(const struct daemon_status *status) {
 
 static void print_pass_times(const struct daemon_status *status) {
     begin_family("world_pass_seconds_total", "counter", "Time spent in each pass of the solver.");
-    for (const struct world_row *row = status->worlds; row < status->worlds + status->world_count; row++)
+    for (const struct world_status *row = status->worlds; row < status->worlds + status->world_count; row++)
         for (int pass = 0; pass < PHASE_COUNT; pass++)
             print_sample("world_pass_seconds_total", row, "pass", timed_pass_names[pass],
                          seconds(row->totals.pass_ns[pass]));
@@ -201,14 +202,14 @@ static void print_store_sums(const struct store_sums *sums) {
 
 /* ---- Each store */
 
-static void begin_store_sample(const char *name, const struct store_row *row) {
+static void begin_store_sample(const char *name, const struct store_status *row) {
     printf("jostle_%s{name=", name);
     print_quoted(row->name);
 }
 
 static void print_store_info(const struct daemon_status *status) {
     begin_family("store_info", "gauge", "A store's owner, and why it refuses commits. Always 1.");
-    for (const struct store_row *row = status->stores; row < status->stores + status->store_count; row++) {
+    for (const struct store_status *row = status->stores; row < status->stores + status->store_count; row++) {
         char owner[12] = "";
         if (row->owner != UINT32_MAX) (void)snprintf(owner, sizeof owner, "%u", row->owner);
         begin_store_sample("store_info", row);
@@ -224,7 +225,7 @@ static void print_store_conditions(const struct daemon_status *status) {
         (void)snprintf(name, sizeof name, "store_%s", store_conditions[i].name);
         (void)snprintf(help, sizeof help, "%s 1 if so, else 0.", store_conditions[i].meaning);
         begin_family(name, "gauge", help);
-        for (const struct store_row *row = status->stores; row < status->stores + status->store_count;
+        for (const struct store_status *row = status->stores; row < status->stores + status->store_count;
              row++) {
             begin_store_sample(name, row);
             printf("} %d\n", (row->flags & store_conditions[i].flag) != 0);
@@ -232,13 +233,13 @@ static void print_store_conditions(const struct daemon_status *status) {
     }
 }
 
-static double if_readable(const struct store_row *row, uint64_t value) {
+static double if_readable(const struct store_status *row, uint64_t value) {
     return row->is_unreadable ? NAN : (double)value;
 }
 
 /* Returns a metric with a NULL name after the last one. An unknown value is NaN. Commits and recoveries are
  * gauges because a restore can lower them, which Prometheus would mistake for a counter reset. */
-static struct metric store_metric(const struct store_row *row, size_t index) {
+static struct metric store_metric(const struct store_status *row, size_t index) {
     const struct metric metrics[] = {
         {"store_unreadable", "gauge", "The store cannot be opened. 1 if so, else 0.", row->is_unreadable},
         {"store_entities", "gauge", "Entities in the store.", if_readable(row, row->entity_count)},
@@ -264,7 +265,7 @@ static void print_store_metrics(const struct daemon_status *status) {
     for (size_t i = 0; store_metric(status->stores, i).name; i++) {
         const struct metric family = store_metric(status->stores, i);
         begin_family(family.name, family.type, family.help);
-        for (const struct store_row *row = status->stores; row < status->stores + status->store_count;
+        for (const struct store_status *row = status->stores; row < status->stores + status->store_count;
              row++) {
             const double value = store_metric(row, i).value;
             if (isnan(value)) continue;

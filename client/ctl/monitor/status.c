@@ -55,7 +55,7 @@ static void print_summary(const struct daemon_summary *summary, const char *sock
     print_store_sums(&summary->stores);
 }
 
-static void print_world(const struct world_row *row) {
+static void print_world(const struct world_status *row) {
     char pid[12] = "-";
     if (row->pid != 0) (void)snprintf(pid, sizeof pid, "%u", row->pid);
     char substeps[16];
@@ -70,7 +70,7 @@ static void print_world(const struct world_row *row) {
     for (int i = 0; i < details.count; i++) printf("      %s\n", details.lines[i].text);
 }
 
-static void print_worlds(const struct world_row *rows, uint32_t count) {
+static void print_worlds(const struct world_status *rows, uint32_t count) {
     if (count == 0) return;
     printf("\n%5s %7s %5s %7s %10s %10s %8s %8s %6s %11s %8s  %s\n", "WORLD", "PID", "UID", "MEMBERS",
            "AGENTS", "MAX", "REJECTED", "SUBSTEPS", "LEVELS", "FRAMES", "LAST MS", "NAME");
@@ -80,7 +80,7 @@ static void print_worlds(const struct world_row *rows, uint32_t count) {
 /* The name comes last, so that its width on the screen cannot misalign the other columns. */
 #define STORE_FORMAT "%-10s %5s %7s %11s %11s %10s %10s %10s %9s  %s\n"
 
-static void print_store(const struct store_row *row) {
+static void print_store(const struct store_status *row) {
     char owner[12] = "-";
     if (row->owner != UINT32_MAX) (void)snprintf(owner, sizeof owner, "%u", row->owner);
     printf(STORE_FORMAT, describe_store_state(row), owner, format_number(row->handle_count).text,
@@ -92,7 +92,7 @@ static void print_store(const struct store_row *row) {
     if (detail.text[0]) printf("      %s\n", detail.text);
 }
 
-static void print_stores(const struct store_row *rows, uint32_t count) {
+static void print_stores(const struct store_status *rows, uint32_t count) {
     if (count == 0) return;
     printf("\n" STORE_FORMAT, "STATE", "UID", "HANDLES", "ENTITIES", "COMMIT", "FILES", "MEMORY",
            "UNSAVED MS", "CONFLICTS", "STORE");
@@ -181,7 +181,7 @@ static json_t *capacity_json(const struct daemon_summary *summary) {
     return object(members);
 }
 
-static json_t *world_totals_json(const struct world_row *row) {
+static json_t *world_totals_json(const struct world_status *row) {
     const struct world_totals *totals = &row->totals;
     struct key_value passes[PHASE_COUNT + 1] = {{0}};
     for (int pass = 0; pass < PHASE_COUNT; pass++)
@@ -199,7 +199,7 @@ static json_t *world_totals_json(const struct world_row *row) {
     });
 }
 
-static json_t *world_json(const struct world_row *row) {
+static json_t *world_json(const struct world_status *row) {
     return object((const struct key_value[]){
         {"id", number(row->id)},
         {"name", string_or_null(row->name)},
@@ -245,7 +245,7 @@ static json_t *store_totals_json(const struct store_sums *sums) {
     });
 }
 
-static json_t *store_json(const struct store_row *row) {
+static json_t *store_json(const struct store_status *row) {
     const bool is_readable = !row->is_unreadable;
     return object((const struct key_value[]){
         {"name", string_or_null(row->name)},

@@ -72,7 +72,7 @@ __attribute__((format(printf, 2, 3))) static void print_line(struct page *page, 
 /* ---- Each world's activity between two samples */
 
 struct world_delta {
-    const struct world_row *row; /* in the current sample */
+    const struct world_status *row; /* in the current sample */
     uint64_t interval_ns; /* 0 if the previous sample lacks the world; the counts then cover its whole life */
     uint64_t frame_count;
     struct world_totals totals;
@@ -86,14 +86,14 @@ static bool is_same_daemon(const struct status_sample *previous, const struct st
 }
 
 static int compare_id(const void *id, const void *row) {
-    return ORDER_OF(*(const uint64_t *)id, ((const struct world_row *)row)->id);
+    return ORDER_OF(*(const uint64_t *)id, ((const struct world_status *)row)->id);
 }
 
 static struct world_delta delta_since(const struct status_sample *previous,
-                                      const struct status_sample *current, const struct world_row *row) {
+                                      const struct status_sample *current, const struct world_status *row) {
     struct world_delta delta = {.row = row, .frame_count = row->frame_count, .totals = row->totals};
     if (previous->status.world_count == 0 || !is_same_daemon(previous, current)) return delta;
-    const struct world_row *before =
+    const struct world_status *before =
         bsearch(&row->id, previous->status.worlds, previous->status.world_count, sizeof *row, compare_id);
     if (!before) return delta;
 
@@ -146,7 +146,7 @@ static struct escaped format_mean_ms(uint64_t total_ns, uint64_t count) {
 }
 
 static struct escaped format_cell(const struct world_delta *delta, int column) {
-    const struct world_row *row = delta->row;
+    const struct world_status *row = delta->row;
     switch (column) {
     case COLUMN_ID:
         return format_integer(row->id);
@@ -247,7 +247,7 @@ static void print_worlds(struct page *page, const struct world_delta *deltas, ui
 
 /* Stores that refuse commits come first, then recovered stores, open stores and closed stores. */
 enum { STORE_RANK_COUNT = 4 };
-static int store_rank(const struct store_row *row) {
+static int store_rank(const struct store_status *row) {
     if (row->flags & ~(uint32_t)JOSTLE_STORE_RECOVERED) return 0;
     if (row->flags) return 1;
     return is_store_row_open(row) ? 2 : 3;
@@ -263,7 +263,7 @@ static void print_store_cells(struct page *page, const char *state, const struct
 }
 
 /* Returns false if the page is full. The last line is reserved for the number of stores that did not fit. */
-static bool print_store(struct page *page, const struct store_row *row, uint32_t remaining) {
+static bool print_store(struct page *page, const struct store_status *row, uint32_t remaining) {
     const int reserved_rows = remaining > 1;
     if (page->space.rows <= reserved_rows) {
         print_line(page, "and %u more", remaining);
@@ -278,7 +278,7 @@ static bool print_store(struct page *page, const struct store_row *row, uint32_t
     return true;
 }
 
-static void print_stores(struct page *page, const struct store_row *rows, uint32_t count) {
+static void print_stores(struct page *page, const struct store_status *rows, uint32_t count) {
     if (count == 0) return;
     static const struct formatted store_headings[] = {{"ENTITIES"}, {"FILES"}, {"UNSAVED"}, {"CONFLICTS"}};
     print_store_cells(page, "STATE", store_headings, "STORE");

@@ -1,5 +1,5 @@
 /* jostlectl record: asks the daemon to record a running world to a file. If the daemon restarts, the
- * recording of a named world resumes in the same file. */
+ * recording of a shared world resumes in the same file. */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -92,7 +92,8 @@ static struct recording *read_back_totals(struct session *session) {
     return recording;
 }
 
-/* Only a named world can be found again after a restart, because the new daemon gives the worlds new numbers.
+/* Only a shared world can be found again after a restart, because the new daemon gives the worlds new
+ * numbers.
  */
 static bool resume_after_restart(struct session *session) {
     const struct record_status last = session->recorder.latest;

@@ -72,7 +72,7 @@ const struct command store_evict_command = {
 
 static enum exit_code delete_store(jostle_store *store, const struct arguments *arguments,
                                    struct error *error) {
-    const struct store_row *row = store_offline_row(store);
+    const struct store_status *row = store_offline_status(store);
     if (!row) {
         error_set(error, "there is no store \"%s\"", arguments_text(arguments, "--name"));
         return CODE_FAILED;

@@ -90,7 +90,7 @@ static enum exit_code restore(jostle_store *store, const struct arguments *argum
     enum exit_code code =
         strcmp(path, "-") == 0 ? send_input(store, &totals, error) : send_file(store, path, &totals, error);
     if (code != CODE_DONE) return code;
-    const struct store_row *row = store_offline_row(store);
+    const struct store_status *row = store_offline_status(store);
     const struct store_text replaced = row ? summarise_store(row) : (struct store_text){""};
     if (row && !confirm(arguments, error, "This replaces %s with a backup of %s at commit %s.%s",
                         replaced.text, format_entities(totals.entity_count).text,

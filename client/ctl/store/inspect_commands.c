@@ -13,7 +13,7 @@
 #define ROW_FORMAT "%13s %13s %10s %6s %7s  %s"
 
 /* Returns the store's most serious condition, or NULL if it is healthy. */
-static const char *condition_of(const struct store_row *entry) {
+static const char *condition_of(const struct store_status *entry) {
     if (entry->is_unreadable) return "unreadable";
     if (entry->flags & JOSTLE_STORE_INCOMPLETE) return "incomplete";
     if (entry->flags & JOSTLE_STORE_DAMAGED) return "damaged";
@@ -21,7 +21,7 @@ static const char *condition_of(const struct store_row *entry) {
     return entry->flags & JOSTLE_STORE_RECOVERED ? "recovered" : NULL;
 }
 
-static void print_entry(const struct store_row *entry) {
+static void print_entry(const struct store_status *entry) {
     const char *condition = condition_of(entry);
     const struct formatted size = format_bytes(entry->file_bytes);
     const struct store_text name = printable_name(entry->name);

@@ -73,7 +73,7 @@ bool confirm(const struct arguments *arguments, struct error *error, const char 
            error_set(error, "nothing was changed");
 }
 
-struct store_text summarise_store(const struct store_row *row) {
+struct store_text summarise_store(const struct store_status *row) {
     struct store_text out;
     if (row->is_unreadable)
         (void)snprintf(out.text, sizeof out.text, "store '%.64s' (%s, unreadable)",

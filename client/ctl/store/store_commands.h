@@ -68,7 +68,7 @@ struct store_text {
 struct store_text printable_name(const char *name);
 
 /* "store 'land' (2 entities at commit 7)" */
-struct store_text summarise_store(const struct store_row *row);
+struct store_text summarise_store(const struct store_status *row);
 
 /* " It disconnects 2 handles of games, and their open regions are lost.", or "" if there are no handles. */
 struct store_text describe_disconnection(uint32_t handle_count);

@@ -74,7 +74,7 @@ static void unsubscribe(struct watcher *watcher) {
     watcher->stream.block.count = 0; /* discards a partial block, which a crashed daemon may have left */
 }
 
-/* The daemon's final status message says why the pipe closed. If the daemon has gone, a named world can be
+/* The daemon's final status message says why the pipe closed. If the daemon has gone, a shared world can be
  * found again after the restart. A private world cannot, because the next daemon numbers its worlds afresh.
  */
 static enum watch_event handle_end_of_stream(struct watcher *watcher, struct error *error) {

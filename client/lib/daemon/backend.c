@@ -133,7 +133,7 @@ static jostle_status on_welcome(struct link *link, const struct message *message
         return client_fail_message(message);
     jostle_status status =
         link->hello.is_resuming ? check_later_welcome(link, &welcome) : accept_first_welcome(link, &welcome);
-    if (status == JOSTLE_OK) status = auto_recording_request(&link->recording, link->socket);
+    if (status == JOSTLE_OK) status = env_recording_request(&link->recording, link->socket);
     return status == JOSTLE_OK ? send_attach(link) : status;
 }
 
@@ -153,7 +153,7 @@ static jostle_status on_token(struct link *link, const struct message *message,
     struct token_message token;
     if (received->truncated)
         return client_fail(JOSTLE_E_SYSTEM,
-                           "a named world needs one more descriptor; raise the limit on open files");
+                           "a shared world needs one more descriptor; raise the limit on open files");
     if (received->count != 1 || !message_read(message, &token, sizeof token))
         return client_fail_message(message);
     release_token(link, true);
@@ -175,7 +175,7 @@ static jostle_status on_message(struct link *link, const struct message *message
                : client_fail_message(message);
 }
 
-/* Losing the daemon is not an error here, because backend_advance reconnects. */
+/* Losing the daemon is not an error here, because backend_reconnect_or_upload reconnects. */
 static jostle_status receive_one(struct link *link, bool block, bool *has_received) {
     struct message message;
     struct descriptors descriptors;
@@ -258,7 +258,7 @@ static jostle_status upload_levels(struct link *link, struct remote_level *wante
     return client_fail_remote(wanted->reply.status, wanted->reply.text, sizeof wanted->reply.text);
 }
 
-jostle_status backend_advance(struct backend *backend, jostle_level *level) {
+jostle_status backend_reconnect_or_upload(struct backend *backend, jostle_level *level) {
     struct link *link = link_of(backend);
     if (link->state == LINK_UP) return upload_levels(link, remote_level_of(level));
     const uint64_t now_ns = monotonic_ns();
@@ -302,7 +302,7 @@ static jostle_status await_build(struct link *link, struct remote_level *level) 
             return client_fail(JOSTLE_E_UNAVAILABLE,
                                "the daemon at %s went away %d times while it built the level; see its log",
                                link->path.text, MAX_LOST_UPLOADS);
-        if (status == JOSTLE_OK) status = backend_advance(&link->base, &level->base);
+        if (status == JOSTLE_OK) status = backend_reconnect_or_upload(&link->base, &level->base);
         if (status != JOSTLE_OK) return status;
         status = backend_sleep(&link->base, NO_DEADLINE, &is_drained);
     }
@@ -337,7 +337,7 @@ bool backend_try_free_level(struct backend *backend, jostle_level *level) {
 }
 
 jostle_status backend_check_recording(struct backend *backend) {
-    return auto_recording_check(&link_of(backend)->recording, is_opener(link_of(backend)));
+    return env_recording_check(&link_of(backend)->recording, is_opener(link_of(backend)));
 }
 
 /* The daemon's configuration decides its threads. */
@@ -360,7 +360,7 @@ static jostle_status connect_first(struct link *link) {
     jostle_status status = connect_before(&link->path, monotonic_ns() + TIMEOUT_S * NS_PER_S, &socket);
     if (status == JOSTLE_OK) status = send_hello(link, socket);
     while (status == JOSTLE_OK && link->state != LINK_UP) {
-        status = backend_advance(&link->base, NULL);
+        status = backend_reconnect_or_upload(&link->base, NULL);
         if (status != JOSTLE_OK) break;
         await_readable(link->base.poll_fd, NO_DEADLINE);
         status = backend_drain(&link->base);
@@ -391,10 +391,10 @@ jostle_status backend_open(const jostle_options *options, const struct world_par
                           .opener = getpid(),
                           .hello = make_hello(options, requested)};
     jostle_status status = resolve_socket(options->socket, &link->path);
-    if (status == JOSTLE_OK) status = auto_recording_init(&link->recording);
+    if (status == JOSTLE_OK) status = env_recording_init(&link->recording);
     if (status == JOSTLE_OK) status = make_poll_set(link);
     if (status == JOSTLE_OK) status = connect_first(link);
-    if (status == JOSTLE_OK) status = auto_recording_confirm(&link->recording);
+    if (status == JOSTLE_OK) status = env_recording_confirm(&link->recording);
     if (status == JOSTLE_OK)
         *backend = &link->base;
     else
@@ -410,7 +410,7 @@ void backend_close(struct backend *backend) {
         if (is_opener(link)) shut_down_and_wait(link->socket, DISCONNECT_NS);
         close(link->socket);
     }
-    auto_recording_end(&link->recording, is_opener(link));
+    env_recording_end(&link->recording, is_opener(link));
     if (link->timer_fd >= 0) close(link->timer_fd);
     if (backend->poll_fd >= 0) close(backend->poll_fd);
     for (int i = 0; i < RING_SEGMENT_COUNT; i++) segment_release(&link->segments[i]);

@@ -20,7 +20,7 @@ struct link {
     struct hello hello;
     struct segment segments[RING_SEGMENT_COUNT];
     int token_fd; /* the rejoin token of a shared world, or -1 */
-    struct auto_recording recording;
+    struct env_recording recording;
 };
 
 static inline struct link *link_of(struct backend *backend) { return (struct link *)backend; }

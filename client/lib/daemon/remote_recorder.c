@@ -97,12 +97,12 @@ void remote_recorder_close(struct remote_recorder *recorder) {
 
 #define FINISH_TIMEOUT_NS (5 * NS_PER_S)
 
-jostle_status auto_recording_init(struct auto_recording *recording) {
-    *recording = (struct auto_recording){.file = -1, .recorder.control = -1};
+jostle_status env_recording_init(struct env_recording *recording) {
+    *recording = (struct env_recording){.file = -1, .recorder.control = -1};
     return record_file_wanted(&recording->path);
 }
 
-static jostle_status request(struct auto_recording *recording, int socket) {
+static jostle_status request(struct env_recording *recording, int socket) {
     const jostle_status status =
         recording->file < 0 ? record_file_open(&recording->path, &recording->file) : JOSTLE_OK;
     if (status != JOSTLE_OK) return status;
@@ -112,7 +112,7 @@ static jostle_status request(struct auto_recording *recording, int socket) {
     return client_fail(JOSTLE_E_SYSTEM, "cannot pass the recording to the daemon: %s", strerror(-err));
 }
 
-static void poll_status(struct auto_recording *recording) {
+static void poll_status(struct env_recording *recording) {
     if (recording->recorder.control < 0) return;
     const struct record_status *latest = &recording->recorder.latest;
     const int err = receive_until(&recording->recorder, RECORD_ENDED, monotonic_ns());
@@ -122,7 +122,7 @@ static void poll_status(struct auto_recording *recording) {
         recording->loss = "a daemon died, with any frames that it had not written";
 }
 
-jostle_status auto_recording_request(struct auto_recording *recording, int socket) {
+jostle_status env_recording_request(struct env_recording *recording, int socket) {
     if (!recording->path) return JOSTLE_OK;
     const bool is_first = recording->file < 0;
     poll_status(recording);
@@ -132,7 +132,7 @@ jostle_status auto_recording_request(struct auto_recording *recording, int socke
     return is_first ? status : JOSTLE_OK;
 }
 
-jostle_status auto_recording_confirm(struct auto_recording *recording) {
+jostle_status env_recording_confirm(struct env_recording *recording) {
     if (!recording->path || recording->recorder.control < 0) return JOSTLE_OK;
     const jostle_status status =
         remote_recorder_wait(&recording->recorder, RECORD_RUNNING, monotonic_ns() + TIMEOUT_S * NS_PER_S);
@@ -142,14 +142,14 @@ jostle_status auto_recording_confirm(struct auto_recording *recording) {
                        recording->recorder.latest.text);
 }
 
-jostle_status auto_recording_check(struct auto_recording *recording, bool is_opener) {
+jostle_status env_recording_check(struct env_recording *recording, bool is_opener) {
     if (!recording->path) return JOSTLE_OK;
     if (is_opener) poll_status(recording);
     return record_file_status(recording->path, *recording->failure.text ? recording->failure.text : NULL,
                               recording->loss);
 }
 
-void auto_recording_end(struct auto_recording *recording, bool is_opener) {
+void env_recording_end(struct env_recording *recording, bool is_opener) {
     if (!recording->path) return;
     if (is_opener && recording->recorder.control >= 0) {
         remote_recorder_stop(&recording->recorder);

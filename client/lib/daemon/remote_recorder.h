@@ -39,7 +39,7 @@ void remote_recorder_close(struct remote_recorder *recorder);
  * here fails a frame. `is_opener` is false in a forked child, which must leave the control socket to its
  * parent. */
 
-struct auto_recording {
+struct env_recording {
     char *path; /* NULL: the world is not recorded, and the other fields are unused */
     int file;   /* -1 until the first welcome */
     struct remote_recorder recorder;
@@ -48,16 +48,16 @@ struct auto_recording {
 };
 
 /* Reads the environment. */
-jostle_status auto_recording_init(struct auto_recording *recording);
+jostle_status env_recording_init(struct env_recording *recording);
 
 /* Call it between each welcome and the attach message. It can fail only for the first daemon. */
-jostle_status auto_recording_request(struct auto_recording *recording, int socket);
+jostle_status env_recording_request(struct env_recording *recording, int socket);
 
 /* Waits, once the world is open, until the recording has started. */
-jostle_status auto_recording_confirm(struct auto_recording *recording);
+jostle_status env_recording_confirm(struct env_recording *recording);
 
 /* As jostle_check_recording. */
-jostle_status auto_recording_check(struct auto_recording *recording, bool is_opener);
+jostle_status env_recording_check(struct env_recording *recording, bool is_opener);
 
 /* The opener waits a few seconds for the file to be complete. */
-void auto_recording_end(struct auto_recording *recording, bool is_opener);
+void env_recording_end(struct env_recording *recording, bool is_opener);

@@ -31,9 +31,9 @@ static void terminate_texts(struct status_page *page) {
     make_printable(summary->isa, sizeof summary->isa);
     make_printable(summary->event_loop, sizeof summary->event_loop);
     make_printable(summary->cores, sizeof summary->cores);
-    for (struct world_row *row = page->worlds; row < page->worlds + page->world_count; row++)
+    for (struct world_status *row = page->worlds; row < page->worlds + page->world_count; row++)
         row->name[sizeof row->name - 1] = row->last_fault[sizeof row->last_fault - 1] = '\0';
-    for (struct store_row *row = page->stores; row < page->stores + page->store_count; row++)
+    for (struct store_status *row = page->stores; row < page->stores + page->store_count; row++)
         row->name[sizeof row->name - 1] = row->error[sizeof row->error - 1] = '\0';
 }
 

@@ -11,9 +11,9 @@ struct daemon_status {
     struct socket_path socket;
     struct daemon_summary summary; /* its texts are terminated and printable */
     uint32_t world_count;
-    struct world_row *worlds; /* by rising id; their texts are terminated, and may hold any bytes */
+    struct world_status *worlds; /* by rising id; their texts are terminated, and may hold any bytes */
     uint32_t store_count;
-    struct store_row *stores; /* in strcmp order of names; their texts may hold any bytes too */
+    struct store_status *stores; /* in strcmp order of names; their texts may hold any bytes too */
 };
 
 /* The socket is as for resolve_socket. Returns JOSTLE_E_UNAVAILABLE if no daemon answers. Free the status

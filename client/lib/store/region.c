@@ -11,9 +11,9 @@ enum { FIRST_LEASE_SIZE = 256 };
 
 /* ---- The rows */
 
-jostle_status check_rows_unused(jostle_store *store) {
+jostle_status check_no_open_operation(jostle_store *store) {
     const jostle_status status = store_link_resolve_end(&store->link);
-    if (status != JOSTLE_OK || !store->link.holds_rows) return status;
+    if (status != JOSTLE_OK || !store->link.has_open_operation) return status;
     return client_fail(JOSTLE_E_BUSY,
                        "the handle has a region open; end or abandon it, or open another handle");
 }
@@ -25,10 +25,10 @@ jostle_status open_rows(jostle_store *store, enum rows_use use, const jostle_com
     const uint32_t max_entities = store->options.max_entities;
     const uint64_t rows_bytes =
         count > JOSTLE_MAX_COMPONENTS ? 0 : region_layout(max_entities, components, count, offsets);
-    link->holds_rows = true;
-    link->rows_name = use == ROWS_OF_REGION   ? "the open region"
-                      : use == ROWS_OF_EXPORT ? "the export"
-                                              : "the import";
+    link->has_open_operation = true;
+    link->operation_name = use == ROWS_OF_REGION   ? "the open region"
+                           : use == ROWS_OF_EXPORT ? "the export"
+                                                   : "the import";
     link->close_reason = JOSTLE_OK;
     if (rows_bytes == 0 || rows_bytes + region_metadata_size(max_entities) > link->memory.size_bytes) {
         store_link_abandon(link);
@@ -50,7 +50,7 @@ jostle_status open_rows(jostle_store *store, enum rows_use use, const jostle_com
 
 jostle_status check_rows_open(jostle_store *store, enum rows_use use) {
     if (!store) return client_fail(JOSTLE_E_INVALID, "region is NULL");
-    if (store->use == use && store->link.holds_rows) return JOSTLE_OK;
+    if (store->use == use && store->link.has_open_operation) return JOSTLE_OK;
     if (store->use != use || store->link.close_reason == JOSTLE_OK)
         return client_fail(JOSTLE_E_INVALID, "the region is not open; begin one first");
     return client_fail(store->link.close_reason, "%s, and the region is lost; begin again",
@@ -66,7 +66,7 @@ static jostle_status request_begin(jostle_store *store, const jostle_region_opti
     jostle_status status =
         sized_struct_read(SIZED_STRUCT("options", jostle_region_options, reserved, apron), given, &options);
     if (status == JOSTLE_OK && options.reserved) status = client_fail(JOSTLE_E_INVALID, "reserved must be 0");
-    if (status == JOSTLE_OK) status = check_rows_unused(store);
+    if (status == JOSTLE_OK) status = check_no_open_operation(store);
     if (status != JOSTLE_OK) return status;
     struct store_begin request = {.type = MESSAGE_STORE_BEGIN,
                                   .flags = options.flags,
@@ -102,7 +102,7 @@ jostle_status jostle_region_end(jostle_region *region, uint64_t *commit) {
     jostle_store *store = store_of(region);
     jostle_status status = check_rows_open(store, ROWS_OF_REGION);
     if (status == JOSTLE_OK) status = store_link_end(&store->link, region->count);
-    if (store && store->use == ROWS_OF_REGION && !store->link.holds_rows) store->use = ROWS_UNUSED;
+    if (store && store->use == ROWS_OF_REGION && !store->link.has_open_operation) store->use = ROWS_UNUSED;
     if (status == JOSTLE_OK && commit) *commit = store->link.info.ended_commit;
     return status;
 }
@@ -138,7 +138,8 @@ static bool allocate_row(jostle_store *store, uint32_t *row) {
     return true;
 }
 
-/* A lease may not have been saved, so it is valid only within the epoch that granted it. */
+/* A lease may not have been saved, so it is valid only within the epoch that granted it, which ends when the
+ * daemon closes the store or dies. */
 static jostle_status ensure_lease(jostle_store *store) {
     struct store_link *link = &store->link;
     if (store->next_id < store->end_id && store->lease_epoch == link->hello.epochs.current) return JOSTLE_OK;

@@ -8,7 +8,7 @@ enum rows_use { ROWS_UNUSED, ROWS_OF_REGION, ROWS_OF_EXPORT, ROWS_OF_IMPORT };
 
 struct jostle_store {
     jostle_region region; /* first, so that a jostle_region pointer can be cast to its store */
-    enum rows_use use;    /* as far as the game knows; the daemon may have lost the rows since */
+    enum rows_use use;    /* as far as the game knows; the daemon may have lost the operation since */
     jostle_column columns[JOSTLE_MAX_COMPONENTS];
     uint32_t *free_rows, free_row_count; /* a stack of holes; the game may have filled some since */
     uint64_t next_id, end_id;            /* the unused part of the ids that are leased from the daemon */
@@ -32,11 +32,11 @@ jostle_status open_store_handle(const jostle_store_options *options, uint32_t he
 struct store_hello store_make_hello(enum store_message_type type);
 
 /* Fails with JOSTLE_E_BUSY if the handle's rows are in use. First resolves an end that is in doubt. */
-jostle_status check_rows_unused(jostle_store *store);
+jostle_status check_no_open_operation(jostle_store *store);
 
-/* Sets up an empty `region` over the shared memory, after a request has opened the rows in the daemon. */
+/* Sets up an empty `region` over the shared memory, after a request has begun the operation in the daemon. */
 jostle_status open_rows(jostle_store *store, enum rows_use use, const jostle_component *components,
                         uint32_t count);
 
-/* Fails unless the rows are open for that use, and the daemon still has them. */
+/* Fails unless an operation of that kind is open, and the daemon still has it. */
 jostle_status check_rows_open(jostle_store *store, enum rows_use use);

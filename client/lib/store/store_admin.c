@@ -47,7 +47,7 @@ jostle_status store_list_fetch(const char *socket, struct store_list *list) {
     struct store_link link = {.hello = store_make_hello(MESSAGE_STORE_LIST)};
     struct collector rows = {.type = MESSAGE_STORE_ENTRY,
                              .offset = offsetof(struct store_entry_message, row),
-                             .item_bytes = sizeof(struct store_row)};
+                             .item_bytes = sizeof(struct store_status)};
     const struct store_call call = {
         .request = &link.hello, .size_bytes = sizeof link.hello, .on_message = collect, .context = &rows};
     jostle_status status = resolve_socket(socket, &link.path);
@@ -122,12 +122,12 @@ jostle_status store_accept_loss(jostle_store *store, const struct store_progress
 
 jostle_status store_backup_begin(jostle_store *store, const struct store_progress *progress,
                                  struct store_totals *totals) {
-    jostle_status status = check_rows_unused(store);
+    jostle_status status = check_no_open_operation(store);
     if (status == JOSTLE_OK)
         status = request_totals(store, MESSAGE_STORE_BACKUP, EFFECT_NONE, progress, totals);
     if (status != JOSTLE_OK) return status;
-    store->link.holds_rows = true;
-    store->link.rows_name = "the backup";
+    store->link.has_open_operation = true;
+    store->link.operation_name = "the backup";
     return status;
 }
 
@@ -140,7 +140,7 @@ jostle_status store_backup_next(jostle_store *store, const struct store_progress
         status = client_fail(JOSTLE_E_MISMATCH, "the daemon has sent rows that do not fit their memory");
     *batch = (struct dump_batch){link->memory.base, status == JOSTLE_OK ? link->reply.value : 0,
                                  link->reply.is_complete != 0};
-    if (batch->size_bytes == 0) link->holds_rows = false;
+    if (batch->size_bytes == 0) link->has_open_operation = false;
     return status;
 }
 
@@ -149,7 +149,7 @@ void store_backup_abandon(jostle_store *store) { store_link_abandon(&store->link
 /* ---- Exporting */
 
 jostle_status store_export_begin(jostle_store *store, jostle_region **batch, struct store_totals *totals) {
-    jostle_status status = check_rows_unused(store);
+    jostle_status status = check_no_open_operation(store);
     if (status == JOSTLE_OK) status = request_totals(store, MESSAGE_STORE_EXPORT, EFFECT_NONE, NULL, totals);
     if (status == JOSTLE_OK)
         status = open_rows(store, ROWS_OF_EXPORT, store->link.components, store->link.reply.column_count);
@@ -159,7 +159,7 @@ jostle_status store_export_begin(jostle_store *store, jostle_region **batch, str
 
 /* For when the daemon has already ended the export or import. */
 static void end_batches(jostle_store *store) {
-    store->link.holds_rows = false;
+    store->link.has_open_operation = false;
     store->use = ROWS_UNUSED;
 }
 
@@ -178,7 +178,7 @@ jostle_status store_export_next(jostle_region *batch) {
 jostle_status store_import_begin(jostle_store *store, const jostle_component *components,
                                  uint32_t component_count, uint32_t updated_fields, jostle_region **batch) {
     const struct store_import request = {MESSAGE_STORE_IMPORT, component_count, updated_fields};
-    jostle_status status = check_rows_unused(store);
+    jostle_status status = check_no_open_operation(store);
     for (uint32_t i = 0; status == JOSTLE_OK && i < component_count; i++) {
         const struct store_component column = {MESSAGE_STORE_COMPONENT, i, components[i]};
         status = store_link_call(&store->link,
@@ -222,8 +222,8 @@ jostle_status store_import_commit(jostle_region *batch, const struct store_progr
 
 /* ---- Offline operations */
 
-const struct store_row *store_offline_row(const jostle_store *store) {
-    const struct store_row *row = &store->link.reply.stats.row;
+const struct store_status *store_offline_status(const jostle_store *store) {
+    const struct store_status *row = &store->link.reply.stats.row;
     return row->name[0] ? row : NULL;
 }
 
@@ -242,8 +242,8 @@ jostle_status store_alter(jostle_store *store, const struct store_alter *request
 
 jostle_status store_restore_begin(jostle_store *store) {
     const jostle_status status = store_link_request(&store->link, MESSAGE_STORE_RESTORE, 0);
-    store->link.holds_rows = status == JOSTLE_OK;
-    store->link.rows_name = "the unfinished restore";
+    store->link.has_open_operation = status == JOSTLE_OK;
+    store->link.operation_name = "the unfinished restore";
     return status;
 }
 

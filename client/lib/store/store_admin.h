@@ -18,7 +18,7 @@ jostle_status store_open_as(const jostle_store_options *options, uint32_t hello_
 struct store_list {
     uint32_t count;
     /* Sorted by name. A name is terminated but may hold any bytes. An error text is safe to print. */
-    struct store_row *entries;
+    struct store_status *entries;
 };
 
 /* Lists the stores that this user may open or administer. `socket` is as for resolve_socket. Free the list
@@ -108,7 +108,7 @@ jostle_status store_import_commit(jostle_region *batch, const struct store_progr
 /* ---- Offline operations. They need a handle opened with STORE_HELLO_OFFLINE, which can do nothing else. */
 
 /* The store's status as of the opening, or of store_restore_check. NULL if there is no such store. */
-const struct store_row *store_offline_row(const jostle_store *store);
+const struct store_status *store_offline_status(const jostle_store *store);
 
 jostle_status store_delete(jostle_store *store);
 

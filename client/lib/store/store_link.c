@@ -32,9 +32,9 @@ static void disconnect(struct store_link *link) {
     if (link->socket >= 0) close(link->socket);
     link->socket = -1;
     link->is_reply_pending = false;
-    if (!link->holds_rows || link->has_claim) return;
-    link->holds_rows = false;
-    link->lost_rows = true;
+    if (!link->has_open_operation || link->has_claim) return;
+    link->has_open_operation = false;
+    link->lost_operation = true;
     link->close_reason = JOSTLE_E_RESTARTED;
 }
 
@@ -48,9 +48,9 @@ static void set_token_lock(const struct store_link *link, bool is_locked) {
         (void)fcntl(link->claims_fd, F_OFD_SETLK, &lock);
 }
 
-static void close_rows(struct store_link *link, jostle_status close_reason) {
+static void close_operation(struct store_link *link, jostle_status close_reason) {
     if (link->has_claim) set_token_lock(link, false);
-    link->holds_rows = link->lost_rows = link->has_claim = false;
+    link->has_open_operation = link->lost_operation = link->has_claim = false;
     link->close_reason = close_reason;
 }
 
@@ -74,13 +74,13 @@ static void receive_component(struct store_link *link, const struct message *mes
     else if (strcmp(known->name, received.component.name) != 0 ||
              known->size_bytes != received.component.size_bytes ||
              (known->type != received.component.type && known->type != JOSTLE_TYPE_BYTES))
-        link->is_outdated = true;
-    if (!link->is_outdated) *known = received.component;
+        link->has_schema_changed = true;
+    if (!link->has_schema_changed) *known = received.component;
 }
 
 static void update_info(struct store_link *link, const struct store_stats *stats) {
     jostle_store_info *info = &link->info;
-    const struct store_row *row = &stats->row;
+    const struct store_status *row = &stats->row;
     info->flags = row->flags;
     info->owner = row->owner;
     info->commit = row->commit;
@@ -94,7 +94,7 @@ static void update_info(struct store_link *link, const struct store_stats *stats
     info->region_count = row->region_count;
     memcpy(link->error, row->error, sizeof link->error);
     make_printable(link->error, sizeof link->error);
-    link->is_outdated |= stats->component_count < info->component_count;
+    link->has_schema_changed |= stats->component_count < info->component_count;
 }
 
 /* The reply to a hello brings a descriptor of the claims file. The old descriptor is closed only after the
@@ -245,7 +245,7 @@ static jostle_status connect_with_retries(struct store_link *link, const struct 
     }
 }
 
-static jostle_status fail_outdated(void) {
+static jostle_status fail_schema_changed(void) {
     return client_fail(JOSTLE_E_MISMATCH, "an operator has changed the store's components or replaced the "
                                           "store; close the handle, open another, and define them again");
 }
@@ -257,45 +257,46 @@ static jostle_status resume_claim(struct store_link *link) {
             exchange(link, &(struct store_call){.request = &link->claim, .size_bytes = sizeof link->claim});
     if (status == JOSTLE_E_UNAVAILABLE) disconnect(link);
     if (status == JOSTLE_OK || status == JOSTLE_E_UNAVAILABLE) return status;
-    close_rows(link, JOSTLE_E_RESTARTED);
+    close_operation(link, JOSTLE_E_RESTARTED);
     return fail_with_prefix(JOSTLE_E_RESTARTED, REOPENED ", and the open region is lost; begin again");
 }
 
 /* After reconnecting: reports the commits or rows that have been lost, or else resumes the claim. */
 static jostle_status check_for_losses(struct store_link *link, uint64_t seen_commit) {
     const uint64_t kept = link->reply.value < link->info.commit ? link->reply.value : link->info.commit;
-    const bool lost_rows = link->lost_rows, had_rows = lost_rows || link->holds_rows;
+    const bool lost_operation = link->lost_operation, had_rows = lost_operation || link->has_open_operation;
     link->info.kept_commit = kept;
     link->info.restart_count += link->reply.stats.epochs.current != link->hello.epochs.current;
     link->hello.epochs = link->reply.stats.epochs;
-    if (kept >= seen_commit && !lost_rows) return link->has_claim ? resume_claim(link) : JOSTLE_OK;
-    if (had_rows) close_rows(link, JOSTLE_E_RESTARTED);
+    if (kept >= seen_commit && !lost_operation) return link->has_claim ? resume_claim(link) : JOSTLE_OK;
+    if (had_rows) close_operation(link, JOSTLE_E_RESTARTED);
     if (kept >= seen_commit)
-        return client_fail(JOSTLE_E_RESTARTED, REOPENED ", and %s is lost; begin again", link->rows_name);
+        return client_fail(JOSTLE_E_RESTARTED, REOPENED ", and %s is lost; begin again",
+                           link->operation_name);
     return client_fail(JOSTLE_E_RESTARTED,
                        REOPENED ", and the commits after %" PRIu64 " are lost%s%s; begin again", kept,
-                       had_rows ? ", as is " : "", had_rows ? link->rows_name : "");
+                       had_rows ? ", as is " : "", had_rows ? link->operation_name : "");
 }
 
 static jostle_status reconnect(struct store_link *link, struct timeout *timeout) {
     const jostle_store_info before = link->info;
     jostle_status status = connect_with_retries(
         link, &(struct store_call){.request = &link->hello, .size_bytes = sizeof link->hello}, timeout);
-    if (status == JOSTLE_OK && !link->is_outdated) return check_for_losses(link, before.commit);
+    if (status == JOSTLE_OK && !link->has_schema_changed) return check_for_losses(link, before.commit);
     if (status == JOSTLE_OK) {
         disconnect(link);
-        status = fail_outdated();
+        status = fail_schema_changed();
     }
     link->info = before;
-    link->lost_rows = false;
-    if (status != JOSTLE_E_UNAVAILABLE && link->holds_rows) close_rows(link, JOSTLE_E_RESTARTED);
+    link->lost_operation = false;
+    if (status != JOSTLE_E_UNAVAILABLE && link->has_open_operation) close_operation(link, JOSTLE_E_RESTARTED);
     return status;
 }
 
 /* ---- Opening and closing */
 
 static void release(struct store_link *link) {
-    close_rows(link, JOSTLE_OK);
+    close_operation(link, JOSTLE_OK);
     disconnect(link);
     if (link->claims_fd >= 0) close(link->claims_fd);
     segment_release(&link->memory);
@@ -337,7 +338,7 @@ static jostle_status check_usable(const struct store_link *link) {
     if (getpid() != link->opener_pid)
         return client_fail(JOSTLE_E_INVALID,
                            "a forked child can only close its parent's handle; open another");
-    return link->is_outdated ? fail_outdated() : JOSTLE_OK;
+    return link->has_schema_changed ? fail_schema_changed() : JOSTLE_OK;
 }
 
 /* Discards the reply to a request that timed out earlier. Returns false if the daemon is still silent. */
@@ -414,7 +415,8 @@ static jostle_status send_end(struct store_link *link) {
         status = exchange(link, &call);
     else if (!link->has_claim)
         disconnect(link);
-    if (link->holds_rows || link->lost_rows) status = repeat_until_answered(link, &call, status, &was_sent);
+    if (link->has_open_operation || link->lost_operation)
+        status = repeat_until_answered(link, &call, status, &was_sent);
     link->is_end_in_doubt = link->is_silent && link->is_reply_pending;
     return link->is_end_in_doubt
                ? fail_with_prefix(JOSTLE_E_IN_DOUBT, "the region may yet commit; end it again to find out")
@@ -428,7 +430,7 @@ jostle_status store_link_end(struct store_link *link, uint32_t row_count) {
     status = send_end(link);
     if (status == JOSTLE_OK) link->info.ended_commit = link->reply.commit;
     if (status == JOSTLE_OK || status == JOSTLE_E_CONFLICT || status == JOSTLE_E_UNAVAILABLE)
-        close_rows(link, JOSTLE_OK);
+        close_operation(link, JOSTLE_OK);
     return status;
 }
 
@@ -438,7 +440,7 @@ jostle_status store_link_resolve_end(struct store_link *link) {
     if (status == JOSTLE_OK || link->is_end_in_doubt) return status;
     fail_with_prefix(JOSTLE_E_RESTARTED, "the end that was in doubt has committed nothing; begin again");
     if (link->socket >= 0) shut_down_and_wait(link->socket, CLOSE_TIMEOUT_NS);
-    close_rows(link, JOSTLE_E_RESTARTED);
+    close_operation(link, JOSTLE_E_RESTARTED);
     disconnect(link);
     return JOSTLE_E_RESTARTED;
 }
@@ -453,6 +455,7 @@ jostle_status store_link_keep_claim(struct store_link *link) {
     const int socket = connect_once(&link->path);
     if (socket < 0) return JOSTLE_OK;
     link->socket = socket;
+    /* This timeout has already expired, so there is only one attempt. */
     const jostle_status status = reconnect(link, &(struct timeout){.is_second_half = true});
     return status == JOSTLE_E_UNAVAILABLE ? JOSTLE_OK : status;
 }
@@ -461,9 +464,9 @@ jostle_status store_link_keep_claim(struct store_link *link) {
 void store_link_abandon(struct store_link *link) {
     const struct store_request request = {.type = MESSAGE_STORE_ABANDON};
     if (link->is_end_queued) link->is_end_in_doubt = false;
-    const bool is_held =
-        link->holds_rows && link->socket >= 0 && getpid() == link->opener_pid && !link->is_end_in_doubt;
-    close_rows(link, JOSTLE_OK);
+    const bool is_held = link->has_open_operation && link->socket >= 0 && getpid() == link->opener_pid &&
+                         !link->is_end_in_doubt;
+    close_operation(link, JOSTLE_OK);
     if (is_held && !link->is_reply_pending)
         (void)exchange(link, &(struct store_call){.request = &request, .size_bytes = sizeof request});
     if (is_held && link->is_reply_pending) disconnect(link);

@@ -20,8 +20,8 @@ struct store_link {
     struct store_reply reply; /* the latest */
     jostle_store_info info;
     jostle_component components[JOSTLE_MAX_COMPONENTS];
-    char error[sizeof(struct store_row){0}.error];
-    bool is_outdated; /* an operator has altered components that the game has already seen */
+    char error[sizeof(struct store_status){0}.error];
+    bool has_schema_changed; /* an operator has altered components that the game has already seen */
     struct segment memory;
 
     bool is_silent;         /* the last wait timed out without any message from the daemon */
@@ -30,10 +30,10 @@ struct store_link {
     bool is_end_queued;     /* that end has not been sent yet, because an earlier reply is pending */
     uint32_t end_row_count; /* the argument of that end */
 
-    /* "The rows" are whatever is using the shared memory: a region, export, import, backup or restore. */
-    bool holds_rows;
-    const char *rows_name;      /* which of those it is or last was, for messages */
-    bool lost_rows;             /* they were lost with the connection, and the next call must report that */
+    /* The operation is whatever is using the shared memory: a region, export, import, backup or restore. */
+    bool has_open_operation;
+    const char *operation_name; /* which of those it is or last was, for messages */
+    bool lost_operation;        /* they were lost with the connection, and the next call must report that */
     jostle_status close_reason; /* why they were last closed; JOSTLE_OK if the game asked for it */
 
     /* A claim is a lock on the region's chunks. It survives a restart of the daemon for as long as this
@@ -78,7 +78,7 @@ jostle_status store_link_offer_memory(struct store_link *link, uint64_t size_byt
 /* Begins a region. Fills in the request's thread and token. */
 jostle_status store_link_begin(struct store_link *link, const struct store_begin *request);
 
-/* Ends the region. holds_rows is still set afterwards if the region has stayed open. */
+/* Ends the region. has_open_operation is still set afterwards if the region has stayed open. */
 jostle_status store_link_end(struct store_link *link, uint32_t row_count);
 
 /* If an end is in doubt, finds out its outcome and closes its region. */
@@ -87,5 +87,5 @@ jostle_status store_link_resolve_end(struct store_link *link);
 /* If the daemon has gone and its successor is listening, moves the claim to the successor. */
 jostle_status store_link_keep_claim(struct store_link *link);
 
-/* Gives up the rows. This never reconnects, since a daemon that has gone no longer has them. */
+/* Abandons the operation. This never reconnects, since a daemon that has gone no longer has it. */
 void store_link_abandon(struct store_link *link);

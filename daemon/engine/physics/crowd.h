@@ -119,31 +119,31 @@ struct height_extent {
 /* The bits of a slot's status. The lowest seven are its JOSTLE_RESULT_* flags. */
 enum {
     STATUS_RESULT_FLAGS = 0x7f,
-    STATUS_SLOW = 1 << 8,            /* its pairs were classified assuming that it stays under SLOW_STEP */
-    STATUS_MARGIN_OVERFLOW = 1 << 9, /* it has outrun its predicted travel, or is no longer slow */
-    STATUS_AT_WALL = 1 << 7,         /* its contact cache has a wall */
-    STATUS_ON_FLOOR = 1 << 10,       /* on the flat floor plane; set only by the last substep */
-    STATUS_ON_GROUND = 1 << 11,      /* standing on a level or an obstacle */
-    STATUS_NEAR_GEOMETRY = 1 << 12,  /* its contact cache is in use */
-    STATUS_OVERLAPS = 1 << 13,       /* it may be embedded in geometry */
-    STATUS_ON_SURFACE = 1 << 14,     /* the SIMD path computes its height on a heightfield or mesh */
-    STATUS_FOLLOWS_GROUND = 1 << 15, /* its height follows the ground; see character/move_simd.h */
-    STATUS_WALKER = 1 << 16,         /* it is not kinematic or flying, and its gravity is not upward */
-    STATUS_RESTING = 1 << 17,        /* a walker that has kept its height, so both versions hold it */
-    STATUS_MOVING_GROUND = 1 << 18,  /* its contact cache holds the velocity of the ground */
-    STATUS_CONTACTS_SHIFT = 19,      /* the last substep stores the contact count from this bit up */
+    STATUS_SLOW = 1 << 8,              /* its pairs were classified assuming that it stays under SLOW_STEP */
+    STATUS_MARGIN_OVERFLOW = 1 << 9,   /* it has outrun its predicted travel, or is no longer slow */
+    STATUS_AT_WALL = 1 << 7,           /* its contact cache has a wall */
+    STATUS_ON_FLOOR = 1 << 10,         /* on the flat floor plane; set only by the last substep */
+    STATUS_ON_GROUND = 1 << 11,        /* standing on a level or an obstacle */
+    STATUS_NEAR_GEOMETRY = 1 << 12,    /* its contact cache is in use */
+    STATUS_OVERLAPS = 1 << 13,         /* it may be embedded in geometry */
+    STATUS_SAMPLES_GROUND = 1 << 14,   /* the SIMD path computes its height on a heightfield or mesh */
+    STATUS_FOLLOWS_GROUND = 1 << 15,   /* its height follows the ground; see character/move_simd.h */
+    STATUS_WALKER = 1 << 16,           /* it is not kinematic or flying, and its gravity is not upward */
+    STATUS_HEIGHT_UNCHANGED = 1 << 17, /* a walker that has kept its height, so both versions hold it */
+    STATUS_MOVING_GROUND = 1 << 18,    /* its contact cache holds the velocity of the ground */
+    STATUS_CONTACTS_SHIFT = 19,        /* the last substep stores the contact count from this bit up */
 };
 
 /* The state of a group of slots that their neighbours never read. */
 struct state_group {
     alignas(64) float moved[3][GROUP_SLOTS]; /* displacement since the start of the frame */
-    float pushed[GROUP_SLOTS]; /* sum of the substeps' contact loads, for the reported pressure */
+    float summed_load[GROUP_SLOTS]; /* sum of the substeps' contact loads, for the reported pressure */
     uint32_t status[GROUP_SLOTS];
     float desired[3][GROUP_SLOTS]; /* desired velocity */
     float steering[GROUP_SLOTS];   /* the largest velocity change from steering in one substep */
     float floor[GROUP_SLOTS];      /* height of the floor, relative to the feet at the start */
     float travel[GROUP_SLOTS];     /* the displacement that the present reach allows */
-    float mass_ratio[GROUP_SLOTS]; /* radius_mass.mass divided by the agent's true mass */
+    float mass_scale[GROUP_SLOTS]; /* radius_mass.mass divided by the agent's true mass */
     float mean_depth[GROUP_SLOTS]; /* mean penetration depth of its contacts in the last substep */
 };
 
@@ -179,11 +179,11 @@ struct batch {
     uint32_t tier, neighbour_limit;
     uint32_t spill_slot; /* the lists of blocks from this slot on are in spilled_pairs */
     uint32_t *pairs, *spilled_pairs;
-    const uint32_t *pairs_end; /* used only for prefetching, as is the next field */
-    uint32_t row_slots;        /* the approximate distance in slots to the next row of cells */
+    const uint32_t *pairs_end;   /* used only for prefetching, as is the next field */
+    uint32_t slots_per_grid_row; /* the approximate distance in slots to the next row of cells */
     float *pair_states, *spilled_pair_states;
     uint32_t listed_count;
-    uint32_t sliced_pass, slots_done; /* where to resume after yielding; see batch_resume */
+    uint32_t resumed_pass, slots_done; /* where to resume after yielding; see batch_resume */
     bool has_margin_overflow;
     atomic_bool stale; /* its pair lists must be rebuilt */
     /* Like broadphase.extra_reaches, but for the whole batch. An agent that overflows its margin raises this
@@ -281,7 +281,7 @@ struct query_state {
 struct event_state {
     struct events *work; /* PASS_SUBSTEP accumulates contacts in it, and PASS_EVENTS sorts them */
     /* PASS_SUBSTEP, for even and odd substeps: the fraction of each slot's pushes that became velocity. */
-    float *applied_shares[2];
+    float *velocity_fractions[2];
     uint32_t count; /* PASS_EVENTS sets these two */
     bool truncated;
 };
@@ -333,12 +333,12 @@ static inline void crowd_fail(struct crowd *crowd, const struct error *error) {
 }
 
 /* A task yields after this many tests against geometry, to bound its latency. Yielding changes no result. */
-enum { SLICE_WORK = 32768 };
+enum { YIELD_WORK = 32768 };
 
 /* Returns the slot at which a batch's task resumes. `pass` is 1 in PASS_LOAD, and then 2 + substep. */
 static inline uint32_t batch_resume(struct batch *batch, uint32_t pass) {
-    if (batch->sliced_pass != pass) batch->slots_done = 0;
-    batch->sliced_pass = pass;
+    if (batch->resumed_pass != pass) batch->slots_done = 0;
+    batch->resumed_pass = pass;
     return batch->first_slot + batch->slots_done;
 }
 
@@ -354,7 +354,7 @@ static inline bool is_minority_tier(const struct crowd *crowd, const struct batc
 }
 
 /* A band's task yields after visiting this many sort entries. */
-enum { BAND_SLICE_WORK = 65536 };
+enum { BAND_YIELD_WORK = 65536 };
 
 static inline void bands_begin(struct crowd *crowd) {
     memset(crowd->input.bands, 0, crowd->input.partition.band_count * sizeof *crowd->input.bands);
@@ -391,7 +391,7 @@ static inline uint32_t chunk_end(const struct crowd *crowd, uint32_t chunk) {
 }
 
 static inline float agent_mass(const struct crowd *crowd, uint32_t slot) {
-    return crowd->slots.radius_mass[slot].mass / *STATE(crowd, slot, mass_ratio);
+    return crowd->slots.radius_mass[slot].mass / *STATE(crowd, slot, mass_scale);
 }
 
 static inline void start_position(const struct crowd *crowd, uint32_t slot, double feet[3]) {

@@ -119,7 +119,7 @@ void ids_check_band(struct crowd *crowd, uint32_t band) {
                                    extent.count * CELLS_PER_ID};
     if (progress.chunk == 0) memset(table.cells, 0, table.size * sizeof *table.cells);
 
-    for (uint32_t work = 0; progress.chunk < partition->chunk_count && work < BAND_SLICE_WORK;) {
+    for (uint32_t work = 0; progress.chunk < partition->chunk_count && work < BAND_YIELD_WORK;) {
         const struct entry_run run = partition_run(partition, progress.chunk++, band);
         work += (uint32_t)(run.end - run.begin);
         for (const struct sort_entry *entry = run.begin; entry < run.end; entry++) {

@@ -147,7 +147,7 @@ INLINE void load_profile_row(const struct crowd *crowd, const void *first_row, w
 }
 
 struct motion_params {
-    lanes max_speed, fall_speed, air_control, restitution;
+    lanes max_speed, gravity_per_substep, air_control, restitution;
 };
 
 /* Applies the kinematic and flying flags to the profile, unless `walkers` says that no lane has either. */
@@ -158,7 +158,7 @@ INLINE struct motion_params load_motion_params(const struct crowd *crowd, words 
     return (struct motion_params){
         .max_speed = lanes_select(words_lack(traits, TRAIT_KINEMATIC), row[0],
                                   lanes_splat(2.0f * crowd->params.top_speed)),
-        .fall_speed = lanes_where(words_lack(traits, TRAIT_KINEMATIC | TRAIT_FLYING), row[1]),
+        .gravity_per_substep = lanes_where(words_lack(traits, TRAIT_KINEMATIC | TRAIT_FLYING), row[1]),
         .air_control = row[2],
         .restitution = row[3],
     };
@@ -224,5 +224,5 @@ INLINE lanes contact_margin(const struct step_params *params, lanes radius) {
 
 /* Returns the reach in coarse units, padded for rounding. */
 INLINE lanes reach_of(const struct step_params *params, lanes radius, lanes travel) {
-    return (radius + travel + params->touch_distance) * (params->per_coarse * 1.001f) + REACH_PADDING;
+    return (radius + travel + params->touch_distance) * (params->coarse_per_unit * 1.001f) + REACH_PADDING;
 }

@@ -18,14 +18,14 @@
 
 /* These limit how much of a push becomes velocity, so that overlapping agents do not explode apart. Contacts
  * may always cancel closing speed, steering and gravity. On top of that they may accelerate an agent by
- * RELEASE_ACCELERATION + JAM_SHARE * (the pushes that cancel out), up to JAM_ACCELERATION, which lets a jam
- * carry its load. This "release" fades to zero as the depth nears DEEP_OVERLAP, and as an agent with several
- * contacts nears RELEASE_SPEED. The rest of the push corrects only the position, at up to
+ * REBOUND_ACCELERATION + JAM_SHARE * (the pushes that cancel out), up to JAM_ACCELERATION, which lets a jam
+ * carry its load. This "rebound" fades to zero as the depth nears DEEP_OVERLAP, and as an agent with several
+ * contacts nears REBOUND_SPEED. The rest of the push corrects only the position, at up to
  * SEPARATION_SPEED. */
-#define RELEASE_ACCELERATION 20.0f
+#define REBOUND_ACCELERATION 20.0f
 #define JAM_ACCELERATION 120.0f
 #define JAM_SHARE 0.25f
-#define RELEASE_SPEED 3.0f
+#define REBOUND_SPEED 3.0f
 #define DEEP_OVERLAP 0.6f /* as a fraction of the agent's radius */
 #define SEPARATION_SPEED 1.2f
 
@@ -78,7 +78,8 @@
 #define MAX_FOLLOWED_TANGENT 3.0f  /* steeper ground is handled like a step */
 #define MIN_FOLLOWED_COSINE 0.316f /* the cosine of the same slope */
 #define MAX_STEP_SHARE 0.45f       /* caps the step height, as a fraction of the agent's height */
-#define FLUSH_SHARE 0.1f   /* surfaces within this fraction of the touch distance in height are flush */
+#define COPLANAR_TOUCH_DISTANCES \
+    0.1f                   /* surfaces within this fraction of the touch distance in height are flush */
 #define TINY_LENGTH 1e-18f /* replaces 0 as a divisor */
 #define KINEMATIC_MASS 1e34f
 #define NO_FLOOR (-1e30f)
@@ -109,10 +110,10 @@ struct step_params {
     uint32_t y_axis, z_axis; /* the indices of the game's axes that are the solver's y and z (up) */
     bool has_floor;
     float metre, dt, h, per_h;
-    float fixed_unit, per_fixed, per_coarse;
+    float fixed_unit, per_fixed, coarse_per_unit;
     float push_unit, per_push_unit;
     float touch_distance, bounce_speed, takeoff_speed, depenetration_speed, top_speed;
-    float release_step, jam_step, per_release_speed, separation_step, contact_steering_speed;
+    float rebound_step, jam_step, per_rebound_speed, separation_step, contact_steering_speed;
     float compression_rate, slide_rate;
     float pressure_scale; /* converts the frame's summed pushes to a mean acceleration */
 };
@@ -120,7 +121,7 @@ struct step_params {
 /* A validated profile, arranged in rows of four words for SIMD loads. */
 struct profile_params {
     struct {
-        float max_speed, fall_speed /* gravity * h */, air_control, restitution;
+        float max_speed, gravity_per_substep /* gravity * h */, air_control, restitution;
     } motion;
     struct {
         float friction, ally_softness, slope_cosine;

@@ -76,8 +76,8 @@ INLINE struct initial_motion initial_motion_of(const struct crowd *crowd, const 
 
     const lanes substeps = lanes_splat((float)params->substeps);
     const lanes steered =
-        lanes_min(motion.steering * substeps, lanes_positive(length3(motion.desired) - motion.speed));
-    const lanes fastest = motion.speed + steered + lanes_abs(motion_params.fall_speed) * substeps;
+        lanes_min(motion.steering * substeps, lanes_max_zero(length3(motion.desired) - motion.speed));
+    const lanes fastest = motion.speed + steered + lanes_abs(motion_params.gravity_per_substep) * substeps;
     motion.travel =
         lanes_min(fastest, motion_params.max_speed) * params->dt + contact_margin(params, in->radius);
     return motion;
@@ -107,7 +107,7 @@ INLINE uint32_t stage_agent(const struct validate_context *context, uint32_t ind
     const struct step_params *params = &context->params;
     memcpy(&staged->agent, &context->agents[index], sizeof staged->agent);
     memcpy(&staged->handoff, &context->handoffs[index], sizeof staged->handoff);
-    pin_copies();
+    compiler_barrier();
     if (RARELY(is_ghost(staged))) {
         freeze_ghost(staged);
         if (!atomic_load_explicit(&crowd->flags.has_ghosts, memory_order_relaxed))
@@ -244,7 +244,7 @@ static double snap_to_floor(const struct crowd *crowd, const jostle_agent *agent
     const struct profile_params *profile = &crowd->profiles[agent->profile];
     if (agent->flags & JOSTLE_AGENT_KINEMATIC) return z;
     const bool follows = (agent->carry & CARRY_ON_FLOOR) && !(agent->flags & JOSTLE_AGENT_FLYING) &&
-                         rising <= 0.0f && profile->motion.fall_speed > 0.0f;
+                         rising <= 0.0f && profile->motion.gravity_per_substep > 0.0f;
     return z < floor || (follows && z - floor <= (double)profile->body.step_height) ? floor : z;
 }
 
@@ -291,7 +291,7 @@ INLINE void find_positions(const struct crowd *crowd, uint32_t slot, const uint3
 }
 
 INLINE words to_coarse_lanes(const struct step_params *params, lanes length) {
-    return lanes_truncate(length * params->per_coarse);
+    return lanes_truncate(length * params->coarse_per_unit);
 }
 
 /* Stores the height bounds, layers and masks with which the broad phase filters and classifies pairs. */
@@ -349,10 +349,10 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
         .y = words_load(positions.fixed[1]),
         .z = words_load(positions.fixed[2]) + lanes_truncate(in.radius * params->per_fixed),
         .velocity = motion.velocity,
-        .radius = in.radius *
-                  (1.0f - words_to_lanes(dynamic & (in.carry >> CARRY_COMPRESSION_SHIFT)) * COMPRESSION_STEP),
+        .radius = in.radius * (1.0f - words_int_to_float(dynamic & (in.carry >> CARRY_COMPRESSION_SHIFT)) *
+                                          COMPRESSION_STEP),
         .mass = lanes_select(dynamic, in.mass * body.push_resistance, lanes_splat(KINEMATIC_MASS)),
-        .spine = lanes_positive(in.height - 2.0f * in.radius),
+        .spine = lanes_max_zero(in.height - 2.0f * in.radius),
     };
     store_planar(&crowd->slots, slot, 0, &bodies);
     store_vertical(&crowd->slots, slot, 0, &bodies);
@@ -365,8 +365,9 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     rows_store2(&crowd->slots.spine_traits[slot], (lanes[2]){bodies.spine, words_as_lanes(traits)});
 
     const words simple = has_simple_profile & is_slow(params, motion.speed, bodies.radius);
-    const words walks = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING) &
-                        ~lanes_under(load_motion_params(crowd, motion.traits, true).fall_speed, 0.0f);
+    const words walks =
+        words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING) &
+        ~lanes_under(load_motion_params(crowd, motion.traits, true).gravity_per_substep, 0.0f);
     const words rests = walks & lanes_equal(motion.velocity.z, lanes_zero()) &
                         lanes_equal(lanes_load(positions.floor), lanes_zero());
     const words lower = words_load(positions.coarse[2]) + to_coarse_lanes(params, in.radius);
@@ -375,13 +376,13 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
 
     store3(STATE3(crowd, slot, moved), zero3());
     store3(STATE3(crowd, slot, desired), motion.desired);
-    lanes_store(STATE(crowd, slot, pushed), lanes_zero());
+    lanes_store(STATE(crowd, slot, summed_load), lanes_zero());
     words_store(STATE(crowd, slot, status),
-                (simple & STATUS_SLOW) | (walks & STATUS_WALKER) | (rests & STATUS_RESTING));
+                (simple & STATUS_SLOW) | (walks & STATUS_WALKER) | (rests & STATUS_HEIGHT_UNCHANGED));
     lanes_store(STATE(crowd, slot, steering), motion.steering);
     lanes_store(STATE(crowd, slot, floor), lanes_load(positions.floor));
     lanes_store(STATE(crowd, slot, travel), motion.travel);
-    lanes_store(STATE(crowd, slot, mass_ratio), lanes_at_most(bodies.mass / in.mass, 1e38f));
+    lanes_store(STATE(crowd, slot, mass_scale), lanes_at_most(bodies.mass / in.mass, 1e38f));
 }
 
 void LANES_NAME(load_batch)(struct crowd *crowd, uint32_t task) {

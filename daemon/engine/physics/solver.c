@@ -89,7 +89,7 @@ static void run_validate(struct crowd *crowd, uint32_t task) {
 
 /* A task that resumes after yielding has already loaded its slots. */
 static void run_load(struct crowd *crowd, uint32_t task) {
-    if (crowd->batches[task].sliced_pass == 0) crowd->kernels->load_batch(crowd, task);
+    if (crowd->batches[task].resumed_pass == 0) crowd->kernels->load_batch(crowd, task);
     if (crowd->has.geometry) crowd->kernels->find_initial_contacts(crowd, task);
 }
 
@@ -210,7 +210,7 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
         const jostle_profile profile = crowd->frame.counts.profiles > 0
                                            ? crowd->frame.profiles[i]
                                            : jostle_default_profile(settings->units_per_metre);
-        pin_copies();
+        compiler_barrier();
         if (!check_profile(&profile, i, settings->units_per_metre, error)) return false;
         crowd->profiles[i] = params_for_profile(settings, &crowd->params, &profile);
         crowd->has.events |= (profile.flags & JOSTLE_PROFILE_EVENTS) != 0;

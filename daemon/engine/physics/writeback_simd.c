@@ -29,7 +29,7 @@ INLINE void to_game_axes(const struct step_params *params, lanes3 vector, lanes 
 /* Packs the state for the next frame. The compression relaxes toward its target; see COMPRESSION_SHARE. */
 INLINE words next_carry(const struct crowd *crowd, uint32_t slot, const struct bodies *own, words carry,
                         words status) {
-    const lanes compression = words_to_lanes(carry >> CARRY_COMPRESSION_SHIFT);
+    const lanes compression = words_int_to_float(carry >> CARRY_COMPRESSION_SHIFT);
     const lanes wanted = lanes_at_most(lanes_load(STATE(crowd, slot, mean_depth)) *
                                            (0.5f * COMPRESSION_SHARE / COMPRESSION_STEP) / own->radius,
                                        (float)MAX_COMPRESSION);
@@ -60,7 +60,8 @@ INLINE struct ground find_ground(const struct crowd *crowd, uint32_t slot) {
     const words status = load_status(crowd, slot);
     lanes3 normal = flat_ground(status).normal;
     const words on_geometry = words_have(status, STATUS_ON_GROUND | JOSTLE_RESULT_ON_STEEP);
-    const words on_heightfield = words_have(status, STATUS_ON_SURFACE) & is_heightfield_surface(crowd, slot);
+    const words on_heightfield =
+        words_have(status, STATUS_SAMPLES_GROUND) & is_heightfield_surface(crowd, slot);
     if (mask_any(on_geometry & ~on_heightfield))
         normal = select3(on_geometry, load3(GROUND(crowd, slot, normal[0])), normal);
     if (mask_any(on_heightfield)) {
@@ -96,7 +97,7 @@ INLINE void build_results(const struct crowd *crowd, uint32_t slot, const struct
     to_game_axes(params, ground.normal, normal);
     find_final_feet(crowd, slot, block->feet);
 
-    const lanes pressure = lanes_load(STATE(crowd, slot, pushed)) * params->pressure_scale * mass;
+    const lanes pressure = lanes_load(STATE(crowd, slot, summed_load)) * params->pressure_scale * mass;
     rows_store2(block->velocity_xy, velocity);
     rows_store4(block->velocity_z_normal, (lanes[4]){velocity[2], normal[0], normal[1], normal[2]});
     rows_store4(block->tail,

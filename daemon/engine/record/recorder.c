@@ -68,8 +68,8 @@ static bool write_block(void *context, const void *bytes, size_t size_bytes) {
 
 static size_t compress(void *context, void *to, size_t capacity_bytes, const void *from, size_t size_bytes) {
     const struct recorder *recorder = context;
-    return recorder->setup.compress(recorder->setup.context, recorder->is_hurried, to, capacity_bytes, from,
-                                    size_bytes);
+    return recorder->setup.compress(recorder->setup.context, recorder->prefers_speed, to, capacity_bytes,
+                                    from, size_bytes);
 }
 
 /* ---- Writing. These return false with errno, or with a shortage. */
@@ -99,7 +99,7 @@ static bool write_frame(struct recorder *recorder, const struct frame_copy *copy
     if (frame.head.flags & FRAME_HAS_LEVEL && !write_level(recorder, copy->level)) return false;
     /* If the world is solving for more than half of the time, the recorder competes with it for the
      * processor. */
-    recorder->is_hurried = frame.head.unix_ns - recorder->last_frame_ns < 2 * frame.head.solve_ns;
+    recorder->prefers_speed = frame.head.unix_ns - recorder->last_frame_ns < 2 * frame.head.solve_ns;
     recorder->last_frame_ns = frame.head.unix_ns;
     if (!encoder_write_frame(&recorder->encoder, &frame)) return false;
     recorder->frame_count++;

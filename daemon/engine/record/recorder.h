@@ -20,8 +20,8 @@ struct recorder_setup {
     bool is_results_only, is_live;
     uint32_t max_frames; /* 0: no limit */
     size_t queue_bytes;  /* 0: the default */
-    /* May be NULL. As in struct recording_sink, but it should prefer speed to size if `is_hurried`. */
-    size_t (*compress)(void *context, bool is_hurried, void *to, size_t capacity_bytes, const void *from,
+    /* May be NULL. As in struct recording_sink, but it should prefer speed to size if `prefers_speed`. */
+    size_t (*compress)(void *context, bool prefers_speed, void *to, size_t capacity_bytes, const void *from,
                        size_t size_bytes);
     void (*notify)(void *context, enum recorder_event event);
     void *context;
@@ -35,7 +35,7 @@ struct recorder {
     struct encoder encoder;
     uint64_t frame_count, lost_count;
     uint64_t last_frame_ns;
-    bool is_hurried;
+    bool prefers_speed;
     uint64_t credit_bytes; /* how much may be written before the free space is measured again */
     const char *shortage;  /* NULL, or the lack of space that has stopped the recording */
 };

@@ -45,10 +45,10 @@ bool schema_equals(const struct schema *a, const struct schema *b);
 
 enum {
     /* An import has committed, and the rows of the staging tables override those of the main tables. */
-    HEADER_HAS_IMPORT_ROWS = 1 << 0,
+    HEADER_HAS_COMMITTED_IMPORT = 1 << 0,
     /* The store was created for an import that has not committed, and is deleted if that import fails. */
     HEADER_IS_TENTATIVE = 1 << 1,
-    HEADER_FLAGS = HEADER_HAS_IMPORT_ROWS | HEADER_IS_TENTATIVE
+    HEADER_FLAGS = HEADER_HAS_COMMITTED_IMPORT | HEADER_IS_TENTATIVE
 };
 
 struct store_header {

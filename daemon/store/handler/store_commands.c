@@ -202,7 +202,7 @@ static bool on_list(struct store_handler *handler) {
         store_list_all(handler->registry, &handler->handle, &handler->shared_names, &rows, &handler->error);
     for (size_t i = 0; listed && i < rows.count; i++) {
         const struct store_entry_message message = {.type = MESSAGE_STORE_ENTRY,
-                                                    .row = ((const struct store_row *)rows.items)[i]};
+                                                    .row = ((const struct store_status *)rows.items)[i]};
         handler_send(handler, &message, sizeof message);
     }
     array_free(&rows);
@@ -336,7 +336,7 @@ static bool check_saved(struct store_handler *handler, const struct store_header
     struct store_header current;
     struct store_stats stats;
     store_describe(handle, &current, &stats);
-    const struct store_row *row = &stats.row;
+    const struct store_status *row = &stats.row;
     if (row->flags & JOSTLE_STORE_INCOMPLETE)
         return error_set_status(&handler->error, JOSTLE_E_STORAGE, "%s", row->error);
     return row->saved_commit >= header->commit || !row->error[0] ||

@@ -59,8 +59,8 @@ struct store_db {
     sqlite3_file *main_file;
     sqlite3_stmt *statements[STATEMENT_COUNT]; /* each is prepared on first use */
     uint32_t format;                           /* as of db_identify, or of this connection's last commit */
-    uint64_t read_commit; /* the store's commit number, as the open transaction sees it */
-    bool has_import_rows; /* HEADER_HAS_IMPORT_ROWS, as the open transaction sees it */
+    uint64_t read_commit;      /* the store's commit number, as the open transaction sees it */
+    bool has_committed_import; /* HEADER_HAS_COMMITTED_IMPORT, as the open transaction sees it */
     int log_pages;
     int pages_at_last_wait; /* the log's length when a checkpoint last waited for readers */
     char path[PATH_MAX];

@@ -40,7 +40,7 @@ static bool load_transaction_state(struct store_db *db, struct error *error) {
     struct store_header header = {0};
     if (!read_header(db, header_decode_without_schema, &header, error)) return false;
     db->read_commit = header.commit;
-    db->has_import_rows = header.flags & HEADER_HAS_IMPORT_ROWS;
+    db->has_committed_import = header.flags & HEADER_HAS_COMMITTED_IMPORT;
     return true;
 }
 
@@ -67,7 +67,7 @@ static bool try_read_chunk(struct store_db *db, const struct store_header *heade
                            struct stored_chunk *chunk, struct error *error) {
     sqlite3_stmt *row = NULL;
     *chunk = (struct stored_chunk){0};
-    if (db->has_import_rows && !sql_query(db, READ_STAGED_CHUNK, &key, &row, error)) return false;
+    if (db->has_committed_import && !sql_query(db, READ_STAGED_CHUNK, &key, &row, error)) return false;
     if (!row && !sql_query(db, READ_CHUNK, &key, &row, error)) return false;
     if (!row) return true;
     chunk->version = sql_number(row, 0);
@@ -103,7 +103,7 @@ static bool query_number(struct store_db *db, enum statement which, const uint64
 bool db_next_key(struct store_db *db, uint64_t min_key, uint64_t *key, struct error *error) {
     uint64_t staged_key = 0;
     if (!query_number(db, NEXT_KEY, &min_key, key, error) ||
-        (db->has_import_rows && !query_number(db, NEXT_STAGED_KEY, &min_key, &staged_key, error)))
+        (db->has_committed_import && !query_number(db, NEXT_STAGED_KEY, &min_key, &staged_key, error)))
         return false;
     if (staged_key != 0 && (*key == 0 || staged_key < *key)) *key = staged_key;
     return *key == 0 || (*key >= min_key && *key >> 2 * CELL_BITS == 0) ||
@@ -113,7 +113,7 @@ bool db_next_key(struct store_db *db, uint64_t min_key, uint64_t *key, struct er
 bool db_find_id(struct store_db *db, uint64_t id, uint64_t *key, struct error *error) {
     *key = 0;
     if (!ensure_reading(db, error) ||
-        (db->has_import_rows && !query_number(db, FIND_STAGED_ID, &id, key, error)))
+        (db->has_committed_import && !query_number(db, FIND_STAGED_ID, &id, key, error)))
         return false;
     return *key != 0 || query_number(db, FIND_ID, &id, key, error);
 }
@@ -163,9 +163,9 @@ bool db_read_pairs(struct store_db *db, enum dump_table table, struct pairs *pai
         return true;
     }
     if (!ensure_reading(db, error)) return false;
-    const enum statement which = table == DUMP_EPOCHS  ? EPOCHS_FROM
-                                 : db->has_import_rows ? MERGED_IDS_FROM
-                                                       : IDS_FROM;
+    const enum statement which = table == DUMP_EPOCHS       ? EPOCHS_FROM
+                                 : db->has_committed_import ? MERGED_IDS_FROM
+                                                            : IDS_FROM;
     for (int attempts = 0; !try_pairs(db, which, start, pairs, error);)
         if (!db_should_retry_read(db, error, &attempts)) return false;
     return true;
@@ -224,7 +224,7 @@ static bool write_chunk(struct store_db *db, enum statement which, uint64_t key,
 
 /* The staged row of a committed import would hide a newer row in the main table. */
 static bool unstage(struct store_db *db, enum statement which, uint64_t key, struct error *error) {
-    return !db->has_import_rows || sql_run(db, which, (const uint64_t[]){key, key}, 2, error);
+    return !db->has_committed_import || sql_run(db, which, (const uint64_t[]){key, key}, 2, error);
 }
 
 bool db_write_chunk(struct store_db *db, uint64_t key, uint64_t version, const unsigned char *bytes,
@@ -288,7 +288,7 @@ static bool choose_drain_span(struct store_db *db, enum statement sizes, uint64_
 }
 
 bool db_drain_staged_rows(struct store_db *db, uint64_t *size_bytes, struct error *error) {
-    const bool merges = db->has_import_rows;
+    const bool merges = db->has_committed_import;
     uint64_t span[2] = {0};
     if (!choose_drain_span(db, STAGED_CHUNK_SIZES, span, size_bytes, error)) return false;
     if (*size_bytes > 0)

@@ -47,7 +47,8 @@ bool db_measure(struct store_db *db, uint64_t *size_bytes, uint64_t *free_bytes,
 /* Call this once on the connection that will write. It selects WAL mode, in which readers never block it. */
 bool db_prepare_for_writing(struct store_db *db, struct error *error);
 
-/* Begins a write transaction and sets the file's stamp. This also migrates a file of format 1. */
+/* Begins a write transaction and sets the file's stamp, a transaction counter that matches the file to its
+ * log. This also migrates a file of format 1. */
 bool db_begin_write(struct store_db *db, uint32_t stamp, struct error *error);
 
 /* Writing a chunk of no bytes deletes the chunk, and writing the key 0 deletes the id. */
@@ -63,7 +64,7 @@ bool db_write_header(struct store_db *db, const struct store_header *header, str
 bool db_commit(struct store_db *db, bool *may_be_logged, struct error *error);
 
 /* ---- The staging tables, in which an import stages its rows. Readers ignore these rows until the header has
- * HEADER_HAS_IMPORT_ROWS. */
+ * HEADER_HAS_COMMITTED_IMPORT. */
 
 /* A staged chunk of no bytes means that the import empties the chunk. */
 bool db_stage_chunk(struct store_db *db, uint64_t key, uint64_t version, const unsigned char *bytes,

@@ -294,8 +294,8 @@ bool writer_check_not_replaced(const struct writer *writer, struct error *error)
 static bool update_control_file(struct writer *writer, struct error *error) {
     writer->control.oldest_stamp = writer->oldest_stamp;
     writer->control.newest_stamp = writer->committed_stamp;
-    writer->is_recorded = control_write(writer->path.text, &writer->control, error);
-    return writer->is_recorded;
+    writer->is_control_file_current = control_write(writer->path.text, &writer->control, error);
+    return writer->is_control_file_current;
 }
 
 /* Every file of format 1 has the stamp 0, so its first real stamp is random. The stamp of a failed
@@ -313,7 +313,7 @@ static bool try_transaction(struct writer *writer, transaction_body *write, void
     else
         db_rollback(writer->db);
     writer->is_in_doubt = !is_committed && (writer->is_in_doubt || may_be_logged);
-    writer->is_recorded &= !is_committed;
+    writer->is_control_file_current &= !is_committed;
     writer->needs_checkpoint = true;
     return is_committed;
 }
@@ -322,10 +322,11 @@ static bool try_transaction(struct writer *writer, transaction_body *write, void
  * frames then fail their checksums, each of which covers all earlier frames. */
 bool writer_make_durable(struct writer *writer, struct error *error) {
     if (!writer_check_not_replaced(writer, error)) return false;
-    if (!writer->is_flushed)
-        writer->is_flushed = db_sync(writer->db, error) && path_sync_directory(writer->path.text, error);
-    return writer->is_flushed && (!writer->is_in_doubt || try_transaction(writer, NULL, NULL, error)) &&
-           (writer->is_recorded || update_control_file(writer, error));
+    if (!writer->are_files_synced)
+        writer->are_files_synced =
+            db_sync(writer->db, error) && path_sync_directory(writer->path.text, error);
+    return writer->are_files_synced && (!writer->is_in_doubt || try_transaction(writer, NULL, NULL, error)) &&
+           (writer->is_control_file_current || update_control_file(writer, error));
 }
 
 /* Damage is believed only when it is seen twice, because SQLite reports some failed reads as corruption. */
@@ -344,7 +345,7 @@ enum write_result writer_run(struct writer *writer, transaction_body *write, voi
 }
 
 static bool is_durable(const struct writer *writer) {
-    return writer->is_flushed && writer->is_recorded && !writer->is_in_doubt;
+    return writer->are_files_synced && writer->is_control_file_current && !writer->is_in_doubt;
 }
 
 /* A checkpoint is recorded before the log is truncated or reused, which would otherwise look like a loss. A

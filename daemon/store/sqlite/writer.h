@@ -43,10 +43,10 @@ struct writer {
     _Atomic uint32_t newest_stamp; /* the last that any transaction has used, even a failed one */
     uint32_t committed_stamp;      /* that of the last successful transaction */
     ino_t inode, log_inode;
-    bool had_log;             /* before the store was opened */
-    bool is_flushed;          /* what the files held at opening has been synced */
-    bool is_recorded;         /* the control file is up to date */
-    _Atomic bool is_in_doubt; /* the log may hold a transaction that was reported as failed */
+    bool had_log;                 /* before the store was opened */
+    bool are_files_synced;        /* what the files held at opening has been synced */
+    bool is_control_file_current; /* the control file is up to date */
+    _Atomic bool is_in_doubt;     /* the log may hold a transaction that was reported as failed */
     bool needs_checkpoint;
 };
 

@@ -49,8 +49,8 @@ struct restore {
     struct path temp_path;
     _Atomic uint64_t disk_usage_bytes; /* charged to the caller's disk quota */
     struct store_db *db;               /* NULL after restore_finish */
-    uint32_t stamp;
-    uint32_t owner; /* of the new file; UNKNOWN_OWNER keeps the backup's owner */
+    uint32_t stamp;                    /* the new file's first transaction number */
+    uint32_t owner;                    /* of the new file; UNKNOWN_OWNER keeps the backup's owner */
     bool has_header;
     struct store_header header;
     struct integrity_check integrity;

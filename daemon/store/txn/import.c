@@ -5,8 +5,8 @@
  *    locked, and each row is combined with its entity.
  * 3. Staging. Every affected chunk is written whole to the file's staging tables, in short transactions
  *    between the saves of other commits. A chunk is staged again if a region changes it in the meantime.
- * 4. Committing. One direct commit, with little left to write, sets the header flag that makes the staged
- *    rows visible. The saver thread later moves them into the main tables. */
+ * 4. Committing. One write-through commit, with little left to write, sets the header flag that makes the
+ * staged rows visible. The saver thread later moves them into the main tables. */
 #include "daemon/store/txn/import.h"
 
 #include "daemon/store/txn/reader.h"
@@ -458,7 +458,7 @@ static bool stage_in_slices(struct import *import, transaction_body *write, size
     const uint64_t skipped = write == stage_ids ? count : 0;
     for (struct slice slice = {.import = import}; slice.first < count; slice.first = slice.end) {
         import->has_staged = true;
-        if (!saver_run(handle->store, write, &slice, error) ||
+        if (!saver_run_invisible_transaction(handle->store, write, &slice, error) ||
             !report_progress(&handle->progress, skipped + slice.end, 2 * count, error))
             return false;
     }
@@ -483,17 +483,17 @@ static bool begin_watching(struct import *import, struct error *error) {
 
 static bool watch_chunks(struct import *import, struct error *error) {
     struct store *store = import->handle->store;
-    struct map staged = {0};
+    struct map watched = {0};
     struct array changed = {0};
-    bool has_memory =
-        map_put_all(&staged, &import->batches.chains) && map_put_all(&staged, &store->import.updated_chunks);
-    for (size_t i = 0; i < staged.slot_count; i++) staged.slots[i].value = 0;
-    has_memory = has_memory && map_sorted_keys(&staged, &import->keys) &&
-                 array_reserve(&changed, staged.count, sizeof(uint64_t)) &&
-                 map_reserve(&import->chunk_counts, staged.count);
+    bool has_memory = map_put_all(&watched, &import->batches.chains) &&
+                      map_put_all(&watched, &store->import.updated_chunks);
+    for (size_t i = 0; i < watched.slot_count; i++) watched.slots[i].value = 0;
+    has_memory = has_memory && map_sorted_keys(&watched, &import->keys) &&
+                 array_reserve(&changed, watched.count, sizeof(uint64_t)) &&
+                 map_reserve(&import->chunk_counts, watched.count);
     pthread_mutex_lock(&store->lock);
-    if (!has_memory) map_free(&staged);
-    store->import.staged = staged;
+    if (!has_memory) map_free(&watched);
+    store->import.watched_chunks = watched;
     store->import.changed = changed;
     pthread_mutex_unlock(&store->lock);
     return has_memory || error_no_memory(error);
@@ -509,7 +509,7 @@ static const struct placement *take_changed_keys(struct import *import) {
     watch->changed = (struct array){.items = import->keys.items, .capacity = import->keys.capacity};
     import->keys = changed;
     for (size_t i = 0; i < changed.count; i++)
-        map_find(&watch->staged, ((uint64_t *)changed.items)[i])->value = 0;
+        map_find(&watch->watched_chunks, ((uint64_t *)changed.items)[i])->value = 0;
     const struct placement *collision = watch->collision;
     pthread_mutex_unlock(&store->lock);
     return collision;
@@ -555,7 +555,7 @@ static void end_watching(struct import *import) {
     if (!(store->header.flags & HEADER_IS_TENTATIVE))
         (void)saver_await_staging_empty(import->handle, &unused);
     pthread_mutex_unlock(&store->lock);
-    map_free(&watch.staged);
+    map_free(&watch.watched_chunks);
     map_free(&watch.updated_chunks);
     array_free(&watch.changed);
 }
@@ -566,7 +566,7 @@ static bool plan_commit(void *context, struct store_header *header, struct error
     struct import *import = context;
     const uint64_t added_count = import->placements.count - import->updated_count;
     const struct placement *collision = take_changed_keys(import);
-    header->flags |= HEADER_HAS_IMPORT_ROWS;
+    header->flags |= HEADER_HAS_COMMITTED_IMPORT;
     import->has_staged = true;
     if (collision && !import->updated_fields) return error_id_in_use(collision, &import->bad_row, error);
     if (collision)
@@ -598,22 +598,22 @@ static bool write_commit(void *context, struct store_db *db, struct store_header
 static void publish_commit(void *context) {
     const struct import *import = context;
     struct store *store = import->handle->store;
-    cache_evict_keys(&store->cache, &store->import.staged);
-    store->cache.newest_evicted = store->header.commit;
-    notify_chunks_changed(store, &store->import.staged, store->header.commit);
+    cache_evict_keys(&store->cache, &store->import.watched_chunks);
+    store->cache.max_evicted_version = store->header.commit;
+    notify_chunks_changed(store, &store->import.watched_chunks, store->header.commit);
     if (store->import.updated_chunks.count > 0) notify_entities_moved(store, &import->placements);
 }
 
 bool import_commit(struct import *import, uint64_t *updated_count, struct error *error) {
     const struct store_handle *handle = import->handle;
-    const struct direct_commit commit = {plan_commit, write_commit, publish_commit, import};
+    const struct write_through_commit commit = {plan_commit, write_commit, publish_commit, import};
     placements_sort(&import->placements);
     const bool is_committed =
         placements_check_distinct(&import->placements, &import->bad_row, error) &&
         begin_watching(import, error) &&
         (import->updated_fields ? merge_updates(import, error)
                                 : check_ids_unused(handle, &import->placements, &import->bad_row, error)) &&
-        stage_everything(import, error) && saver_commit(handle->store, &commit, error);
+        stage_everything(import, error) && saver_commit_write_through(handle->store, &commit, error);
     end_watching(import);
     *updated_count = import->updated_count;
     return is_committed;

@@ -41,11 +41,11 @@ static bool load_chunk(const struct store_handle *handle, const struct store_hea
 }
 
 /* Caches a chunk that was read as of `commit`, unless it may be out of date. If it had changed since then, it
- * would either be in the cache or have raised newest_evicted.  */
+ * would either be in the cache or have raised max_evicted_version.  */
 static void offer_to_cache(struct store *store, const struct chunk_ref *chunk, uint64_t commit) {
     struct cache *cache = &store->cache;
     pthread_mutex_lock(&store->lock);
-    if (cache->newest_evicted <= commit && !cache_find(cache, chunk->key))
+    if (cache->max_evicted_version <= commit && !cache_find(cache, chunk->key))
         (void)cache_add(cache, chunk->key, chunk->version, chunk->chain);
     cache_trim(cache);
     pthread_mutex_unlock(&store->lock);
@@ -103,8 +103,8 @@ static bool gather_cached(struct snapshot *snapshot, struct cache *cache) {
            (!uses_cache || gather_from_list(snapshot, &cache->saved));
 }
 
-/* Opens a new read transaction. The file is ahead of the cache from the end of a direct commit's transaction
- * (see txn/saver.h) until that commit is published, so this waits for the publication. */
+/* Opens a new read transaction. The file is ahead of the cache from the end of a write-through commit's
+ * transaction (see txn/saver.h) until that commit is published, so this waits for the publication. */
 static bool restart_read(const struct store_handle *handle, uint64_t *read_commit, struct error *error) {
     struct store *store = handle->store;
     const uint64_t min_commit = store->written_commit;
@@ -112,7 +112,7 @@ static bool restart_read(const struct store_handle *handle, uint64_t *read_commi
     db_end_read(handle->db);
     bool is_reading = db_begin_read(handle->db, read_commit, error) || store_handle_read_error(store, error);
     pthread_mutex_lock(&store->lock);
-    while (is_reading && *read_commit > store->header.commit && store->is_committing_directly)
+    while (is_reading && *read_commit > store->header.commit && store->is_writing_through)
         is_reading = store_wait(handle, UINT64_MAX, error);
     return is_reading && ((*read_commit >= min_commit && *read_commit <= store->header.commit) ||
                           error_file_replaced(store->writer.path.text, error));

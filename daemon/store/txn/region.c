@@ -204,7 +204,7 @@ bool region_begin(struct region *region, const struct store_handle *handle, cons
     snapshot_release(&snapshot);
     succeeded = succeeded && read_own_entities(&reading, true, error);
     if (succeeded) clear_stale_marks(region);
-    succeeded = succeeded && region_start_notifying(region, handle, error);
+    succeeded = succeeded && region_accept_notifications(region, handle, error);
     if (succeeded && !(request->flags & JOSTLE_REGION_OPTIMISTIC))
         succeeded = claims_file_update(handle->store) || error_shutting_down(error);
     if (!succeeded) region_close(region, handle);
@@ -281,7 +281,7 @@ bool region_resume(struct region *region, const struct store_handle *handle,
     succeeded = succeeded && read_chunks_again(&reading, &snapshot, request->chunk_count, error);
     snapshot_release(&snapshot);
     if (succeeded && read_own_entities(&reading, false, error) && reindex_ghosts(region, error) &&
-        region_start_notifying(region, handle, error))
+        region_accept_notifications(region, handle, error))
         return true;
     region_close(region, handle);
     return false;
@@ -487,7 +487,7 @@ static void advance_commit(struct store *store) {
 }
 
 static void notify_import_of_chunk(struct import_watch *watch, uint64_t key) {
-    struct map_slot *slot = map_find(&watch->staged, key);
+    struct map_slot *slot = map_find(&watch->watched_chunks, key);
     if (!slot || slot->value) return;
     slot->value = 1;
     ((uint64_t *)watch->changed.items)[watch->changed.count++] = key;

@@ -61,7 +61,7 @@ int claims_file_open_for_client(const struct store *store) {
 static void add_orphan(struct store *store, const struct claim_record *record) {
     struct region *orphan = &store->orphans[store->orphan_count++];
     orphan->state = REGION_ORPHANED;
-    orphan->is_granted = true;
+    orphan->may_read_chunks = true;
     orphan->own = orphan->read = record->own;
     orphan->grid = header_grid(&store->header);
     orphan->claimant = (struct claimant){
@@ -179,7 +179,7 @@ static const struct region *find_blocker(const struct store *store, const struct
 
 static const struct region *find_claim_blocking_import(const struct store *store) {
     for (struct region *region = TAILQ_FIRST(&store->regions); region; region = TAILQ_NEXT(region, link))
-        if (is_claim(region) && region->is_granted &&
+        if (is_claim(region) && region->may_read_chunks &&
             range_contains_any(&region->own, &store->import.updated_chunks))
             return region;
     return NULL;
@@ -195,7 +195,7 @@ static bool overlaps_import_lock(const struct store *store, const struct region 
 static bool must_wait_for_import(const struct store *store, const struct region *region) {
     if (store->import.update_lock != UPDATE_LOCK_WANTED) return overlaps_import_lock(store, region);
     for (struct region *other = TAILQ_FIRST(&store->regions); other; other = TAILQ_NEXT(other, link))
-        if (is_claim(other) && other->is_granted && other->claimant.pid == region->claimant.pid &&
+        if (is_claim(other) && other->may_read_chunks && other->claimant.pid == region->claimant.pid &&
             other->claimant.thread == region->claimant.thread)
             return false;
     return range_contains_any(&region->own, &store->import.updated_chunks);
@@ -206,7 +206,7 @@ static struct store_claim_message describe_claim(const struct region *region) {
     const struct chunk_range *own = &region->own;
     return (struct store_claim_message){.type = MESSAGE_STORE_CLAIM,
                                         .state = region->state == REGION_CLAIMED    ? CLAIM_HELD
-                                                 : region->state == REGION_ORPHANED ? CLAIM_HOLDER_AWAY
+                                                 : region->state == REGION_ORPHANED ? CLAIM_ORPHANED
                                                                                     : CLAIM_AWAITED,
                                         .pid = region->claimant.pid,
                                         .uid = region->claimant.uid,
@@ -295,7 +295,7 @@ static bool await_claim(struct region *region, const struct store_handle *handle
 static void list_region(struct region *region, const struct store_handle *handle,
                         const struct store_begin *request, enum region_state state) {
     region->state = state;
-    region->is_granted = false;
+    region->may_read_chunks = false;
     region->claimant = (struct claimant){.pid = handle->caller.pid,
                                          .uid = handle->caller.uid,
                                          .thread = request->thread,
@@ -309,8 +309,8 @@ bool region_lock_acquire(struct region *region, const struct store_handle *handl
                          const struct store_begin *request, struct error *error) {
     const bool is_optimistic = request->flags & JOSTLE_REGION_OPTIMISTIC;
     list_region(region, handle, request, is_optimistic ? REGION_OPTIMISTIC : REGION_AWAITS_CLAIM);
-    region->is_granted = is_optimistic || await_claim(region, handle, request->timeout_ms, error);
-    return region->is_granted;
+    region->may_read_chunks = is_optimistic || await_claim(region, handle, request->timeout_ms, error);
+    return region->may_read_chunks;
 }
 
 bool region_lock_adopt(struct region *region, const struct store_handle *handle,
@@ -323,7 +323,7 @@ bool region_lock_adopt(struct region *region, const struct store_handle *handle,
             continue;
         drop_orphan(handle->store, orphan);
         list_region(region, handle, request, REGION_CLAIMED);
-        region->is_granted = true;
+        region->may_read_chunks = true;
         return true;
     }
     return error_set_status(error, JOSTLE_E_CONFLICT, "the store no longer has its claim");
@@ -332,7 +332,7 @@ bool region_lock_adopt(struct region *region, const struct store_handle *handle,
 void region_lock_release(struct region *region, struct store *store) {
     TAILQ_REMOVE(&store->regions, region, link);
     region->state = REGION_CLOSED;
-    region->is_notifying = false;
+    region->accepts_notifications = false;
     serve_waiters(store);
 }
 
@@ -409,9 +409,10 @@ static bool check_every_ghost(const struct region *region, const struct store_ha
     return succeeded;
 }
 
-bool region_start_notifying(struct region *region, const struct store_handle *handle, struct error *error) {
+bool region_accept_notifications(struct region *region, const struct store_handle *handle,
+                                 struct error *error) {
     pthread_mutex_lock(&handle->store->lock);
-    region->is_notifying = true;
+    region->accepts_notifications = true;
     region->rows.metadata.flags->is_evicted = region->state == REGION_EVICTED;
     const bool has_missed_some = region->may_have_stale_ghosts;
     pthread_mutex_unlock(&handle->store->lock);
@@ -430,7 +431,7 @@ void notify_entities_moved(struct store *store, const struct array *moves) {
     for (struct region *region = TAILQ_FIRST(&store->regions); moves->count > 0 && region;
          region = TAILQ_NEXT(region, link)) {
         if (region->newest_version != store->header.commit) continue;
-        if (region->is_notifying)
+        if (region->accepts_notifications)
             mark_moved_ghosts(region, moves);
         else
             region->may_have_stale_ghosts = true;
@@ -464,7 +465,7 @@ uint32_t claims_evict(struct store *store, uint64_t pid) {
             continue;
         }
         region->state = REGION_EVICTED;
-        if (region->is_notifying) region->rows.metadata.flags->is_evicted = 1;
+        if (region->accepts_notifications) region->rows.metadata.flags->is_evicted = 1;
     }
     serve_waiters(store);
     pthread_mutex_unlock(&store->lock);

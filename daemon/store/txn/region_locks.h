@@ -42,7 +42,8 @@ bool lock_import_chunks(const struct store_handle *handle, uint64_t deadline_ns,
 
 /* From now on, other threads report eviction and stale ghosts in the region's metadata. This first reports
  * whatever has happened since the region was read. */
-bool region_start_notifying(struct region *region, const struct store_handle *handle, struct error *error);
+bool region_accept_notifications(struct region *region, const struct store_handle *handle,
+                                 struct error *error);
 
 /* Appends a struct store_claim_message for each claim and each waiter, oldest first. */
 bool claims_list(struct store *store, struct array *claims, struct error *error);

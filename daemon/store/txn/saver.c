@@ -1,4 +1,4 @@
-/* The saver thread, the writer lock, and direct commits. */
+/* The saver thread, the writer lock, and write-through commits. */
 #include "daemon/store/txn/saver.h"
 
 #include "daemon/engine/port/thread.h"
@@ -86,12 +86,12 @@ static bool make_durable(struct store *store, struct error *error) {
     return is_durable;
 }
 
-/* ---- Writing a batch: every commit that the file lacks, optionally followed by a direct commit */
+/* ---- Writing a batch: every commit that the file lacks, optionally followed by a write-through commit */
 
 struct batch {
     const struct store *store;
-    const struct direct_commit *direct; /* may be NULL */
-    struct store_header header;         /* before the direct commit's write callback has run */
+    const struct write_through_commit *write_through; /* may be NULL */
+    struct store_header header; /* before the write-through commit's write callback has run */
     struct store_header written_header;
     struct array chunks; /* of struct chunk_ref */
     uint64_t growth_bytes;
@@ -126,11 +126,12 @@ static bool write_ids(struct store_db *db, const struct map *ids, struct error *
 static bool write_batch(void *context, struct store_db *db, struct error *error) {
     struct batch *batch = context;
     const struct store *store = batch->store;
-    const struct direct_commit *direct = batch->direct;
+    const struct write_through_commit *write_through = batch->write_through;
     struct store_header *header = &batch->written_header;
     *header = batch->header;
     return write_chunks(db, &batch->chunks, error) && write_ids(db, &store->saving_ids, error) &&
-           (!direct || !direct->write || direct->write(direct->context, db, header, error)) &&
+           (!write_through || !write_through->write ||
+            write_through->write(write_through->context, db, header, error)) &&
            (header->commit == store->epochs.opened_commit ||
             db_write_epoch(db, store->epochs.current, header->commit, error)) &&
            db_write_header(db, header, error);
@@ -218,7 +219,7 @@ static void publish(struct store *store, const struct batch *batch) {
     store->saving_commit = store->header.commit;
     throttle_discard_pending(&store->throttle);
     if (next_id > store->header.next_id) store->header.next_id = next_id;
-    if (batch->direct->publish) batch->direct->publish(batch->direct->context);
+    if (batch->write_through->publish) batch->write_through->publish(batch->write_through->context);
 }
 
 static bool plan_and_write(struct store *store, struct batch *batch, struct error *error) {
@@ -227,19 +228,20 @@ static bool plan_and_write(struct store *store, struct batch *batch, struct erro
     batch->header.commit++;
     batch->header.flags &= ~(uint32_t)HEADER_IS_TENTATIVE;
     pthread_mutex_unlock(&store->lock);
-    const bool is_planned = batch->direct->plan(batch->direct->context, &batch->header, error);
+    const bool is_planned = batch->write_through->plan(batch->write_through->context, &batch->header, error);
     pthread_mutex_lock(&store->lock);
-    store->is_committing_directly = true;
+    store->is_writing_through = true;
     const bool is_committed = is_planned && write_commits(store, batch, error);
     if (is_committed) publish(store, batch);
-    store->is_committing_directly = false;
+    store->is_writing_through = false;
     pthread_cond_broadcast(&store->changed);
     return is_committed;
 }
 
 /* The writer lock is taken before the commit lock, so that regions can commit while this waits for a save. */
-bool saver_commit(struct store *store, const struct direct_commit *commit, struct error *error) {
-    struct batch batch = {.store = store, .direct = commit};
+bool saver_commit_write_through(struct store *store, const struct write_through_commit *commit,
+                                struct error *error) {
+    struct batch batch = {.store = store, .write_through = commit};
     struct error secondary;
     pthread_mutex_lock(&store->lock);
     lock_writer(store);
@@ -279,7 +281,8 @@ static bool run_transaction(struct store *store, transaction_body *write, void *
     return has_run;
 }
 
-bool saver_run(struct store *store, transaction_body *write, void *context, struct error *error) {
+bool saver_run_invisible_transaction(struct store *store, transaction_body *write, void *context,
+                                     struct error *error) {
     pthread_mutex_lock(&store->lock);
     const bool has_run = run_transaction(store, write, context, error);
     pthread_mutex_unlock(&store->lock);
@@ -336,8 +339,8 @@ static bool drain_one_slice(void *is_empty, struct store_db *db, struct error *e
     return true;
 }
 
-/* The header's flags are changed under the writer lock, because a direct commit works on a copy of the header
- * while it holds that lock, and would overwrite the change. */
+/* The header's flags are changed under the writer lock, because a write-through commit works on a copy of the
+ * header while it holds that lock, and would overwrite the change. */
 static bool drain(struct store *store) {
     struct error error;
     bool is_empty = false;
@@ -350,7 +353,7 @@ static bool drain(struct store *store) {
     if (!is_empty) return true;
     lock_writer(store);
     store->has_staged_rows = false;
-    store->header.flags &= ~(uint32_t)HEADER_HAS_IMPORT_ROWS;
+    store->header.flags &= ~(uint32_t)HEADER_HAS_COMMITTED_IMPORT;
     unlock_writer(store, CHECKPOINT_IF_LONG);
     return true;
 }
@@ -459,7 +462,7 @@ bool saver_await_admission(const struct store_handle *handle, struct error *erro
 bool saver_await_staging_empty(const struct store_handle *handle, struct error *error) {
     struct store *store = handle->store;
     const uint64_t last_failure = store->drain_failure_count + 2;
-    while (store->has_staged_rows || store->written_flags & HEADER_HAS_IMPORT_ROWS) {
+    while (store->has_staged_rows || store->written_flags & HEADER_HAS_COMMITTED_IMPORT) {
         if (store->drain_failure_count >= last_failure) {
             *error = store->drain_error;
             return false;

@@ -21,10 +21,10 @@ bool saver_admits_commit(struct store *store);
 /* Waits until saver_admits_commit would return true. Fails if the client disconnects. */
 bool saver_await_admission(const struct store_handle *handle, struct error *error);
 
-/* A direct commit is written to the file before anyone can see it, so if the write fails, it never appears.
- * Imports and schema changes commit in this way. All other commits block until it has finished. The
+/* A write-through commit is written to the file before anyone can see it, so if the write fails, it never
+ * appears. Imports and schema changes commit in this way. All other commits block until it has finished. The
  * callbacks run with commit_lock held. */
-struct direct_commit {
+struct write_through_commit {
     /* Edits a copy of the store's header, which already has the new commit number. */
     bool (*plan)(void *context, struct store_header *header, struct error *error);
     /* Writes the commit's rows, after every earlier commit's. Optional. It runs again if the transaction is
@@ -35,10 +35,12 @@ struct direct_commit {
     void *context;
 };
 
-bool saver_commit(struct store *store, const struct direct_commit *commit, struct error *error);
+bool saver_commit_write_through(struct store *store, const struct write_through_commit *commit,
+                                struct error *error);
 
 /* Runs a transaction that changes nothing visible to readers. Keep it short, because saves wait for it. */
-bool saver_run(struct store *store, transaction_body *write, void *context, struct error *error);
+bool saver_run_invisible_transaction(struct store *store, transaction_body *write, void *context,
+                                     struct error *error);
 
 /* Whether such a transaction has used up its time slice, and should commit to let others write. */
 bool saver_slice_is_over(uint64_t start_ns, uint64_t written_bytes);

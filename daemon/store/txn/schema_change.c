@@ -34,8 +34,8 @@ bool store_define(const struct store_handle *handle, const jostle_component *com
     pthread_mutex_unlock(&store->lock);
     if (!is_valid || needs_no_commit) return is_valid;
     struct definition definition = {.component = component};
-    const bool is_committed =
-        saver_commit(store, &(struct direct_commit){.plan = plan_definition, .context = &definition}, error);
+    const bool is_committed = saver_commit_write_through(
+        store, &(struct write_through_commit){.plan = plan_definition, .context = &definition}, error);
     *index = definition.index;
     return is_committed;
 }
@@ -150,7 +150,7 @@ static bool rewrite_chunk(struct alter_job *job, struct store_db *db, uint64_t k
            db_write_chunk(db, key, commit, bytes->items, bytes->count, error);
 }
 
-/* ---- The callbacks of the direct commit */
+/* ---- The callbacks of the write-through commit */
 
 static bool plan_commit(void *context, struct store_header *header, struct error *error) {
     struct alter_job *job = context;
@@ -179,8 +179,8 @@ static void publish_commit(void *context) {
 bool alter_component(const struct store_handle *handle, const struct store_alter *request,
                      uint64_t *changed_count, struct error *error) {
     struct alter_job job = {.handle = handle, .request = request};
-    const struct direct_commit commit = {plan_commit, write_commit, publish_commit, &job};
-    const bool is_committed = saver_commit(handle->store, &commit, error);
+    const struct write_through_commit commit = {plan_commit, write_commit, publish_commit, &job};
+    const bool is_committed = saver_commit_write_through(handle->store, &commit, error);
     array_free(&job.bytes);
     *changed_count = job.changed_count;
     return is_committed;

@@ -1,5 +1,5 @@
-/* Defines, drops, renames and resizes components. Each change is one direct commit (see txn/saver.h), and so
- * is on disk when it returns.
+/* Defines, drops, renames and resizes components. Each change is one write-through commit (see txn/saver.h),
+ * and so is on disk when it returns.
  *
  * Threads: the handle's. */
 #pragma once

@@ -31,7 +31,7 @@ struct body {
     double start[3], floor;
     uint32_t fixed[3]; /* the centre of the lower sphere, in wrapping fixed point */
     vec velocity, desired, moved;
-    float radius, mass, spine, mass_ratio, steering, max_speed, fall_speed;
+    float radius, mass, spine, mass_scale, steering, max_speed, gravity_per_substep;
     float load, total_load, mean_depth;
     uint32_t contacts;
     bool touched, supported; /* supported: standing on another agent */
@@ -40,8 +40,8 @@ struct body {
 /* One agent's contacts in one substep. The sums are integers, so the order of neighbours cannot affect
  * them. */
 struct contact_sums {
-    uint32_t push[3], closing[3], drag[3], support_velocity[2], ally_shift[3];
-    uint32_t load, drag_share, count, support_count;
+    uint32_t push[3], closing[3], direct_push[3], support_velocity[2], ally_shift[3];
+    uint32_t load, direct_push_share, count, support_count;
     float deepest, largest_share;
     float fastest; /* the square of a touching neighbour's horizontal speed */
 };
@@ -121,9 +121,10 @@ static bool find_normal(const struct step_params *params, struct pair *pair) {
     return true;
 }
 
-static void add_drag(const struct step_params *params, vec drag, float share, struct contact_sums *sums) {
-    accumulate(sums->drag, scale(drag, params->per_fixed));
-    sums->drag_share += to_int(share * 65536);
+static void add_direct_push(const struct step_params *params, vec direct_push, float share,
+                            struct contact_sums *sums) {
+    accumulate(sums->direct_push, scale(direct_push, params->per_fixed));
+    sums->direct_push_share += to_int(share * 65536);
 }
 
 /* Adds the contact's push along its normal, and returns the push's length. `share` is this agent's part of
@@ -142,7 +143,7 @@ static float add_push(const struct step_params *params, const struct pair *pair,
     const float units = share * params->per_push_unit, push = fminf(correction * units, MAX_PUSH_UNITS);
     accumulate(sums->push, scale(pair->normal, push));
     accumulate(sums->closing, scale(pair->normal, (predicted_depth - overlap) * units));
-    sums->load += to_int(fminf(push * pair->own->mass_ratio, MAX_PUSH_UNITS));
+    sums->load += to_int(fminf(push * pair->own->mass_scale, MAX_PUSH_UNITS));
     sums->largest_share = fmaxf(sums->largest_share, share);
     return push * params->push_unit;
 }
@@ -154,15 +155,16 @@ static void add_friction_and_support(const struct step_params *params, const str
     if (max_friction > 0) {
         vec slip = sub(approach, scale(pair->normal, dot(approach, pair->normal)));
         if (pair->sideways) slip.z = 0;
-        const float drag_share = fminf(DAMPING * share, max_friction / fmaxf(length(slip), TINY_LENGTH));
-        add_drag(params, scale(slip, drag_share), drag_share, sums);
+        const float direct_push_share =
+            fminf(DAMPING * share, max_friction / fmaxf(length(slip), TINY_LENGTH));
+        add_direct_push(params, scale(slip, direct_push_share), direct_push_share, sums);
     }
     const float up = fmaxf(fminf(pair->normal_z, SLIDE_NORMAL), -SLIDE_NORMAL), out = sqrtf(1 - up * up);
     const vec slope = {pair->normal.x * out, pair->normal.y * out, up};
     const float falling = fminf(dot(approach, slope), up * approach.z);
     if (pair->sideways && pair->depth > 0 && falling > 0)
-        add_drag(params, scale(slope, falling * (params->slide_rate * share)), params->slide_rate * share,
-                 sums);
+        add_direct_push(params, scale(slope, falling * (params->slide_rate * share)),
+                        params->slide_rate * share, sums);
     if (pair->standing && pair->depth > -params->touch_distance) {
         sums->support_velocity[0] +=
             to_int(pair->other->velocity.x * (params->per_fixed / SUPPORT_VELOCITY_UNIT));
@@ -224,8 +226,8 @@ static void add_pair(const struct step_params *params, const struct body *own, c
     const float share = own->kinematic && other->kinematic ? 0 : other->mass / (own->mass + other->mass);
     const float closing = dot(velocity, pair.normal) * params->h, stop = closing * (1 - time) * share;
     if (needs_ccd && stop > 0) {
-        add_drag(params, scale(pair.normal, stop), share, sums);
-        sums->load += to_int(fminf(stop * params->per_push_unit * own->mass_ratio, MAX_PUSH_UNITS));
+        add_direct_push(params, scale(pair.normal, stop), share, sums);
+        sums->load += to_int(fminf(stop * params->per_push_unit * own->mass_scale, MAX_PUSH_UNITS));
     }
     if (time > 0) pair.depth = 0;
     add_friction_and_support(params, &pair, approach,
@@ -256,7 +258,7 @@ static void set_start_position(const struct step_params *params, const jostle_ha
                   : params->has_floor                   ? 0
                                                         : NO_FLOOR;
     const bool snaps_to_floor = (agent->carry & CARRY_ON_FLOOR) && body->velocity.z <= 0 &&
-                                body->fall_speed > 0 &&
+                                body->gravity_per_substep > 0 &&
                                 start[2] - body->floor <= body->profile.body.step_height;
     if (!body->kinematic && (start[2] < body->floor || snaps_to_floor)) start[2] = body->floor;
     for (uint32_t axis = 0; axis < 3; axis++)
@@ -292,9 +294,9 @@ static struct body make_body(const struct sim *sim, const struct step_params *pa
         body.radius *= 1 - (float)(agent->carry >> CARRY_COMPRESSION_SHIFT) * COMPRESSION_STEP;
         body.mass = agent->mass * profile.push_resistance;
         body.steering = handoff->max_acceleration * params->h;
-        body.fall_speed = body.flying ? 0 : body.profile.motion.fall_speed;
+        body.gravity_per_substep = body.flying ? 0 : body.profile.motion.gravity_per_substep;
     }
-    body.mass_ratio = fminf(body.mass / agent->mass, 1e38f);
+    body.mass_scale = fminf(body.mass / agent->mass, 1e38f);
     set_start_position(params, handoff, &body);
     return body;
 }
@@ -307,13 +309,13 @@ static bool stands_on_floor(const struct step_params *params, const struct body 
 
 /* How much of a push may become velocity, beyond the part that cancels closing speed, steering and
  * gravity. */
-static float allowed_release(const struct step_params *params, const struct body *body,
+static float allowed_rebound(const struct step_params *params, const struct body *body,
                              const struct contact_sums *sums, vec direction, float balanced) {
-    float release =
-        fminf(sums->largest_share * (2 * params->release_step) + JAM_SHARE * balanced, params->jam_step);
+    float rebound =
+        fminf(sums->largest_share * (2 * params->rebound_step) + JAM_SHARE * balanced, params->jam_step);
     if (sums->count > 1)
-        release *= positive(1 - positive(dot(body->velocity, direction)) * params->per_release_speed);
-    return release * positive(1 - sums->deepest / (body->radius * DEEP_OVERLAP));
+        rebound *= positive(1 - positive(dot(body->velocity, direction)) * params->per_rebound_speed);
+    return rebound * positive(1 - sums->deepest / (body->radius * DEEP_OVERLAP));
 }
 
 /* Splits the summed push into a change of velocity, which is returned, and a position-only `shift`. This
@@ -327,15 +329,15 @@ static vec split_push(const struct step_params *params, struct body *body, const
     const float contact_weight = (float)sums->count * sums->largest_share;
     const float closing =
         dot(from_sum(sums->closing, params->push_unit), direction) / fmaxf(contact_weight * 0.5f, 1);
-    const float effort = (budget + positive(body->fall_speed * direction.z)) * params->h;
-    const float release =
-        allowed_release(params, body, sums, direction, positive(load / body->mass_ratio - size));
-    const float velocity_part = fminf(positive(closing + effort + release), size),
+    const float effort = (budget + positive(body->gravity_per_substep * direction.z)) * params->h;
+    const float rebound =
+        allowed_rebound(params, body, sums, direction, positive(load / body->mass_scale - size));
+    const float velocity_part = fminf(positive(closing + effort + rebound), size),
                 position_part = size - velocity_part;
 
-    body->load = positive(load - position_part * body->mass_ratio);
+    body->load = positive(load - position_part * body->mass_scale);
     body->total_load += body->load;
-    body->mean_depth = positive(load / body->mass_ratio) / fmaxf(contact_weight * STIFFNESS, TINY_LENGTH);
+    body->mean_depth = positive(load / body->mass_scale) / fmaxf(contact_weight * STIFFNESS, TINY_LENGTH);
     if (body->kinematic) return (vec){0, 0, 0};
     float speed_limit = fminf(2 * sums->largest_share, 1) * params->separation_step;
     if (sums->count > 2 && sums->deepest > body->radius * DEEP_OVERLAP)
@@ -377,7 +379,7 @@ static void integrate_position(const struct step_params *params, struct body *bo
     body->moved = add(before, limit(step, 1.01f * params->top_speed * params->h));
     if (!body->kinematic && body->moved.z <= floor_offset(body)) {
         const float falling = -body->velocity.z;
-        const bool bounces = falling - body->fall_speed > params->bounce_speed;
+        const bool bounces = falling - body->gravity_per_substep > params->bounce_speed;
         body->moved.z = floor_offset(body);
         body->velocity.z = fmaxf(body->velocity.z, bounces ? falling * body->profile.motion.restitution : 0);
     }
@@ -394,11 +396,11 @@ static void step_body(const struct step_params *params, struct body *body, const
     vec shift = {0, 0, 0}, goal = body->desired;
     const vec pushed = split_push(params, body, sums, budget, &shift);
     if (!body->kinematic) shift = add(shift, ally_shift(params, body, sums));
-    const float excess = fmaxf(signed_sum(sums->drag_share) / 65536, 1);
+    const float excess = fmaxf(signed_sum(sums->direct_push_share) / 65536, 1);
     const vec delta_v = body->kinematic
                             ? pushed
                             : limit_pinch(params, body, sums,
-                                          add(pushed, scale(from_sum(sums->drag, params->fixed_unit),
+                                          add(pushed, scale(from_sum(sums->direct_push, params->fixed_unit),
                                                             params->per_h / excess)));
     if (riding) {
         const uint32_t carried[3] = {sums->support_velocity[0], sums->support_velocity[1], 0};
@@ -413,7 +415,7 @@ static void step_body(const struct step_params *params, struct body *body, const
     if (wanted < 2 * budget)
         shift = add(shift, scale((vec){pushed.x, pushed.y, 0}, DAMPING / STIFFNESS * params->h));
     vec velocity = add(body->velocity, scale(velocity_error, used / wanted));
-    velocity.z -= body->fall_speed;
+    velocity.z -= body->gravity_per_substep;
     velocity = add(limit(velocity, body->max_speed), delta_v);
     body->velocity = limit(velocity, body->max_speed);
     integrate_position(params, body, add(scale(sub(velocity, lag), params->h), shift));

@@ -237,7 +237,7 @@ static void promtool_accepts_any_name_and_error(void **state) {
 static void a_long_error_is_shown_unchanged(void **state) {
     (void)state;
     for (size_t start = 1; start <= 6; start++) {
-        struct store_row row = {0};
+        struct store_status row = {0};
         char *end = (char *)memset(row.error, 'x', start) + start;
         for (int i = 0; i < 84; i++) end = stpcpy(end, " 戦é");
         assert_string_equal(describe_store(&row).text, row.error);
@@ -247,7 +247,7 @@ static void a_long_error_is_shown_unchanged(void **state) {
 /* ---- top */
 
 static struct text render_page(struct screen_size size, uint32_t world_count) {
-    struct world_row worlds[40] = {{0}};
+    struct world_status worlds[40] = {{0}};
     struct status_page page = unhealthy_stores;
     const struct status_sample sample = {.status = {.summary = {.stores.stores.used = 5, .has_every_row = 1},
                                                     .worlds = worlds,

@@ -150,7 +150,7 @@ static void names_stay_text_in_every_output(void **state) {
         assert_int_equal(child_run(fixture, lines[line]), 0);
         assert_ascii_lines(&fixture->child.out);
     }
-    const struct world_row row = {.last_fault = "id \033[31m\n\xff"};
+    const struct world_status row = {.last_fault = "id \033[31m\n\xff"};
     assert_string_equal(describe_world(&row).lines[0].text, "last fault: id \\x1b[31m\\x0a\\xff");
 }
 
@@ -263,7 +263,7 @@ static void live_top_follows_the_window_and_outlives_the_daemon(void **state) {
     assert_lacks(&child->out, "\033[2J");
 }
 
-static struct status_sample sample_at(struct world_row *rows, uint32_t count, uint64_t at_s,
+static struct status_sample sample_at(struct world_status *rows, uint32_t count, uint64_t at_s,
                                       uint64_t uptime_s) {
     return (struct status_sample){
         .status = {.summary.uptime_ns = uptime_s * NS_PER_S, .worlds = rows, .world_count = count},
@@ -282,8 +282,8 @@ static struct text render_page(struct screen_size size, struct status_sample pre
 
 static void rates_cover_the_interval_and_never_span_a_daemon_restart(void **state) {
     (void)state;
-    struct world_row before = {.id = 1, .frame_count = 100, .totals.pass_ns = {900 * NS_PER_MS}};
-    struct world_row after = {
+    struct world_status before = {.id = 1, .frame_count = 100, .totals.pass_ns = {900 * NS_PER_MS}};
+    struct world_status after = {
         .id = 1,
         .agent_count = 7,
         .member_count = 3,
@@ -304,9 +304,9 @@ static void rates_cover_the_interval_and_never_span_a_daemon_restart(void **stat
 
 static void a_page_fits_any_size(void **state) {
     (void)state;
-    struct world_row rows[NAME_COUNT];
+    struct world_status rows[NAME_COUNT];
     for (size_t i = 0; i < NAME_COUNT; i++) {
-        rows[i] = (struct world_row){.id = i + 1, .agent_count = 1U << i, .awaited_count = i % 2};
+        rows[i] = (struct world_status){.id = i + 1, .agent_count = 1U << i, .awaited_count = i % 2};
         (void)snprintf(rows[i].name, sizeof rows[i].name, "%s", names[i].bytes);
         memset(rows[i].last_fault, '\n', i % 3 ? 0 : sizeof rows[i].last_fault - 1);
     }

@@ -125,7 +125,7 @@ static void an_impossible_cursor_ends_the_connection(void **state) {
         peer_submit(&peer, 1, (struct frame_header){.dt = 0.01f});
         AWAIT(ring_solved(&peer.ring) == 1);
         peer_submit(&peer, cursors[i], (struct frame_header){.dt = 0.01f});
-        expect_refusal(peer.socket, JOSTLE_E_INVALID, "cursor");
+        expect_refusal(peer.socket, JOSTLE_E_INVALID, "count of submitted frames");
         peer_close(&peer);
     }
 }

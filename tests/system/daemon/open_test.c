@@ -282,7 +282,7 @@ static void the_status_lists_more_worlds_than_one_message_holds(void **state) {
     assert_int_equal(status.summary.agents.used, 5050);
     assert_int_equal(status.world_count, 100);
     for (uint32_t i = 0; i < 100; i++) assert_int_equal(status.worlds[i].max_agents, i + 1);
-    const struct world_row *last = &status.worlds[99];
+    const struct world_status *last = &status.worlds[99];
     assert_int_equal(last->pid, (uint32_t)getpid());
     assert_int_equal(last->agent_count, 100);
     assert_int_equal(last->frame_count, 3);

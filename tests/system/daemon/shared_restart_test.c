@@ -73,7 +73,7 @@ static void undo_commit(const struct ring *ring) {
 
 static void undo_output(const struct ring *ring) {
     undo_commit(ring);
-    ring_mark_output(ring, 3, false);
+    ring_set_output_complete(ring, 3, false);
     memset(ring_array(ring, ARRAY_RESULTS, 3), 0xee, ring->capacity.agents * sizeof(jostle_result));
 }
 

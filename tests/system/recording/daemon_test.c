@@ -152,7 +152,7 @@ static void partial_and_refused_frames_are_marked(void **state) {
     const size_t index = recording_find(recording, partial_tick);
     const struct recording_frame *partial = must_read(recording, index);
     assert_true(partial->head.flags & FRAME_PARTIAL);
-    assert_int_equal(partial->members[1].state, MEMBER_LATE);
+    assert_int_equal(partial->members[1].state, MEMBER_GHOSTED);
     assert_int_equal(partial->agents[1].id, 2);
     assert_true(partial->agents[1].flags & JOSTLE_AGENT_GHOST);
     assert_true(must_read(recording, index + 1)->head.flags & FRAME_REFUSED);

@@ -50,7 +50,7 @@ static void assert_claim_outlives(struct test_daemon *daemon,
         end_daemon(daemon);
         start_daemon(daemon, NULL);
         AWAIT(count_claims(other, CLAIM_AWAITED) == 1);
-        assert_int_equal(count_claims(other, CLAIM_HOLDER_AWAY), 1);
+        assert_int_equal(count_claims(other, CLAIM_ORPHANED), 1);
         commit_entity(other, 10 + restart, 7, 5);
         define(other, restart ? "later" : "late", 4);
         assert_ok(jostle_region_fill_frame(region, &frame));

@@ -35,12 +35,12 @@ static jostle_status try_as(uid_t user, const char *name, uint32_t flags) {
 }
 
 /* Returns the first store that is listed to the user. Its name is empty if there is none. */
-static struct store_row first_listed(uid_t user, uint32_t expected_count) {
+static struct store_status first_listed(uid_t user, uint32_t expected_count) {
     struct store_list list;
     become(user);
     assert_ok(store_list_fetch(NULL, &list));
     assert_int_equal(list.count, expected_count);
-    const struct store_row row = list.count > 0 ? list.entries[0] : (struct store_row){.name = ""};
+    const struct store_status row = list.count > 0 ? list.entries[0] : (struct store_status){.name = ""};
     store_list_free(&list);
     return row;
 }

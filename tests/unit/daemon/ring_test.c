@@ -34,7 +34,7 @@ static void *consume(void *argument) {
     struct exchange *exchange = argument;
     for (uint64_t sequence = 1; sequence <= FRAME_COUNT; sequence++) {
         struct frame_header header;
-        while (ring_take(&exchange->ring, sequence - 1, &header) != RING_TAKEN) sched_yield();
+        while (ring_peek(&exchange->ring, sequence - 1, &header) != RING_HAS_FRAME) sched_yield();
         const jostle_agent *agents = ring_array(&exchange->ring, ARRAY_AGENTS, sequence);
         jostle_result *results = ring_array(&exchange->ring, ARRAY_RESULTS, sequence);
         for (uint32_t i = 0; i < header.counts.agents; i++) results[i].ground_id = (uint32_t)agents[i].id;

@@ -45,8 +45,8 @@ INLINE words scan_window(const struct crowd *crowd, const struct windows *window
     LOAD_ROWS2(&crowd->broad.extents[windows->slot], NULL, extent);
     words hits = words_splat(0);
     for (size_t other = end; other-- > first;) {
-        const lanes dx = words_to_lanes(windows->x - (uint32_t)footprints.x[other]);
-        const lanes dy = words_to_lanes(windows->y - (uint32_t)footprints.y[other]);
+        const lanes dx = words_int_to_float(windows->x - (uint32_t)footprints.x[other]);
+        const lanes dy = words_int_to_float(windows->y - (uint32_t)footprints.y[other]);
         const lanes reach_sum = windows->reach + footprints.reach[other];
         words near = lanes_less(dx * dx + dy * dy, reach_sum * reach_sum);
         if (tests_heights)
@@ -213,7 +213,7 @@ INLINE words take_neighbours(struct windows *windows, uint32_t null_slot, words 
         first = words_select(waiting, words_splat(windows->firsts[i]), first);
         waiting = words_lack(bit, UINT32_MAX);
     }
-    const words exponent = lanes_bits(words_to_lanes(bit)) >> 23 & 0xffU; /* the bit's index + 127 */
+    const words exponent = lanes_bits(words_int_to_float(bit)) >> 23 & 0xffU; /* the bit's index + 127 */
     *neighbours = words_select(waiting, words_splat(null_slot), first + exponent - 127U);
     return ~waiting;
 }
@@ -509,7 +509,7 @@ void LANES_NAME(gather_batch)(struct crowd *crowd, uint32_t task) {
             crowd->has.pairs ? gather_block(crowd, batch, slot, next, &cache, &listed) : list_no_pairs(next);
     batch->listed_count = words_sum(listed);
     batch->pairs_end = batch->spill_slot == UINT32_MAX ? next : batch->pairs + HOT_PAIR_WORDS;
-    batch->row_slots = slots_to_next_row(crowd, batch);
+    batch->slots_per_grid_row = slots_to_next_row(crowd, batch);
 }
 
 /* Marks the lists around an agent that overflowed its margin as stale. Every such agent repeats this in each

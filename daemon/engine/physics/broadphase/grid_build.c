@@ -335,7 +335,7 @@ static struct band_task resume_band(struct crowd *crowd, uint32_t band) {
                               .first_slot = first_slot,
                               .end_slot = first_slot + extent.count,
                               .progress = crowd->input.bands[band],
-                              .work_left = BAND_SLICE_WORK};
+                              .work_left = BAND_YIELD_WORK};
 }
 
 void sort_band(struct crowd *crowd, uint32_t band) {

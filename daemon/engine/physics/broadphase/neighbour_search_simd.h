@@ -46,8 +46,8 @@ INLINE void scan_slots(const struct footprints *footprints, struct neighbour_sea
                        uint32_t end) {
     search->candidate_count += end - first;
     do {
-        const lanes dx = words_to_lanes(words_load(&footprints->x[first]) - (uint32_t)search->x);
-        const lanes dy = words_to_lanes(words_load(&footprints->y[first]) - (uint32_t)search->y);
+        const lanes dx = words_int_to_float(words_load(&footprints->x[first]) - (uint32_t)search->x);
+        const lanes dy = words_int_to_float(words_load(&footprints->y[first]) - (uint32_t)search->y);
         const lanes reach_sum = lanes_load(&footprints->reach[first]) + search->reach;
         const words slots = words_counting() + first;
         const words near = lanes_less(dx * dx + dy * dy, reach_sum * reach_sum) &

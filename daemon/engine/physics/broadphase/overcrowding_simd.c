@@ -109,8 +109,8 @@ INLINE words rank_lanes(const struct sample *sample, uint32_t first, lanes squar
     const float reach = sample->search.reach;
     lanes radius_mass[2];
     LOAD_ROWS2(&sample->crowd->slots.radius_mass[first], NULL, radius_mass);
-    const lanes distance = lanes_sqrt(squared) - radius_mass[0] * sample->crowd->params.per_coarse;
-    const lanes ring = lanes_positive((distance + 0.5f * reach) * (0.5f * (float)RINGS / reach));
+    const lanes distance = lanes_sqrt(squared) - radius_mass[0] * sample->crowd->params.coarse_per_unit;
+    const lanes ring = lanes_max_zero((distance + 0.5f * reach) * (0.5f * (float)RINGS / reach));
     return lanes_truncate(lanes_at_most(ring, (float)(RINGS - 1))) << TIE_BITS |
            SAMPLE_KEY(differences, 0U) >> (KEY_BITS - TIE_BITS);
 }
@@ -146,8 +146,8 @@ static bool sample_slots(struct sample *restrict sample, const struct cell_run *
     const struct footprints footprints = crowd->broad.footprints;
     const struct neighbour_search own = sample->search;
     for (uint32_t first = range.first; first < range.end; first += LANE_COUNT) {
-        const lanes dx = words_to_lanes(words_load(&footprints.x[first]) - (uint32_t)own.x);
-        const lanes dy = words_to_lanes(words_load(&footprints.y[first]) - (uint32_t)own.y);
+        const lanes dx = words_int_to_float(words_load(&footprints.x[first]) - (uint32_t)own.x);
+        const lanes dy = words_int_to_float(words_load(&footprints.y[first]) - (uint32_t)own.y);
         const lanes reach_sum = lanes_load(&footprints.reach[first]) + own.reach, squared = dx * dx + dy * dy;
         const words slots = words_counting() + first;
         const words near = lanes_less(squared, reach_sum * reach_sum) &
@@ -291,7 +291,7 @@ static uint32_t guess_prefix_bits(const struct crowd *crowd, uint32_t slot, stru
 }
 
 static uint32_t overlap_limit(const struct step_params *params, float reach) {
-    const float reach_m = reach / (params->per_coarse * params->metre);
+    const float reach_m = reach / (params->coarse_per_unit * params->metre);
     const float limit = (float)MAX_FOUND + OVERLAPS_PER_M2 * reach_m * reach_m;
     return limit < (float)MAX_OVERLAPS ? (uint32_t)limit : MAX_OVERLAPS;
 }

@@ -77,7 +77,7 @@ INLINE lanes load_state(const struct block_pairs *pairs, const uint32_t *row, ui
 INLINE lanes pair_force(const struct block_pairs *pairs, const uint32_t *row, lanes separated,
                         float fixed_unit) {
     const lanes force = load_state(pairs, row, PAIR_FORCE) - load_state(pairs, row, PAIR_PENALTY) * separated;
-    return lanes_at_most(lanes_positive(force), MAX_FORCE_FIXED * fixed_unit);
+    return lanes_at_most(lanes_max_zero(force), MAX_FORCE_FIXED * fixed_unit);
 }
 
 INLINE lanes3 load_displacements(const struct displacement *displacements, const uint32_t *row) {

@@ -82,7 +82,7 @@ static float height_on(const struct collider *body, uint32_t index) {
 static bool hangs_on_edge(const struct slide *slide, uint32_t index) {
     const struct move_segment *segment = slide->segment;
     const struct collider *body = &slide->character->body;
-    return segment->ledges.holds && !starts_on_face(segment) &&
+    return segment->ledges.is_enforced && !starts_on_face(segment) &&
            vec_dot(segment->gradient, contact_normal(body, index)) < 0.0f &&
            (body->face == NO_CONTACT ||
             body->contacts.point[2][body->face] < segment->from.z - touch_distance(slide->character));
@@ -388,7 +388,7 @@ static bool follows_wall(const struct slide *slide, const struct ledge *ledge, b
 static enum slide_outcome resolve_ledge(struct slide *slide) {
     struct character *character = slide->character;
     struct ledge ledge;
-    if (!slide->segment->ledges.holds || is_pushed(slide) || !find_ledge(character, &ledge) ||
+    if (!slide->segment->ledges.is_enforced || is_pushed(slide) || !find_ledge(character, &ledge) ||
         passes_ledge(slide, ledge.outward))
         return OUTCOME_CLEAR;
     const vec3 inward = vec_scale(ledge.outward, -1.0f), from = slide->segment->from;

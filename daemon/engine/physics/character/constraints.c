@@ -137,7 +137,7 @@ static vec3 remove_slope_lift(const struct half_space *planes, uint32_t count,
     for (uint32_t i = 0; i < count; i++) {
         vertical[i] = wall_along_ground(planes[i].normal, planes[i].offset, VEC_ZERO, wanted.z);
         const float normal_z = planes[i].normal.z;
-        if (fabsf(normal_z) < UPRIGHT_NORMAL) continue;
+        if (fabsf(normal_z) < VERTICAL_WALL_NORMAL_Z) continue;
         if (normal_z < 0.0f ||
             vertical[i].normal.x * vertical[i].normal.x + vertical[i].normal.y * vertical[i].normal.y ==
                 0.0f ||

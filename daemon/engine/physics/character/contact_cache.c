@@ -27,12 +27,12 @@ static void store_walls(struct contact_cache *cache, const struct wall_line *wal
     for (uint32_t i = 0; i < CACHED_WALLS; i++) {
         cache->walls[i] = (struct cached_wall){.offset = 0.0f};
         cache->is_real_wall[i] = i < count && !walls[i].is_ledge;
-        cache->leans[i] = 0.0f;
+        cache->gaps_per_height[i] = 0.0f;
         if (i >= count) continue;
         const struct wall_line *wall = &walls[i];
         cache->walls[i] =
             (struct cached_wall){wall->line.normal.x, wall->line.normal.y, wall->line.offset, i + 1 < count};
-        cache->leans[i] = wall->lean;
+        cache->gaps_per_height[i] = wall->gap_per_height;
         cache->wall_sources[i].point = wall->point;
         cache->wall_sources[i].id = wall->id;
     }
@@ -47,13 +47,13 @@ static void store_cache(struct contact_cache *cache, const struct character_stat
     const struct support *support = &state->support;
     const vec3 velocity = is_standing(support) || state->takes_off ? support->contact.velocity : VEC_ZERO;
     cache->anchor.feet = state->feet;
-    cache->anchor.clearance = cache->uneven_clearance = state->clearance;
+    cache->anchor.clearance = cache->off_plane_clearance = state->clearance;
     cache->ground.gradient[0] = state->gradient.x;
     cache->ground.gradient[1] = state->gradient.y;
     cache->ground.velocity[0] = velocity.x;
     cache->ground.velocity[1] = velocity.y;
     cache->ground_up_speed = velocity.z;
-    cache->nearest_part = VEC_ZERO;
+    cache->nearest_normal_over_gap = VEC_ZERO;
     cache->is_on_edge = is_standing(support) && support->kind != SUPPORT_FACE;
     cache->takes_off = state->takes_off;
     store_walls(cache, state->walls, state->wall_count);
@@ -80,14 +80,14 @@ static void store_ground(struct crowd *crowd, uint32_t slot, uint32_t id, vec3 n
 static void store_state(struct crowd *crowd, uint32_t slot, const struct character_state *state,
                         float range) {
     enum {
-        REPLACED = STATUS_ON_GROUND | STATUS_ON_SURFACE | STATUS_OVERLAPS | STATUS_FOLLOWS_GROUND |
-                   STATUS_RESTING | STATUS_AT_WALL | STATUS_MOVING_GROUND | JOSTLE_RESULT_ON_STEEP
+        REPLACED = STATUS_ON_GROUND | STATUS_SAMPLES_GROUND | STATUS_OVERLAPS | STATUS_FOLLOWS_GROUND |
+                   STATUS_HEIGHT_UNCHANGED | STATUS_AT_WALL | STATUS_MOVING_GROUND | JOSTLE_RESULT_ON_STEEP
     };
     store_cache(&crowd->characters.caches[slot], state);
     *GROUND(crowd, slot, end_limit) = minf(state->clearance, 0.0f);
     uint32_t *status = STATE(crowd, slot, status);
     *status = (*status & ~(uint32_t)REPLACED) | status_of(state);
-    *GROUND(crowd, slot, limit) = state->mode == CONTACT_MODE_EXACT ? -1.0f
+    *GROUND(crowd, slot, limit) = state->mode == CONTACT_MODE_CONTROLLER_ONLY ? -1.0f
                                   : state->mode == CONTACT_MODE_GROUNDED
                                       ? grounded_limit(crowd, slot, state->clearance, range)
                                       : state->clearance;
@@ -110,29 +110,30 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t base_ground, struct
     const bool is_on_heightfield =
         base_ground >> PART_KIND_SHIFT == PART_HEIGHTFIELD &&
         contact_is_part(&character->body, state.support.contact.index, base_ground);
-    *STATE(crowd, slot, status) |=
-        (is_on_heightfield ? STATUS_ON_SURFACE : 0U) | (start.up_speed == 0.0f ? STATUS_RESTING : 0U);
+    *STATE(crowd, slot, status) |= (is_on_heightfield ? STATUS_SAMPLES_GROUND : 0U) |
+                                   (start.up_speed == 0.0f ? STATUS_HEIGHT_UNCHANGED : 0U);
 }
 
 void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts) {
     struct contact_cache *cache = &crowd->characters.caches[slot];
     *cache = (struct contact_cache){.anchor.clearance = contacts->clearance,
-                                    .uneven_clearance = contacts->uneven_clearance,
+                                    .off_plane_clearance = contacts->off_plane_clearance,
                                     .ground.gradient = {contacts->gradient[0], contacts->gradient[1]},
-                                    .nearest_part = contacts->nearest_part,
+                                    .nearest_normal_over_gap = contacts->nearest_normal_over_gap,
                                     .is_on_edge = contacts->is_on_edge};
     store_walls(cache, contacts->walls, contacts->wall_count);
-    *STATE(crowd, slot, status) |= STATUS_NEAR_GEOMETRY | STATUS_FOLLOWS_GROUND | STATUS_RESTING |
+    *STATE(crowd, slot, status) |= STATUS_NEAR_GEOMETRY | STATUS_FOLLOWS_GROUND | STATUS_HEIGHT_UNCHANGED |
                                    (contacts->wall_count > 0 ? STATUS_AT_WALL : 0U) |
                                    (contacts->is_on_edge ? STATUS_ON_GROUND : 0U);
     *GROUND(crowd, slot, limit) =
         grounded_limit(crowd, slot, contacts->min_clearance, *GROUND(crowd, slot, limit));
-    const bool leans = cache->leans[0] != 0.0f || cache->leans[1] != 0.0f;
+    const bool has_sloping_wall = cache->gaps_per_height[0] != 0.0f || cache->gaps_per_height[1] != 0.0f;
     float *end_limit = GROUND(crowd, slot, end_limit);
-    *end_limit = minf(minf(contacts->clearance, contacts->min_clearance), leans ? 0.0f : *end_limit);
+    *end_limit =
+        minf(minf(contacts->clearance, contacts->min_clearance), has_sloping_wall ? 0.0f : *end_limit);
     if (contacts->is_on_edge) store_ground(crowd, slot, contacts->edge_id, contacts->edge_normal);
     if (!contacts->follows_edge) return;
-    *STATE(crowd, slot, status) |= STATUS_ON_SURFACE;
+    *STATE(crowd, slot, status) |= STATUS_SAMPLES_GROUND;
     *GROUND(crowd, slot, surface) = EDGE_SURFACE;
     *GROUND(crowd, slot, across[0]) = contacts->across_edge[0];
     *GROUND(crowd, slot, across[1]) = contacts->across_edge[1];
@@ -223,8 +224,8 @@ void slot_move(struct crowd *crowd, uint32_t slot, struct slot_move *move, struc
     request.range = time_left > 0.0f ? minf(vec_length(move->velocity) * time_left + 0.05f * radius,
                                             MAX_RANGE_RADII * radius)
                                      : 0.0f;
-    request.ledges = (struct ledge_rule){.holds = character->view.needs_ledges};
-    if (request.ledges.holds && (carry_of(crowd, slot) & CARRY_KNOCKED_BACK))
+    request.ledges = (struct ledge_rule){.is_enforced = character->view.needs_ledges};
+    if (request.ledges.is_enforced && (carry_of(crowd, slot) & CARRY_KNOCKED_BACK))
         request.ledges =
             (struct ledge_rule){true,
                                 true,

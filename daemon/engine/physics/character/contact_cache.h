@@ -19,9 +19,11 @@
 struct ground_group {
     /* How far an agent may move from its anchor without the controller. Negative calls it every substep. */
     alignas(64) float limit[GROUP_SLOTS];
-    /* With STATUS_RESTING: the limit in the last substep, within which only terrain height is needed. */
+    /* With STATUS_HEIGHT_UNCHANGED: the limit in the last substep, within which only terrain height is
+     * needed. */
     float end_limit[GROUP_SLOTS];
-    uint32_t surface[GROUP_SLOTS]; /* with STATUS_ON_SURFACE: a heightfield's index, or one of the above */
+    uint32_t
+        surface[GROUP_SLOTS]; /* with STATUS_SAMPLES_GROUND: a heightfield's index, or one of the above */
     /* With STATUS_ON_GROUND or JOSTLE_RESULT_ON_STEEP. On a heightfield the normal is set only on demand. */
     uint32_t id[GROUP_SLOTS];
     float normal[3][GROUP_SLOTS];
@@ -50,10 +52,10 @@ struct contact_cache {
         float gradient[2], velocity[2];
     } ground;
 
-    float uneven_clearance;    /* with STATUS_ON_SURFACE: see walker_contacts; starts a row */
-    float leans[CACHED_WALLS]; /* see wall_line.lean */
+    float off_plane_clearance;           /* with STATUS_SAMPLES_GROUND: see walker_contacts; starts a row */
+    float gaps_per_height[CACHED_WALLS]; /* see wall_line.gap_per_height */
     float ground_up_speed;
-    vec3 nearest_part; /* see walker_contacts; starts a row */
+    vec3 nearest_normal_over_gap; /* see walker_contacts; starts a row */
     bool is_on_edge, takes_off;
     bool is_real_wall[CACHED_WALLS]; /* false for a ledge or an unused line */
     struct {
@@ -80,12 +82,13 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t base_ground, struct
 struct walker_contacts {
     uint32_t wall_count;
     struct wall_line walls[CACHED_WALLS];
-    /* `clearance` holds on the ground plane, which has the gradient. `uneven_clearance` holds off it too. */
-    float clearance, uneven_clearance, gradient[2];
-    /* Both omit the nearest part, which the walker is clear of while nearest_part . moved >= -1. This
-     * vector is the contact normal divided by the gap, or zero if there is no such part. */
-    vec3 nearest_part;
-    float min_clearance; /* the uneven clearance with the nearest part included */
+    /* `clearance` holds on the ground plane, which has the gradient. `off_plane_clearance` holds off it too.
+     */
+    float clearance, off_plane_clearance, gradient[2];
+    /* Both omit the nearest part, which the walker is clear of while nearest_normal_over_gap . moved >= -1.
+     * This vector is the contact normal divided by the gap, or zero if there is no such part. */
+    vec3 nearest_normal_over_gap;
+    float min_clearance; /* the off-plane clearance with the nearest part included */
     /* The walker stands on an edge, rather than on the base ground that its slot was set up with. */
     bool is_on_edge;
     vec3 edge_normal;

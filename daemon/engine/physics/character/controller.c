@@ -6,7 +6,8 @@
 
 static inline bool stays_on_support(const struct character *character, const struct profile_params *profile,
                                     const struct support *support, float up_speed) {
-    const float limit = profile->motion.fall_speed < 0.0f ? 0.0f : character->view.params->takeoff_speed;
+    const float limit =
+        profile->motion.gravity_per_substep < 0.0f ? 0.0f : character->view.params->takeoff_speed;
     return is_standing(support) && up_speed - support->contact.velocity.z <= limit;
 }
 
@@ -19,7 +20,7 @@ static void record_impact(struct character_move *move, const struct surface_cont
 /* The restitution for an impact, or 0 for a slow one. The speed that gravity just added does not count. */
 static float restitution_for(const struct character *character, const struct profile_params *profile,
                              float speed, vec3 normal) {
-    const float impact = speed - (character->flies ? 0.0f : profile->motion.fall_speed * normal.z);
+    const float impact = speed - (character->flies ? 0.0f : profile->motion.gravity_per_substep * normal.z);
     return impact > character->view.params->bounce_speed ? profile->motion.restitution : 0.0f;
 }
 
@@ -93,7 +94,7 @@ static void respond_to_ground(const struct character *character, struct characte
 /* An edge that lifts a rising character must not add height to its jump, so v^2 is reduced by 2 g lift. */
 static void subtract_lift_energy(const struct character *character, struct character_move *move, float lift) {
     const float up_speed = move->velocity.z,
-                gravity = move->profile->motion.fall_speed * character->view.params->per_h;
+                gravity = move->profile->motion.gravity_per_substep * character->view.params->per_h;
     if (up_speed > 0.0f && lift > 0.0f)
         move->velocity.z = sqrtf(maxf(up_speed * up_speed - 2.0f * gravity * lift, 0.0f));
 }
@@ -135,7 +136,7 @@ static void respond_to_segment(const struct character *character, struct charact
         subtract_lift_energy(character, move, result->feet.z - segment->from.z - segment->movement.z);
     if (stands && segment->mode != MOTION_FREE)
         respond_to_ground(character, move, &result->support, segment->mode == MOTION_WALKING);
-    if (is_held_by_wall(character, result) || (result->is_stopped && !segment->ledges.holds))
+    if (is_held_by_wall(character, result) || (result->is_stopped && !segment->ledges.is_enforced))
         move->result_flags |= JOSTLE_RESULT_TOUCHED_WALL;
     if (result->is_crushed) move->result_flags |= JOSTLE_RESULT_CRUSHED;
 }
@@ -154,7 +155,7 @@ enum {
 #define CREASE_RADII 0.02f
 
 static bool has_gravity(const struct character *character, const struct profile_params *profile) {
-    return !character->flies && profile->motion.fall_speed > 0.0f;
+    return !character->flies && profile->motion.gravity_per_substep > 0.0f;
 }
 
 static vec3 gradient_of_support(const struct support *support) {
@@ -175,7 +176,7 @@ static struct collider_range walking_range(const struct character *character, ve
 /* Walkable terrain has a contact only under the feet, yet it may rise from the edge of any steep triangle. It
  * then closes in faster than that edge does, and may even emerge through a face that hides the edge. */
 static float terrain_clearance_scale(const struct collider *body, uint32_t ground) {
-    if (!body->omits_terrain || contact_is_heightfield(body, ground)) return 1.0f;
+    if (!body->has_steep_terrain_only || contact_is_heightfield(body, ground)) return 1.0f;
     return body->hides_parts && !contact_is_heightfield(body, body->face) ? 0.0f : body->shape.slope_cosine;
 }
 
@@ -183,7 +184,7 @@ static float terrain_clearance_scale(const struct collider *body, uint32_t groun
 static float find_clearance(const struct character *character, uint32_t ground, float slope, float range) {
     const struct collider *body = &character->body;
     /* Only the least gap of the distant contacts is known, so assume a path straight toward it. */
-    float clearance = minf(body->rest_gap, body->max_gap) / sqrtf(1.0f + slope * slope);
+    float clearance = minf(body->min_unlisted_gap, body->max_gap) / sqrtf(1.0f + slope * slope);
     for (uint32_t n = 0; n < body->near_count; n++) {
         const uint32_t i = body->near[n];
         float gap = body->contacts.gap[i], normal_z = body->contacts.normal[2][i];
@@ -233,7 +234,7 @@ static void choose_contact_mode(const struct character *character, const struct 
     const struct collider *body = &character->body;
     const struct support *support = &state->support;
     const bool stands = is_standing(support);
-    state->mode = CONTACT_MODE_EXACT;
+    state->mode = CONTACT_MODE_CONTROLLER_ONLY;
     state->clearance = 0.0f;
     if (state->may_overlap || state->takes_off || !can_cache_walls(body, state) ||
         (stands && !has_gravity(character, profile)))
@@ -278,7 +279,8 @@ struct contact_summary {
 };
 
 static struct contact_summary summarise_contacts(const struct collider *body, uint32_t base_ground) {
-    struct contact_summary summary = {body->hides_parts || body->rest_gap < FAR_GAP, body->rest_gap};
+    struct contact_summary summary = {body->hides_parts || body->min_unlisted_gap < FAR_GAP,
+                                      body->min_unlisted_gap};
     for (uint32_t n = 0; n < body->near_count; n++) {
         const uint32_t i = body->near[n];
         const float gap = body->contacts.gap[i];
@@ -297,7 +299,7 @@ static void assume_support(struct character_state *state, bool stands) {
                                       VEC_UP};
     state->gradient = VEC_ZERO;
     state->wall_count = 0;
-    state->mode = CONTACT_MODE_EXACT;
+    state->mode = CONTACT_MODE_CONTROLLER_ONLY;
     state->clearance = 0.0f;
 }
 
@@ -317,7 +319,7 @@ static void find_walls(struct character *character, bool is_ground_even, struct 
         cache_wall(state, &contact,
                    wall_along_ground(contact.normal, -maxf(contact.gap, 0.0f), state->gradient, 0.0f), false);
         if (state->wall_count > count_before && contact.kind != CONTACT_CONE &&
-            (is_ground_even || fabsf(contact.normal.z) < UPRIGHT_NORMAL))
+            (is_ground_even || fabsf(contact.normal.z) < VERTICAL_WALL_NORMAL_Z))
             indices[cull_plane_count++] = indices[i];
     }
     if (cull_plane_count == 0 || state->support.kind != SUPPORT_FACE) return;
@@ -339,7 +341,7 @@ static void begin_among_contacts(struct character *character, const struct chara
                               : find_support(character, drop);
     const float shift = fabsf(body->feet.z);
     const bool touches = shift <= touch_distance(character),
-               is_settled = shift <= FLUSH_SHARE * touch_distance(character);
+               is_settled = shift <= COPLANAR_TOUCH_DISTANCES * touch_distance(character);
     state->gradient = gradient_of_support(support);
     if (is_standing(support) ? !stays_on_support(character, start->profile, support, start->up_speed)
                              : !touches) {
@@ -347,7 +349,7 @@ static void begin_among_contacts(struct character *character, const struct chara
             start->stood && touches && is_standing(support) && has_gravity(character, start->profile);
         support->kind = SUPPORT_NONE;
     }
-    state->mode = CONTACT_MODE_EXACT;
+    state->mode = CONTACT_MODE_CONTROLLER_ONLY;
     state->clearance = 0.0f;
     if (!is_settled || body->overflows) return;
 
@@ -399,7 +401,7 @@ struct remaining_move {
 
 static enum motion_mode mode_of(const struct character *character, const struct character_move *move,
                                 const struct character_state *state) {
-    if (character->flies || move->profile->motion.fall_speed < 0.0f) return MOTION_FREE;
+    if (character->flies || move->profile->motion.gravity_per_substep < 0.0f) return MOTION_FREE;
     const bool walks = has_gravity(character, move->profile) &&
                        stays_on_support(character, move->profile, &state->support, move->velocity.z);
     return walks ? MOTION_WALKING : MOTION_FALLING;
@@ -427,7 +429,7 @@ static void plan_segment(const struct character *character, const struct charact
                                      .gradient = walks ? state->gradient : VEC_ZERO,
                                      .may_overlap = state->may_overlap,
                                      .ledges = move->ledges};
-    segment->ledges.holds &= walks;
+    segment->ledges.is_enforced &= walks;
     for (uint32_t i = 0; walks && i < state->wall_count && i < CACHED_WALLS; i++)
         if (!state->walls[i].is_ledge)
             segment->known_walls[segment->known_count++] = state->walls[i].line.normal;
@@ -577,7 +579,7 @@ void character_move(struct character *character, struct character_move *move, st
     move->velocity = vec_limit(move->velocity, params->top_speed);
     state->may_overlap |= state->feet.z > max_height;
     state->feet.z = minf(state->feet.z, max_height);
-    state->mode = CONTACT_MODE_EXACT;
+    state->mode = CONTACT_MODE_CONTROLLER_ONLY;
     state->clearance = 0.0f;
     if (move->range > 0.0f) choose_contact_mode(character, move->profile, state, move->range, false);
 }

@@ -18,7 +18,7 @@
 /* Whether ledges stop the character. After a knock-back it passes a ledge if it is moving outward faster than
  * its desired velocity would take it. */
 struct ledge_rule {
-    bool holds, is_knocked_back;
+    bool is_enforced, is_knocked_back;
     vec3 velocity, desired_velocity;
 };
 
@@ -131,7 +131,7 @@ static inline bool is_receding(vec3 normal, vec3 velocity) {
 struct wall_line {
     struct half_space line; /* the normal is horizontal, or zero if the line is unused */
     /* The gap gained per unit of height above the ground plane, or zero if that needs no check. */
-    float lean;
+    float gap_per_height;
     vec3 point, normal; /* of the contact */
     uint32_t id;
     bool is_ledge;
@@ -139,9 +139,9 @@ struct wall_line {
 
 /* What may move the character in its next substeps. */
 enum contact_mode {
-    CONTACT_MODE_AIRBORNE, /* the fast path, in any direction within the clearance */
-    CONTACT_MODE_GROUNDED, /* the fast path, along the ground and the wall lines */
-    CONTACT_MODE_EXACT,    /* only the controller */
+    CONTACT_MODE_AIRBORNE,        /* the fast path, in any direction within the clearance */
+    CONTACT_MODE_GROUNDED,        /* the fast path, along the ground and the wall lines */
+    CONTACT_MODE_CONTROLLER_ONLY, /* only the controller */
 };
 
 struct character_state {

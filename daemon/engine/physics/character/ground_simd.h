@@ -65,16 +65,17 @@ INLINE lanes gap_to_lines(const struct wall_lines *lines, lanes3 position) {
 
 INLINE void clip_push_to_wall(const struct step_params *params, const struct wall_lines *lines,
                               lanes3 position, lanes3 *push) {
-    const words touches = lanes_under(gap_to_lines(lines, position), FLUSH_SHARE * params->touch_distance);
+    const words touches =
+        lanes_under(gap_to_lines(lines, position), COPLANAR_TOUCH_DISTANCES * params->touch_distance);
     const lanes into = lanes_where(touches, lanes_at_most(push->x * lines->x + push->y * lines->y, 0.0f));
     push->x -= lines->x * into;
     push->y -= lines->y * into;
 }
 
 /* Removes the components of a push that the ground and the walls absorb. `first_walls` may be NULL. */
-INLINE lanes3 free_push(const struct crowd *crowd, uint32_t slot, const struct wall_lines *first_walls,
+INLINE lanes3 clip_push(const struct crowd *crowd, uint32_t slot, const struct wall_lines *first_walls,
                         words grounded, lanes3 push) {
-    push.z = lanes_select(grounded, lanes_positive(push.z), push.z);
+    push.z = lanes_select(grounded, lanes_max_zero(push.z), push.z);
     if (!first_walls) return push;
     const lanes3 position = load3(STATE3(crowd, slot, moved));
     clip_push_to_wall(&crowd->params, first_walls, position, &push);
@@ -111,7 +112,7 @@ INLINE struct cell_coords find_cells(const struct crowd *crowd, uint32_t slot,
     const words is_before = lanes_under(lanes_load(fractions), 0.0f);
     return (struct cell_coords){
         words_load(cells) + is_before,
-        lanes_at_most(lanes_positive(lanes_load(fractions) + lanes_where(is_before, lanes_one())), 1.0f)};
+        lanes_at_most(lanes_max_zero(lanes_load(fractions) + lanes_where(is_before, lanes_one())), 1.0f)};
 }
 
 struct heightfield_samples {
@@ -165,9 +166,9 @@ INLINE lanes landed_height(const struct step_params *params, words chosen, lanes
     return lanes_select(chosen & lanes_over(lanes_abs(ground), 0.5f * params->fixed_unit), ground, feet);
 }
 
-/* Valid only for lanes with STATUS_ON_SURFACE. */
+/* Valid only for lanes with STATUS_SAMPLES_GROUND. */
 INLINE words is_heightfield_surface(const struct crowd *crowd, uint32_t slot) {
-    return words_below(words_load(GROUND(crowd, slot, surface)), words_splat(EDGE_SURFACE));
+    return words_less_unsigned(words_load(GROUND(crowd, slot, surface)), words_splat(EDGE_SURFACE));
 }
 
 /* Sets the height and the ground normal of the chosen lanes from their heightfields. */
@@ -223,7 +224,7 @@ struct edges {
 /* The sine of the angle between the contact normal and the top of the cylinder, which locates the walker. */
 INLINE lanes sine_around(const struct edges *edges) { return dot_of(true, edges->normal, edges->across); }
 
-INLINE lanes cosine_from(lanes sine) { return lanes_sqrt(lanes_positive(1.0f - sine * sine)); }
+INLINE lanes cosine_from(lanes sine) { return lanes_sqrt(lanes_max_zero(1.0f - sine * sine)); }
 
 /* The normal at the top of the cylinder. */
 INLINE lanes3 crest_normal(const struct edges *edges) {

@@ -24,8 +24,8 @@ struct start_block {
     uint32_t base_grounds[LANE_COUNT];
     words has_base_ground; /* stands on one of base_grounds, or on gentle triangles */
     words is_on_heightfield;
-    words seeks_edge;          /* stood on geometry in the last frame, but has no gentle face underfoot */
-    words is_over_heightfield; /* is too far above or beside the heightfields to touch them */
+    words seeks_edge; /* stood on geometry in the last frame, but has no gentle face underfoot */
+    words is_clear_of_heightfields; /* is too far above or beside the heightfields to touch them */
     words needs_controller;
     words flatness; /* the least normal.z of the ground within reach, quantised to 1..255 */
     lanes gradient[2];
@@ -51,7 +51,7 @@ INLINE void load_start_block(const struct start_task *task, uint32_t slot, struc
     block->slot = slot;
     block->is_dynamic = words_lack(own.traits, TRAIT_KINEMATIC);
     block->may_stand = words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_OWN_FLOOR) &
-                       lanes_over(load_motion_params(crowd, own.traits, false).fall_speed, 0.0f) &
+                       lanes_over(load_motion_params(crowd, own.traits, false).gravity_per_substep, 0.0f) &
                        lanes_equal(own.velocity.z, lanes_zero());
     block->mask = body.mask;
     block->radius = lanes_load(START(crowd, slot, radius));
@@ -62,18 +62,18 @@ INLINE void load_start_block(const struct start_task *task, uint32_t slot, struc
     block->slope_cosine = body.walkable_cosine;
     block->x = words_load(&crowd->broad.footprints.x[slot]);
     block->y = words_load(&crowd->broad.footprints.y[slot]);
-    block->reach = lanes_truncate((block->radius + block->range) * params->per_coarse) + 6U;
+    block->reach = lanes_truncate((block->radius + block->range) * params->coarse_per_unit) + 6U;
     /* The extent omits the compression of the radius, so 4% of the radius is added. */
     const lanes vertical =
         block->range * task->max_slope + 0.04f * block->radius + 2.0f * params->touch_distance;
     block->depth = vertical + lanes_at_least(block->radius * task->max_penetration, task->max_step);
-    block->bottom = lanes_bits(extent[0]) - lanes_truncate(block->depth * params->per_coarse) - 4U;
+    block->bottom = lanes_bits(extent[0]) - lanes_truncate(block->depth * params->coarse_per_unit) - 4U;
     /* A gentle ceiling may slope down from a part that is well above the head. */
     const lanes over_head =
         vertical + block->range * GENTLE_TANGENT + block->radius * (1.0f / GENTLE_COSINE - 1.0f);
-    block->top = lanes_bits(extent[1]) + lanes_truncate(over_head * params->per_coarse) + 4U;
+    block->top = lanes_bits(extent[1]) + lanes_truncate(over_head * params->coarse_per_unit) + 4U;
     words_store(block->base_grounds, words_splat(FLOOR_REF));
-    block->has_base_ground = block->is_on_heightfield = block->seeks_edge = block->is_over_heightfield =
+    block->has_base_ground = block->is_on_heightfield = block->seeks_edge = block->is_clear_of_heightfields =
         block->needs_controller = words_splat(0);
     clear_candidates(&block->candidates);
     block->flatness = words_splat(UINT8_MAX);
@@ -84,7 +84,7 @@ INLINE void stand_on(struct crowd *crowd, struct start_block *block, words chose
                      uint32_t extra_status) {
     store_where(chosen, GROUND(crowd, block->slot, id), id);
     block->has_base_ground |= chosen;
-    const uint32_t bits = STATUS_ON_GROUND | STATUS_FOLLOWS_GROUND | STATUS_RESTING | extra_status;
+    const uint32_t bits = STATUS_ON_GROUND | STATUS_FOLLOWS_GROUND | STATUS_HEIGHT_UNCHANGED | extra_status;
     uint32_t *status = STATE(crowd, block->slot, status);
     words_store(status, words_load(status) | (chosen & bits));
 }
@@ -157,15 +157,15 @@ INLINE words try_heightfield(const struct start_task *task, struct start_block *
     const words flatness = find_flatness(field, coords, windows, chosen, block->slope_cosine);
     chosen &= is_walkable_flatness(flatness, block->slope_cosine);
     const struct heightfield_samples samples = sample_cells(crowd, block->slot, field, coords, chosen);
-    block->is_over_heightfield |=
+    block->is_clear_of_heightfields |=
         chosen & lanes_less(samples.height + touch, -block->range * (task->max_slope + GENTLE_TANGENT));
-    chosen &= lanes_under(lanes_abs(samples.height), FLUSH_SHARE * touch);
+    chosen &= lanes_under(lanes_abs(samples.height), COPLANAR_TOUCH_DISTANCES * touch);
 
     const uint32_t index = (uint32_t)(field - crowd->geometry.level->heightfields);
     store_where(chosen, GROUND(crowd, block->slot, surface), words_splat(index));
     if (crowd->has.events) store_ground_normal(crowd, block->slot, chosen, normal_of_slopes(samples.slope));
     store_where(chosen, block->base_grounds, words_splat(part_ref(PART_HEIGHTFIELD, index)));
-    stand_on(crowd, block, chosen, words_splat(field->id), STATUS_ON_SURFACE);
+    stand_on(crowd, block, chosen, words_splat(field->id), STATUS_SAMPLES_GROUND);
     store_slopes(block, chosen, flatness, samples.slope);
     block->is_on_heightfield |= chosen;
     return inside;
@@ -205,8 +205,8 @@ INLINE words is_clear_of(const struct bounds *bounds, const struct start_block *
 
 INLINE void stand_on_heightfields(struct start_task *task, struct start_block *block) {
     const struct level *level = task->crowd->geometry.level;
-    block->is_over_heightfield = is_clear_of(&level->heightfield_bounds, block);
-    words pending = block->may_stand & ~block->is_over_heightfield;
+    block->is_clear_of_heightfields = is_clear_of(&level->heightfield_bounds, block);
+    words pending = block->may_stand & ~block->is_clear_of_heightfields;
     for (const struct heightfield *field = task->last_heightfield; mask_any(pending);) {
         if (field) pending &= ~try_heightfield(task, block, field, pending);
         if (!mask_any(pending) || level->heightfield_count == 1) return;
@@ -233,12 +233,14 @@ INLINE words test_plane(struct crowd *crowd, struct start_block *block, uint32_t
         heights[lane] = plane_height(plane, feet);
     }
     const lanes height = lanes_load(heights);
-    const lanes extent = words_to_lanes(block->top - block->bottom + block->reach) / crowd->params.per_coarse;
+    const lanes extent =
+        words_int_to_float(block->top - block->bottom + block->reach) / crowd->params.coarse_per_unit;
     const words near = words_have(block->mask, plane->layer) &
                        lanes_less(height, points_up(plane->normal) ? block->depth : extent);
     if (!points_up(plane->normal)) return near;
-    const words stands = near & block->may_stand & ~block->has_base_ground &
-                         lanes_under(lanes_abs(height), FLUSH_SHARE * crowd->params.touch_distance);
+    const words stands =
+        near & block->may_stand & ~block->has_base_ground &
+        lanes_under(lanes_abs(height), COPLANAR_TOUCH_DISTANCES * crowd->params.touch_distance);
     store_where(stands, block->base_grounds, words_splat(part_ref(PART_PLANE, index)));
     stand_on(crowd, block, stands, words_splat(plane->id), 0);
     store_ground_normal(crowd, block->slot, stands, (lanes3){lanes_zero(), lanes_zero(), lanes_one()});
@@ -249,10 +251,10 @@ INLINE words test_plane(struct crowd *crowd, struct start_block *block, uint32_t
 
 /* Converts whole + rest to coarse units, rounding down. */
 INLINE words coarse_at(const struct step_params *params, lanes whole, lanes rest) {
-    const lanes coarse = rest * params->per_coarse;
+    const lanes coarse = rest * params->coarse_per_unit;
     const words truncated = lanes_truncate(coarse);
-    return lanes_truncate(whole * params->per_coarse) + truncated +
-           lanes_less(coarse, words_to_lanes(truncated));
+    return lanes_truncate(whole * params->coarse_per_unit) + truncated +
+           lanes_less(coarse, words_int_to_float(truncated));
 }
 
 INLINE void list_ground(const struct crowd *crowd, const struct ground_search *search,
@@ -281,7 +283,7 @@ INLINE void try_faces(const struct crowd *crowd, const struct ground_search *sea
     const words is_over = lanes_less(search->tolerance, height);
     const words better = chosen & ~is_over &
                          (lanes_less(best->height, height) |
-                          (lanes_equal(best->height, height) & words_below(loaded.id, best->id)));
+                          (lanes_equal(best->height, height) & words_less_unsigned(loaded.id, best->id)));
     *best = (struct mesh_ground){best->is_blocked | (chosen & is_over & lanes_less(height, search->headroom)),
                                  best->is_found | better, lanes_select(better, height, best->height),
                                  select3(better, triangles->normal, best->normal),
@@ -319,14 +321,14 @@ INLINE words may_be_on_edge(const struct crowd *crowd, uint32_t slot) {
 INLINE void find_meshes(struct start_task *task, struct start_block *block, words chosen,
                         struct mesh_ground *ground) {
     const struct crowd *crowd = task->crowd;
-    const struct ground_search search = {.slot = block->slot,
-                                         .chosen = chosen,
-                                         .mask = block->mask,
-                                         .tolerance = lanes_splat(FLUSH_SHARE * crowd->params.touch_distance),
-                                         /* A ceiling may descend as fast as the ground rises. */
-                                         .headroom = block->spine +
-                                                     block->radius * (1.0f + 1.0f / GENTLE_COSINE) +
-                                                     block->range * (2.0f * GENTLE_TANGENT)};
+    const struct ground_search search = {
+        .slot = block->slot,
+        .chosen = chosen,
+        .mask = block->mask,
+        .tolerance = lanes_splat(COPLANAR_TOUCH_DISTANCES * crowd->params.touch_distance),
+        /* A ceiling may descend as fast as the ground rises. */
+        .headroom = block->spine + block->radius * (1.0f + 1.0f / GENTLE_COSINE) +
+                    block->range * (2.0f * GENTLE_TANGENT)};
     task->character.body.work += LANES_NAME(find_mesh_ground)(crowd, &search, ground);
     block->needs_controller |= ground->is_blocked;
     block->seeks_edge = chosen & ~ground->is_found & ~ground->is_blocked & may_be_on_edge(crowd, block->slot);
@@ -337,7 +339,7 @@ INLINE void stand_on_meshes(struct crowd *crowd, struct start_block *block, cons
     const words flatness = UINT8_MAX - steepness,
                 is_walkable = is_walkable_flatness(flatness, block->slope_cosine);
     const words chosen = ground->is_found & is_walkable;
-    stand_on(crowd, block, chosen, ground->id, STATUS_ON_SURFACE);
+    stand_on(crowd, block, chosen, ground->id, STATUS_SAMPLES_GROUND);
     store_where(chosen, GROUND(crowd, block->slot, surface), words_splat(MESH_SURFACE));
     store_where(chosen, GROUND(crowd, block->slot, end_limit), words_splat(0));
     store_ground_normal(crowd, block->slot, chosen, ground->normal);
@@ -361,7 +363,7 @@ INLINE struct block_search search_around(const struct start_block *block) {
 
 /* The cosine of the steepest ground within reach. */
 INLINE lanes min_cosine(const struct start_block *block) {
-    return lanes_max(words_to_lanes(block->flatness - 1U) * (1.0f / 254.0f), block->slope_cosine);
+    return lanes_max(words_int_to_float(block->flatness - 1U) * (1.0f / 254.0f), block->slope_cosine);
 }
 
 /* The tangent of the same slope. */
@@ -404,7 +406,7 @@ INLINE void test_level(struct start_task *task, struct start_block *block) {
     words may_find_mesh = block->may_stand;
     if (level->heightfield_count > 0) {
         stand_on_heightfields(task, block);
-        may_find_mesh &= block->is_over_heightfield;
+        may_find_mesh &= block->is_clear_of_heightfields;
     }
     for (uint32_t i = 0; i < level->plane_count; i++)
         block->needs_controller |= test_plane(task->crowd, block, i);
@@ -426,7 +428,7 @@ INLINE void test_level(struct start_task *task, struct start_block *block) {
 INLINE void test_obstacles(const struct crowd *crowd, struct start_block *block) {
     struct block_search search = search_around(block);
     search.radius +=
-        lanes_truncate(block->range * (1.0f / min_cosine(block) - 1.0f) * crowd->params.per_coarse);
+        lanes_truncate(block->range * (1.0f / min_cosine(block) - 1.0f) * crowd->params.coarse_per_unit);
     search_cylinders(&crowd->geometry.obstacle_parts, &search, &block->candidates);
 }
 
@@ -486,7 +488,7 @@ INLINE uint32_t start_blocks(struct start_task *task, uint32_t slot, uint32_t en
     struct start_block blocks[2], *begun = NULL;
     do {
         struct start_block *next = NULL;
-        if (slot < end_slot && character_work(&task->character) < SLICE_WORK) {
+        if (slot < end_slot && character_work(&task->character) < YIELD_WORK) {
             next = &blocks[slot / LANE_COUNT % 2];
             begin_block(task, slot, next);
             slot += LANE_COUNT;

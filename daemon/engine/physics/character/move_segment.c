@@ -22,7 +22,7 @@ static void keep_touching_walls(const struct slide *slide, struct segment_result
 /* A walker that starts on a face could use keep_support to creep up a steep slope, and be thrown back. */
 static bool should_keep_support(const struct slide *slide) {
     const struct move_segment *segment = slide->segment;
-    return segment->ledges.holds || (segment->mode == MOTION_WALKING && !starts_on_face(segment));
+    return segment->ledges.is_enforced || (segment->mode == MOTION_WALKING && !starts_on_face(segment));
 }
 
 /* Fills in the result of a clear slide. A walker that has lost its ground steps down to any ground within its
@@ -114,7 +114,7 @@ static enum slide_outcome retry_with_overlaps(struct slide *slide, enum slide_ou
     result->is_crushed |= is_deep && (result->may_overlap || character->body.top_speed > 0.0f);
     result->may_overlap |= is_deep;
     const enum slide_outcome outcome = collide_and_slide(slide, slide->wanted);
-    return outcome == OUTCOME_CLEAR && slide->segment->ledges.holds && !result->may_overlap
+    return outcome == OUTCOME_CLEAR && slide->segment->ledges.is_enforced && !result->may_overlap
                ? drop_overlaps(slide)
                : outcome;
 }
@@ -164,7 +164,7 @@ static bool stop_in_place(struct slide *slide, struct segment_result *result) {
 static bool may_leave_ground(const struct slide *slide, const struct segment_result *result) {
     const struct move_segment *segment = slide->segment;
     if (segment->mode != MOTION_WALKING || is_pushed(slide)) return true;
-    return !result->has_climbed && (!segment->ledges.holds || segment->ledges.is_knocked_back);
+    return !result->has_climbed && (!segment->ledges.is_enforced || segment->ledges.is_knocked_back);
 }
 
 /* Tries the segment at its own length and then at longer ones, from lengths[first], until one makes progress
@@ -190,7 +190,8 @@ static bool try_lengths(struct slide *slide, uint32_t first, struct segment_resu
 /* A long segment can carry a walker over a narrow strip that would not support it. A ledge-bound walker could
  * never cross back from rest, so it tries longer segments before it stops. */
 static bool cross_narrow_gap(struct slide *slide, struct segment_result *result) {
-    return slide->segment->ledges.holds && !starts_on_face(slide->segment) && try_lengths(slide, 1, result);
+    return slide->segment->ledges.is_enforced && !starts_on_face(slide->segment) &&
+           try_lengths(slide, 1, result);
 }
 
 /* A curved groove may end in a short stretch that is too steep to stand in. Any walker can step down that
@@ -206,7 +207,8 @@ static bool climb_steep_groove(struct slide *slide, struct segment_result *resul
  * That would be rejected as a climb, although the walker could step off at its current height. */
 static bool retry_without_rise(struct slide *slide, struct segment_result *result) {
     const struct move_segment *segment = slide->segment;
-    if (slide->ground != NO_CONTACT || slide->has_groove || starts_on_face(segment) || segment->ledges.holds)
+    if (slide->ground != NO_CONTACT || slide->has_groove || starts_on_face(segment) ||
+        segment->ledges.is_enforced)
         return false;
     struct move_segment flat = *segment;
     flat.gradient = VEC_ZERO;

@@ -136,7 +136,8 @@ NEVER_INLINE static words land_on_meshes(const struct substep_task *task, const 
     struct crowd *crowd = task->crowd;
     const words mask = load_body_params(crowd, context->own.traits).mask;
     const lanes distance = lanes_where(chosen, length_of(true, motion->moved));
-    const lanes tolerance = distance * GENTLE_TANGENT + 2.0f * FLUSH_SHARE * task->params->touch_distance;
+    const lanes tolerance =
+        distance * GENTLE_TANGENT + 2.0f * COPLANAR_TOUCH_DISTANCES * task->params->touch_distance;
     const struct ground_search search = {context->slot, chosen & lanes_over(distance, 0.0f),
                                          mask,          {motion->moved.x, motion->moved.y},
                                          tolerance,     tolerance};
@@ -161,19 +162,20 @@ INLINE words may_touch_off_plane(const struct crowd *crowd, uint32_t slot, words
     chosen &= lanes_over(lanes_abs(over_plane), 0.5f * slop);
     if (!mask_any(chosen)) return chosen;
     lanes row[4];
-    load_cache_row(crowd, slot, STATUS_NEAR_GEOMETRY, &crowd->characters.caches->uneven_clearance, row);
+    load_cache_row(crowd, slot, STATUS_NEAR_GEOMETRY, &crowd->characters.caches->off_plane_clearance, row);
     words may_touch = exceeds_limit(dot_of(true, moved, moved), row[0]);
     for (uint32_t i = 0; i < CACHED_WALLS; i++) {
         const struct wall_lines lines = load_wall_lines(crowd, slot, i);
         may_touch |=
-            lanes_under(lanes_positive(gap_to_lines(&lines, moved)) + row[1 + i] * over_plane, -slop);
+            lanes_under(lanes_max_zero(gap_to_lines(&lines, moved)) + row[1 + i] * over_plane, -slop);
     }
     return chosen & may_touch;
 }
 
 INLINE words may_touch_nearest(const struct crowd *crowd, uint32_t slot, lanes3 moved) {
     lanes row[4];
-    load_cache_row(crowd, slot, STATUS_NEAR_GEOMETRY, &crowd->characters.caches->nearest_part, row);
+    load_cache_row(crowd, slot, STATUS_NEAR_GEOMETRY, &crowd->characters.caches->nearest_normal_over_gap,
+                   row);
     return lanes_under(dot3((lanes3){row[0], row[1], row[2]}, moved), -1.0f);
 }
 
@@ -183,10 +185,10 @@ INLINE words land_on_ground(const struct substep_task *task, const struct block_
     struct crowd *crowd = task->crowd;
     const uint32_t slot = context->slot;
     const words status = load_status(crowd, slot);
-    const words on_surface = chosen & words_have(status, STATUS_ON_SURFACE);
+    const words on_surface = chosen & words_have(status, STATUS_SAMPLES_GROUND);
     const words on_mesh = on_surface & ~is_heightfield_surface(crowd, slot);
     const words near = chosen & words_have(status, STATUS_NEAR_GEOMETRY), on_plane = near & ~on_surface;
-    words_store(STATE(crowd, slot, status), status & ~(uint32_t)STATUS_ON_SURFACE);
+    words_store(STATE(crowd, slot, status), status & ~(uint32_t)STATUS_SAMPLES_GROUND);
     if (mask_any(on_surface & ~on_mesh)) {
         lanes3 normal = load3(GROUND(crowd, slot, normal[0]));
         land_on_heightfields(crowd, slot, on_surface & ~on_mesh, &motion->moved, &normal);
@@ -220,8 +222,8 @@ NEVER_INLINE static void call_controller(const struct substep_task *task, const 
     }
 }
 
-/* For a block that is all STATUS_RESTING: returns whether wall lines are the only collision that it needs.
- * Walls only shorten a movement, so this may be called before they are applied. */
+/* For a block that is all STATUS_HEIGHT_UNCHANGED: returns whether wall lines are the only collision that it
+ * needs. Walls only shorten a movement, so this may be called before they are applied. */
 INLINE bool stays_within_limits(const struct substep_task *task, uint32_t slot, const struct motion *motion) {
     const struct crowd *crowd = task->crowd;
     const lanes limit =

@@ -108,11 +108,11 @@ INLINE void snap_to_faces(const struct capsule_sizes *capsule, const struct tria
 /* A gentle ceiling may slope down from a boundary or a steep triangle above the head. To allow for that, the
  * gap is measured to the cone of that slope which fits over the capsule. Returns how much this removes. */
 INLINE lanes ceiling_allowance(lanes radius, lanes3 normal) {
-    return radius * lanes_positive(normal.z * (-1.0f / GENTLE_COSINE) - 1.0f);
+    return radius * lanes_max_zero(normal.z * (-1.0f / GENTLE_COSINE) - 1.0f);
 }
 
 /* How far such a ceiling can descend per unit of the walker's movement. */
-INLINE lanes ceiling_slope(lanes3 normal) { return lanes_positive(-normal.z) * GENTLE_TANGENT; }
+INLINE lanes ceiling_slope(lanes3 normal) { return lanes_max_zero(-normal.z) * GENTLE_TANGENT; }
 
 INLINE lanes max_projection(const lanes3 corners[3], lanes3 direction) {
     return max3(dot3(direction, corners[0]), dot3(direction, corners[1]), dot3(direction, corners[2]));
@@ -191,7 +191,7 @@ static float top_of_primitive(const struct walkers *walkers, uint32_t lane,
 /* An upper bound on how far a primitive's contact plane approaches the walker in this frame. It is exact for
  * a vertical side that does not rotate, and is then negative if the side moves away. */
 static float approach_of(const struct step_params *params, const struct primitive *primitive, vec3 normal) {
-    if (fabsf(normal.z) >= UPRIGHT_NORMAL || vec_dot(primitive->spin, primitive->spin) > 0.0f)
+    if (fabsf(normal.z) >= VERTICAL_WALL_NORMAL_Z || vec_dot(primitive->spin, primitive->spin) > 0.0f)
         return primitive_top_speed(primitive) * params->dt;
     const float approach = vec_dot(normal, primitive->velocity) * params->dt;
     return fabsf(approach) < params->fixed_unit ? 0.0f : approach;
@@ -314,7 +314,7 @@ INLINE void hide_under_edge(struct wall_search *search, words chosen, const stru
     const lanes3 crest = crest_normal(&edges);
     const lanes sine = sine_around(&edges), turn = walkers->range / edges.radius;
     const lanes max_sine = cosine_from(min_edge_normal(walkers->slope_cosine));
-    const lanes3 upper = normal_around(&edges, crest, lanes_positive(sine - turn)),
+    const lanes3 upper = normal_around(&edges, crest, lanes_max_zero(sine - turn)),
                  lower = normal_around(&edges, crest, lanes_min(sine + turn, max_sine));
     const float crack = crack_width(&walkers->crowd->params);
     for (struct candidate_contacts *candidate = search->candidates;
@@ -354,15 +354,16 @@ INLINE words is_too_tall(const struct walkers *walkers, lanes3 point, lanes top,
 
 /* On an edge that only the controller can follow, the height is unknown, so a wall must be vertical. */
 INLINE words can_be_line(const struct walkers *walkers, const struct triangle_contacts *contacts) {
-    const lanes radius = walkers->capsule.radius, lean = lanes_abs(contacts->normal.z);
+    const lanes radius = walkers->capsule.radius, abs_normal_z = lanes_abs(contacts->normal.z);
     const words may_speculate = lanes_less(walkers->range, SPECULATIVE_RANGE_RADII * radius) &
                                 words_equal(contacts->kind, words_splat(CONTACT_FACE));
     const lanes max_gap = lanes_select(may_speculate, walkers->range, LINE_GAP_RADII * radius);
     const words may_lean =
         (~walkers->seeks_edge | walkers->follows_edge) &
-        lanes_less(lean, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
+        lanes_less(abs_normal_z, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
         lanes_over(contacts->gap, -2.0f * SLOP_SHARE * walkers->crowd->params.touch_distance);
-    return lanes_less(contacts->gap, max_gap) & (lanes_under(lean, UPRIGHT_NORMAL) | may_lean) &
+    return lanes_less(contacts->gap, max_gap) &
+           (lanes_under(abs_normal_z, VERTICAL_WALL_NORMAL_Z) | may_lean) &
            ~words_equal(contacts->kind, words_splat(CONTACT_CONE));
 }
 
@@ -385,7 +386,7 @@ INLINE struct wall_choice choose_wall(const struct wall_search *search) {
             contacts->gap - lanes_where(is_tall, lanes_splat(2.0f * slop)) -
             lanes_where(words_equal(contacts->kind, words_splat(CONTACT_FACE)), lanes_splat(slop));
         const words wins_tie =
-            words_below(candidate->id, best.id) |
+            words_less_unsigned(candidate->id, best.id) |
             (words_equal(candidate->id, best.id) & is_less3(contacts->normal, best.normal));
         const words better = can_be_line(&search->walkers, contacts) & (is_tall | candidate->is_steep) &
                              ~candidate->is_under &
@@ -504,10 +505,10 @@ INLINE words has_plane(const struct triangle_contacts *contacts, const struct co
            lanes_equal(contacts->normal.z, planes->normal.z);
 }
 
-/* The clearance, uneven_clearance, min_clearance and nearest_part of struct walker_contacts. */
+/* The clearance, off_plane_clearance, min_clearance and nearest_normal_over_gap of struct walker_contacts. */
 struct clearances {
     lanes on_plane, off_plane, min;
-    lanes3 nearest_part;
+    lanes3 nearest_normal_over_gap;
 };
 
 /* How far a walker can move before touching one part: on its ground plane, and on uneven ground. */
@@ -553,9 +554,9 @@ INLINE struct clearances find_clearances(struct wall_search *search) {
         search->needs_controller |= is_over & may_touch_step(walkers, &candidate->contacts);
     }
     return (struct clearances){
-        lanes_select(search->touches_moving, -lanes_one(), lanes_positive(found.on_plane)),
-        lanes_where(~search->touches_moving, lanes_positive(found.off_plane)),
-        lanes_where(~search->touches_moving, lanes_positive(found.min)), found.nearest_part};
+        lanes_select(search->touches_moving, -lanes_one(), lanes_max_zero(found.on_plane)),
+        lanes_where(~search->touches_moving, lanes_max_zero(found.off_plane)),
+        lanes_where(~search->touches_moving, lanes_max_zero(found.min)), found.nearest_normal_over_gap};
 }
 
 /* ---- A block ---- */
@@ -567,7 +568,7 @@ INLINE struct wall_line wall_line_in(const struct wall_choice *wall, uint32_t la
     const float scale = 1.0f / maxf(vec_planar_length(planar), TINY_LENGTH);
     return (struct wall_line){
         .line = {vec_scale(planar, scale), -maxf(float_in(&wall->gap, lane), 0.0f) * scale},
-        .lean = fabsf(normal.z) < UPRIGHT_NORMAL ? 0.0f : normal.z * scale,
+        .gap_per_height = fabsf(normal.z) < VERTICAL_WALL_NORMAL_Z ? 0.0f : normal.z * scale,
         .point = vector_in(&wall->point, lane),
         .normal = normal,
         .id = word_in(&wall->id, lane)};
@@ -610,8 +611,8 @@ INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, u
     const struct near_walker *source = walkers->sources[lane];
     struct walker_contacts contacts = {
         .clearance = float_in(&clearances->on_plane, lane),
-        .uneven_clearance = float_in(&clearances->off_plane, lane),
-        .nearest_part = vector_in(&clearances->nearest_part, lane),
+        .off_plane_clearance = float_in(&clearances->off_plane, lane),
+        .nearest_normal_over_gap = vector_in(&clearances->nearest_normal_over_gap, lane),
         .min_clearance = float_in(&clearances->min, lane),
         .gradient = {float_in(&walkers->gradient[0], lane), float_in(&walkers->gradient[1], lane)},
         .is_on_edge = source->seeks_edge};

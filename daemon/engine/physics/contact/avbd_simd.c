@@ -42,7 +42,7 @@ INLINE void linearise(const struct block_context *context, const uint32_t *row,
                       const struct contact *contact) {
     const struct avbd_settings *settings = &context->crowd->setup.settings.avbd;
     const struct block_pairs *pairs = context->pairs;
-    const lanes overlap = lanes_positive(contact->depth), share = contact->share;
+    const lanes overlap = lanes_max_zero(contact->depth), share = contact->share;
     const struct penalty penalty =
         penalty_at(settings, overlap, lanes_at_least(contact->radius, context->params->fixed_unit));
     const lanes gain = lanes_at_most(lanes_splat(MULTIPLIER_GAIN + 1.0f - settings->alpha), MAX_OVERLAP_GAIN);
@@ -107,9 +107,10 @@ INLINE void accumulate_row(const struct block_pairs *pairs, const uint32_t *row,
 INLINE lanes3 newton_step(const struct local_system *sum, lanes3 displacement, float fixed_unit) {
     const lanes3 force = sub3(sum_to_lanes(sum->force, fixed_unit / FORCE_UNITS_PER_FIXED), displacement);
     const float unit = 1.0f / STIFFNESS_SCALE;
-    const lanes xx = lanes_abs(words_to_lanes(sum->xx)) * unit + 1.0f,
-                yy = lanes_abs(words_to_lanes(sum->yy)) * unit + 1.0f;
-    const lanes xy = words_to_lanes(sum->xy) * unit, zz = lanes_abs(words_to_lanes(sum->zz)) * unit + 1.0f;
+    const lanes xx = lanes_abs(words_int_to_float(sum->xx)) * unit + 1.0f,
+                yy = lanes_abs(words_int_to_float(sum->yy)) * unit + 1.0f;
+    const lanes xy = words_int_to_float(sum->xy) * unit,
+                zz = lanes_abs(words_int_to_float(sum->zz)) * unit + 1.0f;
     /* The exact determinant is at least 1, but rounding could make it smaller. */
     const lanes inverse = 1.0f / lanes_at_least(xx * yy - xy * xy, 1.0f);
     return (lanes3){(yy * force.x - xy * force.y) * inverse, (xx * force.y - xy * force.x) * inverse,
@@ -132,7 +133,7 @@ INLINE void iterate_block(struct crowd *crowd, const struct block_pairs *pairs,
     const struct wall_lines walls =
         has_walls ? load_wall_lines(crowd, slot, 0) : (struct wall_lines){.x = lanes_zero()};
     const lanes3 displacement =
-        limit3(free_push(crowd, slot, has_walls ? &walls : NULL, grounded, unclipped), bodies.radius);
+        limit3(clip_push(crowd, slot, has_walls ? &walls : NULL, grounded, unclipped), bodies.radius);
     const lanes xyz[4] = {displacement.x, displacement.y, displacement.z, lanes_zero()};
     rows_store4(&crowd->avbd.displacements[~crowd->avbd.iteration & 1U][slot], xyz);
 }

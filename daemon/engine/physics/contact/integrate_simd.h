@@ -16,7 +16,7 @@ NEVER_INLINE static lanes fastest_contact(struct crowd *crowd, const struct bloc
     lanes fastest = lanes_zero();
     for (const uint32_t *row = pairs->first; row < pairs->end; row += LANE_COUNT) {
         const struct full_pair pair = test_full_pair(&context, row);
-        const lanes depth = pair.contact.depth + lanes_positive(pair.contact.closing);
+        const lanes depth = pair.contact.depth + lanes_max_zero(pair.contact.closing);
         const words touches = lanes_over(depth, -crowd->params.touch_distance);
         fastest =
             lanes_max(fastest, lanes_where(touches, dot_of(true, pair.other_velocity, pair.other_velocity)));
@@ -64,9 +64,9 @@ INLINE lanes3 goal_velocity(const struct block_context *context, const struct co
         goal = select3(riding, goal, add3(goal, ground_velocity(context->crowd, context->slot)));
     if (context->planar) return goal;
     const lanes unit =
-        SUPPORT_VELOCITY_UNIT * context->params->fixed_unit / words_to_lanes(sums->support_count);
-    goal.x += lanes_where(riding, words_to_lanes(sums->support_velocity[0]) * unit);
-    goal.y += lanes_where(riding, words_to_lanes(sums->support_velocity[1]) * unit);
+        SUPPORT_VELOCITY_UNIT * context->params->fixed_unit / words_int_to_float(sums->support_count);
+    goal.x += lanes_where(riding, words_int_to_float(sums->support_velocity[0]) * unit);
+    goal.y += lanes_where(riding, words_int_to_float(sums->support_velocity[1]) * unit);
     return goal;
 }
 
@@ -81,7 +81,7 @@ struct steering {
 INLINE struct steering steer(const struct block_context *context, lanes3 velocity_error, lanes budget) {
     const lanes wanted = lanes_at_least(length_of(context->planar, velocity_error), TINY_LENGTH),
                 used = lanes_min(wanted, budget);
-    const lanes late = lanes_positive(used - context->own.radius * (STEER_STEP * context->params->per_h));
+    const lanes late = lanes_max_zero(used - context->own.radius * (STEER_STEP * context->params->per_h));
     return (struct steering){scale3(velocity_error, used / wanted), scale3(velocity_error, late / wanted),
                              lanes_less(wanted, 2.0f * budget)};
 }
@@ -93,18 +93,18 @@ struct response {
 };
 
 /* Returns how much push may become velocity beyond what cancels closing speed, steering and gravity; see
- * RELEASE_ACCELERATION. `balanced` is the amount by which the agent's pushes cancel each other. */
-INLINE lanes allowed_release(const struct block_context *context, const struct contact_sums *sums,
+ * REBOUND_ACCELERATION. `balanced` is the amount by which the agent's pushes cancel each other. */
+INLINE lanes allowed_rebound(const struct block_context *context, const struct contact_sums *sums,
                              lanes3 direction, lanes balanced) {
     const struct step_params *params = context->params;
-    const lanes release = lanes_at_most(
-        sums->largest_share * (2.0f * params->release_step) + JAM_SHARE * balanced, params->jam_step);
-    const lanes release_fade =
+    const lanes rebound = lanes_at_most(
+        sums->largest_share * (2.0f * params->rebound_step) + JAM_SHARE * balanced, params->jam_step);
+    const lanes rebound_fade =
         lanes_where(words_less(words_splat(1), sums->count),
-                    lanes_positive(dot_of(context->planar, context->own.velocity, direction)) *
-                        params->per_release_speed);
+                    lanes_max_zero(dot_of(context->planar, context->own.velocity, direction)) *
+                        params->per_rebound_speed);
     const lanes deep = sums->deepest / (context->own.radius * DEEP_OVERLAP);
-    return release * lanes_positive(1.0f - release_fade) * lanes_positive(1.0f - deep);
+    return rebound * lanes_max_zero(1.0f - rebound_fade) * lanes_max_zero(1.0f - deep);
 }
 
 /* Returns the limit on this substep's position correction; see SEPARATION_SPEED and PILE_SPEED_FACTOR. */
@@ -120,9 +120,10 @@ INLINE lanes separation_speed(const struct block_context *context, const struct 
             pile_hash(context->crowd->slots.entries[context->slot + lowest_bit(left)].id);
     /* The square root of a uniform number spreads the agents evenly over a disc. */
     const words hash = words_load(hashes);
-    return lanes_select(
-        piled, speed_limit * PILE_SPEED_FACTOR * lanes_sqrt(words_to_lanes(hash + 1U) * (1.0f / 65536.0f)),
-        speed_limit);
+    return lanes_select(piled,
+                        speed_limit * PILE_SPEED_FACTOR *
+                            lanes_sqrt(words_int_to_float(hash + 1U) * (1.0f / 65536.0f)),
+                        speed_limit);
 }
 
 /* Returns the part of a push that becomes velocity under AVBD, whose stiff contacts need two changes. First,
@@ -134,51 +135,52 @@ INLINE lanes avbd_velocity_part(const struct block_context *context, const struc
                                 lanes3 direction, lanes size, lanes allowed, lanes closing, lanes effort) {
     const struct step_params *params = context->params;
     const lanes outward = dot_of(context->planar, context->own.velocity, direction) * params->h;
-    const lanes braking = lanes_min(words_to_lanes(sums->supported_load) * params->push_unit, -outward);
+    const lanes braking = lanes_min(words_int_to_float(sums->supported_load) * params->push_unit, -outward);
     const lanes velocity_part =
-        lanes_min(lanes_positive(allowed + lanes_positive(braking - lanes_positive(closing))), size);
+        lanes_min(lanes_max_zero(allowed + lanes_max_zero(braking - lanes_max_zero(closing))), size);
     const words springs_back = words_less(words_splat(1), sums->count) & lanes_over(outward, 0.0f);
     return velocity_part -
            lanes_where(springs_back,
-                       LOCAL_DAMPING * lanes_positive(velocity_part - lanes_positive(closing + effort)));
+                       LOCAL_DAMPING * lanes_max_zero(velocity_part - lanes_max_zero(closing + effort)));
 }
 
 /* Splits the net push P into a velocity change and a position correction. Overlap carries a jam's pressure,
- * but must not turn into speed, so only clamp(closing + effort + release, 0, |P|) becomes velocity. `closing`
+ * but must not turn into speed, so only clamp(closing + effort + rebound, 0, |P|) becomes velocity. `closing`
  * cancels the approach speed, and `effort` cancels steering and gravity. */
 INLINE struct response split_push(const struct block_context *context, const struct contact_sums *sums,
-                                  words on_floor, lanes budget, lanes fall_speed) {
+                                  words on_floor, lanes budget, lanes gravity_per_substep) {
     const struct step_params *params = context->params;
-    const lanes3 push = free_push(context->crowd, context->slot, context->first_walls, on_floor,
+    const lanes3 push = clip_push(context->crowd, context->slot, context->first_walls, on_floor,
                                   sum_to_lanes(sums->push, params->push_unit));
     const lanes size = length_of(context->planar, push),
-                load = words_to_lanes(sums->load) * params->push_unit;
+                load = words_int_to_float(sums->load) * params->push_unit;
     const lanes3 direction = scale3(push, 1.0f / lanes_at_least(size, TINY_LENGTH));
 
     /* Jacobi sums overshoot when many contacts each cancel the same closing speed, so scale the sum down. */
-    const lanes crowding = lanes_at_least(words_to_lanes(sums->count) * sums->largest_share * 0.5f, 1.0f);
+    const lanes crowding = lanes_at_least(words_int_to_float(sums->count) * sums->largest_share * 0.5f, 1.0f);
     const lanes closing =
         dot_of(context->planar, sum_to_lanes(sums->closing, params->push_unit), direction) / crowding;
     const lanes effort =
-        (context->planar ? budget : budget + lanes_positive(fall_speed * direction.z)) * params->h;
-    const lanes balanced = lanes_positive(load / context->mass_ratio - size);
-    const lanes allowed = closing + effort + allowed_release(context, sums, direction, balanced);
+        (context->planar ? budget : budget + lanes_max_zero(gravity_per_substep * direction.z)) * params->h;
+    const lanes balanced = lanes_max_zero(load / context->mass_scale - size);
+    const lanes allowed = closing + effort + allowed_rebound(context, sums, direction, balanced);
     const lanes velocity_part =
         context->uses_avbd ? avbd_velocity_part(context, sums, direction, size, allowed, closing, effort)
-                           : lanes_min(lanes_positive(allowed), size);
+                           : lanes_min(lanes_max_zero(allowed), size);
     const lanes rest = size - velocity_part;
 
     return (struct response){
         .delta_v = scale3(direction, velocity_part * params->per_h),
         .shift = scale3(direction, lanes_min(rest * (DAMPING / STIFFNESS), separation_speed(context, sums))),
-        .load = lanes_positive(load - rest * context->mass_ratio),
+        .load = lanes_max_zero(load - rest * context->mass_scale),
     };
 }
 
 /* Returns the velocity change from CCD, friction and sliding, scaled down if their sum would overshoot. */
-INLINE lanes3 drag_of(const struct step_params *params, const struct contact_sums *sums) {
-    const lanes excess = lanes_at_least(words_to_lanes(sums->drag_share) * (1.0f / 65536.0f), 1.0f);
-    return scale3(sum_to_lanes(sums->drag, params->fixed_unit), params->per_h / excess);
+INLINE lanes3 direct_push_delta_v(const struct step_params *params, const struct contact_sums *sums) {
+    const lanes excess =
+        lanes_at_least(words_int_to_float(sums->direct_push_share) * (1.0f / 65536.0f), 1.0f);
+    return scale3(sum_to_lanes(sums->direct_push, params->fixed_unit), params->per_h / excess);
 }
 
 struct motion {
@@ -190,8 +192,9 @@ INLINE words land(const struct step_params *params, const struct motion_params *
                   lanes floor, struct motion *motion) {
     const words landed = dynamic & lanes_less_equal(motion->moved.z, floor);
     const lanes falling = -motion->velocity.z;
-    const lanes bounce = lanes_where(lanes_over(falling - motion_params->fall_speed, params->bounce_speed),
-                                     falling * motion_params->restitution);
+    const lanes bounce =
+        lanes_where(lanes_over(falling - motion_params->gravity_per_substep, params->bounce_speed),
+                    falling * motion_params->restitution);
     motion->moved.z = lanes_select(landed, floor, motion->moved.z);
     motion->velocity.z = lanes_select(landed, lanes_max(motion->velocity.z, bounce), motion->velocity.z);
     return stands_on_floor(params, motion->moved.z - floor, motion->velocity.z);
@@ -227,12 +230,13 @@ INLINE void find_corrections(const struct block_context *context, const struct c
     /* With no pairs the response would be all zeros, so skipping it changes no bit. */
     const bool has_pairs = context->pairs->first != context->pairs->end || context->uses_avbd;
     const struct response response =
-        has_pairs ? split_push(context, sums, on_floor, budget, motion_params.fall_speed)
+        has_pairs ? split_push(context, sums, on_floor, budget, motion_params.gravity_per_substep)
                   : (struct response){.load = lanes_zero()};
-    const bool is_dragged = !context->planar || context->pairs->first_simple != context->pairs->first;
+    const bool has_direct_push = !context->planar || context->pairs->first_simple != context->pairs->first;
     const lanes3 delta_v = limit_pinch(
         context, sums->count,
-        is_dragged ? where3(dynamic, add3(response.delta_v, drag_of(params, sums))) : response.delta_v);
+        has_direct_push ? where3(dynamic, add3(response.delta_v, direct_push_delta_v(params, sums)))
+                        : response.delta_v);
     /* Steering sees the velocity after contacts, since the earlier one would amplify their oscillation. */
     lanes3 velocity_error = sub3(goal_velocity(context, sums, riding), add3(own->velocity, delta_v));
     velocity_error.z = lanes_where(words_have(own->traits, TRAIT_FLYING), velocity_error.z);
@@ -261,7 +265,7 @@ INLINE struct motion move(const struct block_context *context, const struct corr
                                    planar ? lanes_zero() : corrections->velocity_error.z};
     const struct steering steering = steer(context, velocity_error, corrections->budget);
     lanes3 steered = add3(context->own.velocity, steering.change);
-    steered.z = planar ? -motion_params.fall_speed : steered.z - motion_params.fall_speed;
+    steered.z = planar ? -motion_params.gravity_per_substep : steered.z - motion_params.gravity_per_substep;
 
     /* Pushes are added after the speed limit, or a faster agent would run through a slower one. */
     const lanes3 pushed =
@@ -298,7 +302,7 @@ INLINE void add_ally_overlap(const struct block_context *context, const uint32_t
     const words stacked =
         load_surface(context->crowd, upper).stacks & lanes_less(pair.distance, lanes_abs(gap));
     const lanes overlap =
-        lanes_where(soft & ~stacked, lanes_positive(required_distance(pair.radius, gap) - pair.distance));
+        lanes_where(soft & ~stacked, lanes_max_zero(required_distance(pair.radius, gap) - pair.distance));
     const lanes units =
         lanes_at_most(ALLY_STIFFNESS * overlap * pair.share * params->per_push_unit, MAX_PUSH_UNITS);
     const lanes3 direction = planar_normal(context, row, pair.delta, pair.distance);
@@ -323,7 +327,7 @@ INLINE void separate_allies(const struct block_context *context, const struct co
     const words sum[3] = {sums->ally_shift[0], sums->ally_shift[1], words_splat(0)};
     lanes3 shift = limit3(sum_to_lanes(sum, params->push_unit), lanes_splat(params->separation_step));
     const float yield_load = ALLY_YIELD_ACCELERATION * params->metre * params->h * params->h;
-    shift = scale3(shift, lanes_positive(1.0f - corrections->load / yield_load));
+    shift = scale3(shift, lanes_max_zero(1.0f - corrections->load / yield_load));
     shift = not_opposing(shift, context->own.velocity, yield_speed);
     shift = not_opposing(shift, load3(STATE3(context->crowd, context->slot, desired)), yield_speed);
     corrections->shift.x += lanes_where(separating, shift.x);

@@ -10,20 +10,20 @@
 struct contact_sums {
     words push[3];        /* in push units, as are the next two */
     words closing[3];     /* the push that would just stop each contact from deepening */
-    words load;           /* the sum of the pushes' magnitudes, times mass_ratio */
+    words load;           /* the sum of the pushes' magnitudes, times mass_scale */
     words supported_load; /* AVBD only: the part of the load that does not separate the pairs */
     words count;
     lanes deepest, largest_share; /* the maxima of contact.depth and contact.share */
 
-    words drag[3];    /* in fixed units: CCD, friction and sliding, all of which becomes velocity */
-    words drag_share; /* in 65536ths: the sum of the fractions of relative velocity that they remove */
+    words direct_push[3];    /* in fixed units: CCD, friction and sliding, all of which becomes velocity */
+    words direct_push_share; /* in 65536ths: the sum of the fractions of relative velocity that they remove */
     words support_velocity[2], support_count; /* of the agents that this one stands on */
     words ally_shift[2];                      /* in push units */
 };
 
 INLINE lanes3 sum_to_lanes(const words sum[3], float unit) {
-    return (lanes3){words_to_lanes(sum[0]) * unit, words_to_lanes(sum[1]) * unit,
-                    words_to_lanes(sum[2]) * unit};
+    return (lanes3){words_int_to_float(sum[0]) * unit, words_int_to_float(sum[1]) * unit,
+                    words_int_to_float(sum[2]) * unit};
 }
 
 /* One contact in each lane. The normal points from the neighbour toward the agent. */
@@ -39,7 +39,7 @@ struct block_context {
     const struct step_params *params;
     uint32_t slot, version;
     struct bodies own;
-    lanes mass_ratio;
+    lanes mass_scale;
     bool uses_avbd; /* PASS_AVBD has already computed the pairs' forces */
     bool planar;    /* every lane is a grounded walker with no vertical velocity or vertical push */
     const struct block_pairs *pairs;
@@ -50,9 +50,9 @@ INLINE struct block_context block_context_of(struct crowd *crowd, const struct s
                                              const struct block_pairs *pairs, bool uses_avbd) {
     const uint32_t slot = pairs->slot, version = crowd->substep & 1U;
     const struct bodies own = load_block(&crowd->slots, slot, version);
-    const lanes mass_ratio = lanes_load(STATE(crowd, slot, mass_ratio));
+    const lanes mass_scale = lanes_load(STATE(crowd, slot, mass_scale));
     return (struct block_context){crowd,      params,    slot,  version, own,
-                                  mass_ratio, uses_avbd, false, pairs,   NULL};
+                                  mass_scale, uses_avbd, false, pairs,   NULL};
 }
 
 INLINE const struct displacement *final_displacements(const struct crowd *crowd) {
@@ -73,10 +73,10 @@ INLINE lanes avbd_force(const struct block_context *context, const uint32_t *row
     const lanes separated = dot3(
         sub3(load_displacements(&displacements[context->slot], NULL), load_displacements(displacements, row)),
         normal);
-    const lanes max = MAX_FORCE_GAIN * load_state(context->pairs, row, PAIR_PENALTY) * lanes_positive(depth);
+    const lanes max = MAX_FORCE_GAIN * load_state(context->pairs, row, PAIR_PENALTY) * lanes_max_zero(depth);
     const lanes force =
         lanes_min(pair_force(context->pairs, row, separated, context->params->fixed_unit), max);
-    const lanes supported_load = lanes_positive(force - 2.0f * lanes_abs(separated));
+    const lanes supported_load = lanes_max_zero(force - 2.0f * lanes_abs(separated));
     sums->supported_load += lanes_truncate(lanes_at_most(supported_load * units, MAX_PUSH_UNITS));
     return force;
 }
@@ -86,12 +86,12 @@ INLINE lanes avbd_force(const struct block_context *context, const uint32_t *row
 INLINE lanes add_contact(const struct block_context *context, const uint32_t *row,
                          const struct contact *contact, bool planar, struct contact_sums *sums) {
     const struct step_params *params = context->params;
-    const lanes overlap = lanes_positive(contact->depth), predicted = contact->depth + contact->closing;
+    const lanes overlap = lanes_max_zero(contact->depth), predicted = contact->depth + contact->closing;
     const lanes units = contact->share * params->per_push_unit;
     const lanes whole_push =
         context->uses_avbd
             ? avbd_force(context, row, contact->normal, lanes_max(contact->depth, predicted), units, sums)
-            : lanes_positive(DAMPING * predicted + (STIFFNESS - DAMPING) * overlap);
+            : lanes_max_zero(DAMPING * predicted + (STIFFNESS - DAMPING) * overlap);
     const lanes push = lanes_at_most(whole_push * units, MAX_PUSH_UNITS);
     const words pushing = lanes_over(whole_push, 0.0f);
     const lanes closing = lanes_where(pushing, (predicted - overlap) * units);
@@ -104,7 +104,7 @@ INLINE lanes add_contact(const struct block_context *context, const uint32_t *ro
         sums->push[2] += lanes_truncate(push * contact->normal.z);
         sums->closing[2] += lanes_truncate(closing * contact->normal.z);
     }
-    sums->load += lanes_truncate(lanes_at_most(push * context->mass_ratio, MAX_PUSH_UNITS));
+    sums->load += lanes_truncate(lanes_at_most(push * context->mass_scale, MAX_PUSH_UNITS));
     sums->count -= lanes_over(lanes_max(contact->depth, predicted), -params->touch_distance);
     sums->deepest = lanes_max(sums->deepest, overlap);
     sums->largest_share = lanes_max(sums->largest_share, lanes_where(pushing, contact->share));
@@ -137,9 +137,9 @@ INLINE lanes3 planar_normal(const struct block_context *context, const uint32_t 
 /* Returns own position - other position. The fixed-point subtraction is exact even across a wrap. */
 INLINE lanes3 separation(const struct block_context *context, const struct bodies *other) {
     const float fixed_unit = context->params->fixed_unit;
-    return (lanes3){words_to_lanes(context->own.x - other->x) * fixed_unit,
-                    words_to_lanes(context->own.y - other->y) * fixed_unit,
-                    words_to_lanes(context->own.z - other->z) * fixed_unit};
+    return (lanes3){words_int_to_float(context->own.x - other->x) * fixed_unit,
+                    words_int_to_float(context->own.y - other->y) * fixed_unit,
+                    words_int_to_float(context->own.z - other->z) * fixed_unit};
 }
 
 /* The first half of the 2D test, which ends with its square root. */
@@ -205,7 +205,7 @@ struct capsules {
 
 /* Returns the vertical gap between the spines: positive if the agent is above, and 0 if side by side. */
 INLINE lanes spine_gap(const struct capsules *pair, lanes z) {
-    return lanes_positive(z - pair->other_spine) + lanes_at_most(z + pair->own_spine, 0.0f);
+    return lanes_max_zero(z - pair->other_spine) + lanes_at_most(z + pair->own_spine, 0.0f);
 }
 
 /* A ray-sphere test. Returns the first t with |from + t * step| <= radius, capped at 2, or 2 for a miss. */
@@ -213,7 +213,7 @@ INLINE lanes entry_time(lanes3 from, lanes3 step, lanes radius) {
     const lanes outside = dot3(from, from) - radius * radius, inward = -dot3(from, step);
     const lanes discriminant = inward * inward - dot3(step, step) * outside;
     const words enters = lanes_over(inward, 0.0f) & lanes_over(discriminant, 0.0f);
-    const lanes time = lanes_at_most(outside / (inward + lanes_sqrt(lanes_positive(discriminant))), 2.0f);
+    const lanes time = lanes_at_most(outside / (inward + lanes_sqrt(lanes_max_zero(discriminant))), 2.0f);
     return lanes_where(lanes_over(outside, 0.0f), lanes_select(enters, time, lanes_splat(2.0f)));
 }
 
@@ -232,7 +232,7 @@ INLINE lanes impact_time(const struct capsules *pair, lanes3 step) {
 
 /* Returns the distance along one axis at which two spheres touch, given their perpendicular offset. */
 INLINE lanes required_distance(lanes radius, lanes offset) {
-    return lanes_sqrt(lanes_positive(radius * radius - offset * offset));
+    return lanes_sqrt(lanes_max_zero(radius * radius - offset * offset));
 }
 
 /* The direction in which a pair is separated, which depends on the upper agent. If neither mask is set, the
@@ -277,13 +277,13 @@ INLINE struct separation_mode find_normal(const struct block_context *context, c
     return mode;
 }
 
-INLINE void add_drag(const struct step_params *params, words where, lanes3 drag, lanes share,
-                     struct contact_sums *sums) {
-    const lanes3 fixed = where3(where, scale3(drag, lanes_splat(params->per_fixed)));
-    sums->drag[0] += lanes_truncate(fixed.x);
-    sums->drag[1] += lanes_truncate(fixed.y);
-    sums->drag[2] += lanes_truncate(fixed.z);
-    sums->drag_share += lanes_truncate(lanes_where(where, share * 65536.0f));
+INLINE void add_direct_push(const struct step_params *params, words where, lanes3 direct_push, lanes share,
+                            struct contact_sums *sums) {
+    const lanes3 fixed = where3(where, scale3(direct_push, lanes_splat(params->per_fixed)));
+    sums->direct_push[0] += lanes_truncate(fixed.x);
+    sums->direct_push[1] += lanes_truncate(fixed.y);
+    sums->direct_push[2] += lanes_truncate(fixed.z);
+    sums->direct_push_share += lanes_truncate(lanes_where(where, share * 65536.0f));
 }
 
 /* Coulomb friction, up to `limit` (mu * push). It is horizontal for a pair that separates sideways. */
@@ -295,7 +295,7 @@ INLINE void add_friction(const struct step_params *params, const struct contact 
     slip.z = lanes_where(~sideways, slip.z);
     const lanes share =
         lanes_min(DAMPING * contact->share, limit / lanes_at_least(length3(slip), TINY_LENGTH));
-    add_drag(params, active, scale3(slip, share), share, sums);
+    add_direct_push(params, active, scale3(slip, share), share, sums);
 }
 
 /* Deflects a fall onto another agent into a slide; see SLIDE_NORMAL. */
@@ -309,7 +309,8 @@ INLINE void add_slide(const struct step_params *params, const struct contact *co
     const lanes3 normal = {contact->normal.x * out, contact->normal.y * out, up};
     /* Limited to the vertical approach, so that walking into another agent never lifts this one. */
     const lanes closing = lanes_min(dot3(approach, normal), up * approach.z);
-    add_drag(params, falling & lanes_over(closing, 0.0f), scale3(normal, closing * share), share, sums);
+    add_direct_push(params, falling & lanes_over(closing, 0.0f), scale3(normal, closing * share), share,
+                    sums);
 }
 
 /* For lanes that need CCD, removes the closing term from the contact. Returns the agent's share of the push
@@ -317,7 +318,7 @@ INLINE void add_slide(const struct step_params *params, const struct contact *co
 INLINE lanes resolve_ccd(words needs_ccd, lanes time, struct contact *contact) {
     const words hit = needs_ccd & lanes_under(time, 1.0f) & lanes_over(contact->depth, FAR_APART);
     const lanes ccd_push =
-        lanes_where(hit, lanes_positive(contact->closing) * (1.0f - time) * contact->share);
+        lanes_where(hit, lanes_max_zero(contact->closing) * (1.0f - time) * contact->share);
     contact->closing = lanes_where(~needs_ccd, contact->closing);
     const lanes old_depth = lanes_where(lanes_equal(time, lanes_zero()), contact->depth);
     contact->depth =
@@ -329,9 +330,9 @@ INLINE void add_ccd_impulse(const struct block_context *context, const struct co
                             lanes ccd_push, struct contact_sums *sums) {
     const words active = lanes_over(ccd_push, 0.0f);
     if (!mask_any(active)) return;
-    add_drag(context->params, active, scale3(contact->normal, ccd_push), contact->share, sums);
+    add_direct_push(context->params, active, scale3(contact->normal, ccd_push), contact->share, sums);
     sums->load += lanes_truncate(
-        lanes_at_most(ccd_push * context->params->per_push_unit * context->mass_ratio, MAX_PUSH_UNITS));
+        lanes_at_most(ccd_push * context->params->per_push_unit * context->mass_scale, MAX_PUSH_UNITS));
 }
 
 INLINE void add_support(const struct step_params *params, words supported, lanes3 velocity,
@@ -385,7 +386,7 @@ INLINE struct full_pair test_full_pair(const struct block_context *context, cons
     contact.radius = pair.radius;
     const lanes ccd_push = mask_any(needs_ccd) ? resolve_ccd(needs_ccd, time, &contact) : lanes_zero();
     const lanes friction = surfaces[0].friction + surfaces[1].friction;
-    const lanes height = lanes_min(lanes_positive(0.5f * other.spine - pair.delta.z), own->spine);
+    const lanes height = lanes_min(lanes_max_zero(0.5f * other.spine - pair.delta.z), own->spine);
     const words soft = lanes_over(softness, 0.0f) & lanes_under(softness, 1.0f);
     return (struct full_pair){contact,  mode,     approach, other.velocity,           time,
                               ccd_push, friction, height,   surfaces[0].wants_events, soft};

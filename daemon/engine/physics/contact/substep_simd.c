@@ -29,8 +29,10 @@ INLINE void prefetch_slots(const struct crowd *crowd, const struct batch *batch,
     prefetch_pairs(batch, pairs);
     prefetch_share(slot, &crowd->slots.groups[slot / GROUP_SLOTS], offsetof(struct state_group, mean_depth));
     prefetch_lines(&slots->planar[version ^ 1U][slot], sizeof(struct planar_state[LANE_COUNT]));
-    prefetch_lines(&slots->planar[version][slot + batch->row_slots], sizeof(struct planar_state[LANE_COUNT]));
-    prefetch_lines(&slots->radius_mass[slot + batch->row_slots], sizeof(struct radius_mass[LANE_COUNT]));
+    prefetch_lines(&slots->planar[version][slot + batch->slots_per_grid_row],
+                   sizeof(struct planar_state[LANE_COUNT]));
+    prefetch_lines(&slots->radius_mass[slot + batch->slots_per_grid_row],
+                   sizeof(struct radius_mass[LANE_COUNT]));
 }
 
 INLINE void prefetch_heights(const struct crowd *crowd, uint32_t slot) {
@@ -45,7 +47,7 @@ INLINE void prefetch_mixed_pairs(const struct crowd *crowd, const struct batch *
     const struct slots *slots = &crowd->slots;
     const uint32_t version = crowd->substep & 1U;
     prefetch_heights(crowd, pairs->slot + AHEAD_SLOTS);
-    prefetch_heights(crowd, pairs->slot + AHEAD_SLOTS + batch->row_slots);
+    prefetch_heights(crowd, pairs->slot + AHEAD_SLOTS + batch->slots_per_grid_row);
     if (!is_minority_tier(crowd, batch)) return;
     for (const uint32_t *other = pairs->first; other < pairs->end; other++) {
         PREFETCH_FAR(&slots->planar[version][*other]);
@@ -64,7 +66,7 @@ INLINE void prefetch_caches(const struct crowd *crowd, uint32_t slot, uint32_t e
         FOR_EACH_BIT (lane, mask_bits(wanted)) {
             const struct contact_cache *cache = &crowd->characters.caches[slot + lane];
             PREFETCH(cache);
-            if (is_last) PREFETCH(&cache->uneven_clearance);
+            if (is_last) PREFETCH(&cache->off_plane_clearance);
         }
     }
 }
@@ -101,7 +103,7 @@ static inline void widen_reach(struct crowd *crowd, struct batch *batch, uint32_
         float *reach = &crowd->broad.footprints.reach[own], *travel = STATE(crowd, own, travel);
         if (travels[lane] > *travel) {
             const int32_t growth =
-                (int32_t)((travels[lane] - *travel) * crowd->params.per_coarse * 1.001f) + 1;
+                (int32_t)((travels[lane] - *travel) * crowd->params.coarse_per_unit * 1.001f) + 1;
             crowd->broad.extents[own].bottom -= growth;
             crowd->broad.extents[own].top += growth;
             *travel = travels[lane];
@@ -165,7 +167,7 @@ INLINE struct block_context context_of(const struct substep_task *task, const st
 INLINE bool is_planar(const struct crowd *crowd, const struct block_pairs *pairs) {
     const words status = load_status(crowd, pairs->slot);
     if (crowd->has.avbd && pairs->first_simple != pairs->first) return false;
-    const bool all_rest = !mask_any(words_lack(status, STATUS_RESTING));
+    const bool all_rest = !mask_any(words_lack(status, STATUS_HEIGHT_UNCHANGED));
     if (all_rest || !crowd->has.geometry) return all_rest;
     const lanes rising = load_block(&crowd->slots, pairs->slot, crowd->substep & 1U).velocity.z;
     return mask_bits(is_grounded(crowd, pairs->slot, rising) & words_have(status, STATUS_WALKER) &
@@ -196,9 +198,9 @@ INLINE void add_simple_pairs_by_solver(struct block_context context, struct cont
 /* Estimates the mean penetration. Under PBD, load = count * share * STIFFNESS * depth at rest. */
 INLINE lanes mean_contact_depth(const struct block_context *context, const struct contact_sums *sums) {
     if (context->uses_avbd) return 0.5f * sums->deepest;
-    const lanes load = words_to_lanes(sums->load) * context->params->push_unit / context->mass_ratio;
-    const lanes stiffness = words_to_lanes(sums->count) * sums->largest_share * STIFFNESS;
-    return lanes_positive(load) / lanes_at_least(stiffness, TINY_LENGTH);
+    const lanes load = words_int_to_float(sums->load) * context->params->push_unit / context->mass_scale;
+    const lanes stiffness = words_int_to_float(sums->count) * sums->largest_share * STIFFNESS;
+    return lanes_max_zero(load) / lanes_at_least(stiffness, TINY_LENGTH);
 }
 
 /* Copies only the sums that a planar block of simple pairs uses. */
@@ -231,8 +233,8 @@ INLINE void solve_contacts(const struct substep_task *task, struct block_state *
         block->mean_depth = mean_contact_depth(&context, &sums);
     }
     if (!crowd->has.events) return;
-    const lanes load = words_to_lanes(sums.load) * context.params->push_unit;
-    lanes_store(&crowd->events.applied_shares[context.version][context.slot],
+    const lanes load = words_int_to_float(sums.load) * context.params->push_unit;
+    lanes_store(&crowd->events.velocity_fractions[context.version][context.slot],
                 block->corrections.load / lanes_at_least(load, TINY_LENGTH));
 }
 
@@ -287,9 +289,10 @@ INLINE void finish_block(const struct substep_task *task, const struct block_sta
         store_vertical(&crowd->slots, slot, context.version ^ 1U, &after);
         lanes_store(STATE(crowd, slot, moved[2]), motion.moved.z);
     }
-    lanes_store(STATE(crowd, slot, pushed), lanes_load(STATE(crowd, slot, pushed)) + block->corrections.load);
+    lanes_store(STATE(crowd, slot, summed_load),
+                lanes_load(STATE(crowd, slot, summed_load)) + block->corrections.load);
 
-    const words status = (load_status(crowd, slot) & ~(keeps_height ? 0U : STATUS_RESTING)) |
+    const words status = (load_status(crowd, slot) & ~(keeps_height ? 0U : STATUS_HEIGHT_UNCHANGED)) |
                          (words_have(block->contact_count, UINT32_MAX) & JOSTLE_RESULT_TOUCHED_AGENT);
     if (is_last_substep(task)) {
         store_final_status(&context, block, on_floor, status);
@@ -309,7 +312,7 @@ NEVER_INLINE static void sum_any_contacts(const struct substep_task *task, struc
         prefetch_mixed_pairs(task->crowd, task->batch, &block->pairs);
     add_full_pairs(&context, &sums);
     add_simple_pairs_by_solver(context, &sums);
-    const words upward = sums.push[2] | sums.closing[2] | sums.drag[2] | sums.support_count;
+    const words upward = sums.push[2] | sums.closing[2] | sums.direct_push[2] | sums.support_count;
     block->planar &= !mask_any(words_have(upward, UINT32_MAX));
     block->sums = sums;
 }
@@ -336,8 +339,9 @@ INLINE bool keeps_its_height(const struct substep_task *task, const struct block
     const struct crowd *crowd = task->crowd;
     const uint32_t slot = block->pairs.slot;
     if (!block->planar || crowd->has.events) return false;
-    return !crowd->has.geometry || (!mask_any(words_lack(load_status(crowd, slot), STATUS_RESTING)) &&
-                                    stays_within_limits(task, slot, &block->motion));
+    return !crowd->has.geometry ||
+           (!mask_any(words_lack(load_status(crowd, slot), STATUS_HEIGHT_UNCHANGED)) &&
+            stays_within_limits(task, slot, &block->motion));
 }
 
 /* Runs the four stages over some blocks, or until the task must yield. Returns the first unfinished slot. */
@@ -371,7 +375,7 @@ INLINE uint32_t run_pipeline(const struct substep_task *task, struct block_state
             move_block(task, block, false);
     }
     for (const struct block_state *block = first; block < end; block++) {
-        if (character_work(task->character) >= SLICE_WORK) return block->pairs.slot;
+        if (character_work(task->character) >= YIELD_WORK) return block->pairs.slot;
         if (keeps_its_height(task, block))
             finish_block(task, block, true);
         else
@@ -385,7 +389,7 @@ INLINE uint32_t step_blocks(const struct substep_task *task, uint32_t from) {
     /* After a yield, a pipeline's unfinished blocks are run again, which would record their events twice. */
     const uint32_t length = task->crowd->has.events ? 1 : PIPELINE_BLOCKS;
     struct block_pairs pairs = first_block(task->batch);
-    while (from < task->batch->end_slot && character_work(task->character) < SLICE_WORK) {
+    while (from < task->batch->end_slot && character_work(task->character) < YIELD_WORK) {
         struct block_state blocks[PIPELINE_BLOCKS];
         uint32_t count = 0;
         while (count < length && next_block(task->batch, &pairs)) {

@@ -13,7 +13,7 @@
 void accumulator_clear(struct contact_accumulator *accumulator) {
     accumulator->count = 0;
     accumulator->ordinal_limit = MAX_CONTACT_SUMS;
-    accumulator->has_pushes = false;
+    accumulator->has_raw_impulses = false;
 }
 
 static uint16_t *chain_of(struct contact_accumulator *accumulator, uint32_t agent, uint32_t other) {
@@ -74,24 +74,24 @@ void accumulator_add(struct contact_accumulator *accumulator, uint32_t agent,
     struct contact_sum *sum = find_sum(accumulator, agent, contact);
     if (!sum) return;
     sum->impulse += contact->impulse;
-    sum->push += contact->push;
-    accumulator->has_pushes |= contact->push != 0.0f;
-    if (contact->impulse + contact->push <= sum->strongest) return;
-    sum->strongest = contact->impulse + contact->push;
+    sum->raw_impulse += contact->raw_impulse;
+    accumulator->has_raw_impulses |= contact->raw_impulse != 0.0f;
+    if (contact->impulse + contact->raw_impulse <= sum->strongest) return;
+    sum->strongest = contact->impulse + contact->raw_impulse;
     sum->point = contact->point;
     sum->normal = contact->normal;
 }
 
 /* Converts the pushes of the substep that has just ended into impulses. */
-static void accumulator_apply_pushes(struct contact_accumulator *accumulator, const float *applied_shares,
-                                     uint32_t first_slot) {
-    if (!accumulator->has_pushes) return;
-    accumulator->has_pushes = false;
+static void accumulator_scale_impulses(struct contact_accumulator *accumulator,
+                                       const float *velocity_fractions, uint32_t first_slot) {
+    if (!accumulator->has_raw_impulses) return;
+    accumulator->has_raw_impulses = false;
     for (struct contact_sum *sum = accumulator->sums; sum < accumulator->sums + accumulator->count; sum++) {
         const uint32_t slot = first_slot + sum->agent;
         const uint32_t other = sum->kind == JOSTLE_KIND_AGENT ? sum->other : slot;
-        sum->impulse += sum->push * minf(applied_shares[slot], applied_shares[other]);
-        sum->push = 0.0f;
+        sum->impulse += sum->raw_impulse * minf(velocity_fractions[slot], velocity_fractions[other]);
+        sum->raw_impulse = 0.0f;
     }
 }
 
@@ -201,8 +201,8 @@ void events_begin_substep(struct crowd *crowd, uint32_t batch) {
     if (crowd->substep == 0)
         accumulator_clear(accumulator);
     else
-        accumulator_apply_pushes(accumulator, crowd->events.applied_shares[(crowd->substep - 1) & 1U],
-                                 crowd->batches[batch].first_slot);
+        accumulator_scale_impulses(accumulator, crowd->events.velocity_fractions[(crowd->substep - 1) & 1U],
+                                   crowd->batches[batch].first_slot);
 }
 
 static bool wants_events(const struct profile_params *profile) {
@@ -210,7 +210,7 @@ static bool wants_events(const struct profile_params *profile) {
 }
 
 void events_add_contact(struct crowd *crowd, uint32_t slot, const struct contact_impulse *contact) {
-    if (crowd->setup.capacity.events == 0 || !(contact->impulse + contact->push > 0.0f)) return;
+    if (crowd->setup.capacity.events == 0 || !(contact->impulse + contact->raw_impulse > 0.0f)) return;
     /* If both agents want events, only the one with the lower id records the contact. */
     if (contact->kind == JOSTLE_KIND_AGENT &&
         crowd->slots.entries[contact->other].id < crowd->slots.entries[slot].id &&
@@ -250,8 +250,8 @@ static void finish_batch(struct crowd *crowd, uint32_t index) {
     struct contact_accumulator *accumulator = &crowd->events.work->accumulators[index];
     if (accumulator->count == 0) return;
     if (accumulator->ordinal_limit < MAX_CONTACT_SUMS) atomic_store(&crowd->events.work->has_dropped, true);
-    accumulator_apply_pushes(accumulator, crowd->events.applied_shares[(crowd->params.substeps - 1) & 1U],
-                             batch->first_slot);
+    accumulator_scale_impulses(
+        accumulator, crowd->events.velocity_fractions[(crowd->params.substeps - 1) & 1U], batch->first_slot);
 
     uint16_t offsets[TASK_SLOTS] = {0}, reported[MAX_CONTACT_SUMS];
     uint32_t count = 0;

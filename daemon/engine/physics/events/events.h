@@ -19,12 +19,12 @@ enum { GUARANTEED_SUMS = 16, MAX_CONTACT_SUMS = GUARANTEED_SUMS * TASK_SLOTS, SU
 
 /* One contact of an agent in one substep. */
 struct contact_impulse {
-    uint32_t kind;  /* JOSTLE_KIND_* */
-    uint32_t other; /* an agent's slot, or the geometry's id */
-    vec3 point;     /* relative to the agent's position at the start of the frame */
-    vec3 normal;    /* toward the agent */
-    float impulse;  /* an impulse that was applied in full */
-    float push;     /* an impulse to be scaled by the smaller of the two agents' applied_shares */
+    uint32_t kind;     /* JOSTLE_KIND_* */
+    uint32_t other;    /* an agent's slot, or the geometry's id */
+    vec3 point;        /* relative to the agent's position at the start of the frame */
+    vec3 normal;       /* toward the agent */
+    float impulse;     /* an impulse that was applied in full */
+    float raw_impulse; /* an impulse to be scaled by the smaller of the two agents' velocity_fractions */
 };
 
 struct contact_sum {
@@ -33,15 +33,15 @@ struct contact_sum {
     uint16_t kind, ordinal; /* the ordinal numbers the sum among its agent's sums */
     uint16_t next;          /* 1 + the index of the next sum in the chain, or 0 */
     float impulse;
-    float push;      /* this substep's pushes, until their applied shares are known */
-    float strongest; /* the largest single contact, which supplies the point and normal */
+    float raw_impulse; /* this substep's pushes, until their velocity_fractions are known */
+    float strongest;   /* the largest single contact, which supplies the point and normal */
     vec3 point, normal;
 };
 
 struct contact_accumulator {
     alignas(64) uint32_t count;
     uint32_t ordinal_limit; /* the limit on sums per agent; under MAX_CONTACT_SUMS once any is dropped */
-    bool has_pushes;
+    bool has_raw_impulses;
     uint16_t sum_counts[TASK_SLOTS]; /* this and `chains` are cleared at the frame's first contact */
     uint16_t chains[SUM_CHAINS];
     uint16_t reported[MAX_CONTACT_SUMS]; /* the indices of the sums that became events, grouped by agent */
@@ -57,7 +57,8 @@ void accumulator_add(struct contact_accumulator *accumulator, uint32_t agent,
 /* Returns the size of crowd->events.work, which must be 64-byte aligned and need not be initialised. */
 size_t events_bytes(const struct solver_setup *setup);
 
-/* Call this as a batch starts each substep. Only then are all the previous substep's applied_shares known. */
+/* Call this as a batch starts each substep. Only then are all the previous substep's velocity_fractions
+ * known. */
 void events_begin_substep(struct crowd *crowd, uint32_t batch);
 
 /* Only the task of the slot's batch may call this. One slot's calls come in the same order on every

@@ -35,7 +35,7 @@ static void add_part(struct gather_state *gather, uint32_t ref, uint32_t id,
                      const struct primitive *primitive) {
     struct collider *collider = gather->collider;
     if (has_capacity(gather, 1))
-        collider->parts[collider->first_triangle++] = (struct nearby_part){ref, id, primitive, 0.0f};
+        collider->parts[collider->first_triangle++] = (struct non_triangle_part){ref, id, primitive, 0.0f};
 }
 
 /* Corners arrive as doubles, so that a shared corner rounds to the same floats in every triangle. */
@@ -172,7 +172,7 @@ static void add_heightfield(struct gather_state *gather, const struct level *lev
     const bool wants_all = !over || (is_discontinuous && 2 * cell_count <= MAX_NEARBY_PARTS / 2);
     const uint32_t count_before = gather->triangle_count;
     if (wants_all || has_steep) add_heightfield_cells(gather, field, &window, !wants_all);
-    gather->collider->omits_terrain |= !wants_all && gather->triangle_count > count_before;
+    gather->collider->has_steep_terrain_only |= !wants_all && gather->triangle_count > count_before;
 }
 
 /* ---- Searching ---- */
@@ -248,14 +248,14 @@ NEVER_INLINE static void add_from_trees(struct gather_state *gather, const struc
 }
 
 static struct part_search search_for(const struct volume *volume, const struct geometry_view *view) {
-    const double per_coarse = view->params->per_coarse;
+    const double coarse_per_unit = view->params->coarse_per_unit;
     /* Each conversion truncates by less than one coarse unit, which the added constants cover. */
-    return (struct part_search){.x = (int32_t)((view->origin[0] + (double)volume->x) * per_coarse),
-                                .y = (int32_t)((view->origin[1] + (double)volume->y) * per_coarse),
-                                .radius = (int32_t)((double)volume->radius * per_coarse) + 3,
-                                .bottom =
-                                    (int32_t)((view->origin[2] + (double)volume->bottom) * per_coarse) - 1,
-                                .top = (int32_t)((view->origin[2] + (double)volume->top) * per_coarse) + 1};
+    return (struct part_search){
+        .x = (int32_t)((view->origin[0] + (double)volume->x) * coarse_per_unit),
+        .y = (int32_t)((view->origin[1] + (double)volume->y) * coarse_per_unit),
+        .radius = (int32_t)((double)volume->radius * coarse_per_unit) + 3,
+        .bottom = (int32_t)((view->origin[2] + (double)volume->bottom) * coarse_per_unit) - 1,
+        .top = (int32_t)((view->origin[2] + (double)volume->top) * coarse_per_unit) + 1};
 }
 
 /* Empties the list of parts, then adds the floor and the planes, which no grid or tree holds. */
@@ -263,7 +263,7 @@ static void begin_parts(struct gather_state *gather) {
     const struct geometry_view *view = gather->view;
     gather->collider->first_triangle = gather->triangle_count = 0;
     gather->collider->top_speed = 0.0f;
-    gather->overflows = gather->collider->omits_terrain = false;
+    gather->overflows = gather->collider->has_steep_terrain_only = false;
     if (view->floor >= gather->volume.bottom) add_part(gather, FLOOR_REF, 0, NULL);
     if (view->geometry->level) add_planes(gather, view->geometry->level);
 }
@@ -337,7 +337,8 @@ static bool is_out_of_reach(const struct collider *collider, const struct posed_
            primitive_planar_distance(posed, collider->feet) > collider->planar_limit;
 }
 
-static struct part_contact part_contact(const struct collider *collider, const struct nearby_part *part) {
+static struct part_contact part_contact(const struct collider *collider,
+                                        const struct non_triangle_part *part) {
     const struct geometry_view *view = collider->view;
     if (part->primitive) {
         struct posed_primitive posed;
@@ -354,7 +355,7 @@ static struct part_contact part_contact(const struct collider *collider, const s
 }
 
 /* Computes the contacts of all parts but triangles, and appends the faces under the feet to `near`. */
-static void collide_parts(struct collider *collider) {
+static void collide_non_triangles(struct collider *collider) {
     struct part_contacts *contacts = &collider->contacts;
     for (uint32_t i = 0; i < collider->first_triangle; i++) {
         const struct part_contact contact = part_contact(collider, &collider->parts[i]);
@@ -381,8 +382,8 @@ INLINE vec3 triangle_corner(const struct collider *collider, uint32_t index, uin
 /* ---- Hidden parts ---- */
 
 static struct half_space cull_plane_at(const struct collider *collider, vec3 normal, vec3 point) {
-    return (struct half_space){normal,
-                               vec_dot(normal, point) + FLUSH_SHARE * collider->view->params->touch_distance};
+    return (struct half_space){normal, vec_dot(normal, point) +
+                                           COPLANAR_TOUCH_DISTANCES * collider->view->params->touch_distance};
 }
 
 static bool hide_primitives(struct collider *collider, const struct half_space *cull_plane) {
@@ -429,7 +430,7 @@ static void collide_all(struct collider *collider, float drop) {
     const struct collider_kernels *kernels = collider->view->kernels;
     const bool has_triangles = collider->count > collider->first_triangle;
     collider->near_count = 0;
-    collide_parts(collider);
+    collide_non_triangles(collider);
     if (has_triangles) kernels->find_faces(collider);
     choose_face(collider);
 
@@ -471,8 +472,8 @@ INLINE float vertical_slack(const struct collider *collider, float drop) {
 }
 
 void collider_list_near(struct collider *collider, float max_gap) {
-    collider->rest_gap = collider->view->kernels->list_near(collider, max_gap);
-    collider->reach = minf(collider->rest_gap, collider->slack);
+    collider->min_unlisted_gap = collider->view->kernels->list_near(collider, max_gap);
+    collider->reach = minf(collider->min_unlisted_gap, collider->slack);
 }
 
 bool collider_collide(struct collider *collider, vec3 feet, float drop, float time) {
@@ -500,15 +501,15 @@ void collider_shift(struct collider *collider, vec3 feet) {
         collider->contacts.gap[collider->near[i]] +=
             vec_dot(shift, contact_normal(collider, collider->near[i]));
     collider->reach -= distance;
-    collider->rest_gap -= distance;
+    collider->min_unlisted_gap -= distance;
     collider->slack -= distance;
     collider->feet = feet;
 }
 
 float collider_terrain_depth(const struct collider *collider, vec3 feet) {
     float depth = -FAR_GAP;
-    for (const struct nearby_part *part = collider->parts; part < collider->parts + collider->first_triangle;
-         part++) {
+    for (const struct non_triangle_part *part = collider->parts;
+         part < collider->parts + collider->first_triangle; part++) {
         if (part->ref >> PART_KIND_SHIFT != PART_HEIGHTFIELD) continue;
         const struct heightfield *field =
             &collider->view->geometry->level->heightfields[part->ref & PART_INDEX_MASK];

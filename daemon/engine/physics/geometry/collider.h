@@ -27,7 +27,7 @@ enum { MAX_NEARBY_PARTS = 2048, NO_CONTACT = UINT32_MAX };
 #define NEAR_GAP_RADII 0.05f
 
 /* A wall whose normal has a smaller z component than this counts as vertical. */
-#define UPRIGHT_NORMAL 1e-4f
+#define VERTICAL_WALL_NORMAL_Z 1e-4f
 
 struct character_shape {
     float radius, spine; /* the spine is the segment between the centres of the capsule's spheres */
@@ -119,7 +119,7 @@ struct collider_range {
 };
 
 /* A gathered part other than a triangle. */
-struct nearby_part {
+struct non_triangle_part {
     uint32_t ref; /* or FLOOR_REF */
     uint32_t id;
     const struct primitive *primitive; /* or NULL */
@@ -137,25 +137,26 @@ struct collider {
     uint32_t gather_count;          /* contact indices stay valid until this changes */
     uint32_t first_triangle, count; /* contact indices: `parts` come first, then `triangles` */
     bool overflows;                 /* there were too many parts, so none were kept */
-    bool omits_terrain; /* it holds a heightfield's steep triangles without the walkable ones around them */
-    float top_speed;    /* the highest speed of any point of a gathered part */
+    bool has_steep_terrain_only; /* it holds a heightfield's steep triangles without the walkable ones around
+                                    them */
+    float top_speed;             /* the highest speed of any point of a gathered part */
 
     /* The rest describes the latest collider_collide. */
     vec3 feet;
-    float time;         /* since the start of the frame */
-    float reach;        /* within this distance of the feet, only the contacts in `near` can be touched */
-    float rest_gap;     /* the smallest gap of the contacts that are not in `near` */
-    float slack;        /* how far the feet can move before they leave `range` */
-    float max_gap;      /* a triangle whose plane is farther than this has no contact */
-    float planar_limit; /* a part horizontally farther than this from the feet has no contact */
-    uint32_t face;      /* the highest CONTACT_FEET, or NO_CONTACT */
-    bool hides_parts;   /* contacts under that face's plane may have been removed */
+    float time;             /* since the start of the frame */
+    float reach;            /* within this distance of the feet, only the contacts in `near` can be touched */
+    float min_unlisted_gap; /* the smallest gap of the contacts that are not in `near` */
+    float slack;            /* how far the feet can move before they leave `range` */
+    float max_gap;          /* a triangle whose plane is farther than this has no contact */
+    float planar_limit;     /* a part horizontally farther than this from the feet has no contact */
+    uint32_t face;          /* the highest CONTACT_FEET, or NO_CONTACT */
+    bool hides_parts;       /* contacts under that face's plane may have been removed */
 
     /* The contacts that may touch the shape, or support it within the drop. The others only limit `reach`. */
     uint32_t near_count;
     uint32_t near[PART_CAPACITY];
     struct part_contacts contacts;
-    struct nearby_part parts[MAX_NEARBY_PARTS];
+    struct non_triangle_part parts[MAX_NEARBY_PARTS];
     struct nearby_triangles triangles;
 };
 
@@ -288,7 +289,7 @@ struct part_contact {
     float gap;
     vec3 normal, point;
     enum contact_kind kind;
-    float inset; /* see struct nearby_part */
+    float inset; /* see struct non_triangle_part */
 };
 
 struct part_contact primitive_contact(const struct posed_primitive *posed,

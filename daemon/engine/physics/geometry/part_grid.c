@@ -17,8 +17,8 @@ static void align_slab(struct part_outline *outline, double x, double y) {
 static void bound_slab(struct part_outline *outline, const double origin[3], double low, double high,
                        const struct step_params *params) {
     const double centre = outline->normal[0] * origin[0] + outline->normal[1] * origin[1];
-    outline->slab_low = (centre + low) * (double)params->per_coarse - 1.0;
-    outline->slab_high = (centre + high) * (double)params->per_coarse + 1.0;
+    outline->slab_low = (centre + low) * (double)params->coarse_per_unit - 1.0;
+    outline->slab_high = (centre + high) * (double)params->coarse_per_unit + 1.0;
 }
 
 static float planar_length_squared(vec3 vector) { return vector.x * vector.x + vector.y * vector.y; }
@@ -59,8 +59,8 @@ void outline_ground(struct part_outline *outline, const struct triangle *triangl
     outline_triangle(outline, triangle, origin, params);
     double(*corners)[2] = outline->corners;
     for (uint32_t i = 0; i < 3; i++) {
-        corners[i][0] = (origin[0] + (double)triangle->corners[i].x) * (double)params->per_coarse;
-        corners[i][1] = (origin[1] + (double)triangle->corners[i].y) * (double)params->per_coarse;
+        corners[i][0] = (origin[0] + (double)triangle->corners[i].x) * (double)params->coarse_per_unit;
+        corners[i][1] = (origin[1] + (double)triangle->corners[i].y) * (double)params->coarse_per_unit;
     }
     for (uint32_t axis = 0; axis < 2; axis++) {
         const double low = dmin(dmin(corners[0][axis], corners[1][axis]), corners[2][axis]) + GROUND_INSET,

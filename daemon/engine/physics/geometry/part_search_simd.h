@@ -33,7 +33,9 @@ INLINE struct cell_search search_in_cell(const struct part_search *search, const
                                 .span = (uint32_t)((search->top >> PART_HEIGHT_SHIFT) - bottom)};
 }
 
-INLINE lanes unpack_byte(words packed, uint32_t byte) { return words_to_lanes(packed >> (8 * byte) & 0xffU); }
+INLINE lanes unpack_byte(words packed, uint32_t byte) {
+    return words_int_to_float(packed >> (8 * byte) & 0xffU);
+}
 
 /* Returns the signed distance from a value to the range packed in bytes `byte` and `byte + 1`. */
 INLINE lanes distance_to_range(lanes value, words packed, uint32_t byte) {
@@ -54,8 +56,8 @@ struct cell_searches {
 INLINE words miss_entries(const struct cell_searches *search, const lanes entries[4]) {
     const words heights = lanes_bits(entries[1]), box = lanes_bits(entries[2]), slab = lanes_bits(entries[3]);
     const words above = (search->bottom + search->span - heights) & 0xffffU;
-    const lanes dx = lanes_positive(distance_to_range(search->x + PART_BYTE_ZERO, box, 0)),
-                dy = lanes_positive(distance_to_range(search->y + PART_BYTE_ZERO, box, 2));
+    const lanes dx = lanes_max_zero(distance_to_range(search->x + PART_BYTE_ZERO, box, 0)),
+                dy = lanes_max_zero(distance_to_range(search->y + PART_BYTE_ZERO, box, 2));
     const lanes x = search->x * (1.0f / PART_NORMAL_SCALE), y = search->y * (1.0f / PART_NORMAL_SCALE);
     const lanes slab_distance =
         unpack_byte(slab, 0) * x + unpack_byte(slab, 1) * y + PART_BYTE_ZERO * (1.0f - x - y);
@@ -173,8 +175,8 @@ INLINE words shift_right_signed(words value, uint32_t shift) {
 /* Converts a coarse coordinate to entry units, relative to the cell's centre. */
 INLINE lanes position_in_cell(const struct part_tier *tier, words coarse, words cell) {
     const float width = (float)(INT64_C(1) << tier->shift);
-    const lanes offset = tier->shift < 31 ? words_to_lanes(coarse - (cell << tier->shift))
-                                          : words_to_lanes(coarse) - words_to_lanes(cell) * width;
+    const lanes offset = tier->shift < 31 ? words_int_to_float(coarse - (cell << tier->shift))
+                                          : words_int_to_float(coarse) - words_int_to_float(cell) * width;
     return (offset - 0.5f * width) * ((float)(1 << PART_UNIT_SHIFT) / width);
 }
 
@@ -184,8 +186,8 @@ INLINE words bits_between(words first, words last) { return bit_at(last + 1U) - 
 /* The SIMD form of key_slices, for entry units relative to the cell's centre. */
 INLINE words slices_between(lanes low, lanes high) {
     const float per_slice = 1.0f / (1 << KEY_SLICE_SHIFT);
-    return bits_between(lanes_truncate(lanes_at_most(lanes_positive(low * per_slice + 4.0f), 7.0f)),
-                        lanes_truncate(lanes_at_most(lanes_positive(high * per_slice + 4.0f), 7.0f)));
+    return bits_between(lanes_truncate(lanes_at_most(lanes_max_zero(low * per_slice + 4.0f), 7.0f)),
+                        lanes_truncate(lanes_at_most(lanes_max_zero(high * per_slice + 4.0f), 7.0f)));
 }
 
 /* The SIMD form of key_heights, for heights in coarse units. */
@@ -331,7 +333,7 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
 
     const lanes x = position_in_cell(tier, search->x, cell[0]),
                 y = position_in_cell(tier, search->y, cell[1]);
-    const lanes radius = words_to_lanes(search->radius) * radius_scale(tier), wider = radius + 1.0f;
+    const lanes radius = words_int_to_float(search->radius) * radius_scale(tier), wider = radius + 1.0f;
     const words key = slices_between(x - wider, x + wider) | slices_between(y - wider, y + wider) << 8 |
                       heights_between(search->bottom, search->top);
     chosen &=

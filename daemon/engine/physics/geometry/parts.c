@@ -49,9 +49,9 @@ static const vec3 world_axes[3] = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f
 /* The conversion to int32 truncates by less than 1, so widening by 1 first makes it round outward. */
 INLINE void round_outward(struct bounds *bounds, int axis, double low, double high,
                           const struct step_params *params) {
-    const double per_coarse = params->per_coarse;
-    low = low * per_coarse - 1.0;
-    high = high * per_coarse + 1.0;
+    const double coarse_per_unit = params->coarse_per_unit;
+    low = low * coarse_per_unit - 1.0;
+    high = high * coarse_per_unit + 1.0;
     if (RARELY(!(fabs(low) < INT32_MAX && fabs(high) < INT32_MAX))) {
         low = dclamp(low, INT32_MIN, INT32_MAX);
         high = dclamp(high, INT32_MIN, INT32_MAX);

@@ -210,7 +210,7 @@ static bool stage_obstacles(struct primitive *staged, const struct frame *frame,
     const uint32_t up_axis = params->z_axis == 1 ? JOSTLE_UP_Y : JOSTLE_UP_Z;
     for (uint32_t i = 0; i < frame->counts.obstacles; i++) {
         const jostle_obstacle obstacle = frame->obstacles[i];
-        pin_copies();
+        compiler_barrier();
         if (!check_obstacle(&obstacle, i, params->metre, up_axis, params->dt, error)) return false;
         primitive_from_obstacle(&staged[i], &obstacle, params);
     }

@@ -25,7 +25,7 @@ INLINE lanes3 cross3(lanes3 a, lanes3 b) {
     return (lanes3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
-INLINE lanes clamp_up_to(lanes value, lanes max) { return lanes_min(lanes_positive(value), max); }
+INLINE lanes clamp_up_to(lanes value, lanes max) { return lanes_min(lanes_max_zero(value), max); }
 INLINE lanes clamp01(lanes value) { return clamp_up_to(value, lanes_one()); }
 
 INLINE struct triangle_contacts select_contacts(words mask, const struct triangle_contacts *yes,
@@ -41,7 +41,9 @@ INLINE lanes planar_cross(lanes3 from, lanes3 to) { return from.x * to.y - from.
 INLINE lanes min3(lanes a, lanes b, lanes c) { return lanes_min(lanes_min(a, b), c); }
 INLINE lanes max3(lanes a, lanes b, lanes c) { return lanes_max(lanes_max(a, b), c); }
 
-INLINE float crack_width(const struct step_params *params) { return FLUSH_SHARE * params->touch_distance; }
+INLINE float crack_width(const struct step_params *params) {
+    return COPLANAR_TOUCH_DISTANCES * params->touch_distance;
+}
 
 /* Whether the feet are within the triangle as seen from above, give or take `crack` to bridge seams. */
 INLINE words contains_feet_from_above(const struct triangles *triangles, float crack) {
@@ -253,7 +255,7 @@ INLINE void split_coordinates(const struct step_params *params, const double *co
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) cells[lane] = (int32_t)(coordinates[lane] * per_cell);
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
         rests[lane] = (float)(coordinates[lane] - cells[lane] * cell);
-    *whole = words_to_lanes(words_load(cells)) * part_cell_length(params);
+    *whole = words_int_to_float(words_load(cells)) * part_cell_length(params);
     *rest = lanes_load(rests);
 }
 

@@ -61,7 +61,7 @@ static void pushes_copy_chunk(struct pushes *pushes, const struct crowd *crowd, 
     for (uint32_t i = chunk * CHUNK_PUSHES, end = push_chunk_end(crowd, chunk); i < end; i++) {
         struct push_sum *entry = &pushes->sums[i];
         memcpy(&entry->push, &crowd->frame.pushes[i], sizeof entry->push);
-        pin_copies();
+        compiler_barrier();
         if (!check_push(&entry->push, crowd->params.metre, &error)) {
             report_bad_push(pushes, i);
             return;
@@ -273,7 +273,7 @@ static void insert_blast(struct blasts *blasts, uint32_t index, bool placing) {
 static bool copy_blast(struct blasts *blasts, struct crowd *crowd, uint32_t index) {
     jostle_blast raw;
     memcpy(&raw, &crowd->frame.blasts[index], sizeof raw);
-    pin_copies();
+    compiler_barrier();
     struct error detail, error;
     if (!check_blast(&raw, crowd->params.metre, &detail)) {
         (void)error_set(&error, "blasts[%u].%s", index, detail.text);
@@ -453,15 +453,15 @@ static void add_impulse(const struct step_params *params, struct staged_agent *s
 }
 
 void impulses_apply(const struct crowd *crowd, struct staged_agent *first, uint32_t count) {
-    const bool has_pushes = crowd->frame.counts.pushes > 0, has_blasts = crowd->frame.counts.blasts > 0;
-    if (!has_pushes && !has_blasts) return;
+    const bool has_raw_impulses = crowd->frame.counts.pushes > 0, has_blasts = crowd->frame.counts.blasts > 0;
+    if (!has_raw_impulses && !has_blasts) return;
     const struct impulses *impulses = crowd->impulses;
     pushes_prefetch(&impulses->pushes, crowd, first, count);
     for (struct staged_agent *staged = first; staged < first + count; staged++) {
         const jostle_agent *agent = &staged->agent;
         if (agent->flags & (JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_DISABLED)) continue;
         double added[3] = {0.0, 0.0, 0.0};
-        const bool pushed = has_pushes && pushes_add(&impulses->pushes, crowd, agent->id, added);
+        const bool pushed = has_raw_impulses && pushes_add(&impulses->pushes, crowd, agent->id, added);
         const bool blasted =
             has_blasts && can_be_blasted(crowd, agent) && blasts_add(&impulses->blasts, crowd, agent, added);
         if (pushed || blasted) add_impulse(&crowd->params, staged, added);

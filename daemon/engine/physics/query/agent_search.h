@@ -19,11 +19,11 @@
  * Agents are culled in grid space: floats, in coarse units (1 to 2 mm), from the grid's minimum corner. */
 
 static inline float to_grid_space(const struct crowd *crowd, uint32_t axis, double coordinate) {
-    return (float)(coordinate * (double)crowd->params.per_coarse - (double)crowd->broad.grid.low[axis]);
+    return (float)(coordinate * (double)crowd->params.coarse_per_unit - (double)crowd->broad.grid.low[axis]);
 }
 
 static inline float to_grid_height(const struct crowd *crowd, double height) {
-    return (float)(height * (double)crowd->params.per_coarse);
+    return (float)(height * (double)crowd->params.coarse_per_unit);
 }
 
 /* Covers the grid's rounding to whole coarse units, and float error in values of up to `size`. */

@@ -45,7 +45,7 @@ INLINE struct query_volume volume_for(const struct agent_search *search, uint32_
                                   .x = to_grid_space(search->crowd, 0, query->from[0]),
                                   .y = to_grid_space(search->crowd, 1, query->from[1]),
                                   .z = to_grid_height(search->crowd, query->from[2]),
-                                  .scale = search->crowd->params.per_coarse};
+                                  .scale = search->crowd->params.coarse_per_unit};
     volume.padding = ROUNDING_PADDING(fabsf(volume.x) + fabsf(volume.y) + fabsf(volume.z) +
                                       (search->list.bound + query->radius) * volume.scale);
     volume.radius = query->radius * volume.scale + volume.padding;
@@ -72,13 +72,13 @@ INLINE words may_hit(const struct agent_search *search, const struct query_volum
     const lanes radius = lanes_load(&targets->radius[slot]);
     const lanes along = x * volume->direction_xy[0] + y * volume->direction_xy[1];
     if (volume->kind == JOSTLE_QUERY_SWEEP) {
-        const lanes nearest = lanes_at_most(lanes_positive(along), volume->length);
+        const lanes nearest = lanes_at_most(lanes_max_zero(along), volume->length);
         const lanes dx = x - nearest * volume->direction_xy[0], dy = y - nearest * volume->direction_xy[1];
         const lanes reach = radius + volume->radius;
         *gap = along - reach;
         return lanes_less_equal(dx * dx + dy * dy, reach * reach);
     }
-    const lanes z = lanes_positive(
+    const lanes z = lanes_max_zero(
         lanes_max(lanes_load(&targets->low[slot]) - volume->z, volume->z - lanes_load(&targets->high[slot])));
     *gap = lanes_sqrt(x * x + y * y + z * z) - radius;
     const words near = lanes_less_equal(*gap, lanes_splat(volume->bound));
@@ -117,7 +117,7 @@ INLINE void cull(const struct agent_search *search, const struct query_volume *v
         lanes gap;
         const words wanted = may_hit(search, volume, slot, &gap) & passes_filter(search, slot, outlier);
         words_store(&buffer->slots[index], words_counting() + slot);
-        words_store(&buffer->keys[index], (lanes_bits(lanes_positive(gap)) & ~(uint32_t)(BUFFER_SLOTS - 1)) |
+        words_store(&buffer->keys[index], (lanes_bits(lanes_max_zero(gap)) & ~(uint32_t)(BUFFER_SLOTS - 1)) |
                                               (words_counting() + index));
         passed |= (uint64_t)mask_bits(wanted) << done;
         done += LANE_COUNT;
@@ -435,7 +435,7 @@ struct packet_scan {
 
 INLINE float bound_for(const struct query_packet *packet, const struct packet_lanes *queries, uint32_t i,
                        float distance) {
-    return distance * packet->crowd->params.per_coarse + queries->padding[i];
+    return distance * packet->crowd->params.coarse_per_unit + queries->padding[i];
 }
 
 INLINE void load_query_lane(const struct query_packet *packet, struct packet_lanes *queries, uint32_t i) {
@@ -445,7 +445,7 @@ INLINE void load_query_lane(const struct query_packet *packet, struct packet_lan
     const float y = queries->y[i] = to_grid_space(crowd, 1, query->from[1]);
     const float z = queries->z[i] = to_grid_height(crowd, query->from[2]);
     queries->padding[i] =
-        ROUNDING_PADDING(fabsf(x) + fabsf(y) + fabsf(z) + query->distance * crowd->params.per_coarse);
+        ROUNDING_PADDING(fabsf(x) + fabsf(y) + fabsf(z) + query->distance * crowd->params.coarse_per_unit);
     queries->furthest[i] = bound_for(packet, queries, i, query->distance);
     queries->mask[i] = query->filter.mask;
     queries->team[i] = query->filter.team;
@@ -475,7 +475,7 @@ INLINE lanes gaps_to(const struct packet_scan *scan, const struct targets *targe
     const lanes x = lanes_load(&queries->x[scan->first]) - targets->x[slot];
     const lanes y = lanes_load(&queries->y[scan->first]) - targets->y[slot];
     const lanes height = lanes_load(&queries->z[scan->first]);
-    const lanes z = lanes_positive(lanes_max(targets->low[slot] - height, height - targets->high[slot]));
+    const lanes z = lanes_max_zero(lanes_max(targets->low[slot] - height, height - targets->high[slot]));
     return lanes_sqrt(x * x + y * y + z * z) - targets->radius[slot];
 }
 

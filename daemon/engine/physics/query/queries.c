@@ -379,7 +379,7 @@ enum query_stage { QUERY_STAGE_PREPARE, QUERY_STAGE_ANSWER, QUERY_STAGE_DELIVER 
 enum { CHUNK_QUERIES = 2048, TASK_DONE = UINT16_MAX };
 enum { PACKET_BUCKETS = 48 }; /* how many buckets the queries of one packet may span */
 /* A task yields after this many steps of work, and the stage is repeated until every task has finished. */
-enum { SLICE_STEPS = 1 << 18 };
+enum { YIELD_STEPS = 1 << 18 };
 enum { PREFETCH_QUERIES = 2 * PACKET_QUERIES, PREFETCH_COPIES = 16 };
 
 union query_buffer {
@@ -472,7 +472,7 @@ static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
             PREFETCH(query + PREFETCH_COPIES);
         }
         *query = crowd->queries.request.queries[first + i];
-        pin_copies();
+        compiler_barrier();
         PREFETCH(&queries->partition.entries[first + i]); /* partition_chunk will scatter into these */
         const bool valid = query_is_valid(&crowd->params, query);
         entries[i] = (struct sort_entry){wanted, valid ? key_of(crowd, query) : 0, first + i};
@@ -556,7 +556,7 @@ static void answer_next_packet(const struct crowd *crowd, const struct sort_entr
                    row_start = first_bucket - first_bucket % columns;
     struct query_job packet[PACKET_QUERIES];
     uint32_t taken = progress->next, packed = 0;
-    for (; taken < count && packed < PACKET_QUERIES && *steps < SLICE_STEPS &&
+    for (; taken < count && packed < PACKET_QUERIES && *steps < YIELD_STEPS &&
            is_near_in_row(columns, row_start, first_bucket, entries[taken].key);
          taken++) {
         if (taken + PREFETCH_QUERIES < count)
@@ -582,7 +582,7 @@ static void answer_task(struct crowd *crowd, uint32_t task) {
     const uint32_t count = query_order_list(&queries->order, task, entries);
     for (uint32_t i = progress.next; i < count && i - progress.next < PREFETCH_QUERIES; i++)
         prefetch_query(queries, &entries[i]);
-    for (uint64_t steps = 0; progress.next != TASK_DONE && steps < SLICE_STEPS;) {
+    for (uint64_t steps = 0; progress.next != TASK_DONE && steps < YIELD_STEPS;) {
         if (progress.unresolved_count > 0) {
             const struct sort_entry *entry = &entries[progress.unresolved[--progress.unresolved_count]];
             const struct query_job job = job_for(crowd, entry);

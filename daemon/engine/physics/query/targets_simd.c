@@ -10,14 +10,14 @@ INLINE lanes3 final_grid_positions(const struct crowd *crowd, uint32_t slot, lan
     double feet[3][LANE_COUNT];
     float positions[3][GROUP_SLOTS], drifts[LANE_COUNT];
     find_final_feet(crowd, slot, feet);
-    const double per_coarse = crowd->params.per_coarse;
+    const double coarse_per_unit = crowd->params.coarse_per_unit;
     const int32_t *x = crowd->broad.footprints.x + slot, *y = crowd->broad.footprints.y + slot;
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         positions[0][lane] = to_grid_space(crowd, 0, feet[0][lane]);
         positions[1][lane] = to_grid_space(crowd, 1, feet[1][lane]);
         positions[2][lane] = to_grid_height(crowd, feet[2][lane]);
-        drifts[lane] = maxf(fabsf((float)(feet[0][lane] * per_coarse - x[lane])),
-                            fabsf((float)(feet[1][lane] * per_coarse - y[lane])));
+        drifts[lane] = maxf(fabsf((float)(feet[0][lane] * coarse_per_unit - x[lane])),
+                            fabsf((float)(feet[1][lane] * coarse_per_unit - y[lane])));
     }
     *drift = lanes_load(drifts);
     return load3(positions[0]);
@@ -28,8 +28,8 @@ INLINE lanes fill_block(const struct targets *targets, const struct crowd *crowd
     const struct bodies bodies = load_block(&crowd->slots, slot, 0);
     lanes drift;
     const lanes3 feet = final_grid_positions(crowd, slot, &drift);
-    const lanes radius = lanes_load(START(crowd, slot, radius)) * crowd->params.per_coarse;
-    const lanes low = feet.z + radius, spine = bodies.spine * crowd->params.per_coarse;
+    const lanes radius = lanes_load(START(crowd, slot, radius)) * crowd->params.coarse_per_unit;
+    const lanes low = feet.z + radius, spine = bodies.spine * crowd->params.coarse_per_unit;
     const lanes size = lanes_abs(feet.x) + lanes_abs(feet.y) + lanes_abs(low) + spine + radius;
     lanes_store(&targets->x[slot], feet.x);
     lanes_store(&targets->y[slot], feet.y);

@@ -20,7 +20,7 @@ INLINE words words_equal(words a, words b) { return (words)_mm256_cmpeq_epi32((_
 INLINE words words_less(words a, words b) { return (words)_mm256_cmpgt_epi32((__m256i)b, (__m256i)a); }
 INLINE lanes lanes_select(words mask, lanes yes, lanes no) { return _mm256_blendv_ps(no, yes, (lanes)mask); }
 INLINE words lanes_truncate(lanes a) { return (words)_mm256_cvttps_epi32(a); }
-INLINE lanes words_to_lanes(words a) { return _mm256_cvtepi32_ps((__m256i)a); }
+INLINE lanes words_int_to_float(words a) { return _mm256_cvtepi32_ps((__m256i)a); }
 INLINE words lanes_bits(lanes a) { return (words)a; }
 INLINE lanes words_as_lanes(words bits) { return (lanes)bits; }
 INLINE uint32_t mask_bits(words mask) { return (uint32_t)_mm256_movemask_ps((lanes)mask); }

@@ -19,7 +19,7 @@ INLINE words lanes_equal(lanes a, lanes b) { return (words)(a == b); }
 INLINE words words_equal(words a, words b) { return (words)(a == b); }
 INLINE words words_less(words a, words b) { return (words)((signed_words)a < (signed_words)b); }
 INLINE words lanes_truncate(lanes a) { return (words)_mm512_cvttps_epi32(a); }
-INLINE lanes words_to_lanes(words a) { return _mm512_cvtepi32_ps((__m512i)a); }
+INLINE lanes words_int_to_float(words a) { return _mm512_cvtepi32_ps((__m512i)a); }
 INLINE words lanes_bits(lanes a) { return (words)a; }
 INLINE lanes words_as_lanes(words bits) { return (lanes)bits; }
 INLINE uint32_t mask_bits(words mask) { return _mm512_movepi32_mask((__m512i)mask); }

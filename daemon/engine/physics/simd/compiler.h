@@ -24,4 +24,4 @@
 
 /* Call this after copying a record out of the game's memory, which can change at any moment. Otherwise the
  * compiler could read the original again in place of the copy that has been checked. */
-INLINE void pin_copies(void) { atomic_signal_fence(memory_order_seq_cst); }
+INLINE void compiler_barrier(void) { atomic_signal_fence(memory_order_seq_cst); }

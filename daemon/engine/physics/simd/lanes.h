@@ -7,7 +7,7 @@
  *
  *   lanes_min, lanes_max        a < b ? a : b and a > b ? a : b, even for NaN and signed zero
  *   lanes_truncate              converts to int32_t, toward zero; the caller keeps the value in range
- *   words_to_lanes, words_less  convert and compare words as int32_t
+ *   words_int_to_float, words_less  convert and compare words as int32_t
  *   lanes_bits, words_as_lanes  reinterpret the bits as the other type
  *   mask_bits                   packs a mask into an integer, with one bit for each lane
  *   rows_load4, rows_load2      load 4 or 2 floats of a struct (a "row") for each lane, and transpose them
@@ -125,7 +125,7 @@ INLINE words words_have(words value, uint32_t bits) { return ~words_lack(value, 
 INLINE words words_have_any(words value, words bits) { return ~words_equal(value & bits, words_splat(0)); }
 
 /* Compares a < b as unsigned numbers. */
-INLINE words words_below(words a, words b) { return words_less(a ^ 0x80000000U, b ^ 0x80000000U); }
+INLINE words words_less_unsigned(words a, words b) { return words_less(a ^ 0x80000000U, b ^ 0x80000000U); }
 
 /* The next four functions read or write one lane of a vector, through memory. */
 INLINE uint32_t word_in(const words *vector, uint32_t lane) {
@@ -187,7 +187,7 @@ INLINE lanes lanes_zero(void) { return lanes_splat(0.0f); }
 INLINE lanes lanes_one(void) { return lanes_splat(1.0f); }
 INLINE lanes lanes_where(words mask, lanes value) { return words_as_lanes(mask & lanes_bits(value)); }
 INLINE lanes lanes_abs(lanes value) { return words_as_lanes(lanes_bits(value) & 0x7fffffffU); }
-INLINE lanes lanes_positive(lanes value) { return lanes_max(value, lanes_zero()); }
+INLINE lanes lanes_max_zero(lanes value) { return lanes_max(value, lanes_zero()); }
 INLINE lanes lanes_at_most(lanes value, float max) { return lanes_min(value, lanes_splat(max)); }
 INLINE lanes lanes_at_least(lanes value, float min) { return lanes_max(value, lanes_splat(min)); }
 INLINE words lanes_over(lanes value, float bound) { return lanes_less(lanes_splat(bound), value); }

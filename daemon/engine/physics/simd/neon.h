@@ -17,7 +17,7 @@ INLINE words words_equal(words a, words b) { return vceqq_u32(a, b); }
 INLINE words words_less(words a, words b) { return vcltq_s32((int32x4_t)a, (int32x4_t)b); }
 INLINE lanes lanes_select(words mask, lanes yes, lanes no) { return vbslq_f32(mask, yes, no); }
 INLINE words lanes_truncate(lanes a) { return (words)vcvtq_s32_f32(a); }
-INLINE lanes words_to_lanes(words a) { return vcvtq_f32_s32((int32x4_t)a); }
+INLINE lanes words_int_to_float(words a) { return vcvtq_f32_s32((int32x4_t)a); }
 INLINE words lanes_bits(lanes a) { return (words)a; }
 INLINE lanes words_as_lanes(words bits) { return (lanes)bits; }
 INLINE uint32_t mask_bits(words mask) { return vaddvq_u32(mask & (words){1, 2, 4, 8}); }

@@ -19,7 +19,7 @@ INLINE words words_equal(words a, words b) { return a == b ? UINT32_MAX : 0; }
 INLINE words words_less(words a, words b) { return (int32_t)a < (int32_t)b ? UINT32_MAX : 0; }
 INLINE lanes lanes_select(words mask, lanes yes, lanes no) { return mask ? yes : no; }
 INLINE words lanes_truncate(lanes a) { return (uint32_t)(int32_t)a; }
-INLINE lanes words_to_lanes(words a) { return (float)(int32_t)a; }
+INLINE lanes words_int_to_float(words a) { return (float)(int32_t)a; }
 INLINE uint32_t mask_bits(words mask) { return mask & 1U; }
 
 INLINE words lanes_bits(lanes a) {

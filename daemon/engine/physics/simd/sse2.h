@@ -18,7 +18,7 @@ INLINE words lanes_equal(lanes a, lanes b) { return (words)_mm_cmpeq_ps(a, b); }
 INLINE words words_equal(words a, words b) { return (words)_mm_cmpeq_epi32((__m128i)a, (__m128i)b); }
 INLINE words words_less(words a, words b) { return (words)_mm_cmplt_epi32((__m128i)a, (__m128i)b); }
 INLINE words lanes_truncate(lanes a) { return (words)_mm_cvttps_epi32(a); }
-INLINE lanes words_to_lanes(words a) { return _mm_cvtepi32_ps((__m128i)a); }
+INLINE lanes words_int_to_float(words a) { return _mm_cvtepi32_ps((__m128i)a); }
 INLINE words lanes_bits(lanes a) { return (words)a; }
 INLINE lanes words_as_lanes(words bits) { return (lanes)bits; }
 INLINE uint32_t mask_bits(words mask) { return (uint32_t)_mm_movemask_ps((lanes)mask); }

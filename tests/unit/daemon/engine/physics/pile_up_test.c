@@ -40,7 +40,7 @@ static void shuffle(struct sim *sim) {
 
 static void pile_ups_are_sorted_in_slices_that_change_no_bit(void **state) {
     (void)state;
-    enum { AGENTS = BAND_SLICE_WORK + 2 * MAX_CHUNK_AGENTS };
+    enum { AGENTS = BAND_YIELD_WORK + 2 * MAX_CHUNK_AGENTS };
     struct sim *sim = empty_sim(AGENTS);
     for (uint32_t i = 0; i < AGENTS; i++) sim_add(sim, i % 256, i >> 8, 0);
     const uint32_t passes_when_spread = count_register_passes(sim);
@@ -63,7 +63,7 @@ static void pile_ups_are_sorted_in_slices_that_change_no_bit(void **state) {
 
 static void duplicate_ids_are_checked_in_slices_that_miss_no_agent(void **state) {
     (void)state;
-    enum { AGENTS = 2 * BAND_SLICE_WORK + 1 }; /* the last slice holds one agent */
+    enum { AGENTS = 2 * BAND_YIELD_WORK + 1 }; /* the last slice holds one agent */
     struct sim *sim = empty_sim(AGENTS);
     for (uint32_t i = 0; i < AGENTS; i++) sim->agents[sim_add(sim, i, 0, 0)].id = 7;
     sim->count = 2;

@@ -66,11 +66,11 @@ static uint32_t id_of(const struct static_geometry *geometry, uint32_t part) {
 }
 
 static struct bounds bounds_for(const struct random_geometry *fixture, const struct box *box) {
-    const double per_coarse = fixture->built.params.per_coarse;
+    const double coarse_per_unit = fixture->built.params.coarse_per_unit;
     struct bounds bounds;
     for (int i = 0; i < 3; i++) {
-        bounds.low[i] = (int32_t)floor(box->low[game_axis(fixture, i)] * per_coarse);
-        bounds.high[i] = (int32_t)ceil(box->high[game_axis(fixture, i)] * per_coarse);
+        bounds.low[i] = (int32_t)floor(box->low[game_axis(fixture, i)] * coarse_per_unit);
+        bounds.high[i] = (int32_t)ceil(box->high[game_axis(fixture, i)] * coarse_per_unit);
     }
     return bounds;
 }
