@@ -158,7 +158,7 @@ namespace Jostle
         public float StepHeight, MaxSlope, PushResistance, AllySoftness;
         public ProfileFlags Flags;
         public float EventImpulse;
-        private uint reserved1, reserved2, reserved3;
+        private uint reserved0, reserved1, reserved2;
 
         public static Profile Default(float unitsPerMetre) => Native.jostle_default_profile(unitsPerMetre);
     }
