@@ -12,6 +12,7 @@ struct sized_struct {
     size_t wide_members_end; /* up to the end of the last pointer or double */
 };
 
+/* NOLINTNEXTLINE(bugprone-sizeof-expression): the member may be a pointer, whose own size is meant. */
 #define END_OF_MEMBER(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
 
 /* `last_required` is the last member that every caller must have. It stays the same when the struct grows.

@@ -80,11 +80,13 @@ jostle_status jostle_open(const jostle_options *options, jostle_world **world) {
     if (!opened) return client_fail_errno("allocate a world");
     jostle_status status = read_options(opened, options);
     const struct world_params requested = requested_params(&opened->options);
-    if (status == JOSTLE_OK) status = backend_open(&opened->options, &requested, &opened->backend);
+    struct backend *backend = NULL;
+    if (status == JOSTLE_OK) status = backend_open(&opened->options, &requested, &backend);
     if (status != JOSTLE_OK) {
         free(opened);
         return status;
     }
+    opened->backend = backend;
     describe_open_world(opened);
     *world = opened;
     return JOSTLE_OK;

@@ -140,9 +140,10 @@ bool level_decoder_add_piece(struct level_decoder *level, struct stored_block bl
     const struct recorded_level_piece *piece = &block.prefix->piece;
     const size_t piece_bytes = (size_t)block.prefix->header.plain_bytes;
     if (piece->offset == 0) {
-        level_decoder_free(level);
-        level->hash = piece->hash;
-        level->blob_bytes = piece->blob_bytes;
+        level_unpack_release(&level->geometry);
+        level->blob.count = 0;
+        *level =
+            (struct level_decoder){.hash = piece->hash, .blob_bytes = piece->blob_bytes, .blob = level->blob};
     }
     if (piece->hash != level->hash || piece->blob_bytes != level->blob_bytes ||
         piece->offset != level->blob.count)

@@ -33,7 +33,7 @@ struct frame_header ring_read_header(const struct ring *ring, uint64_t sequence)
      */
     const volatile uint32_t *shared = (void *)&ring_input(ring)->slots[ring_slot(ring, sequence)].header;
     struct frame_header header;
-    uint32_t words[sizeof header / sizeof(uint32_t)];
+    uint32_t words[sizeof header / sizeof(uint32_t)] = {0};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) words[i] = shared[i];
     memcpy(&header, words, sizeof header);
     return header;

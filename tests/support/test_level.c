@@ -119,7 +119,7 @@ static struct solver_setup setup_of(const jostle_options *options) {
                                  .isa = ISA_SCALAR};
 }
 
-static struct frame frame_of(const struct busy_frame *busy, const struct solver_setup *setup) {
+static struct frame frame_of(const struct busy_frame *busy) {
     const jostle_frame *frame = busy->frame;
     return (struct frame){.dt = frame->dt,
                           .counts.agents = frame->agent_count,
@@ -134,11 +134,7 @@ static struct frame frame_of(const struct busy_frame *busy, const struct solver_
                           .obstacles = frame->obstacles,
                           .pushes = busy->pushes,
                           .blasts = &busy->blast,
-                          .queries = frame->queries,
-                          .results = calloc(setup->capacity.agents, sizeof(jostle_result)),
-                          .answers = calloc(setup->capacity.queries, sizeof(jostle_answer)),
-                          .hits = calloc(setup->capacity.hits, sizeof(jostle_hit)),
-                          .events = calloc(setup->capacity.events, sizeof(jostle_event))};
+                          .queries = frame->queries};
 }
 
 static void assert_same_output(const jostle_output *output, const struct frame *frame,
@@ -165,10 +161,14 @@ void assert_matches_solver(const struct game *game, const struct test_level *sou
     struct level *level = source ? level_build(&source->geometry, setup.settings.units_per_metre,
                                                setup.settings.up_axis, &error)
                                  : NULL;
-    struct frame frame = frame_of(busy, &setup);
-    frame.level = level;
     void *memory = NULL;
     assert_int_equal(posix_memalign(&memory, 64, solver_memory_needed(&setup).total_bytes), 0);
+    struct frame frame = frame_of(busy);
+    frame.level = level;
+    frame.results = calloc(setup.capacity.agents, sizeof *frame.results);
+    frame.answers = calloc(setup.capacity.queries, sizeof *frame.answers);
+    frame.hits = calloc(setup.capacity.hits, sizeof *frame.hits);
+    frame.events = calloc(setup.capacity.events, sizeof *frame.events);
     const struct solver_report report = solve_in_process(solver_init(memory, &setup), &frame);
     assert_same_output(output, &frame, &report);
     free(memory);

@@ -55,7 +55,7 @@ static bool is_blocked_by(uint32_t pid) {
     struct daemon_status status;
     assert_ok(daemon_status_fetch(NULL, &status));
     const bool is_blocked =
-        status.row_count == 1 && status.rows->awaited_count > 0 && status.rows->awaited_pid == pid;
+        status.world_count == 1 && status.worlds->awaited_count > 0 && status.worlds->awaited_pid == pid;
     daemon_status_free(&status);
     return is_blocked;
 }

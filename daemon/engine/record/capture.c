@@ -41,6 +41,7 @@ void capture_run_task(const struct capture *capture, uint32_t task) {
 /* ---- Before the solve */
 
 static struct record_counts total_counts(const struct frame_input *input) {
+    if (input->is_skipped) return (struct record_counts){0};
     struct record_counts counts = input->frame.counts;
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
         if (array_info(array)->scope != SCOPE_MEMBER) continue;
@@ -48,7 +49,7 @@ static struct record_counts total_counts(const struct frame_input *input) {
         for (uint32_t i = 0; i < input->member_count; i++)
             counts.of[array] += input->members[i].frame.counts.of[array];
     }
-    return input->is_skipped ? (struct record_counts){0} : counts;
+    return counts;
 }
 
 /* Returns the size of a copy. Unless `copy` is NULL, it also points the copy's arrays into its bytes. */

@@ -193,7 +193,7 @@ static void each_array_counts_against_its_own_daemon_wide_limit(void **state) {
         assert_contains(jostle_last_error(), array_info(array)->name);
         *fields[array] = UINT32_MAX;
         assert_fails(try_open(requested), JOSTLE_E_CAPACITY, "one world may have at most");
-        assert_int_equal(summary_of(*state).records[array].used, 4);
+        assert_int_equal(summary_of(*state).arrays[array].used, 4);
     }
     game_close(&game);
 }

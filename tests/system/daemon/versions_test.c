@@ -68,7 +68,8 @@ static void assert_reply_is_a_mismatch(const struct test_daemon *daemon, jostle_
     if (child == 0) {
         const int socket = accept4(listener, &(struct sockaddr){0}, &(socklen_t){0}, SOCK_CLOEXEC);
         struct message request;
-        _exit(message_receive(socket, true, &request, NULL) || message_send(socket, reply, size_bytes));
+        const int err = message_receive(socket, true, &request, NULL);
+        _exit(err ? err : message_send(socket, reply, size_bytes));
     }
     assert_fails(call(), JOSTLE_E_MISMATCH, "upgrade and restart the daemon");
     assert_int_equal(await_exit(child), 0);
