@@ -34,8 +34,9 @@ static jostle_status choose_thread_count(uint32_t *count) {
 }
 
 /* A child that was forked while another thread held the lock would inherit it locked, with no thread to
- * unlock it. The child has only one thread, and none of the pools' workers, so it can simply start afresh. */
-static void reset_in_child(void) {
+ * unlock it. The child has only one thread, and none of the pools' workers, so it can simply start afresh.
+ * Windows has no fork, and its pthread_atfork is a macro that ignores the handler. */
+__attribute__((unused)) static void reset_in_child(void) {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     newest = NULL;
 }
