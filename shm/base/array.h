@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct array {
     void *items;
@@ -33,6 +34,13 @@ static inline unsigned char *array_add_bytes(struct array *array, size_t size_by
     if (!array_reserve(array, array->count + size_bytes, 1)) return NULL;
     array->count += size_bytes;
     return (unsigned char *)array->items + array->count - size_bytes;
+}
+
+/* Appends a copy to an array of bytes. `bytes` may be NULL if the size is 0. False without memory. */
+static inline bool array_append_bytes(struct array *array, const void *bytes, size_t size_bytes) {
+    unsigned char *end = array_add_bytes(array, size_bytes);
+    if (end && size_bytes > 0) memcpy(end, bytes, size_bytes);
+    return end != NULL;
 }
 
 static inline void array_sort(struct array *array, size_t item_bytes,

@@ -69,19 +69,13 @@ struct row_bytes {
     struct array worlds, stores;
 };
 
-static bool append_bytes(struct array *array, const void *bytes, size_t size_bytes) {
-    unsigned char *end = array_add_bytes(array, size_bytes);
-    if (end) memcpy(end, bytes, size_bytes);
-    return end != NULL;
-}
-
 /* The status owns the arrays' memory, even after a failure. */
 static bool append_page(struct daemon_status *status, struct row_bytes *rows,
                         const struct status_page *page) {
     const bool is_appended =
         page->world_count
-            ? append_bytes(&rows->worlds, page->worlds, page->world_count * sizeof *page->worlds)
-            : append_bytes(&rows->stores, page->stores, page->store_count * sizeof *page->stores);
+            ? array_append_bytes(&rows->worlds, page->worlds, page->world_count * sizeof *page->worlds)
+            : array_append_bytes(&rows->stores, page->stores, page->store_count * sizeof *page->stores);
     status->worlds = rows->worlds.items;
     status->stores = rows->stores.items;
     status->world_count += page->world_count;

@@ -264,18 +264,19 @@ static jostle_status resume_claim(struct store_link *link) {
 /* After reconnecting: reports the commits or rows that have been lost, or else resumes the claim. */
 static jostle_status check_for_losses(struct store_link *link, uint64_t seen_commit) {
     const uint64_t kept = link->reply.value < link->info.commit ? link->reply.value : link->info.commit;
-    const bool lost_operation = link->lost_operation, had_rows = lost_operation || link->has_open_operation;
+    const bool lost_operation = link->lost_operation,
+               had_operation = lost_operation || link->has_open_operation;
     link->info.kept_commit = kept;
     link->info.restart_count += link->reply.stats.epochs.current != link->hello.epochs.current;
     link->hello.epochs = link->reply.stats.epochs;
     if (kept >= seen_commit && !lost_operation) return link->has_claim ? resume_claim(link) : JOSTLE_OK;
-    if (had_rows) close_operation(link, JOSTLE_E_RESTARTED);
+    if (had_operation) close_operation(link, JOSTLE_E_RESTARTED);
     if (kept >= seen_commit)
         return client_fail(JOSTLE_E_RESTARTED, REOPENED ", and %s is lost; begin again",
                            link->operation_name);
     return client_fail(JOSTLE_E_RESTARTED,
                        REOPENED ", and the commits after %" PRIu64 " are lost%s%s; begin again", kept,
-                       had_rows ? ", as is " : "", had_rows ? link->operation_name : "");
+                       had_operation ? ", as is " : "", had_operation ? link->operation_name : "");
 }
 
 static jostle_status reconnect(struct store_link *link, struct timeout *timeout) {

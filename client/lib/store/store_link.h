@@ -33,7 +33,7 @@ struct store_link {
     /* The operation is whatever is using the shared memory: a region, export, import, backup or restore. */
     bool has_open_operation;
     const char *operation_name; /* which of those it is or last was, for messages */
-    bool lost_operation;        /* they were lost with the connection, and the next call must report that */
+    bool lost_operation;        /* it was lost with the connection, and the next call must report that */
     jostle_status close_reason; /* why they were last closed; JOSTLE_OK if the game asked for it */
 
     /* A claim is a lock on the region's chunks. It survives a restart of the daemon for as long as this

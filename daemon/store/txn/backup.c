@@ -326,9 +326,8 @@ bool restore_rows(struct restore *restore, uint64_t size_bytes, struct error *er
         if (row.blob_bytes > MAX_CHUNK_BYTES || dump_row_size(row.blob_bytes) > size_bytes - at)
             return error_bad_backup("a row is too long", error);
         restore->blob.count = 0;
-        unsigned char *blob = array_add_bytes(&restore->blob, row.blob_bytes);
-        if (!blob) return error_no_memory(error);
-        memcpy(blob, memory->base + at + sizeof row, row.blob_bytes);
+        if (!array_append_bytes(&restore->blob, memory->base + at + sizeof row, row.blob_bytes))
+            return error_no_memory(error);
         if (!restore_row(restore, &row, error)) return false;
         at += dump_row_size(row.blob_bytes);
     }

@@ -363,9 +363,7 @@ static bool read_current_chunk(struct import *import, struct store_db *db, const
         return is_copied || error_no_memory(error);
     }
     if (!db_read_chunk(db, header, key, &stored, error)) return false;
-    unsigned char *copy = array_add_bytes(&import->bytes, stored.size_bytes);
-    if (copy && stored.size_bytes > 0) memcpy(copy, stored.bytes, stored.size_bytes);
-    return copy || error_no_memory(error);
+    return array_append_bytes(&import->bytes, stored.bytes, stored.size_bytes) || error_no_memory(error);
 }
 
 static void remove_updated_entities(struct import *import) {

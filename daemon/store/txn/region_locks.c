@@ -107,9 +107,7 @@ static bool encode_claims(struct store *store, struct array *table) {
         if (region->state != REGION_CLAIMED && region->state != REGION_ORPHANED) continue;
         const struct claimant *claimant = &region->claimant;
         const struct claim_record record = {claimant->token, claimant->pid, claimant->uid, region->own};
-        unsigned char *bytes = array_add_bytes(table, sizeof record);
-        if (bytes) memcpy(bytes, &record, sizeof record);
-        has_memory = bytes != NULL;
+        has_memory = array_append_bytes(table, &record, sizeof record);
     }
     pthread_mutex_unlock(&store->lock);
     return has_memory;
