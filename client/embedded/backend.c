@@ -300,7 +300,7 @@ jostle_status backend_open(const jostle_options *options, const struct world_par
 void backend_close(struct backend *backend) {
     struct engine *engine = engine_of(backend);
     if (engine->runner && thread_pool_is_inherited(engine->threads)) {
-        local_recording_abandon(engine->recording);
+        local_recording_close_after_fork(engine->recording);
     } else if (engine->runner) {
         frame_runner_cancel(engine->runner);
         frame_runner_destroy(engine->runner);

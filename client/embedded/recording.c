@@ -105,7 +105,7 @@ void local_recording_close(struct local_recording *recording) {
     free_recording(recording);
 }
 
-void local_recording_abandon(const struct local_recording *recording) {
+void local_recording_close_after_fork(const struct local_recording *recording) {
     if (!recording) return;
     event_close(&recording->recorder.wake);
     close(recording->fd);

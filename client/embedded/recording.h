@@ -21,4 +21,4 @@ void local_recording_close(struct local_recording *recording);
 
 /* For a forked child, which lacks the thread and may have inherited the queue's lock. It only closes
  * descriptors. */
-void local_recording_abandon(const struct local_recording *recording);
+void local_recording_close_after_fork(const struct local_recording *recording);

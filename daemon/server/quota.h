@@ -8,8 +8,8 @@
 
 struct quota_usage {
     uint32_t agents, clients;
-    uint32_t worlds; /* a shared world counts against its creator */
-    uint32_t records[OPTIONAL_ARRAY_COUNT];
+    uint32_t worlds;                        /* a shared world counts against its creator */
+    uint32_t records[OPTIONAL_ARRAY_COUNT]; /* the capacity of each optional frame array, such as queries */
 };
 
 /* The user may be EVERY_USER. */
@@ -19,7 +19,7 @@ struct quota_usage quota_count(const struct server *server, uint32_t user);
 
 bool quota_admits_store_client(const struct connection *connection, struct error *error);
 
-/* The entry is NULL if the client needs a new world. */
+/* `entry` is the existing world that the client joins, or NULL if the client needs a new world. */
 bool quota_admits_world_client(const struct connection *connection, const struct world_params *params,
                                bool is_shared, const struct world_entry *entry, struct error *error);
 

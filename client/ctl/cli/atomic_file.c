@@ -155,7 +155,7 @@ static bool rename_into_place(const struct atomic_file *file) {
     return true;
 }
 
-bool atomic_file_commit(struct atomic_file *file, struct error *error) {
+bool atomic_file_rename_into_place(struct atomic_file *file, struct error *error) {
     if (*file->final_path &&
         !(sync_file(file->fd) && rename_into_place(file) && sync_folder_of(file->final_path)))
         return write_error(file, error);
@@ -169,16 +169,16 @@ static void close_and_remove(struct atomic_file *file) {
     close(file->fd);
 }
 
-bool atomic_file_finish(struct atomic_file *file, struct error *error) {
+bool atomic_file_close(struct atomic_file *file, struct error *error) {
     bool ok;
     if (is_standard_output(file) && *file->temporary_path)
         ok = (lseek(file->fd, 0, SEEK_SET) == 0 && copy_stream(file->fd, STDOUT_FILENO) &&
               sync_file(STDOUT_FILENO)) ||
              write_error(file, error);
     else if (*file->final_path)
-        ok = atomic_file_commit(file, error);
+        ok = atomic_file_rename_into_place(file, error);
     else
-        ok = atomic_file_commit(file, error) && (sync_file(file->fd) || write_error(file, error));
+        ok = atomic_file_rename_into_place(file, error) && (sync_file(file->fd) || write_error(file, error));
     close_and_remove(file);
     return ok;
 }

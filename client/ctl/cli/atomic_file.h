@@ -28,17 +28,18 @@ struct atomic_file {
 };
 
 /* The path "-" means standard output. Without ATOMIC_FILE_STREAM the data is then collected in $TMPDIR, and
- * atomic_file_finish copies it to standard output. */
+ * atomic_file_close copies it to standard output. */
 bool atomic_file_open(struct atomic_file *file, const char *path, unsigned flags, struct error *error);
 
 /* Opens a file in $TMPDIR, which can only be discarded. */
 bool atomic_file_open_temporary(struct atomic_file *file, struct error *error);
 
 /* Gives the file its final name now, and leaves it open for more writes. */
-bool atomic_file_commit(struct atomic_file *file, struct error *error);
+bool atomic_file_rename_into_place(struct atomic_file *file, struct error *error);
 
-/* Commits the file if that has not been done, syncs it and closes it. It is closed after a failure too. */
-bool atomic_file_finish(struct atomic_file *file, struct error *error);
+/* Renames the file into place if that has not been done, syncs it and closes it. It is closed after a failure
+ * too. */
+bool atomic_file_close(struct atomic_file *file, struct error *error);
 
 /* Closes the file, and removes it unless it has been committed. */
 void atomic_file_discard(struct atomic_file *file);

@@ -118,7 +118,7 @@ static enum exit_code record(struct session *session, struct error *error) {
     jostle_status status =
         remote_recorder_start(&session->recorder, &session->socket, &session->options, session->file.fd);
     if (status != JOSTLE_OK) return check_status(status, error);
-    if (!atomic_file_commit(&session->file, error)) {
+    if (!atomic_file_rename_into_place(&session->file, error)) {
         remote_recorder_close(&session->recorder);
         return CODE_FAILED;
     }
@@ -171,7 +171,7 @@ static enum exit_code run_record(const struct arguments *arguments, struct error
     struct error unused;
     if (!session.has_started)
         atomic_file_discard(&session.file);
-    else if (!atomic_file_finish(&session.file, code == CODE_DONE ? error : &unused) && code == CODE_DONE)
+    else if (!atomic_file_close(&session.file, code == CODE_DONE ? error : &unused) && code == CODE_DONE)
         code = CODE_FAILED;
     if (code == CODE_DONE) print_totals(&session);
     return code;

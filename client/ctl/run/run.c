@@ -310,7 +310,7 @@ static bool run_and_replace_recording(const char *socket, struct run *run, struc
     const bool ok = run_and_report(socket, run, file.temporary_path, error);
     struct error second_error;
     if (has_recorded_frame(file.temporary_path))
-        return atomic_file_finish(&file, ok ? error : &second_error) && ok;
+        return atomic_file_close(&file, ok ? error : &second_error) && ok;
     atomic_file_discard(&file);
     return ok && error_set(error, "no frame was recorded, so %s is unchanged", run->recording_path);
 }

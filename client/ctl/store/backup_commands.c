@@ -30,7 +30,7 @@ static enum exit_code back_up(jostle_store *store, const struct arguments *argum
         atomic_file_discard(&file);
         return exit_code_of(status);
     }
-    if (!atomic_file_finish(&file, error)) return CODE_FAILED;
+    if (!atomic_file_close(&file, error)) return CODE_FAILED;
     (void)fprintf(to_output ? stderr : stdout, "Backed up store '%s': %s, at commit %s.\n",
                   printable_name(arguments_text(arguments, "--name")).text,
                   format_entities(totals.entity_count).text, format_number(totals.commit).text);

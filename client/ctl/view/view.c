@@ -602,7 +602,7 @@ static bool write_file(const struct view_options *options, const struct frame_ra
     const bool written = out ? page_write(out, range, options->limit_bytes, report, error)
                              : error_set(error, "cannot write %s: %s", options->output, strerror(errno));
     if (out) (void)fclose(out); /* page_write has flushed it */
-    if (written) return atomic_file_finish(&file, error);
+    if (written) return atomic_file_close(&file, error);
     atomic_file_discard(&file);
     return false;
 }

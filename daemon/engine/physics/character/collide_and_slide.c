@@ -124,7 +124,7 @@ static struct ground_choice highest_ground(struct slide *slide) {
     struct collider *body = &slide->character->body;
     uint32_t index = nearest_ground(body).index;
     for (; index != NO_CONTACT && is_too_high(slide, index); index = nearest_ground(body).index)
-        body->contacts.kind[index] = CONTACT_CONE;
+        body->contacts.kind[index] = CONTACT_FOOT_CONE;
     struct ground_choice best = {index, index != NO_CONTACT ? height_on(body, index) : -FAR_GAP};
     for (const struct step *step = slide->steps; step < slide->steps + slide->step_count; step++) {
         const float height = height_on_step(slide, step);
@@ -176,7 +176,7 @@ static float min_snap_height(const struct slide *slide) {
  * which is not ground. Unless that is recorded as a step, the feet would drop and rise without end. */
 static void follow_lifting_edge(struct slide *slide) {
     const uint32_t index = slide->lifting_edge;
-    if (index != NO_CONTACT && slide->character->body.contacts.kind[index] == CONTACT_CONE &&
+    if (index != NO_CONTACT && slide->character->body.contacts.kind[index] == CONTACT_FOOT_CONE &&
         !known_step(slide, index))
         (void)detect_step(slide, index);
     slide->lifting_edge = NO_CONTACT;

@@ -95,7 +95,8 @@ static void store_state(struct crowd *crowd, uint32_t slot, const struct charact
         store_ground(crowd, slot, state->support.contact.id, state->support.normal);
 }
 
-void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t base_ground, struct character *character) {
+void init_contacts_with_controller(struct crowd *crowd, uint32_t slot, uint32_t base_ground,
+                                   struct character *character) {
     load_character(crowd, slot, character);
     const struct character_start start = {.profile = profile_of(crowd, slot),
                                           .up_speed = crowd->slots.vertical[0][slot].vz,
@@ -114,7 +115,7 @@ void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t base_ground, struct
                                    (start.up_speed == 0.0f ? STATUS_HEIGHT_UNCHANGED : 0U);
 }
 
-void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts) {
+void init_contacts(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts) {
     struct contact_cache *cache = &crowd->characters.caches[slot];
     *cache = (struct contact_cache){.anchor.clearance = contacts->clearance,
                                     .off_plane_clearance = contacts->off_plane_clearance,

@@ -76,7 +76,8 @@ static inline void character_for_frame(struct character *character, const struct
 }
 
 /* Has the controller find a slot's initial contacts. The slot is already set up as if nothing were near. */
-void slot_begin(struct crowd *crowd, uint32_t slot, uint32_t base_ground, struct character *character);
+void init_contacts_with_controller(struct crowd *crowd, uint32_t slot, uint32_t base_ground,
+                                   struct character *character);
 
 /* A walker's initial contacts, as wall_search_simd.c finds them. */
 struct walker_contacts {
@@ -97,8 +98,8 @@ struct walker_contacts {
     float across_edge[2];
 };
 
-/* Replaces slot_begin when the fast path has already found the contacts. */
-void slot_begin_with(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts);
+/* Replaces init_contacts_with_controller when the fast path has already found the contacts. */
+void init_contacts(struct crowd *crowd, uint32_t slot, const struct walker_contacts *contacts);
 
 struct slot_move {
     vec3 from, to, velocity; /* `to` and `velocity` are input and output */

@@ -318,7 +318,7 @@ static void find_walls(struct character *character, bool is_ground_even, struct 
         const uint32_t count_before = state->wall_count;
         cache_wall(state, &contact,
                    wall_along_ground(contact.normal, -maxf(contact.gap, 0.0f), state->gradient, 0.0f), false);
-        if (state->wall_count > count_before && contact.kind != CONTACT_CONE &&
+        if (state->wall_count > count_before && contact.kind != CONTACT_FOOT_CONE &&
             (is_ground_even || fabsf(contact.normal.z) < VERTICAL_WALL_NORMAL_Z))
             indices[cull_plane_count++] = indices[i];
     }

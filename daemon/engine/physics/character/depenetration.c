@@ -231,7 +231,7 @@ struct overlap_summary find_overlaps(struct character *character, float min_dept
                              .depth = depth,
                              .embedded = embedded,
                              .is_face = !embedded && body->contacts.kind[i] == CONTACT_FACE,
-                             .is_cone = body->contacts.kind[i] == CONTACT_CONE,
+                             .is_cone = body->contacts.kind[i] == CONTACT_FOOT_CONE,
                              .point = contact_point(body, i)};
         summary.max_depth = maxf(summary.max_depth, depth);
     }
@@ -267,7 +267,7 @@ bool character_collide(struct character *character, vec3 feet, float drop, float
             vec_raised(feet, body->shape.radius + (normal.z < 0.0f ? body->shape.spine : 0.0f)), normal,
             -body->shape.radius);
         contacts->gap[i] = vec_dot(normal, vec_sub(feet, overlaps->feet)) - overlaps->scale * overlap->push;
-        contacts->kind[i] = overlap->is_cone ? CONTACT_CONE : CONTACT_FACE;
+        contacts->kind[i] = overlap->is_cone ? CONTACT_FOOT_CONE : CONTACT_FACE;
         contacts->normal[0][i] = normal.x;
         contacts->normal[1][i] = normal.y;
         contacts->normal[2][i] = normal.z;

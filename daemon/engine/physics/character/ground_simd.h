@@ -222,17 +222,17 @@ struct edges {
 };
 
 /* The sine of the angle between the contact normal and the top of the cylinder, which locates the walker. */
-INLINE lanes sine_around(const struct edges *edges) { return dot_of(true, edges->normal, edges->across); }
+INLINE lanes roll_sine(const struct edges *edges) { return dot_of(true, edges->normal, edges->across); }
 
 INLINE lanes cosine_from(lanes sine) { return lanes_sqrt(lanes_max_zero(1.0f - sine * sine)); }
 
 /* The normal at the top of the cylinder. */
-INLINE lanes3 crest_normal(const struct edges *edges) {
-    const lanes3 normal = sub3(edges->normal, scale3(edges->across, sine_around(edges)));
+INLINE lanes3 normal_on_top(const struct edges *edges) {
+    const lanes3 normal = sub3(edges->normal, scale3(edges->across, roll_sine(edges)));
     return scale3(normal, 1.0f / lanes_at_least(length3(normal), TINY_LENGTH));
 }
 
-INLINE lanes3 normal_around(const struct edges *edges, lanes3 crest, lanes sine) {
+INLINE lanes3 normal_at_roll(const struct edges *edges, lanes3 crest, lanes sine) {
     return add3(scale3(edges->across, sine), scale3(crest, cosine_from(sine)));
 }
 
@@ -248,10 +248,9 @@ struct edge_landing {
 /* Finds the height after a planar movement from the start of the frame. Along the crest normal, the sphere's
  * centre is r cos from the edge, so crest . (moved + height * up) = r (cos - old cos), for a radius r. */
 INLINE struct edge_landing land_on_edges(const struct edges *edges, lanes slope_cosine, lanes3 moved) {
-    const lanes3 crest = crest_normal(edges);
-    const lanes before = sine_around(edges),
-                sine = before + dot_of(true, moved, edges->across) / edges->radius;
-    const lanes3 normal = normal_around(edges, crest, sine);
+    const lanes3 crest = normal_on_top(edges);
+    const lanes before = roll_sine(edges), sine = before + dot_of(true, moved, edges->across) / edges->radius;
+    const lanes3 normal = normal_at_roll(edges, crest, sine);
     const lanes rise = edges->radius * (cosine_from(sine) - cosine_from(before)) - dot_of(true, moved, crest);
     return (struct edge_landing){~lanes_under(sine, 0.0f) &
                                      lanes_less(min_edge_normal(slope_cosine), normal.z),
@@ -265,7 +264,7 @@ struct near_walker {
     uint32_t count; /* of candidate parts, from 1 to MAX_CANDIDATES */
     float slope;    /* the steepest slope of the ground within the range, as a tangent */
     float gradient[2];
-    bool seeks_edge; /* the walker stood in the last frame, but has no face under its feet */
+    bool may_stand_on_edge; /* the walker stood in the last frame, but has no face under its feet */
     uint32_t refs[MAX_CANDIDATES];
 };
 

@@ -24,7 +24,7 @@ struct start_block {
     uint32_t base_grounds[LANE_COUNT];
     words has_base_ground; /* stands on one of base_grounds, or on gentle triangles */
     words is_on_heightfield;
-    words seeks_edge; /* stood on geometry in the last frame, but has no gentle face underfoot */
+    words may_stand_on_edge; /* stood on geometry in the last frame, but has no gentle face underfoot */
     words is_clear_of_heightfields; /* is too far above or beside the heightfields to touch them */
     words needs_controller;
     words flatness; /* the least normal.z of the ground within reach, quantised to 1..255 */
@@ -73,8 +73,8 @@ INLINE void load_start_block(const struct start_task *task, uint32_t slot, struc
         vertical + block->range * GENTLE_TANGENT + block->radius * (1.0f / GENTLE_COSINE - 1.0f);
     block->top = lanes_bits(extent[1]) + lanes_truncate(over_head * params->coarse_per_unit) + 4U;
     words_store(block->base_grounds, words_splat(FLOOR_REF));
-    block->has_base_ground = block->is_on_heightfield = block->seeks_edge = block->is_clear_of_heightfields =
-        block->needs_controller = words_splat(0);
+    block->has_base_ground = block->is_on_heightfield = block->may_stand_on_edge =
+        block->is_clear_of_heightfields = block->needs_controller = words_splat(0);
     clear_candidates(&block->candidates);
     block->flatness = words_splat(UINT8_MAX);
     block->gradient[0] = block->gradient[1] = lanes_zero();
@@ -331,7 +331,8 @@ INLINE void find_meshes(struct start_task *task, struct start_block *block, word
                     block->range * (2.0f * GENTLE_TANGENT)};
     task->character.body.work += LANES_NAME(find_mesh_ground)(crowd, &search, ground);
     block->needs_controller |= ground->is_blocked;
-    block->seeks_edge = chosen & ~ground->is_found & ~ground->is_blocked & may_be_on_edge(crowd, block->slot);
+    block->may_stand_on_edge =
+        chosen & ~ground->is_found & ~ground->is_blocked & may_be_on_edge(crowd, block->slot);
 }
 
 INLINE void stand_on_meshes(struct crowd *crowd, struct start_block *block, const struct mesh_ground *ground,
@@ -346,8 +347,8 @@ INLINE void stand_on_meshes(struct crowd *crowd, struct start_block *block, cons
     const lanes per_normal_z = -1.0f / lanes_at_least(ground->normal.z, GENTLE_COSINE);
     store_slopes(block, chosen, flatness,
                  (lanes[2]){ground->normal.x * per_normal_z, ground->normal.y * per_normal_z});
-    block->flatness &= ~block->seeks_edge;
-    block->needs_controller |= (ground->is_found | block->seeks_edge) & ~is_walkable;
+    block->flatness &= ~block->may_stand_on_edge;
+    block->needs_controller |= (ground->is_found | block->may_stand_on_edge) & ~is_walkable;
 }
 
 /* ---- Parts ---- */
@@ -384,7 +385,7 @@ NEVER_INLINE static void queue_walkers(struct start_task *task, const struct sta
         struct near_walker *walker = &task->walkers.list[task->walkers.count++];
         walker->slot = block->slot + lane;
         walker->base_ground = block->base_grounds[lane];
-        walker->seeks_edge = word_in(&block->seeks_edge, lane);
+        walker->may_stand_on_edge = word_in(&block->may_stand_on_edge, lane);
         prefetch_lines(&task->crowd->characters.caches[walker->slot], sizeof(struct contact_cache));
         walker->count = block->candidates.counts[lane];
         walker->slope = float_in(&slope, lane);
@@ -416,7 +417,7 @@ INLINE void test_level(struct start_task *task, struct start_block *block) {
     ground.is_found = words_splat(0);
     if (level->ground.tier_count > 0 && mask_any(may_find_mesh))
         find_meshes(task, block, may_find_mesh, &ground);
-    const words on_mesh = ground.is_found | block->seeks_edge;
+    const words on_mesh = ground.is_found | block->may_stand_on_edge;
     if (level->heightfield_count > 0) block->needs_controller |= ~block->is_on_heightfield & ~on_mesh;
     struct block_search search = search_around(block);
     search.skips_gentle = on_mesh;
@@ -469,15 +470,15 @@ INLINE void end_block(struct start_task *task, struct start_block *block) {
     finish_scans(&block->candidates);
     task->character.body.work += block->candidates.work;
     const words has_parts = words_have(words_load(block->candidates.counts), UINT32_MAX);
-    const words near = block->is_dynamic & (block->needs_controller | block->seeks_edge | has_parts);
+    const words near = block->is_dynamic & (block->needs_controller | block->may_stand_on_edge | has_parts);
     if (!mask_any(near)) return;
     const words on_floor =
         block->may_stand & lanes_equal(lanes_load(STATE(crowd, slot, floor)), lanes_zero());
-    const words queued = has_parts & (block->has_base_ground | block->seeks_edge | on_floor) &
+    const words queued = has_parts & (block->has_base_ground | block->may_stand_on_edge | on_floor) &
                          ~block->needs_controller & ~has_too_many(&block->candidates);
     if (mask_any(queued)) queue_walkers(task, block, mask_bits(queued));
     FOR_EACH_BIT (lane, mask_bits(near & ~queued))
-        slot_begin(crowd, slot + lane, block->base_grounds[lane], &task->character);
+        init_contacts_with_controller(crowd, slot + lane, block->base_grounds[lane], &task->character);
     if (task->walkers.count > NEAR_WALKER_CAPACITY - LANE_COUNT)
         LANES_NAME(search_walls)(crowd, &task->walkers, &task->character);
 }

@@ -39,7 +39,7 @@ static bool is_behind(const struct collider *collider, uint32_t index, uint32_t 
     const float agreement = vec_dot(normal, contact_normal(collider, index));
     const vec3 offset = vec_sub(contact_point(collider, index), contact_point(collider, other));
     return (agreement > 0.99999f) |
-           ((agreement > 0.0f) & ((kinds[other] != CONTACT_CONE) | (kinds[index] == CONTACT_CONE)) &
+           ((agreement > 0.0f) & ((kinds[other] != CONTACT_FOOT_CONE) | (kinds[index] == CONTACT_FOOT_CONE)) &
             (vec_dot(normal, offset) <= SLOP_SHARE * collider->view->params->touch_distance));
 }
 
@@ -49,7 +49,7 @@ static bool is_seam(const struct collider *collider, uint32_t index) {
     if (contacts->kind[index] != CONTACT_EDGE) return false;
     for (uint32_t n = 0; n < collider->near_count; n++) {
         const uint32_t i = collider->near[n];
-        if (contacts->gap[i] < contacts->gap[index] && contacts->kind[i] != CONTACT_CONE &&
+        if (contacts->gap[i] < contacts->gap[index] && contacts->kind[i] != CONTACT_FOOT_CONE &&
             !is_ground_contact(collider, i) && is_behind(collider, index, i))
             return true;
     }
@@ -188,10 +188,10 @@ static struct landing drop_probe(struct character *character, vec3 start, float 
 
     const uint32_t index = lower_shape(NULL, probe, lowest);
     if (index == NO_CONTACT) return (struct landing){.kind = LANDING_NONE};
-    return (struct landing){probe->contacts.kind[index] == CONTACT_FEET   ? LANDING_FACE
-                            : probe->contacts.kind[index] == CONTACT_CONE ? LANDING_BOUNDARY
-                            : is_ground_contact(probe, index)             ? LANDING_EDGE
-                                                                          : LANDING_STEEP,
+    return (struct landing){probe->contacts.kind[index] == CONTACT_FEET        ? LANDING_FACE
+                            : probe->contacts.kind[index] == CONTACT_FOOT_CONE ? LANDING_BOUNDARY
+                            : is_ground_contact(probe, index)                  ? LANDING_EDGE
+                                                                               : LANDING_STEEP,
                             probe->feet, contact_normal(probe, index)};
 }
 
@@ -253,12 +253,13 @@ static struct tread_search plan_tread_search(const struct character *character, 
     return search;
 }
 
-struct section_point follow_slope(const struct step_params *params, const struct slope_segment *segments,
-                                  uint32_t count, struct section_point start) {
+struct cross_section_point follow_slope(const struct step_params *params,
+                                        const struct slope_segment *segments, uint32_t count,
+                                        struct cross_section_point start) {
     const float max_seam = 2.0f * params->touch_distance;
-    for (struct section_point end = start, next = end;; end = next) {
+    for (struct cross_section_point end = start, next = end;; end = next) {
         for (const struct slope_segment *segment = segments; segment < segments + count; segment++) {
-            const struct section_point low = segment->low, high = segment->high;
+            const struct cross_section_point low = segment->low, high = segment->high;
             if (low.z > end.z + max_seam || high.z <= maxf(next.z, end.z + max_seam)) continue;
             const float rise = high.z - low.z;
             const float miss =
@@ -270,8 +271,8 @@ struct section_point follow_slope(const struct step_params *params, const struct
 }
 
 /* Runs follow_slope in the vertical plane through a riser. Coordinates are relative to the riser's point. */
-static struct section_point trace_slope(const struct collider *collider, const struct riser *riser,
-                                        struct section_point start) {
+static struct cross_section_point trace_slope(const struct collider *collider, const struct riser *riser,
+                                              struct cross_section_point start) {
     struct slope_segment segments[MAX_SLOPE_SEGMENTS];
     const uint32_t count = collider->view->kernels->cut_slopes(collider, riser->point,
                                                                vec_scale(riser->outward, -1.0f), segments);
@@ -280,7 +281,7 @@ static struct section_point trace_slope(const struct collider *collider, const s
 
 /* Returns whether every probe of the search would land on a slope that stops at `end`. */
 static bool covers_search(const struct character *character, const struct riser *riser,
-                          const struct tread_search *search, struct section_point end) {
+                          const struct tread_search *search, struct cross_section_point end) {
     const vec3 farthest = vec_sub(search->positions[search->count - 1], riser->point);
     return end.z > farthest.z || end.along > vec_planar_length(farthest) + probe_radius(character);
 }
@@ -291,7 +292,8 @@ static bool is_long_slope(struct character *character, const struct riser *riser
                           const struct tread_search *search) {
     /* Only a probe finds a tread beside the cross-section, which a ledge-bound walker may need to escape. */
     if (character->view.needs_ledges || character->body.count == character->body.first_triangle) return false;
-    const struct section_point end = trace_slope(&character->body, riser, (struct section_point){0.0f, 0.0f});
+    const struct cross_section_point end =
+        trace_slope(&character->body, riser, (struct cross_section_point){0.0f, 0.0f});
     if (covers_search(character, riser, search, end)) return true;
     if (end.z == 0.0f) return false;
     const vec3 top =
@@ -349,15 +351,15 @@ static bool describe_riser(const struct character *character, uint32_t index, ve
     const uint32_t kind = body->contacts.kind[index];
     const float planar_part = vec_planar_length(normal);
     if (character->flies || overlap_of(character, index) || normal.z < -MIN_SLOPE_NORMAL ||
-        (kind != CONTACT_CONE && planar_part == 0.0f))
+        (kind != CONTACT_FOOT_CONE && planar_part == 0.0f))
         return false;
     *riser = (struct riser){
         .point = point,
         .feet = feet,
-        .outward = vec_planar_direction(kind == CONTACT_CONE ? vec_sub(feet, point) : normal),
-        .run = kind == CONTACT_CONE ? 0.0f : minf(maxf(normal.z, 0.0f) / planar_part, MAX_RISER_RUN),
+        .outward = vec_planar_direction(kind == CONTACT_FOOT_CONE ? vec_sub(feet, point) : normal),
+        .run = kind == CONTACT_FOOT_CONE ? 0.0f : minf(maxf(normal.z, 0.0f) / planar_part, MAX_RISER_RUN),
         .max_base = feet.z + vec_planar_length(vec_sub(point, feet)) * capped_slope(character),
-        .is_boundary = kind == CONTACT_CONE,
+        .is_boundary = kind == CONTACT_FOOT_CONE,
         .is_edge = kind != CONTACT_FACE && normal.z > MIN_SLOPE_NORMAL};
     const struct primitive *primitive = contact_primitive(body, index);
     const float top = primitive && is_static_prism(primitive)

@@ -20,7 +20,7 @@ static inline bool is_walkable(const struct character_shape *shape, float normal
 static inline bool is_ground_contact(const struct collider *collider, uint32_t index) {
     const uint32_t kind = collider->contacts.kind[index];
     return (kind == CONTACT_FEET) |
-           ((kind != CONTACT_CONE) & is_walkable(&collider->shape, collider->contacts.normal[2][index]));
+           ((kind != CONTACT_FOOT_CONE) & is_walkable(&collider->shape, collider->contacts.normal[2][index]));
 }
 
 /* Returns the ground that the shape would reach first if it were lowered, scored by roughly that distance.
@@ -81,8 +81,9 @@ bool find_tread_from_edge(struct character *character, uint32_t index, float hei
 
 /* Walks up a vertical cross-section of steep triangles from `start`, for as long as each segment joins the
  * previous one, and returns the point where the slope ends. There can be no tread below that point. */
-struct section_point follow_slope(const struct step_params *params, const struct slope_segment *segments,
-                                  uint32_t count, struct section_point start);
+struct cross_section_point follow_slope(const struct step_params *params,
+                                        const struct slope_segment *segments, uint32_t count,
+                                        struct cross_section_point start);
 
 /* Makes a crease at exactly the limiting slope count as a groove, however it is rounded. */
 #define GROOVE_SINE_SLACK 1e-3f

@@ -1,10 +1,16 @@
-/* The narrow phase for walkers that stand on plain ground and have parts nearby, with a walker in each lane.
+/* The narrow phase for walkers that stand on known ground and have other geometry nearby, with a walker in
+ * each lane.
  *
  * Every part is convex, so its contact plane separates it from the walker for the whole frame. The planes of
  * up to two walls that are too tall to be steps become wall lines, and the other planes limit the clearance.
  * A walker that touches anything else is left to the character controller. An edge that supports the walker
- * at a gentle angle counts as its ground. On any other edge, the controller moves the walker once, at the end
- * of the frame. contact_cache.h and walkable.h define the terms. */
+ * at a walkable and gentle angle counts as its ground. On any other edge, the controller moves the walker
+ * once, at the end of the frame.
+ *
+ * A walker's range is how far it is expected to move in the frame. A gentle face slopes by at most 49
+ * degrees, and a boundary is an edge where a gentle surface ends. A tread is the top of a step. A groove is a
+ * V of two steep faces that together support the walker. contact_cache.h and walkable.h define the other
+ * terms. */
 #include "daemon/engine/physics/character/ground_simd.h"
 #include "daemon/engine/physics/geometry/level.h"
 #include "daemon/engine/physics/geometry/triangles_simd.h"
@@ -22,7 +28,7 @@ struct walkers {
     lanes range, slope, step_height, slope_cosine, slope_tangent, friction;
     lanes gradient[2];
     lanes max_path; /* the longest path within the range, including the slope */
-    words mask, counts, seeks_edge;
+    words mask, counts, may_stand_on_edge;
     words follows_edge; /* the fast path can compute the walker's height on its edge */
 };
 
@@ -57,7 +63,7 @@ struct wall_search {
 INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *all, const uint16_t *order,
                          uint32_t count, struct walkers *walkers) {
     float radii[LANE_COUNT], ranges[LANE_COUNT], slopes[LANE_COUNT], gradients[2][LANE_COUNT];
-    uint32_t slots[LANE_COUNT], counts[LANE_COUNT], seeks_edge[LANE_COUNT];
+    uint32_t slots[LANE_COUNT], counts[LANE_COUNT], may_stand_on_edge[LANE_COUNT];
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         const struct near_walker *source = &all->list[order[lane < count ? lane : count - 1]];
         walkers->sources[lane] = source;
@@ -66,7 +72,7 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
         slopes[lane] = source->slope;
         gradients[0][lane] = source->gradient[0];
         gradients[1][lane] = source->gradient[1];
-        seeks_edge[lane] = source->seeks_edge;
+        may_stand_on_edge[lane] = source->may_stand_on_edge;
         radii[lane] = *START(crowd, source->slot, radius);
         ranges[lane] = *GROUND(crowd, source->slot, limit);
         for (uint32_t axis = 0; axis < 3; axis++)
@@ -90,7 +96,7 @@ INLINE void load_walkers(const struct crowd *crowd, const struct near_walkers *a
     walkers->friction = load_surface(crowd, lanes_bits(spine_traits[1])).friction;
     walkers->mask = body.mask;
     walkers->counts = words_load(counts);
-    walkers->seeks_edge = 0U - words_load(seeks_edge);
+    walkers->may_stand_on_edge = 0U - words_load(may_stand_on_edge);
     walkers->follows_edge = words_splat(0);
 }
 
@@ -126,14 +132,14 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen,
         walkers->crowd, words_select(is_boundary, index >> BOUNDARY_TRIANGLE_SHIFT, index), &walkers->feet,
         chosen);
     const struct triangles *triangles = &loaded.triangles;
-    const struct edge_parameters shares = nearest_from_above(triangles);
+    const struct edge_parameters edge_fractions = nearest_from_above(triangles);
     /* ceiling_allowance needs a convex part, which a triangle's boundary edges together are not. So a
      * triangle above the upper sphere is collided whole. */
     const lanes upper_centre = walkers->capsule.radius + walkers->capsule.spine;
     const words is_whole =
         ~is_boundary | lanes_under(triangles->height + triangles->normal.z * upper_centre, 0.0f);
     const struct nearest_points nearest =
-        nearest_on_edges(&walkers->capsule, triangles, &shares, candidate->refs | is_whole);
+        nearest_on_edges(&walkers->capsule, triangles, &edge_fractions, candidate->refs | is_whole);
     struct triangle_contacts contacts = capsule_contacts(&walkers->capsule, triangles, nearest, is_whole);
     snap_to_faces(&walkers->capsule, triangles, is_whole, &contacts);
     contacts.gap -= ceiling_allowance(walkers->capsule.radius, contacts.normal);
@@ -146,7 +152,7 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen,
     candidate->id = loaded.id;
     const lanes3 up = {-walkers->gradient[0], -walkers->gradient[1], lanes_one()};
     candidate->is_under =
-        chosen & ~walkers->seeks_edge &
+        chosen & ~walkers->may_stand_on_edge &
         lanes_under(max_projection(triangles->corners, up), 0.5f * crack_width(&walkers->crowd->params));
     candidate->is_steep = chosen & words_have_any(loaded.layer, walkers->mask) &
                           lanes_less(triangles->normal.z, walkers->slope_cosine);
@@ -263,7 +269,7 @@ INLINE void collide_candidate(const struct walkers *walkers, uint32_t index,
 struct edge_choice {
     words is_found, id, is_steep;
     lanes3 normal, point, corners[3];
-    lanes3 across; /* see struct edges */
+    lanes3 across; /* the horizontal unit vector away from the edge, on the walker's side */
     lanes slack;   /* how far the walker can move before it may pass an end of the edge */
 };
 
@@ -271,11 +277,12 @@ struct edge_choice {
 INLINE struct edge_choice choose_edge(const struct wall_search *search) {
     const float flush = crack_width(&search->walkers.crowd->params);
     struct edge_choice best = {.normal.z = lanes_splat(MIN_SLOPE_NORMAL)};
-    for (uint32_t i = 0; i < search->candidate_count && mask_any(search->walkers.seeks_edge); i++) {
+    for (uint32_t i = 0; i < search->candidate_count && mask_any(search->walkers.may_stand_on_edge); i++) {
         const struct candidate_contacts *candidate = &search->candidates[i];
         const struct triangle_contacts *contacts = &candidate->contacts;
-        const words better = search->walkers.seeks_edge & lanes_under(lanes_abs(contacts->gap), flush) &
-                             ~candidate->is_primitive & lanes_less(best.normal.z, contacts->normal.z);
+        const words better = search->walkers.may_stand_on_edge &
+                             lanes_under(lanes_abs(contacts->gap), flush) & ~candidate->is_primitive &
+                             lanes_less(best.normal.z, contacts->normal.z);
         if (!mask_any(better)) continue;
         best.is_found |= better;
         best.id = words_select(better, candidate->id, best.id);
@@ -311,11 +318,11 @@ INLINE void measure_edge(struct edge_choice *edge) {
 INLINE void hide_under_edge(struct wall_search *search, words chosen, const struct edge_choice *edge) {
     const struct walkers *walkers = &search->walkers;
     const struct edges edges = {edge->normal, edge->across, walkers->capsule.radius};
-    const lanes3 crest = crest_normal(&edges);
-    const lanes sine = sine_around(&edges), turn = walkers->range / edges.radius;
+    const lanes3 top_normal = normal_on_top(&edges);
+    const lanes sine = roll_sine(&edges), turn = walkers->range / edges.radius;
     const lanes max_sine = cosine_from(min_edge_normal(walkers->slope_cosine));
-    const lanes3 upper = normal_around(&edges, crest, lanes_max_zero(sine - turn)),
-                 lower = normal_around(&edges, crest, lanes_min(sine + turn, max_sine));
+    const lanes3 upper = normal_at_roll(&edges, top_normal, lanes_max_zero(sine - turn)),
+                 lower = normal_at_roll(&edges, top_normal, lanes_min(sine + turn, max_sine));
     const float crack = crack_width(&walkers->crowd->params);
     for (struct candidate_contacts *candidate = search->candidates;
          candidate < search->candidates + search->candidate_count; candidate++) {
@@ -359,12 +366,12 @@ INLINE words can_be_line(const struct walkers *walkers, const struct triangle_co
                                 words_equal(contacts->kind, words_splat(CONTACT_FACE));
     const lanes max_gap = lanes_select(may_speculate, walkers->range, LINE_GAP_RADII * radius);
     const words may_lean =
-        (~walkers->seeks_edge | walkers->follows_edge) &
+        (~walkers->may_stand_on_edge | walkers->follows_edge) &
         lanes_less(abs_normal_z, lanes_at_most(walkers->slope_cosine, GENTLE_COSINE)) &
         lanes_over(contacts->gap, -2.0f * SLOP_SHARE * walkers->crowd->params.touch_distance);
     return lanes_less(contacts->gap, max_gap) &
            (lanes_under(abs_normal_z, VERTICAL_WALL_NORMAL_Z) | may_lean) &
-           ~words_equal(contacts->kind, words_splat(CONTACT_CONE));
+           ~words_equal(contacts->kind, words_splat(CONTACT_FOOT_CONE));
 }
 
 INLINE words is_less3(lanes3 a, lanes3 b) {
@@ -421,8 +428,9 @@ NEVER_INLINE static void extend_wall_tops(const struct wall_search *search, word
             segments[lane][counts[lane]++] = segment_in(&cut, lane);
     }
     FOR_EACH_BIT (lane, mask_bits(chosen)) {
-        const struct section_point end = follow_slope(&search->walkers.crowd->params, segments[lane],
-                                                      counts[lane], (struct section_point){0.0f, 0.0f});
+        const struct cross_section_point end =
+            follow_slope(&search->walkers.crowd->params, segments[lane], counts[lane],
+                         (struct cross_section_point){0.0f, 0.0f});
         set_float_in(&wall->top, lane, float_in(&wall->point.z, lane) + end.z);
     }
 }
@@ -527,9 +535,9 @@ INLINE void find_distances(const struct walkers *walkers, const struct candidate
 
 /* Only the controller can decide whether a steep part that touches a walker on a face is a step. */
 INLINE words may_touch_step(const struct walkers *walkers, const struct triangle_contacts *contacts) {
-    return ~walkers->seeks_edge & lanes_less(contacts->gap, LINE_GAP_RADII * walkers->capsule.radius) &
+    return ~walkers->may_stand_on_edge & lanes_less(contacts->gap, LINE_GAP_RADII * walkers->capsule.radius) &
            (lanes_less(contacts->normal.z, walkers->slope_cosine) |
-            words_equal(contacts->kind, words_splat(CONTACT_CONE)));
+            words_equal(contacts->kind, words_splat(CONTACT_FOOT_CONE)));
 }
 
 /* Uses the remaining contacts. Most walkers only pass the nearest part, so it is kept as a plane instead. */
@@ -615,11 +623,11 @@ INLINE void store_contacts(struct crowd *crowd, const struct walkers *walkers, u
         .nearest_normal_over_gap = vector_in(&clearances->nearest_normal_over_gap, lane),
         .min_clearance = float_in(&clearances->min, lane),
         .gradient = {float_in(&walkers->gradient[0], lane), float_in(&walkers->gradient[1], lane)},
-        .is_on_edge = source->seeks_edge};
+        .is_on_edge = source->may_stand_on_edge};
     for (uint32_t i = 0; i < CACHED_WALLS && word_in(&walls[i].is_found, lane); i++)
         contacts.walls[contacts.wall_count++] = wall_line_in(&walls[i], lane, contacts.gradient);
-    if (source->seeks_edge) stand_on_edge(walkers, edge, lane, &contacts);
-    slot_begin_with(crowd, source->slot, &contacts);
+    if (source->may_stand_on_edge) stand_on_edge(walkers, edge, lane, &contacts);
+    init_contacts(crowd, source->slot, &contacts);
 }
 
 /* The whole search for one block: contacts, supporting edge, up to two walls, and then clearance. */
@@ -636,7 +644,7 @@ INLINE void search_block(struct crowd *crowd, struct wall_search *search, struct
     }
     struct edge_choice edge = choose_edge(search);
     follow_edges(search, &edge);
-    search->needs_controller |= walkers->seeks_edge & ~edge.is_found;
+    search->needs_controller |= walkers->may_stand_on_edge & ~edge.is_found;
     struct wall_choice walls[CACHED_WALLS] = {{.is_found = words_splat(0)}, {.is_found = words_splat(0)}};
     words may_be_step = words_splat(0);
     for (uint32_t i = 0; i < CACHED_WALLS; i++) {
@@ -650,7 +658,7 @@ INLINE void search_block(struct crowd *crowd, struct wall_search *search, struct
     search->needs_controller |= find_grooves(walkers, walls);
     const struct clearances clearances = find_clearances(search);
     /* A part in front of a low wall may be a step from which the wall can be climbed. */
-    const words is_limited = walkers->seeks_edge | lanes_less(clearances.min, walkers->range),
+    const words is_limited = walkers->may_stand_on_edge | lanes_less(clearances.min, walkers->range),
                 listed = words_have(walkers->counts, UINT32_MAX);
     const words controlled = listed & (search->needs_controller | (may_be_step & is_limited));
 
@@ -658,7 +666,7 @@ INLINE void search_block(struct crowd *crowd, struct wall_search *search, struct
         store_contacts(crowd, walkers, lane, walls, &edge, &clearances);
     FOR_EACH_BIT (lane, mask_bits(controlled)) {
         const struct near_walker *source = walkers->sources[lane];
-        slot_begin(crowd, source->slot, source->base_ground, character);
+        init_contacts_with_controller(crowd, source->slot, source->base_ground, character);
     }
 }
 

@@ -55,11 +55,11 @@ struct nearby_triangles {
 };
 
 enum contact_kind {
-    CONTACT_FEET,   /* the feet, directly above a walkable face */
-    CONTACT_CONE,   /* the cone's side, against an edge of a walkable face */
-    CONTACT_FACE,   /* the capsule, against a face */
-    CONTACT_EDGE,   /* the capsule, against an edge, a corner or a curved surface */
-    CONTACT_INSIDE, /* the spine is inside a primitive, so the normal and the point are undefined */
+    CONTACT_FEET,      /* the feet, directly above a walkable face */
+    CONTACT_FOOT_CONE, /* the cone's side, against an edge of a walkable face */
+    CONTACT_FACE,      /* the capsule, against a face */
+    CONTACT_EDGE,      /* the capsule, against an edge, a corner or a curved surface */
+    CONTACT_INSIDE,    /* the spine is inside a primitive, so the normal and the point are undefined */
 };
 
 /* Each part is convex, so the shape stays clear of it while gap + normal . movement >= 0. */
@@ -72,7 +72,7 @@ struct part_contacts {
 
 /* The intersection of a triangle with a vertical plane. `along` is horizontal, within the plane. */
 struct slope_segment {
-    struct section_point {
+    struct cross_section_point {
         float along, z;
     } low, high;
 };

@@ -128,7 +128,7 @@ INLINE struct triangle_contacts cone_contacts(const struct character_shape *shap
         best.clearance * shape->slope_cosine,
         {best.point.x * outward, best.point.y * outward, lanes_splat(shape->slope_cosine)},
         best.point,
-        words_splat(CONTACT_CONE)};
+        words_splat(CONTACT_FOOT_CONE)};
 }
 
 INLINE struct triangle_contacts feet_contacts(const struct character_shape *shape,

@@ -188,7 +188,7 @@ struct part_contact primitive_walkable_face(const struct posed_primitive *posed,
         contact.point = vec_add_scaled(vec_add_scaled(posed->centre, plane->normal, plane->offset),
                                        posed->axes[2], clamp(along, -half.z, half.z));
     }
-    contact.kind = CONTACT_CONE;
+    contact.kind = CONTACT_FOOT_CONE;
     return contact;
 }
 
