@@ -107,12 +107,15 @@ void child_resize(const struct child *child, int columns, int rows) {
     set_size(child->out_fd, columns, rows);
 }
 
-/* Returns false at the end of the output, which a pseudo-terminal reports as an error. */
+/* Returns false at the end of the output, which a pseudo-terminal reports as EIO. Linux checks for input
+ * before it checks for a closed terminal, so the first EIO can come ahead of bytes that the child wrote
+ * between the two checks. A second read returns those bytes. */
 static bool read_more(int fd, struct text *text) {
     char *bytes = realloc(text->bytes, text->length + CHUNK_BYTES + 1);
     assert_non_null(bytes);
     text->bytes = bytes;
-    const ssize_t count = fd >= 0 ? read(fd, bytes + text->length, CHUNK_BYTES) : 0;
+    ssize_t count = fd >= 0 ? read(fd, bytes + text->length, CHUNK_BYTES) : 0;
+    if (count < 0 && errno == EIO) count = read(fd, bytes + text->length, CHUNK_BYTES);
     if (count > 0) text->length += (size_t)count;
     bytes[text->length] = '\0';
     return count > 0;
