@@ -11,6 +11,7 @@
 #include "config/text/number.h"
 #include "config/yaml/setting.h"
 #include "jostle/store_records.h"
+#include "shm/base/text.h"
 #include "shm/ring/frame_arrays.h"
 #include "shm/ring/ring.h"
 #include "shm/validate/ranges.h"
@@ -201,8 +202,7 @@ static void names_print(const struct setting *setting, const void *value, FILE *
 
 static void names_describe(const struct setting *setting, struct phrase *allowed) {
     (void)setting;
-    phrase_add(allowed, "a list of up to %d names, such as [overworld, \"lobby-*\"]",
-               CONFIG_MAX_SHARED_NAMES);
+    APPEND(allowed, "a list of up to %d names, such as [overworld, \"lobby-*\"]", CONFIG_MAX_SHARED_NAMES);
 }
 
 static const struct setting_type names_type = {

@@ -12,6 +12,7 @@
 #include "config/text/number.h"
 #include "config/yaml/setting.h"
 #include "jostle/records.h"
+#include "shm/base/text.h"
 #include "shm/validate/ranges.h"
 #include "shm/validate/settings.h"
 
@@ -68,7 +69,7 @@ static bool vector_parse_list(const struct setting *setting, const struct node *
 }
 
 static void vector_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "%s, ", ((const struct vector_type *)setting->type)->form);
+    APPEND(allowed, "%s, ", ((const struct vector_type *)setting->type)->form);
     describe_range(setting, allowed);
 }
 
@@ -148,7 +149,7 @@ static bool route_parse_list(const struct setting *setting, const struct node *l
 }
 
 static void route_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "up to %d points, as [[x, y], [x, y]], ", SCENE_MAX_WAYPOINTS);
+    APPEND(allowed, "up to %d points, as [[x, y], [x, y]], ", SCENE_MAX_WAYPOINTS);
     describe_range(setting, allowed);
 }
 
@@ -167,8 +168,8 @@ static bool time_parse(const struct setting *setting, const char *text, void *va
 }
 
 static void time_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "a time from %g s to %g s, such as 2.5 s, 500 ms or 2 min", setting->min / 1e3,
-               setting->max / 1e3);
+    APPEND(allowed, "a time from %g s to %g s, such as 2.5 s, 500 ms or 2 min", setting->min / 1e3,
+           setting->max / 1e3);
 }
 
 static const struct setting_type time_type = {.parse = time_parse, .describe = time_describe};

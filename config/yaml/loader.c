@@ -5,13 +5,14 @@
 
 #include "config/text/keyword.h"
 #include "config/yaml/setting.h"
+#include "shm/base/text.h"
 
 /* ---- Errors */
 
 struct location location_of_child(const struct location *parent, const struct node *child) {
     struct location location = *parent;
     location.node = child;
-    phrase_add(&location.key_path, "%s%.40s", *location.key_path.text ? "." : "", child->key);
+    APPEND(&location.key_path, "%s%.40s", *location.key_path.text ? "." : "", child->key);
     return location;
 }
 
@@ -43,13 +44,13 @@ static const struct setting *find_setting(const struct setting *table, const cha
 /* Wrong indentation puts a valid key into the wrong section. Returns whether the key is valid elsewhere. */
 static bool hint_at_section(const char *key, const struct setting *root_table, struct phrase *hint) {
     if (find_setting(root_table, key)) {
-        phrase_add(hint, " (it belongs at the top, not indented)");
+        APPEND(hint, " (it belongs at the top, not indented)");
         return true;
     }
     for (const struct setting *section = root_table; section->key; section++) {
         if (!section->members || !find_setting(section->members, key)) continue;
-        phrase_add(hint, " (it belongs indented under %s\"%s:\")", section->collection ? "a name in " : "",
-                   section->key);
+        APPEND(hint, " (it belongs indented under %s\"%s:\")", section->collection ? "a name in " : "",
+               section->key);
         return true;
     }
     return false;
@@ -61,17 +62,17 @@ static struct phrase hint_for_unknown_key(const char *key, const struct setting 
     struct suggestion suggestion = {.typed = key};
     for (; table->key; table++) suggestion_offer(&suggestion, table->key);
     if (strcmp(key, "<<") == 0)
-        phrase_add(&hint, " (merging is not supported)");
+        APPEND(&hint, " (merging is not supported)");
     else if (strstr(key, "\u00A0"))
-        phrase_add(&hint, " (it contains a no-break space: type an ordinary one)");
+        APPEND(&hint, " (it contains a no-break space: type an ordinary one)");
     else if (strpbrk(key, ":="))
-        phrase_add(&hint, " (write \"key: value\", with a space after the colon)");
+        APPEND(&hint, " (write \"key: value\", with a space after the colon)");
     else if (*key >= '0' && *key <= '9')
-        phrase_add(&hint, " (in braces a comma ends the value: write numbers as 1000 or 0.5)");
+        APPEND(&hint, " (in braces a comma ends the value: write numbers as 1000 or 0.5)");
     else if (strchr(key, '.'))
-        phrase_add(&hint, " (write the section on a line of its own, and its keys indented under it)");
+        APPEND(&hint, " (write the section on a line of its own, and its keys indented under it)");
     else if (!hint_at_section(key, root_table, &hint) && suggestion.best)
-        phrase_add(&hint, " (did you mean \"%s\"?)", suggestion.best);
+        APPEND(&hint, " (did you mean \"%s\"?)", suggestion.best);
     return hint;
 }
 
@@ -103,7 +104,7 @@ static bool check_keys(const struct location *location, const struct setting *ta
                        const struct setting *root_table) {
     struct phrase keys = {"the keys here are "};
     for (const struct setting *setting = table; setting->key; setting++)
-        phrase_add(&keys, "%s%s", setting == table ? "" : ", ", setting->key);
+        APPEND(&keys, "%s%s", setting == table ? "" : ", ", setting->key);
     if (!check_is_mapping(location, keys.text)) return false;
 
     for (const struct node *child = location->node->first; child; child = child->next) {

@@ -1,28 +1,20 @@
 /* Parses, prints and describes the types of value that the daemon's settings and scenes share. */
 #include "config/yaml/setting.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "config/text/keyword.h"
 #include "config/text/number.h"
 #include "jostle/records.h"
+#include "shm/base/text.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 const struct choice solver_choices[] = {{"pbd", JOSTLE_SOLVER_PBD}, {"avbd", JOSTLE_SOLVER_AVBD}, {0}};
 
-void phrase_add(struct phrase *phrase, const char *format, ...) {
-    const size_t used = strlen(phrase->text);
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(phrase->text + used, sizeof phrase->text - used, format, arguments);
-    va_end(arguments);
-}
-
 void describe_range(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "from %g to %g", setting->min, setting->max);
-    if (setting->unit) phrase_add(allowed, " (%s)", setting->unit);
+    APPEND(allowed, "from %g to %g", setting->min, setting->max);
+    if (setting->unit) APPEND(allowed, " (%s)", setting->unit);
 }
 
 bool means_off(const char *text) {
@@ -96,9 +88,9 @@ static bool choice_parse(const struct setting *setting, const char *text, void *
 }
 
 static void choice_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "%s", setting->choices->name);
+    APPEND(allowed, "%s", setting->choices->name);
     for (const struct choice *choice = setting->choices + 1; choice->name; choice++)
-        phrase_add(allowed, "%s%s", choice[1].name ? ", " : " or ", choice->name);
+        APPEND(allowed, "%s%s", choice[1].name ? ", " : " or ", choice->name);
 }
 
 static bool count_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
@@ -119,9 +111,9 @@ static void count_print(const struct setting *setting, const void *value, FILE *
 static void count_describe(const struct setting *setting, struct phrase *allowed) {
     for (const struct choice *choice = setting->choices; choice && choice->name; choice++)
         if (name_of_choice(setting->choices, choice->value) == choice->name)
-            phrase_add(allowed, "%s, ", choice->name);
-    phrase_add(allowed, "%sa whole number from %.0f to %.0f", setting->choices ? "or " : "", setting->min,
-               setting->max);
+            APPEND(allowed, "%s, ", choice->name);
+    APPEND(allowed, "%sa whole number from %.0f to %.0f", setting->choices ? "or " : "", setting->min,
+           setting->max);
 }
 
 const struct setting_type choice_type = {
@@ -146,7 +138,7 @@ static void substeps_print(const struct setting *setting, const void *value, FIL
 
 static void substeps_describe(const struct setting *setting, struct phrase *allowed) {
     count_describe(setting, allowed);
-    phrase_add(allowed, ", or auto");
+    APPEND(allowed, ", or auto");
 }
 
 const struct setting_type substeps_type = {
@@ -164,7 +156,7 @@ static void real_print(const struct setting *setting, const void *value, FILE *o
 }
 
 static void real_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "a number ");
+    APPEND(allowed, "a number ");
     describe_range(setting, allowed);
 }
 
@@ -177,7 +169,7 @@ static bool real_or_off_parse(const struct setting *setting, const char *text, v
 }
 
 static void real_or_off_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "off, or ");
+    APPEND(allowed, "off, or ");
     real_describe(setting, allowed);
 }
 
@@ -245,7 +237,7 @@ static void duration_print(const struct setting *setting, const void *value, FIL
 }
 
 static void duration_describe(const struct setting *setting, struct phrase *allowed) {
-    phrase_add(allowed, "off, or a time from %.0fms to %.0fs", setting->min, setting->max / 1e3);
+    APPEND(allowed, "off, or a time from %.0fms to %.0fs", setting->min, setting->max / 1e3);
 }
 
 const struct setting_type duration_type = {

@@ -11,13 +11,10 @@
 
 struct setting;
 
-/* A buffer in which part of a message is assembled. */
+/* A buffer in which APPEND assembles part of a message. */
 struct phrase {
     char text[320];
 };
-
-/* Appends formatted text, and truncates it if the buffer is full. */
-void phrase_add(struct phrase *phrase, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* How one type of value is parsed and printed. A parser's error gives only the reason: the loader adds the
  * location and the allowed values. */

@@ -14,6 +14,7 @@
 #include "config/yaml/setting.h"
 #include "daemon/engine/port/cgroup.h"
 #include "jostle/records.h"
+#include "shm/base/text.h"
 #include "shm/protocol/socket_path.h"
 
 /* ---- The command line */
@@ -181,7 +182,7 @@ bool startup_resolve(const struct arguments *arguments, struct startup *startup,
 /* ---- Reloading */
 
 static void note_change(struct phrase *names, const char *name, bool changed) {
-    if (changed) phrase_add(names, "%s%s", names->text[0] ? ", " : "", name);
+    if (changed) APPEND(names, "%s%s", names->text[0] ? ", " : "", name);
 }
 
 static bool are_same_cores(const struct core_list *a, const struct core_list *b) {

@@ -1,8 +1,9 @@
-/* The text sanitiser. One loop decodes UTF-8, and the output form decides which characters are kept and what
- * replaces the bytes of the others. */
+/* In the text sanitiser, one loop decodes UTF-8, and the output form decides which characters are kept and
+ * what replaces the bytes of the others. */
 #include "shm/base/text.h"
 
 #include <locale.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
@@ -120,4 +121,12 @@ struct text_extent escaped_fit(const char *text, int columns) {
         extent.bytes += (int)length;
         extent.columns += width;
     }
+}
+
+void format_append(char *text, size_t size_bytes, const char *format, ...) {
+    const size_t length = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text + length, size_bytes - length, format, arguments);
+    va_end(arguments);
 }

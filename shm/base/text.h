@@ -1,5 +1,5 @@
-/* Makes untrusted text safe to output. A name or a message from another process may hold any bytes, including
- * terminal escape sequences, line breaks that would forge a log line, and invalid UTF-8.
+/* Assembles text, and makes untrusted text safe to output. A name or a message from another process may hold
+ * any bytes, including terminal escape sequences, line breaks that would forge a log line, and invalid UTF-8.
  *
  * Threads: any. */
 #pragma once
@@ -33,3 +33,9 @@ struct text_extent {
 
 /* Measures the longest prefix of an escaped text that fits in the given number of terminal columns. */
 struct text_extent escaped_fit(const char *text, int columns);
+
+/* Appends formatted text to a string, and truncates it if the buffer is full. APPEND does so for a pointer to
+ * any struct that has an array named `text`. */
+void format_append(char *text, size_t size_bytes, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+#define APPEND(buffer, ...) format_append((buffer)->text, sizeof(buffer)->text, __VA_ARGS__)

@@ -127,7 +127,7 @@ bool argument_choice(const char *name, const char *text, const char *const *choi
             return true;
         }
         suggestion_offer(&suggestion, choices[i]);
-        phrase_add(&allowed, "%s%s", i > 0 ? ", " : "", choices[i]);
+        APPEND(&allowed, "%s%s", i > 0 ? ", " : "", choices[i]);
     }
     if (!suggestion.best) return error_set(error, "%s: '%s' is not one of %s", name, text, allowed.text);
     return error_set(error, "%s: '%s' is not one of %s; did you mean '%s'?", name, text, allowed.text,

@@ -2,19 +2,11 @@
 #include "client/ctl/cli/format.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "jostle/records.h"
-
-void format_append(char *text, size_t size_bytes, const char *format, ...) {
-    const size_t length = strlen(text);
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text + length, size_bytes - length, format, arguments);
-    va_end(arguments);
-}
+#include "shm/base/text.h"
 
 struct formatted format_number(uint64_t number) {
     char digits[24];

@@ -24,9 +24,3 @@ struct formatted format_duration(uint64_t seconds);
 
 /* "512 B", "1.5 MiB" */
 struct formatted format_bytes(uint64_t bytes);
-
-/* Appends formatted text to a string, and truncates it if the buffer is full. APPEND does so for a pointer to
- * any struct that has an array named `text`. */
-void format_append(char *text, size_t size_bytes, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-#define APPEND(buffer, ...) format_append((buffer)->text, sizeof(buffer)->text, __VA_ARGS__)

@@ -6,6 +6,7 @@
 
 #include "client/ctl/term/screen.h"
 #include "jostle/store_records.h"
+#include "shm/base/text.h"
 #include "shm/validate/settings.h"
 
 static uint32_t saturating_subtract(uint32_t a, uint32_t b) { return a > b ? a - b : 0; }
