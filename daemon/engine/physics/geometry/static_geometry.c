@@ -11,8 +11,18 @@
 
 /* ---- Memory ---- */
 
+/* The budget is small because a single task rebuilds the part grid in every frame. */
+static const struct part_budget obstacle_budget = {.per_part = 4, .extra = 16384, .first_tier = 1};
+
+/* The memory in which the obstacles' part grid is built. */
+struct part_memory {
+    struct part_outline *outlines; /* cached, because the build reads each one several times */
+    void *grid;
+};
+
 /* Lays out the grid's arrays after the struct itself, which starts the memory. Returns the bytes used. */
-static size_t allocate_arrays(struct obstacle_grid *grid, void *memory, uint32_t count) {
+static size_t allocate_arrays(struct obstacle_grid *grid, struct part_memory *parts, void *memory,
+                              uint32_t count) {
     struct bump_allocator allocator = {memory, 0};
     (void)bump_alloc(&allocator, 1, sizeof *grid);
     BUMP_ARRAY(&allocator, grid->primitives, count);
@@ -23,6 +33,8 @@ static size_t allocate_arrays(struct obstacle_grid *grid, void *memory, uint32_t
     BUMP_ARRAY(&allocator, grid->staged_bounds, count);
     BUMP_ARRAY(&allocator, grid->buckets, count);
     BUMP_ARRAY(&allocator, grid->order, count);
+    BUMP_ARRAY(&allocator, parts->outlines, count);
+    parts->grid = bump_alloc(&allocator, part_grid_max_bytes(count, obstacle_budget), 1);
     return allocator.used_bytes;
 }
 
@@ -193,16 +205,11 @@ static bool obstacle_grid_find(const struct obstacle_grid *grid, struct proxy_se
 /* A step visits one node, leaf, row or obstacle. MIN_STEPS lets even a tiny search get down to the leaves. */
 enum { STEPS_PER_PART = 64, MIN_STEPS = 4096 };
 
-/* The budget is small because a single task rebuilds this grid in every frame. */
-static const struct part_budget obstacle_budget = {.per_part = 4, .extra = 16384, .first_tier = 1};
-
-static size_t outline_bytes(uint32_t count) { return (count * sizeof(struct part_outline) + 63) / 64 * 64; }
-
 size_t static_geometry_bytes(uint32_t max_obstacles) {
     if (max_obstacles == 0) return 0;
-    struct obstacle_grid unused;
-    return allocate_arrays(&unused, NULL, max_obstacles) + outline_bytes(max_obstacles) +
-           part_grid_max_bytes(max_obstacles, obstacle_budget);
+    struct obstacle_grid unused_grid;
+    struct part_memory unused_parts;
+    return allocate_arrays(&unused_grid, &unused_parts, NULL, max_obstacles);
 }
 
 static bool stage_obstacles(struct primitive *staged, const struct frame *frame,
@@ -221,10 +228,9 @@ static void copy_outline(const void *outlines, uint32_t index, struct part_outli
     *outline = ((const struct part_outline *)outlines)[index];
 }
 
-/* The grid build reads each outline several times, so the outlines are cached at the start of `memory`. */
-static void list_obstacle_parts(struct static_geometry *geometry, char *memory,
+static void list_obstacle_parts(struct static_geometry *geometry, const struct part_memory *memory,
                                 const struct step_params *params) {
-    struct part_outline *outlines = (void *)memory;
+    struct part_outline *outlines = memory->outlines;
     for (uint32_t i = 0; i < geometry->obstacle_count; i++) {
         outline_primitive(&outlines[i], &geometry->obstacles[i], params);
         outlines[i].ref = part_ref(PART_OBSTACLE, i);
@@ -233,8 +239,7 @@ static void list_obstacle_parts(struct static_geometry *geometry, char *memory,
                                        obstacle_budget};
     struct part_grid_plan plan;
     part_grid_plan(&source, &plan);
-    part_grid_build(&geometry->obstacle_parts, memory + outline_bytes(geometry->obstacle_count), &source,
-                    &plan);
+    part_grid_build(&geometry->obstacle_parts, memory->grid, &source, &plan);
 }
 
 bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct frame *frame,
@@ -245,13 +250,14 @@ bool static_geometry_build(struct static_geometry *geometry, void *memory, const
     struct obstacle_grid *grid = memory;
     grid->count = frame->counts.obstacles;
     grid->tier_count = 0;
-    const size_t grid_bytes = allocate_arrays(grid, memory, grid->count);
+    struct part_memory parts;
+    (void)allocate_arrays(grid, &parts, memory, grid->count);
     if (!stage_obstacles(grid->staged, frame, params, error)) return false;
     obstacle_grid_build(grid, params);
     geometry->obstacle_count = grid->count;
     geometry->obstacles = grid->primitives;
     geometry->grid = grid;
-    list_obstacle_parts(geometry, (char *)memory + grid_bytes, params);
+    list_obstacle_parts(geometry, &parts, params);
     return true;
 }
 
