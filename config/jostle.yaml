@@ -50,9 +50,14 @@ capacity:
   hits_per_client: 8192
   events: 8_000_000
   events_per_client: 4096
+  goals: 2_000_000
+  goals_per_client: 0
+  areas: 100_000
+  areas_per_client: 32
 
   #world_mib: unlimited     # for all worlds and recordings; half of a memory limit
   #level_mib: 5120          # for all levels; one that worlds share counts once
+  #route_cache_mib: 256     # for each world with goals, unless its game names another size
   levels_per_world: 16
   recordings: 32            # at once, with those who watch; 0 forbids them
   #recording_queue_mib: 256 # for each recording's frames that wait to be written
@@ -69,6 +74,8 @@ per_user:
   queries: auto
   hits: auto
   events: auto
+  goals: auto
+  areas: auto
   world_mib: auto
   level_mib: auto
   recordings: auto

@@ -7,7 +7,8 @@
  *
  * Determinism: the same settings, level and records give bit-identical results, whatever the order of the
  * records, the process that sent each one, the thread count or the CPU. The solver keeps nothing between
- * frames. An agent's position, velocity and carry are its whole state, so to roll back, submit old values.
+ * frames that could change a result. An agent's position, velocity, carry and order are its whole state, so
+ * to roll back, submit old values.
  *
  * Libraries: libjostle sends frames to the daemon. libjostle-embedded solves them in the game's process, with
  * identical results. It returns JOSTLE_E_UNAVAILABLE for shared worlds, presets and the world store.
@@ -28,6 +29,7 @@
 
 #include "jostle/gameplay.h"
 #include "jostle/geometry.h"
+#include "jostle/navigation.h"
 #include "jostle/records.h"
 #include "jostle/status.h"
 
@@ -72,6 +74,11 @@ typedef struct jostle_options {
     float avbd_beta;    /* how fast a contact's stiffness grows with its constraint error */
     /* How long a shared world's frame waits for a late member. It then runs, with JOSTLE_OUTPUT_PARTIAL. */
     uint32_t straggler_timeout_ms;
+    uint32_t max_goals; /* with the default, 0, the world has no goals, orders or path queries */
+    uint32_t max_areas;
+    /* The most memory that cached routes may take, if max_goals is not 0. It never changes a result. */
+    uint32_t route_cache_mib;
+    uint32_t reserved_2;
 } jostle_options;
 
 /* The settings in effect. The library owns the struct, and later versions may add fields at its end. */
@@ -157,6 +164,11 @@ typedef struct jostle_frame {
     const jostle_level *level; /* one of this world's levels; initially NULL, so set it in every frame */
     jostle_query *queries;
     uint32_t query_count, max_queries;
+    jostle_goal *goals;
+    jostle_order *orders; /* orders[i] belongs to agents[i]; read only if goal_count is not 0 */
+    uint32_t goal_count, max_goals;
+    jostle_area *areas;
+    uint32_t area_count, max_areas;
 } jostle_frame;
 
 /* These copy a push or a blast into a frame that is begun. The order of the calls does not affect the
@@ -184,6 +196,8 @@ typedef struct jostle_output {
     const jostle_hit *hits;       /* each answer gives its range of this array */
     const jostle_event *events;   /* ordered by id */
     uint32_t query_count, event_count;
+    const jostle_order
+        *orders; /* the frame's orders with their memory updated; submit these in the next frame */
 } jostle_output;
 
 /* Returns an empty frame to fill, in the next slot of the ring. Calling it again before a submit empties and
@@ -191,9 +205,9 @@ typedef struct jostle_output {
 jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame);
 
 /* Starts solving the begun frame, and returns at once. Stores the frame's number, counting from 1, in
- * `sequence` unless that is NULL. A bad count, dt, profile, obstacle or level gives JOSTLE_E_INVALID, and the
- * frame stays begun so that it can be corrected. A bad query only gets a rejected answer. A missing daemon is
- * not an error here; jostle_wait reports it. */
+ * `sequence` unless that is NULL. A bad count, dt, profile, obstacle, goal, area or level gives
+ * JOSTLE_E_INVALID, and the frame stays begun so that it can be corrected. A bad query only gets a rejected
+ * answer. A missing daemon is not an error here; jostle_wait reports it. */
 jostle_status jostle_submit(jostle_world *world, uint64_t *sequence);
 
 /* Waits until the frame numbered `sequence` is solved. A timeout of 0 polls, and -1 waits without limit.

@@ -209,6 +209,8 @@ static jostle_status wait_with_wake(jostle_world *world, uint64_t sequence, int 
 
 static jostle_output make_output(const struct ring *ring, uint64_t sequence) {
     const struct frame_report *report = ring_report(ring, sequence);
+    /* Without goals the solver leaves the orders alone, so the submitted ones are up to date. */
+    const enum frame_array orders = report->counts.goals > 0 ? ARRAY_NEXT_ORDERS : ARRAY_ORDERS;
     return (jostle_output){.sequence = sequence,
                            .tick = report->tick,
                            .hash = report->hash,
@@ -227,7 +229,8 @@ static jostle_output make_output(const struct ring *ring, uint64_t sequence) {
                            .hits = ring_array(ring, ARRAY_HITS, sequence),
                            .events = ring_array(ring, ARRAY_EVENTS, sequence),
                            .query_count = report->counts.queries,
-                           .event_count = report->counts.events};
+                           .event_count = report->counts.events,
+                           .orders = ring_array(ring, orders, sequence)};
 }
 
 static jostle_status collect(jostle_world *world, uint64_t sequence, const jostle_output **output) {
@@ -258,6 +261,16 @@ jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms
     return status == JOSTLE_OK ? collect(world, sequence, output) : status;
 }
 
+static struct agent_records records_of(const struct frame *frame, uint32_t index) {
+    struct agent_records records = {.agent = frame->agents[index],
+                                    .handoff = frame->handoffs[index],
+                                    .profile_count = frame->counts.profiles};
+    if (frame->counts.goals > 0) records.order = frame->orders[index];
+    for (uint32_t i = 0; i < frame->counts.goals; i++)
+        records.goal_count += frame->goals[i].id == records.order.goal;
+    return records;
+}
+
 jostle_status jostle_explain_rejection(jostle_world *world, uint64_t sequence, uint32_t index,
                                        const char **reason) {
     if (!world || !reason)
@@ -276,8 +289,9 @@ jostle_status jostle_explain_rejection(jostle_world *world, uint64_t sequence, u
     const struct frame_header header = ring_read_header(ring, sequence);
     const struct frame frame = ring_frame(ring, &header, sequence);
     *reason = frame.results[index].flags & JOSTLE_RESULT_REJECTED ? world->rejection.text : NULL;
-    if (*reason)
-        explain_rejection(&frame.agents[index], &frame.handoffs[index], frame.counts.profiles,
-                          world->options.units_per_metre, &world->rejection);
+    if (*reason) {
+        const struct agent_records records = records_of(&frame, index);
+        explain_rejection(&records, world->options.units_per_metre, &world->rejection);
+    }
     return JOSTLE_OK;
 }

@@ -26,6 +26,8 @@ static jostle_status read_options(jostle_world *world, const jostle_options *giv
               : JOSTLE_OK;
     if (status == JOSTLE_OK && options->reserved)
         status = client_fail(JOSTLE_E_INVALID, "options.reserved is %u; it must be 0", options->reserved);
+    if (status == JOSTLE_OK && options->reserved_2)
+        status = client_fail(JOSTLE_E_INVALID, "options.reserved_2 is %u; it must be 0", options->reserved_2);
     if (status == JOSTLE_OK) status = copy_text("name", &options->name, world->name);
     return status == JOSTLE_OK ? copy_text("preset", &options->preset, world->preset) : status;
 }
@@ -44,6 +46,7 @@ static jostle_status read_options(jostle_world *world, const jostle_options *giv
     OPTION(avbd_alpha, settings.avbd.alpha)            \
     OPTION(avbd_beta, settings.avbd.beta)              \
     OPTION(straggler_timeout_ms, straggler_timeout_ms) \
+    OPTION(route_cache_mib, route_cache_mib)           \
     OPTION(max_agents, capacity.agents)                \
     OPTIONAL_ARRAYS(CAPACITY_OPTION)
 

@@ -52,8 +52,9 @@ struct capacity_config {
     uint32_t worlds, clients, ring_slots;
     uint32_t records[OPTIONAL_ARRAY_COUNT],
         records_per_client[OPTIONAL_ARRAY_COUNT]; /* the same for other records */
-    uint32_t world_mib; /* for all worlds and their recordings; UINT32_MAX: no limit */
-    uint32_t level_mib; /* over all worlds */
+    uint32_t world_mib;       /* for all worlds and their recordings; UINT32_MAX: no limit */
+    uint32_t level_mib;       /* over all worlds */
+    uint32_t route_cache_mib; /* the default for a game that has goals and does not set route_cache_mib */
     uint32_t levels_per_world;
     uint32_t recordings;
     uint32_t recording_queue_mib; /* for each recording's frames that wait to be written */

@@ -262,6 +262,8 @@ static const struct setting capacity_settings[] = {
     OPTIONAL_ARRAYS(CAPACITY_SETTINGS) /* two for each optional array of a frame */
     {KEY(capacity_config, world_mib), LIMIT, .min = 1, .max = MAX_MIB},
     {KEY(capacity_config, level_mib), .type = &count_type, .min = 1, .max = MAX_MIB},
+    {KEY(capacity_config, route_cache_mib), .type = &count_type, .min = MIN_ROUTE_CACHE_MIB,
+     .max = MAX_ROUTE_CACHE_MIB},
     {KEY(capacity_config, levels_per_world), .type = &count_type, .min = 1,
      .max = CONFIG_MAX_LEVELS_PER_WORLD},
     {KEY(capacity_config, recordings), .type = &count_type, .max = MAX_CLIENTS},
@@ -343,6 +345,7 @@ void config_defaults(struct config *config) {
                      .ring_slots = builtin.ring_slots,
                      .world_mib = UINT32_MAX,
                      .level_mib = 5120,
+                     .route_cache_mib = builtin.route_cache_mib,
                      .levels_per_world = 16,
                      .recordings = 32,
                      .recording_queue_mib = 256},
@@ -380,7 +383,8 @@ void config_defaults(struct config *config) {
  */
 enum { WORLDS_DIVISOR = 2, STORES_DIVISOR = 4, LEVELS_DIVISOR = 8 };
 
-/* One recording's queue gets 1/32 of capacity.world_mib, and a world with the default max_agents gets 1/4. */
+/* One recording's queue gets 1/32 of capacity.world_mib, a world with the default max_agents gets 1/4, and so
+ * does its route cache. */
 enum { QUEUE_DIVISOR = 32, DEFAULT_WORLD_DIVISOR = 4 };
 
 /* The memory that the PBD solver reserves, rounded up. It only sizes the defaults: when a world opens, the
@@ -405,6 +409,9 @@ static void fit_worlds(struct capacity_config *capacity, const struct node *sect
                 agents > capacity->agents_per_client ? agents : capacity->agents_per_client);
     cap_default(section, "recording_queue_mib", &capacity->recording_queue_mib,
                 capacity->world_mib / QUEUE_DIVISOR);
+    const uint32_t cache_mib = capacity->world_mib / DEFAULT_WORLD_DIVISOR;
+    cap_default(section, "route_cache_mib", &capacity->route_cache_mib,
+                cache_mib > MIN_ROUTE_CACHE_MIB ? cache_mib : MIN_ROUTE_CACHE_MIB);
 }
 
 static void fit_stores(struct store_config *store, const struct node *section) {

@@ -8,8 +8,8 @@ struct level_blob;
 struct frame_member {
     uint32_t pid;
     enum member_state state;
-    /* Its count of agents in the solve, and its arrays of scope MEMBER. Only an active member has records in
-     * those. */
+    /* Its counts of agents and goals in the solve, and its arrays of scope MEMBER. Only an active member has
+     * records in those. */
     struct frame frame;
 };
 

@@ -6,6 +6,7 @@
 
 #include "daemon/engine/record/capture.h"
 #include "shm/base/clock.h"
+#include "shm/validate/ranges.h"
 
 /* A small frame runs as one task for at least the first of these times. Until the second, it goes on unless a
  * worker is free to help. */
@@ -54,6 +55,7 @@ struct frame_runner {
     struct error error;
     _Atomic uint64_t first_task_ns; /* of the frame; 0 until then */
     struct capture capture;
+    struct member_counts member_counts[MAX_MEMBERS];
 };
 
 /* ---- The steps of a frame. Each returns the task count of its next pass, or 0 after choosing the next step.
@@ -74,14 +76,28 @@ static uint32_t capture_inputs(struct frame_runner *runner) {
 
 static uint32_t fail(struct frame_runner *runner) {
     runner->run.outcome.error = &runner->error;
+    runner->run.outcome.solver = (struct solver_report){0};
     runner->run.step = STEP_DONE;
     return 0;
+}
+
+/* Copies the solver's error, if it has one. */
+static bool has_solver_failed(struct frame_runner *runner) {
+    const struct error *error = solver_error(runner->run.solver);
+    if (error) runner->error = *error;
+    return error != NULL;
 }
 
 static uint32_t begin_solve(struct frame_runner *runner) {
     struct frame_run *run = &runner->run;
     struct frame frame = run->input.frame;
     frame.counts.queries = 0; /* they are answered later, for one member at a time */
+    frame.members = runner->member_counts;
+    frame.member_count = run->input.member_count;
+    for (uint32_t i = 0; i < frame.member_count; i++) {
+        const struct record_counts *own = &run->input.members[i].frame.counts;
+        runner->member_counts[i] = (struct member_counts){own->agents, own->goals};
+    }
     run->solver = runner->source.get_solver(runner->source.context, &run->input);
     run->step = STEP_SOLVE;
     return solver_begin(run->solver, &frame, &runner->error) ? 0 : fail(runner);
@@ -91,12 +107,8 @@ static uint32_t solve(struct frame_runner *runner) {
     struct frame_run *run = &runner->run;
     const uint32_t task_count = solver_next_pass(run->solver);
     if (task_count > 0) return task_count;
-    const struct solver_report report = solver_report(run->solver);
-    if (report.error) {
-        runner->error = *report.error;
-        return fail(runner);
-    }
-    run->outcome.solver = report;
+    if (has_solver_failed(runner)) return fail(runner);
+    run->outcome.solver = solver_report(run->solver);
     run->step = STEP_QUERIES;
     return 0;
 }
@@ -104,7 +116,7 @@ static uint32_t solve(struct frame_runner *runner) {
 static uint32_t answer_queries(struct frame_runner *runner) {
     struct frame_run *run = &runner->run;
     uint32_t task_count = solver_next_pass(run->solver);
-    while (task_count == 0 && run->next_member < run->input.member_count) {
+    while (task_count == 0 && !solver_error(run->solver) && run->next_member < run->input.member_count) {
         const struct frame *own = &run->input.members[run->next_member++].frame;
         const uint32_t first_agent = run->first_agent;
         run->first_agent += own->counts.agents;
@@ -112,8 +124,10 @@ static uint32_t answer_queries(struct frame_runner *runner) {
         solver_add_queries(run->solver, own, first_agent);
         task_count = solver_next_pass(run->solver);
     }
-    if (task_count == 0) run->step = STEP_SPLIT;
-    return task_count;
+    if (task_count > 0) return task_count;
+    if (has_solver_failed(runner)) return fail(runner);
+    run->step = STEP_SPLIT;
+    return 0;
 }
 
 static uint32_t split(struct frame_runner *runner) {

@@ -198,6 +198,7 @@ static bool add_member(struct world_client *client, const struct attach *attach,
         .last_level_id = attach->last_level_id,
         .pid = connection->peer.pid,
         .wanted_members = client->wanted_members,
+        .route_cache_mib = client->params.route_cache_mib,
         .listener = {.solved = on_solved, .corrupt = on_corrupt_ring, .context = connection}};
     if (!client->entry->name[0]) setup.progress.unpublished_tick = 0;
     if (!check_tick(attach->progress.tick, error) ||

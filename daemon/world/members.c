@@ -96,10 +96,14 @@ static void change_to(struct member_list *list, struct member_set *next) {
 
 static struct workspace *make_workspace(const struct member_list *list, const struct member_set *set,
                                         struct error *error) {
-    struct record_counts capacity = {0};
-    for (uint32_t i = 0; i < set->count; i++)
-        workspace_add_capacity(&capacity, &set->members[i]->ring.capacity);
-    return workspace_create(&list->settings, list->isa, &capacity, set->count > 1, error);
+    struct solver_setup setup = {
+        .settings = list->settings, .isa = list->isa, .hash_seed = port_random_seed()};
+    for (uint32_t i = 0; i < set->count; i++) {
+        const struct member *member = set->members[i];
+        workspace_add_capacity(&setup.capacity, &member->ring.capacity);
+        if (member->route_cache_mib > setup.route_cache_mib) setup.route_cache_mib = member->route_cache_mib;
+    }
+    return workspace_create(&setup, set->count > 1, error);
 }
 
 bool member_list_add(struct member_list *list, const struct new_member *added, struct error *error) {

@@ -29,7 +29,8 @@ struct member {
     struct client_levels *levels; /* borrowed */
     uint64_t last_level_id;       /* a frame that names a missing level with an id up to this waits for it */
     uint32_t pid;
-    uint32_t wanted_members; /* that the world's first frame waits for */
+    uint32_t wanted_members;  /* that the world's first frame waits for */
+    uint32_t route_cache_mib; /* the world's cache has the largest size that a member asks for */
     struct member_listener listener;
 
     struct segment segments[RING_SEGMENT_COUNT];

@@ -146,11 +146,18 @@ struct slice {
 static void copy_slice(const struct merge *merge, struct slice *slice, enum frame_array counted) {
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
         const struct array_info *info = array_info(array);
-        if (info->counted_by != counted || !array_is_input(array)) continue;
+        if (info->counted_by != counted || !array_is_input(array) ||
+            array_length(&merge->frame.counts, array) == 0)
+            continue;
         const size_t offset = (size_t)slice->first * info->record_bytes;
-        char *to = (char *)merge->frame.arrays[array] + array_bytes(&slice->participant->first, array);
-        memcpy(to + offset, (const char *)slice->participant->frame.arrays[array] + offset,
-               (size_t)(slice->end - slice->first) * info->record_bytes);
+        const size_t size_bytes = (size_t)(slice->end - slice->first) * info->record_bytes;
+        const struct frame *own = &slice->participant->frame;
+        char *to = (char *)merge->frame.arrays[array] +
+                   (size_t)slice->participant->first.of[counted] * info->record_bytes;
+        if (array_length(&own->counts, array) > 0)
+            memcpy(to + offset, (const char *)own->arrays[array] + offset, size_bytes);
+        else
+            memset(to + offset, 0, size_bytes); /* only other members have goals */
         slice->copy.arrays[array] = to;
     }
     /* The compiler must not read the game's memory again in place of the copy. */
@@ -259,6 +266,10 @@ static void split_results(const struct merge *merge, struct participant *partici
     const jostle_result *from = merge->frame.results + participant->first.agents;
     const uint32_t first = task * TASK_RECORDS, end = task_end(task, participant->frame.counts.agents);
     memcpy(participant->frame.results + first, from + first, (end - first) * sizeof *from);
+    if (participant->frame.counts.goals > 0)
+        memcpy(participant->frame.next_orders + first,
+               merge->frame.next_orders + participant->first.agents + first,
+               (end - first) * sizeof(jostle_order));
     uint32_t rejected_count = 0;
     for (uint32_t i = first; i < end; i++) rejected_count += (from[i].flags & JOSTLE_RESULT_REJECTED) != 0;
     if (rejected_count > 0) atomic_fetch_add(&participant->rejected_count, rejected_count);

@@ -44,8 +44,10 @@ void scratch_pool_remove_world(struct scratch_pool *pool) {
     }
 }
 
-/* Reduces the setup to SMALL_FRAME_AGENTS, and returns whether it then fits in a block. */
+/* Reduces the setup to SMALL_FRAME_AGENTS, and returns whether it then fits in a block. A world with goals
+ * needs its own memory, in which its route cache lasts from frame to frame. */
 static bool scratch_fit(struct solver_setup *setup) {
+    if (setup->capacity.goals > 0) return false;
     if (setup->capacity.agents > SMALL_FRAME_AGENTS) setup->capacity.agents = SMALL_FRAME_AGENTS;
     return solver_memory_needed(setup).total_bytes <= BLOCK_BYTES;
 }
@@ -112,16 +114,13 @@ static void destroy(void *context) {
     free(workspace);
 }
 
-struct workspace *workspace_create(const struct world_settings *settings, enum isa isa,
-                                   const struct record_counts *capacity, bool is_merging,
-                                   struct error *error) {
+struct workspace *workspace_create(const struct solver_setup *setup, bool is_merging, struct error *error) {
     struct workspace *workspace = malloc(sizeof *workspace);
     if (!workspace) {
         error_set(error, "the daemon is out of memory");
         return NULL;
     }
-    *workspace = (struct workspace){.setup = {*settings, *capacity, isa, port_random_seed()},
-                                    .is_merging = is_merging};
+    *workspace = (struct workspace){.setup = *setup, .is_merging = is_merging};
     workspace->small_setup = workspace->setup;
     workspace->fits_scratch = scratch_fit(&workspace->small_setup);
     if (reserve_memory(workspace, error)) return workspace;
@@ -131,9 +130,12 @@ struct workspace *workspace_create(const struct world_settings *settings, enum i
 
 uint64_t workspace_bytes_of_member(const struct world_params *params, bool is_shared) {
     /* Some arrays take solver memory for every agent, as soon as any member has capacity for one record. */
-    struct workspace alone = {.setup = {.settings = params->settings, .capacity = params->capacity}};
+    struct workspace alone = {.setup = {.settings = params->settings,
+                                        .capacity = params->capacity,
+                                        .route_cache_mib = params->route_cache_mib}};
     for (int array = 0; array < COUNTED_ARRAY_COUNT; array++)
         if (alone.setup.capacity.of[array] == 0) alone.setup.capacity.of[array] = 1;
+    if (!is_shared) alone.setup.capacity.goals = params->capacity.goals;
     return solver_memory_needed(&alone.setup).total_bytes +
            (is_shared ? lay_out_merged(&alone, NULL).total_bytes : 0);
 }

@@ -43,8 +43,8 @@ struct scratch_block *scratch_borrow(struct scratch_pool *pool);
 /* Accepts NULL. */
 void scratch_return(struct scratch_block *block);
 
-/* ---- A world's workspace. Nothing in it outlives a frame, so it is simply replaced when members join or
- * leave. */
+/* ---- A world's workspace. Nothing in it but the route cache outlives a frame, so it is simply replaced when
+ * members join or leave. */
 
 struct workspace {
     struct solver_setup setup;
@@ -62,9 +62,7 @@ struct workspace {
 void workspace_add_capacity(struct record_counts *total, const struct record_counts *member);
 
 /* Returns NULL without memory. */
-struct workspace *workspace_create(const struct world_settings *settings, enum isa isa,
-                                   const struct record_counts *capacity, bool is_merging,
-                                   struct error *error);
+struct workspace *workspace_create(const struct solver_setup *setup, bool is_merging, struct error *error);
 
 /* The most that one member can add to the size of a workspace, whatever the other members are. */
 uint64_t workspace_bytes_of_member(const struct world_params *params, bool is_shared);

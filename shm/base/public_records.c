@@ -6,6 +6,7 @@
 
 #include "jostle/gameplay.h"
 #include "jostle/geometry.h"
+#include "jostle/navigation.h"
 
 _Static_assert(sizeof(jostle_agent) == 64 && offsetof(jostle_agent, profile) == 56, "agent layout moved");
 _Static_assert(sizeof(jostle_handoff) == 32, "handoff layout moved");
@@ -18,6 +19,8 @@ _Static_assert(sizeof(jostle_blast) == 64 && offsetof(jostle_blast, filter) == 4
 _Static_assert(sizeof(jostle_event) == 64 && offsetof(jostle_event, impulse) == 52, "event layout moved");
 _Static_assert(sizeof(jostle_query) == 80 && offsetof(jostle_query, filter) == 48, "query layout moved");
 _Static_assert(sizeof(jostle_answer) == 16 && sizeof(jostle_hit) == 56, "answer or hit layout moved");
+_Static_assert(sizeof(jostle_goal) == 40 && sizeof(jostle_order) == 24 && sizeof(jostle_area) == 16,
+               "goal, order or area layout moved");
 
 void jostle_apply(jostle_agent *agents, const jostle_result *results, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {

@@ -18,8 +18,9 @@ void recorded_set_counts(struct recorded_frame *head, const struct record_counts
 }
 
 bool is_array_recorded(enum frame_array array, uint32_t flags) {
-    if (array == ARRAY_OBSTACLES || array == ARRAY_AGENTS || array == ARRAY_RESULTS) return true;
-    return array_is_input(array) && !(flags & FRAME_RESULTS_ONLY);
+    if (array == ARRAY_OBSTACLES || array == ARRAY_GOALS || array == ARRAY_AGENTS || array == ARRAY_RESULTS)
+        return true;
+    return (array_is_input(array) || array == ARRAY_NEXT_ORDERS) && !(flags & FRAME_RESULTS_ONLY);
 }
 
 uint32_t recorded_length(const struct recorded_frame *head, enum frame_array array) {
@@ -232,12 +233,24 @@ static void code_agents(struct coder *coder, uint32_t first) {
     code_group(coder, result_group);
 }
 
+/* An order is predicted to equal its previous output, and its output to equal the order. */
+static void code_orders(struct coder *coder, uint32_t first) {
+    const struct coded_group given = group_at(coder, ARRAY_ORDERS, first),
+                             next = group_at(coder, ARRAY_NEXT_ORDERS, first);
+    memcpy(given.records, next.records, given.count * sizeof(jostle_order));
+    code_group(coder, given);
+    memcpy(next.records, given.records, given.count * sizeof(jostle_order));
+    code_group(coder, next);
+}
+
 static void code_frame(struct coder *coder) {
     code_array(coder, CODED_MEMBERS);
     code_array(coder, ARRAY_PROFILES);
     for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) code_array(coder, array);
     for (uint32_t first = 0; first < coder->history->arrays[ARRAY_AGENTS].count; first += CODED_GROUP_RECORDS)
         code_agents(coder, first);
+    for (uint32_t first = 0; first < coder->history->arrays[ARRAY_ORDERS].count; first += CODED_GROUP_RECORDS)
+        code_orders(coder, first);
 }
 
 size_t history_encode(struct frame_history *history, const struct recording_frame *frame,

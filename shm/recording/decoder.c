@@ -93,14 +93,15 @@ static bool unpack_body(struct stored_block block, void *plain, struct error *er
 /* ---- Frames */
 
 static bool members_add_up(const struct recording_frame *frame) {
-    uint64_t agent_count = 0, query_count = 0;
+    uint64_t agent_count = 0, query_count = 0, goal_count = 0;
     for (uint32_t i = 0; i < frame->head.member_count; i++) {
         const struct recorded_member *member = &frame->members[i];
         if (member->query_count > MAX_QUERIES || member->hit_capacity > MAX_HITS) return false;
         agent_count += member->agent_count;
         query_count += member->query_count;
+        goal_count += member->goal_count;
     }
-    return agent_count == frame->head.agent_count &&
+    return agent_count == frame->head.agent_count && goal_count == frame->head.goal_count &&
            (query_count == frame->head.query_count || frame->head.flags & FRAME_RESULTS_ONLY);
 }
 

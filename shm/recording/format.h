@@ -61,7 +61,7 @@ enum {
     FRAME_KEY = 1 << 0,          /* it is coded against zeros, rather than against the previous frame */
     FRAME_PARTIAL = 1 << 1,      /* as JOSTLE_OUTPUT_PARTIAL */
     FRAME_REFUSED = 1 << 2,      /* it used up a tick but was not solved, and its body has only members */
-    FRAME_RESULTS_ONLY = 1 << 3, /* its body has only members, obstacles, agents and results */
+    FRAME_RESULTS_ONLY = 1 << 3, /* its body has only members, obstacles, goals, agents and results */
     FRAME_HAS_LEVEL = 1 << 4,
 };
 
@@ -76,6 +76,7 @@ struct recorded_frame {
     uint32_t rejected_count, event_count, event_capacity;
     uint64_t unix_ns; /* when the frame ended; 0 if unknown */
     uint64_t solve_ns, pass_ns[PHASE_COUNT];
+    uint32_t goal_count, area_count;
 };
 
 /* How one member of a world took part in a frame. */
@@ -86,12 +87,12 @@ enum member_state {
     MEMBER_ABSENT = 3,  /* it was late, and has no agents in the solve */
 };
 
-/* The frame's agents and queries are those of its members, concatenated in order. */
+/* The frame's agents, queries and goals are those of its members, concatenated in order. */
 struct recorded_member {
     uint32_t pid;   /* 0 if unknown */
     uint32_t state; /* an enum member_state */
     uint32_t agent_count, query_count;
-    uint32_t hit_capacity, reserved;
+    uint32_t hit_capacity, goal_count;
 };
 
 /* The head of BLOCK_GAP, which stands for frames that the writer could not keep up with. */
@@ -100,11 +101,12 @@ struct recorded_gap {
 };
 
 _Static_assert(sizeof(struct block_header) == 56 && sizeof(struct recorded_world) == 152 &&
-                   sizeof(struct recorded_level_piece) == 24 && sizeof(struct recorded_frame) == 136 &&
+                   sizeof(struct recorded_level_piece) == 24 && sizeof(struct recorded_frame) == 144 &&
                    sizeof(struct recorded_member) == 24 && sizeof(struct recorded_gap) == 16,
                "the format moved");
 
-/* A recorded frame in memory. It has the inputs and the results, and its other outputs are NULL. */
+/* A recorded frame in memory. It has the inputs, the results and the next orders, and its other outputs are
+ * NULL. */
 struct recording_frame {
     struct recorded_frame head;
     const struct recorded_member *members;

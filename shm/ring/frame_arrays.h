@@ -17,6 +17,7 @@
 #include <stdint.h>
 
 #include "jostle/gameplay.h"
+#include "jostle/navigation.h"
 #include "jostle/records.h"
 
 /* clang-format off */
@@ -30,18 +31,22 @@
     X(BLASTS,    blasts,    blast,    APPENDED, WORLD,  1 << 12,   64,   100000) \
     X(QUERIES,   queries,   query,    IN_PLACE, MEMBER, 1 << 21, 1024,  4000000) \
     X(HITS,      hits,      hit,      OUTPUT,   MEMBER, 1 << 24, 8192, 32000000) \
-    X(EVENTS,    events,    event,    OUTPUT,   WORLD,  1 << 22, 4096,  8000000)
+    X(EVENTS,    events,    event,    OUTPUT,   WORLD,  1 << 22, 4096,  8000000) \
+    X(GOALS,     goals,     goal,     IN_PLACE, WORLD,  1 << 18,    0,  2000000) \
+    X(AREAS,     areas,     area,     IN_PLACE, WORLD,  1 << 11,   32,   100000)
 
 /* Every world has these. The columns are the same, but profiles have no option and no settings. */
 #define REQUIRED_ARRAYS(X) \
     X(AGENTS,    agents,    agent,    IN_PLACE, WORLD,  1 << 24, 65536, 2000000) \
     X(PROFILES,  profiles,  profile,  IN_PLACE, WORLD,  256,     256,   0)
 
-/* These have one record for each record of the array in the last column. */
+/* These have one record for each record of the array in the next column, or none if the last column's is empty. */
 #define PARALLEL_ARRAYS(X) \
-    X(HANDOFFS,  handoffs,  handoff,  IN_PLACE, WORLD,  AGENTS) \
-    X(RESULTS,   results,   result,   OUTPUT,   WORLD,  AGENTS) \
-    X(ANSWERS,   answers,   answer,   OUTPUT,   MEMBER, QUERIES)
+    X(HANDOFFS,    handoffs,    handoff, IN_PLACE, WORLD,  AGENTS,  AGENTS) \
+    X(RESULTS,     results,     result,  OUTPUT,   WORLD,  AGENTS,  AGENTS) \
+    X(ANSWERS,     answers,     answer,  OUTPUT,   MEMBER, QUERIES, QUERIES) \
+    X(ORDERS,      orders,      order,   IN_PLACE, WORLD,  AGENTS,  GOALS) \
+    X(NEXT_ORDERS, next_orders, order,   OUTPUT,   WORLD,  AGENTS,  GOALS)
 
 #define COUNTED_ARRAYS(X) OPTIONAL_ARRAYS(X) REQUIRED_ARRAYS(X)
 #define FRAME_ARRAYS(X) COUNTED_ARRAYS(X) PARALLEL_ARRAYS(X)
@@ -78,6 +83,11 @@ struct record_counts {
 
 struct level;
 
+/* The numbers of agents and goals that one member of a shared world has in a frame. */
+struct member_counts {
+    uint32_t agents, goals;
+};
+
 /* One frame as the solver sees it. It borrows the arrays. The count of hits and of events is their capacity.
  */
 struct frame {
@@ -85,6 +95,9 @@ struct frame {
     struct record_counts counts;
     FRAME_POINTERS;
     const struct level *level; /* NULL, or built for the world's units and up axis */
+    /* Goal ids are local to a member. Without members, all of the agents and goals belong to one. */
+    const struct member_counts *members;
+    uint32_t member_count;
     uint32_t (
         *event_agents)[2]; /* NULL, or receives the indices of each event's agents; UINT32_MAX is geometry */
 };
@@ -100,7 +113,7 @@ struct array_info {
     uint32_t record_bytes; /* a multiple of 8 */
     enum array_access access;
     enum array_scope scope;
-    enum frame_array counted_by; /* itself, unless it is a parallel array */
+    enum frame_array counted_by, needs; /* both are itself, unless it is a parallel array */
     uint32_t max_count, default_per_client, default_total;
 };
 
@@ -111,7 +124,8 @@ static inline bool array_is_input(enum frame_array array) {
 }
 
 static inline uint32_t array_length(const struct record_counts *counts, enum frame_array array) {
-    return counts->of[array_info(array)->counted_by];
+    const struct array_info *info = array_info(array);
+    return counts->of[info->needs] > 0 ? counts->of[info->counted_by] : 0;
 }
 
 static inline size_t array_bytes(const struct record_counts *counts, enum frame_array array) {

@@ -44,6 +44,15 @@ enum { MAX_MEMBERS = 64, MAX_STRAGGLER_TIMEOUT_MS = 3600000, MAX_SUBSTEPS = 64, 
 #define MIN_BLAST_RADIUS_M 1e-3f
 #define MAX_BLAST_RADIUS_M 1e7f
 
+/* ---- Navigation */
+
+enum { MAX_GOALS_PER_ID = 4096, MIN_ROUTE_CACHE_MIB = 24, MAX_ROUTE_CACHE_MIB = 16384 };
+
+#define MAX_GOAL_RADIUS_M 1e4f
+#define MAX_ORDER_OFFSET_M 1e4f
+#define MIN_AREA_COST 0.125f
+#define MAX_AREA_COST 100.0f
+
 /* ---- Levels and obstacles */
 
 enum {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* These are rounded up slightly, so that any rounding of 90 or 180 degrees passes. */
 #define QUARTER_TURN 1.5707965f
@@ -34,8 +35,8 @@ bool check_profile(const jostle_profile *profile, uint32_t index, float units_pe
         if (!(fields[i].value >= fields[i].min && fields[i].value <= fields[i].max))
             return error_set(error, "profiles[%u].%s is %g; it must be from %g to %g", index, fields[i].name,
                              (double)fields[i].value, (double)fields[i].min, (double)fields[i].max);
-    const uint32_t known_flags =
-        JOSTLE_PROFILE_STACKS | JOSTLE_PROFILE_EVENTS | JOSTLE_PROFILE_STAYS_ON_GROUND;
+    const uint32_t known_flags = JOSTLE_PROFILE_STACKS | JOSTLE_PROFILE_EVENTS | JOSTLE_PROFILE_AVOIDS |
+                                 JOSTLE_PROFILE_STAYS_ON_GROUND;
     const uint32_t unknown_flags = profile->flags & ~known_flags;
     if (unknown_flags)
         return error_set(error, "profiles[%u].flags has the unknown bits 0x%x", index, unknown_flags);
@@ -162,6 +163,40 @@ bool check_blast(const jostle_blast *blast, float units_per_metre, struct error 
            check_field("lift", blast->lift, -max, max, error);
 }
 
+/* ---- Goals, areas and orders */
+
+bool check_goal(const jostle_goal *goal, float units_per_metre, struct error *error) {
+    if (goal->id == 0) return error_set(error, "id must not be 0");
+    if (goal->flags) return error_set(error, "flags has the unknown bits 0x%x", goal->flags);
+    if (goal->reserved) return error_set(error, "reserved is %u; it must be 0", goal->reserved);
+    const double edge = MAX_COORDINATE_M * (double)units_per_metre;
+    return check_field("position[0]", goal->position[0], -edge, edge, error) &&
+           check_field("position[1]", goal->position[1], -edge, edge, error) &&
+           check_field("position[2]", goal->position[2], -edge, edge, error) &&
+           check_field("radius", goal->radius, 0.0, MAX_GOAL_RADIUS_M * units_per_metre, error);
+}
+
+bool check_area(const jostle_area *area, struct error *error) {
+    const uint32_t unknown_flags = area->flags & ~(uint32_t)JOSTLE_AREA_BARRED;
+    if (area->layer == 0) return error_set(error, "layer must not be 0");
+    if (unknown_flags) return error_set(error, "flags has the unknown bits 0x%x", unknown_flags);
+    return area->flags & JOSTLE_AREA_BARRED ||
+           check_field("cost", area->cost, MIN_AREA_COST, MAX_AREA_COST, error);
+}
+
+static bool check_order(const jostle_order *order, uint32_t goal_count, float units_per_metre,
+                        struct error *error) {
+    if (goal_count == 0)
+        return error_set(error, "order.goal is %u, and the frame has no goal with that id", order->goal);
+    if (goal_count > MAX_GOALS_PER_ID)
+        return error_set(error, "order.goal is %u, and %u goals have that id; at most %d may share one",
+                         order->goal, goal_count, MAX_GOALS_PER_ID);
+    const double max_offset = MAX_ORDER_OFFSET_M * units_per_metre;
+    return check_field("order.speed", order->speed, 0.0, MAX_SPEED * units_per_metre, error) &&
+           check_field("order.offset[0]", order->offset[0], -max_offset, max_offset, error) &&
+           check_field("order.offset[1]", order->offset[1], -max_offset, max_offset, error);
+}
+
 /* ---- Any array */
 
 bool check_record_counts(const struct record_counts *counts, const struct record_counts *capacity,
@@ -191,6 +226,12 @@ static bool check_record(const struct frame *frame, enum frame_array array, uint
     case ARRAY_BLASTS:
         return check_blast(&frame->blasts[index], metre, &field) ||
                error_set(error, "blasts[%u].%s", index, field.text);
+    case ARRAY_GOALS:
+        return check_goal(&frame->goals[index], metre, &field) ||
+               error_set(error, "goals[%u].%s", index, field.text);
+    case ARRAY_AREAS:
+        return check_area(&frame->areas[index], &field) ||
+               error_set(error, "areas[%u].%s", index, field.text);
     default:
         return true;
     }
@@ -251,13 +292,23 @@ static bool check_kinematic_speed(const jostle_agent *agent, float metre, struct
            error_set(error, "velocity is over %g, the limit for a kinematic agent", (double)max);
 }
 
-void explain_rejection(const jostle_agent *agent, const jostle_handoff *handoff, uint32_t profile_count,
-                       float units_per_metre, struct error *reason) {
+/* An order replaces the handoff's desired velocity, which is then not read. */
+static bool check_movement(const struct agent_records *records, float metre, struct error *error) {
+    jostle_handoff handoff = records->handoff;
+    if (records->order.goal != 0) {
+        if (!check_order(&records->order, records->goal_count, metre, error)) return false;
+        memset(handoff.desired_velocity, 0, sizeof handoff.desired_velocity);
+    }
+    return check_handoff(&records->agent, &handoff, metre, error) &&
+           check_kinematic_speed(&records->agent, metre, error);
+}
+
+void explain_rejection(const struct agent_records *records, float units_per_metre, struct error *reason) {
+    const jostle_agent *agent = &records->agent;
     struct error field;
     const bool is_valid =
-        check_agent(agent, profile_count ? profile_count : 1, units_per_metre, &field) &&
-        (agent->flags & JOSTLE_AGENT_GHOST || (check_handoff(agent, handoff, units_per_metre, &field) &&
-                                               check_kinematic_speed(agent, units_per_metre, &field)));
+        check_agent(agent, records->profile_count ? records->profile_count : 1, units_per_metre, &field) &&
+        (agent->flags & JOSTLE_AGENT_GHOST || check_movement(records, units_per_metre, &field));
     (void)error_set(reason, "agent %" PRIu64 ": %s", agent->id,
                     is_valid ? "another agent of the world has the same id" : field.text);
 }

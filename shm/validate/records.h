@@ -24,13 +24,23 @@ bool check_obstacle(const jostle_obstacle *obstacle, uint32_t index, float units
 /* These messages start with the field's name, as in "impulse[2] is nan; ...". */
 bool check_push(const jostle_push *push, float units_per_metre, struct error *error);
 bool check_blast(const jostle_blast *blast, float units_per_metre, struct error *error);
+bool check_goal(const jostle_goal *goal, float units_per_metre, struct error *error);
+bool check_area(const jostle_area *area, struct error *error);
 
 enum {
     KNOWN_AGENT_FLAGS = JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING | JOSTLE_AGENT_DISABLED |
-                        JOSTLE_AGENT_OWN_FLOOR | JOSTLE_AGENT_GHOST
+                        JOSTLE_AGENT_OWN_FLOOR | JOSTLE_AGENT_GHOST | JOSTLE_AGENT_HOLDS
+};
+
+/* One agent's records, and what they are checked against. */
+struct agent_records {
+    jostle_agent agent;
+    jostle_handoff handoff;
+    jostle_order order;  /* all zero in a frame without goals */
+    uint32_t goal_count; /* of the frame's goals with the id that the order names */
+    uint32_t profile_count;
 };
 
 /* Finds out why the solver rejected an agent. The solver checks agents in SIMD blocks, and keeps only a flag.
  */
-void explain_rejection(const jostle_agent *agent, const jostle_handoff *handoff, uint32_t profile_count,
-                       float units_per_metre, struct error *reason);
+void explain_rejection(const struct agent_records *records, float units_per_metre, struct error *reason);

@@ -105,7 +105,8 @@ struct world_params world_params_defaults(void) {
                      .units_per_metre = 1.0f,
                      .avbd = {DEFAULT_SWEEPS, DEFAULT_AVBD_PENALTY, DEFAULT_AVBD_ALPHA, DEFAULT_AVBD_BETA}},
         .ring_slots = MIN_RING_SLOTS,
-        .straggler_timeout_ms = STRAGGLER_TIMEOUT_OFF};
+        .straggler_timeout_ms = STRAGGLER_TIMEOUT_OFF,
+        .route_cache_mib = DEFAULT_ROUTE_CACHE_MIB};
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
         params.capacity.of[array] = array_info(array)->default_per_client;
     return params;
@@ -139,6 +140,7 @@ void world_params_fill(struct world_params *params, const struct world_params *d
     }
     if (params->ring_slots == 0) params->ring_slots = defaults->ring_slots;
     if (params->straggler_timeout_ms == 0) params->straggler_timeout_ms = defaults->straggler_timeout_ms;
+    if (params->route_cache_mib == 0) params->route_cache_mib = defaults->route_cache_mib;
     fill_settings(&params->settings, &defaults->settings);
 }
 
@@ -147,6 +149,10 @@ static bool check_sizes(const struct world_params *params, struct error *error) 
     if (params->ring_slots < MIN_RING_SLOTS || params->ring_slots > MAX_RING_SLOTS)
         return error_set(error, "ring_slots is %u; it must be from %d to %d", params->ring_slots,
                          MIN_RING_SLOTS, MAX_RING_SLOTS);
+    if (params->capacity.goals > 0 &&
+        (params->route_cache_mib < MIN_ROUTE_CACHE_MIB || params->route_cache_mib > MAX_ROUTE_CACHE_MIB))
+        return error_set(error, "route_cache_mib is %u; it must be from %d to %d", params->route_cache_mib,
+                         MIN_ROUTE_CACHE_MIB, MAX_ROUTE_CACHE_MIB);
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
         const struct array_info *info = array_info(array);
         if (params->capacity.of[array] > info->max_count)
@@ -165,6 +171,7 @@ bool world_params_finish(struct world_params *params, bool is_shared, struct err
     params->capacity.profiles = MAX_PROFILES;
     if (!check_world_settings(settings, error) || !check_sizes(params, error)) return false;
     if (!is_shared) params->straggler_timeout_ms = 0;
+    if (params->capacity.goals == 0) params->route_cache_mib = 0;
     /* Zero gravity and the flag are made one case. Worlds with equal results then have equal settings hashes,
      * and the options in effect mean the same to a daemon with another default gravity. */
     if (settings->gravity == 0.0f || settings->flags & JOSTLE_WORLD_NO_GRAVITY) {

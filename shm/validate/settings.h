@@ -6,7 +6,7 @@
 #define DEFAULT_SUBSTEPS JOSTLE_SUBSTEPS_AUTO
 #define DEFAULT_GRAVITY 9.81f
 
-enum { DEFAULT_SWEEPS = 4 };
+enum { DEFAULT_SWEEPS = 4, DEFAULT_ROUTE_CACHE_MIB = 256 };
 #define DEFAULT_AVBD_PENALTY 1.0f
 #define DEFAULT_AVBD_ALPHA 0.9f
 #define DEFAULT_AVBD_BETA 1000.0f
@@ -57,6 +57,7 @@ struct world_params {
     struct record_counts capacity;
     uint32_t ring_slots;
     uint32_t straggler_timeout_ms; /* 0 in a private world */
+    uint32_t route_cache_mib;      /* 0 without capacity for goals */
 };
 
 /* The built-in defaults, which a daemon's configuration may override. */

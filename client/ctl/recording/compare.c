@@ -95,6 +95,24 @@ static const struct field query_fields[] = {FIELD(jostle_query, position, DOUBLE
                                             FIELD(jostle_query, reserved, U32, 1),
                                             {0}};
 
+static const struct field goal_fields[] = {FIELD(jostle_goal, position, DOUBLE, 3),
+                                           FIELD(jostle_goal, radius, FLOAT, 1),
+                                           FIELD(jostle_goal, flags, U32, 1),
+                                           FIELD(jostle_goal, reserved, U32, 1),
+                                           {0}};
+
+static const struct field order_fields[] = {FIELD(jostle_order, goal, U32, 1),
+                                            FIELD(jostle_order, speed, FLOAT, 1),
+                                            FIELD(jostle_order, offset, FLOAT, 2),
+                                            FIELD(jostle_order, memory, HASH, 1),
+                                            {0}};
+
+static const struct field area_fields[] = {FIELD(jostle_area, layer, U32, 1),
+                                           FIELD(jostle_area, mask, U32, 1),
+                                           FIELD(jostle_area, cost, FLOAT, 1),
+                                           FIELD(jostle_area, flags, U32, 1),
+                                           {0}};
+
 static const struct field settings_fields[] = {FIELD(struct world_settings, substeps, SUBSTEPS, 1),
                                                FIELD(struct world_settings, solver, U32, 1),
                                                FIELD(struct world_settings, units_per_metre, FLOAT, 1),
@@ -124,7 +142,9 @@ static const struct record_kind agent_kind = {"agent", agent_fields, ID_OF(jostl
                                 obstacle_kind = {"obstacle", obstacle_fields, ID_OF(jostle_obstacle)},
                                 push_kind = {"a push of agent", push_fields, ID_OF(jostle_push)},
                                 blast_kind = {"a blast", blast_fields, 0, 0},
-                                query_kind = {"a query", query_fields, 0, 0};
+                                query_kind = {"a query", query_fields, 0, 0},
+                                goal_kind = {"goal", goal_fields, ID_OF(jostle_goal)},
+                                area_kind = {"an area", area_fields, 0, 0};
 
 #define KIND_OF(id, name, record, access, ...) IF_INPUT_##access([ARRAY_##id] = &record##_kind, )
 static const struct record_kind *const kinds[ARRAY_COUNT] = {[ARRAY_AGENTS] = &agent_kind,
@@ -295,7 +315,16 @@ struct agent_input {
     jostle_agent agent;
     jostle_handoff handoff;
     jostle_profile profile;
+    jostle_order order;
 };
+
+/* Returns an agent's order from ARRAY_ORDERS or ARRAY_NEXT_ORDERS, or zeros if the solver ignores it. */
+static jostle_order order_of(const struct recording_frame *frame, enum frame_array array, uint32_t index) {
+    const jostle_order *orders = frame->arrays[array];
+    const bool is_read = recorded_length(&frame->head, array) > 0 && orders[index].goal != 0 &&
+                         !(frame->agents[index].flags & JOSTLE_AGENT_GHOST);
+    return is_read ? orders[index] : (jostle_order){0};
+}
 
 static struct agent_input input_of(const struct recording_frame *frame, uint32_t index, bool has_inputs,
                                    float units_per_metre) {
@@ -307,6 +336,9 @@ static struct agent_input input_of(const struct recording_frame *frame, uint32_t
     input.profile = has_profile ? frame->profiles[number] : jostle_default_profile(units_per_metre);
     if (!(input.agent.flags & JOSTLE_AGENT_GHOST)) input.handoff = frame->handoffs[index];
     if (!(input.agent.flags & JOSTLE_AGENT_OWN_FLOOR)) input.handoff.floor_height = 0;
+    input.order = order_of(frame, ARRAY_ORDERS, index);
+    if (input.order.goal != 0)
+        memset(input.handoff.desired_velocity, 0, sizeof input.handoff.desired_velocity);
     return input;
 }
 
@@ -318,18 +350,26 @@ static bool part_differs(const char *part, const struct field *fields, const voi
     return true;
 }
 
+static bool outputs_differ(const struct recording_frame *const frames[2], const struct entry *const pair[2],
+                           struct difference *difference) {
+    const jostle_order a = order_of(frames[0], ARRAY_NEXT_ORDERS, pair[0]->index),
+                       b = order_of(frames[1], ARRAY_NEXT_ORDERS, pair[1]->index);
+    return part_differs("result", result_fields, &frames[0]->results[pair[0]->index],
+                        &frames[1]->results[pair[1]->index], difference) ||
+           (have_inputs(frames) && part_differs("output order", order_fields, &a, &b, difference));
+}
+
 static bool agent_differs(const struct comparison *comparison, const struct recording_frame *const frames[2],
                           const struct entry *const pair[2], enum mismatch kind,
                           struct difference *difference) {
     if (one_is_absent(pair, difference)) return true;
-    if (kind == MISMATCH_RESULT)
-        return part_differs("result", result_fields, &frames[0]->results[pair[0]->index],
-                            &frames[1]->results[pair[1]->index], difference);
+    if (kind == MISMATCH_RESULT) return outputs_differ(frames, pair, difference);
     const struct agent_input a = input_of(frames[0], pair[0]->index, have_inputs(frames),
                                           comparison->units_per_metre),
                              b = input_of(frames[1], pair[1]->index, have_inputs(frames),
                                           comparison->units_per_metre);
     return fields_differ(agent_fields, &a.agent, &b.agent, difference) ||
+           part_differs("order", order_fields, &a.order, &b.order, difference) ||
            part_differs("handoff", handoff_fields, &a.handoff, &b.handoff, difference) ||
            part_differs("profile", profile_fields, &a.profile, &b.profile, difference);
 }
@@ -338,8 +378,9 @@ static bool agents_differ(struct comparison *comparison, const struct recording_
                           enum mismatch kind) {
     if (are_identical(frames, ARRAY_AGENTS) &&
         (kind == MISMATCH_RESULT
-             ? are_identical(frames, ARRAY_RESULTS)
-             : are_identical(frames, ARRAY_HANDOFFS) && are_identical(frames, ARRAY_PROFILES)))
+             ? are_identical(frames, ARRAY_RESULTS) && are_identical(frames, ARRAY_NEXT_ORDERS)
+             : are_identical(frames, ARRAY_HANDOFFS) && are_identical(frames, ARRAY_PROFILES) &&
+                   are_identical(frames, ARRAY_ORDERS)))
         return false;
     struct pairing pairing = pair_up(comparison, frames, ARRAY_AGENTS);
     struct difference later = {0};

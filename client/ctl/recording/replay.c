@@ -87,8 +87,10 @@ static struct replay_engine *engine_create(const struct world_settings *settings
     if (engine) {
         const struct frame_source source = {
             .start = start, .get_solver = get_solver, .publish = publish, .context = engine};
-        engine->setup =
-            (struct solver_setup){.settings = *settings, .isa = isa, .hash_seed = port_random_seed()};
+        engine->setup = (struct solver_setup){.settings = *settings,
+                                              .isa = isa,
+                                              .hash_seed = port_random_seed(),
+                                              .route_cache_mib = MAX_ROUTE_CACHE_MIB};
         (void)sem_init(&engine->published, 0, 0);
         engine->pool = pool_create("replay", thread_count, ENGINE_STACK_BYTES);
         if (engine->pool) engine->runner = frame_runner_create(engine->pool, &source);
@@ -132,6 +134,7 @@ static bool fit_capacity(struct record_counts *capacity, const struct record_cou
 static bool reserve_memory(struct replay_engine *engine, const struct recording_frame *frame,
                            struct error *error) {
     struct record_counts needed = recorded_counts(&frame->head);
+    if (needed.queries > 0 && needed.goals == 0) needed.goals = 1; /* for path queries */
     needed.queries = 0;
     if (needed.agents == 0) needed.agents = 1;
     for (const struct recorded_member *member = frame->members;
@@ -166,8 +169,10 @@ static void prepare_input(struct replay_engine *engine, const struct recording_f
         (struct frame_input){.frame = frame, .member_count = head->member_count, .members = engine->members};
     for (uint32_t i = 0; i < head->member_count; i++) {
         const struct recorded_member *member = &recorded->members[i];
-        frame.counts = (struct record_counts){
-            .agents = member->agent_count, .queries = member->query_count, .hits = member->hit_capacity};
+        frame.counts = (struct record_counts){.agents = member->agent_count,
+                                              .queries = member->query_count,
+                                              .hits = member->hit_capacity,
+                                              .goals = member->goal_count};
         engine->members[i].frame = frame;
         frame.queries += member->query_count;
     }
@@ -189,6 +194,7 @@ static const struct recording_frame *engine_solve(struct replay_engine *engine,
     }
     engine->solved = *frame;
     engine->solved.results = engine->input.frame.results;
+    engine->solved.next_orders = engine->input.frame.next_orders;
     engine->solved.head.hash = engine->outcome.solver.hash;
     return &engine->solved;
 }

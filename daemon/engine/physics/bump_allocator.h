@@ -31,3 +31,17 @@ static inline void *bump_alloc(struct bump_allocator *allocator, size_t count, s
 
 /* Points `array` at `count` new elements of its own type. */
 #define BUMP_ARRAY(allocator, array, count) ((array) = bump_alloc(allocator, count, sizeof *(array)))
+
+/* The same without padding, for small arrays that SIMD code does not read. They are aligned to 8 bytes. */
+struct packed_allocator {
+    char *base;
+    size_t used_bytes;
+};
+
+static inline void *packed_alloc(struct packed_allocator *allocator, size_t size_bytes) {
+    void *array = allocator->base ? allocator->base + allocator->used_bytes : NULL;
+    allocator->used_bytes += (size_bytes + 7) / 8 * 8;
+    return array;
+}
+
+#define PACKED_ARRAY(allocator, array, count) ((array) = packed_alloc(allocator, (count) * sizeof *(array)))

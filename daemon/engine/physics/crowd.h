@@ -1,5 +1,5 @@
-/* The state that the passes of one frame share, grouped by subsystem. Nothing in it outlives the frame.
- * The whole solver uses these terms (params.h defines its units):
+/* The state that the passes of one frame share, grouped by subsystem. Only the route cache outlives the
+ * frame. The whole solver uses these terms (params.h defines its units):
  *
  *   pass, task   one parallel loop of the frame, and one iteration of that loop; solver.c lists the passes
  *   chunk        512 to 4096 agents in the game's order: the task of a pass before the sort by grid cell
@@ -72,7 +72,8 @@ struct band_progress {
 /* An agent's traits pack its profile index, flags and team into one word. */
 enum {
     TRAIT_PROFILE = 0xfff,
-    TRAIT_NEEDS_FULL_TEST = 1 << 12, /* kinematic, or has friction, soft allies, stacking or events */
+    TRAIT_NEEDS_FULL_TEST = 1 << 12, /* immovable, or has friction, soft allies, stacking or events */
+    TRAIT_IMMOVABLE = 1 << 13,       /* kinematic or holding, so that other agents cannot move it */
     TRAIT_AGENT_FLAG_SHIFT = 14,
     TRAIT_KINEMATIC = JOSTLE_AGENT_KINEMATIC << TRAIT_AGENT_FLAG_SHIFT,
     TRAIT_FLYING = JOSTLE_AGENT_FLYING << TRAIT_AGENT_FLAG_SHIFT,
@@ -154,7 +155,8 @@ struct start_group {
     uint32_t flags_and_carry[GROUP_SLOTS];
 };
 
-enum { START_CARRY_SHIFT = 16 };
+/* PASS_ORDERS adds these result flags to a staged agent's own, from where they reach its start_group. */
+enum { ORDER_RESULT_FLAGS = JOSTLE_RESULT_ARRIVED | JOSTLE_RESULT_NO_ROUTE, START_CARRY_SHIFT = 16 };
 
 #define START(crowd, slot, field) (&(crowd)->slots.starts[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
 
@@ -203,6 +205,8 @@ struct frame_features {
     bool geometry; /* a level or an obstacle */
     bool ledges;   /* some profile has JOSTLE_PROFILE_STAYS_ON_GROUND */
     bool events;   /* some profile has JOSTLE_PROFILE_EVENTS */
+    bool orders;   /* the frame has goals */
+    bool avoiders; /* some profile has JOSTLE_PROFILE_AVOIDS */
 };
 
 /* Agents in the game's order. The arrays marked "early" are valid only until PASS_SORT ends, because they
@@ -263,6 +267,36 @@ struct character_arrays {
     struct contact_cache *caches;
 };
 
+/* What an agent's order means to its neighbours, and to its own avoidance. It is all zero without an order.
+ */
+struct intent {
+    float heading[2]; /* a unit vector toward its waypoint */
+    float distance;   /* to the waypoint; negative unless that is the end of its route */
+    uint32_t flags;   /* INTENT_* */
+};
+
+enum {
+    INTENT_PLACE = 0xfff, /* a hash of the place that it is going to */
+    INTENT_HAS_ORDER = 1 << 12,
+    INTENT_SETTLED = 1 << 13, /* it has stopped at its goal, or behind others who have */
+    INTENT_NEEDS_BLOCKER =
+        1 << 14, /* it is settled if and only if someone blocks it; see navigation/orders.c */
+};
+
+/* What avoidance reads of a neighbour, beside its planar_state. Each half is one SIMD load. */
+struct neighbour_view {
+    float desired[2], radius;
+    uint32_t flags; /* the team, in the upper half, and those of avoidance_simd.c */
+    int32_t bottom, top;
+    uint32_t layer, mask;
+};
+
+struct steering_state {
+    struct intent *intents;      /* in the game's order; PASS_ORDERS writes them */
+    struct intent *slot_intents; /* PASS_LOAD writes these two */
+    struct neighbour_view *views;
+};
+
 /* The queries of one member (a game process that shares the world), which owns a range of the agents. */
 struct query_request {
     uint32_t query_count, hit_capacity;
@@ -316,7 +350,9 @@ struct crowd {
     struct static_geometry geometry; /* the first task of PASS_VALIDATE builds it in geometry_memory */
     void *geometry_memory;
     struct character_arrays characters;
-    struct impulses *impulses; /* PASS_IMPULSES writes them, and PASS_VALIDATE applies them */
+    struct impulses *impulses;     /* PASS_IMPULSES writes them, and PASS_VALIDATE applies them */
+    struct navigation *navigation; /* NULL without capacity for goals; see navigation/navigation_state.h */
+    struct steering_state steering;
     struct query_state queries;
     struct event_state events;
 
@@ -346,6 +382,11 @@ static inline uint32_t batch_resume(struct batch *batch, uint32_t pass) {
 static inline void batch_pause(struct crowd *crowd, struct batch *batch, uint32_t slot) {
     batch->slots_done = slot - batch->first_slot;
     if (slot < batch->end_slot) atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
+}
+
+/* Whether the frame runs PASS_AVOID. */
+static inline bool looks_at_neighbours(const struct crowd *crowd) {
+    return crowd->has.orders || (crowd->has.avoiders && crowd->has.pairs);
 }
 
 /* True if the batch's tier has under a quarter of the slots, so its neighbours are scattered in memory. */

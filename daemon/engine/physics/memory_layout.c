@@ -1,6 +1,7 @@
 /* Sizes and places the arrays of crowd.h. Add a new array to one of the allocate_*_arrays functions. */
 #include "daemon/engine/physics/memory_layout.h"
 
+#include "daemon/engine/navigation/navigation.h"
 #include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/engine/physics/character/contact_cache.h"
 #include "daemon/engine/physics/duplicate_ids.h"
@@ -86,8 +87,10 @@ static void allocate_grid_arrays(struct crowd *crowd, struct bump_allocator *all
     BUMP_ARRAY(allocator, crowd->broad.bucket_starts, buckets);
 }
 
-/* Allocates the arrays for AVBD, events and geometry. A frame without those features never touches them. */
-static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots) {
+/* Allocates the arrays for AVBD, events, geometry and steering. A frame without those features never touches
+ * them. */
+static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots,
+                                     uint32_t agent_count) {
     const size_t avbd_slots = crowd->has.avbd ? slots : 0;
     for (uint32_t i = 0; i < 2; i++) BUMP_ARRAY(allocator, crowd->avbd.displacements[i], avbd_slots);
     crowd->avbd.hot_states =
@@ -95,6 +98,9 @@ static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator 
     for (uint32_t i = 0; i < 2; i++) BUMP_ARRAY(allocator, crowd->events.velocity_fractions[i], slots);
     BUMP_ARRAY(allocator, crowd->characters.ground, slots / GROUP_SLOTS);
     BUMP_ARRAY(allocator, crowd->characters.caches, slots);
+    BUMP_ARRAY(allocator, crowd->steering.views, slots);
+    BUMP_ARRAY(allocator, crowd->steering.slot_intents, slots);
+    BUMP_ARRAY(allocator, crowd->steering.intents, crowd->setup.capacity.goals > 0 ? agent_count : 0);
 }
 
 /* Allocates the arrays that are sized by the world's capacity, after space for the largest frame's arrays. */
@@ -104,7 +110,7 @@ static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *mem
     const size_t slot_capacity = (size_t)max_slots(setup->capacity.agents) + 1;
     allocate_first_arrays(crowd, &allocator, setup->capacity.agents);
     allocate_grid_arrays(crowd, &allocator, slot_capacity, grid_max_buckets(setup->capacity.agents));
-    allocate_optional_arrays(crowd, &allocator, slot_capacity);
+    allocate_optional_arrays(crowd, &allocator, slot_capacity, setup->capacity.agents);
     allocator.base = memory;
     crowd->geometry_memory = bump_alloc(&allocator, static_geometry_bytes(setup->capacity.obstacles), 1);
     crowd->impulses = bump_alloc(&allocator, impulses_bytes(setup), 1);
@@ -118,6 +124,7 @@ static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *mem
     BUMP_ARRAY(&allocator, crowd->broad.spill_pairs, spill_words);
     crowd->avbd.spill_states =
         bump_alloc(&allocator, crowd->has.avbd ? spill_words : 0, sizeof(float[PAIR_STATE_FLOATS]));
+    crowd->navigation = bump_alloc(&allocator, navigation_bytes(setup), 1);
     return (struct solver_memory){dense_bytes, allocator.used_bytes};
 }
 
@@ -126,7 +133,10 @@ struct solver_memory layout_size(const struct solver_setup *setup) {
     return allocate_fixed_arrays(&unused, NULL);
 }
 
-void layout_world(struct crowd *crowd, char *memory) { (void)allocate_fixed_arrays(crowd, memory); }
+void layout_world(struct crowd *crowd, char *memory) {
+    (void)allocate_fixed_arrays(crowd, memory);
+    crowd->navigation = navigation_init(crowd->navigation, &crowd->setup);
+}
 
 void layout_frame(struct crowd *crowd, char *memory) {
     const uint32_t agent_count = crowd->frame.counts.agents;
@@ -186,6 +196,6 @@ void layout_grid(struct crowd *crowd) {
     const struct grid *grid = &crowd->broad.grid;
     struct bump_allocator allocator = {(char *)crowd->input.id_table, 0};
     allocate_grid_arrays(crowd, &allocator, (size_t)grid->slot_count + 1, grid_bucket_count(grid));
-    allocate_optional_arrays(crowd, &allocator, (size_t)grid->slot_count + 1);
+    allocate_optional_arrays(crowd, &allocator, (size_t)grid->slot_count + 1, crowd->frame.counts.agents);
     plan_batches(crowd);
 }

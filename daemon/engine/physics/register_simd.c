@@ -3,6 +3,7 @@
  * fills the slots once the agents are sorted. crowd.h defines the terms. */
 #include <math.h>
 
+#include "daemon/engine/navigation/orders.h"
 #include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/impulse/impulses.h"
 #include "daemon/engine/physics/kernels_simd.h"
@@ -152,6 +153,7 @@ INLINE void validate_run(const struct validate_context *context, uint32_t first,
     uint32_t scalar_valid[RUN_AGENTS] = {0};
     for (uint32_t i = 0; i < count; i++) scalar_valid[i] = stage_agent(context, first + i, &staged[i]);
     if (crowd->frame.counts.pushes + crowd->frame.counts.blasts > 0) impulses_apply(crowd, staged, count);
+    if (crowd->has.orders) orders_stage(context->crowd, first, count, scalar_valid);
 
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
         /* The copy is bound by memory latency, so prefetch the next runs while checking this one. */
@@ -343,7 +345,8 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     words_store(START(crowd, slot, flags_and_carry), in.flags | start_carry(crowd, &in, &motion)
                                                                     << START_CARRY_SHIFT);
 
-    const words dynamic = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC);
+    const words dynamic = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC),
+                movable = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_HOLDS);
     const struct bodies bodies = {
         .x = words_load(positions.fixed[0]),
         .y = words_load(positions.fixed[1]),
@@ -351,7 +354,7 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
         .velocity = motion.velocity,
         .radius = in.radius * (1.0f - words_int_to_float(dynamic & (in.carry >> CARRY_COMPRESSION_SHIFT)) *
                                           COMPRESSION_STEP),
-        .mass = lanes_select(dynamic, in.mass * body.push_resistance, lanes_splat(KINEMATIC_MASS)),
+        .mass = lanes_select(movable, in.mass * body.push_resistance, lanes_splat(KINEMATIC_MASS)),
         .spine = lanes_max_zero(in.height - 2.0f * in.radius),
     };
     store_planar(&crowd->slots, slot, 0, &bodies);
@@ -359,9 +362,10 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     store_vertical(&crowd->slots, slot, 1, &bodies);
     rows_store2(&crowd->slots.radius_mass[slot], (lanes[2]){bodies.radius, bodies.mass});
     const words has_simple_profile =
-        dynamic & ~surface.wants_events & ~lanes_over(surface.friction, 0.0f) &
+        movable & ~surface.wants_events & ~lanes_over(surface.friction, 0.0f) &
         (~lanes_over(surface.ally_softness, 0.0f) | words_lack(in.team, UINT32_MAX));
-    const words traits = motion.traits | ((~has_simple_profile | surface.stacks) & TRAIT_NEEDS_FULL_TEST);
+    const words traits = motion.traits | ((~has_simple_profile | surface.stacks) & TRAIT_NEEDS_FULL_TEST) |
+                         (~movable & TRAIT_IMMOVABLE);
     rows_store2(&crowd->slots.spine_traits[slot], (lanes[2]){bodies.spine, words_as_lanes(traits)});
 
     const words simple = has_simple_profile & is_slow(params, motion.speed, bodies.radius);

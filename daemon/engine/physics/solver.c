@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+#include "daemon/engine/navigation/navigation.h"
+#include "daemon/engine/navigation/orders.h"
+#include "daemon/engine/navigation/path_queries.h"
 #include "daemon/engine/physics/broadphase/hash_grid.h"
 #include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/duplicate_ids.h"
@@ -19,14 +22,17 @@
 enum pass {
     PASS_BEGUN,         /* no tasks */
     PASS_IMPULSES,      /* sums pushes by id, and puts blasts in a grid */
+    PASS_GOALS,         /* copies and checks the goals and areas */
     PASS_VALIDATE,      /* copies and checks the agents, and builds the obstacles' grid */
     PASS_PARTITION_IDS, /* this and the next find duplicate ids, unless the ids ascend */
     PASS_CHECK_IDS,
     PASS_MEASURE_AGAIN, /* only if there were duplicates, which must not affect the grid's shape */
     PASS_PARTITION,     /* this and the next sort the agents by grid bucket */
     PASS_SORT,
+    PASS_ORDERS,     /* finds routes, and sets the desired velocities of agents with orders */
     PASS_LOAD,       /* fills the slots, and finds their initial contacts with geometry */
     PASS_GATHER,     /* the broad phase: lists the pairs */
+    PASS_AVOID,      /* bends desired velocities around neighbours */
     PASS_AVBD,       /* one iteration; only with AVBD */
     PASS_SUBSTEP,    /* solves contacts, and moves the agents */
     PASS_INVALIDATE, /* marks pair lists as stale near agents that overflowed their margins */
@@ -34,6 +40,7 @@ enum pass {
     PASS_EVENTS,
     PASS_QUERIES_ADDED, /* no tasks; solver_add_queries resumes the frame here */
     PASS_QUERIES,
+    PASS_PATHS, /* answers the path queries */
     PASS_ENDED,
     PASS_COUNT
 };
@@ -61,17 +68,30 @@ static uint32_t per_band(struct crowd *crowd) {
     return crowd->frame.counts.agents > 0 ? crowd->input.partition.band_count : 0;
 }
 
+static uint32_t plan_goals(struct crowd *crowd) { return crowd->has.orders; }
+static uint32_t plan_avoid(struct crowd *crowd) {
+    return crowd->substep == 0 && looks_at_neighbours(crowd) ? crowd->batch_count : 0;
+}
 static uint32_t plan_validate(struct crowd *crowd) { return per_chunk(crowd) + crowd->has.geometry; }
 
-/* Disabled and rejected agents have no slot, and ghosts must not move, so extra tasks write their results. */
-static uint32_t plan_write(struct crowd *crowd) {
+/* Disabled and rejected agents have no slot, and ghosts must not move. */
+static bool has_unchanged_agents(const struct crowd *crowd) {
     uint32_t accepted = 0;
     for (uint32_t i = 0; i < crowd->broad.grid.tier_count; i++) accepted += crowd->broad.grid.tiers[i].count;
-    const bool has_unchanged = accepted < crowd->frame.counts.agents || atomic_load(&crowd->flags.has_ghosts);
-    return crowd->batch_count + (has_unchanged ? per_chunk(crowd) : 0);
+    return accepted < crowd->frame.counts.agents || atomic_load(&crowd->flags.has_ghosts);
+}
+
+/* Extra tasks write those agents' results, and the orders. */
+static uint32_t plan_write(struct crowd *crowd) {
+    return crowd->batch_count + (has_unchanged_agents(crowd) || crowd->has.orders ? per_chunk(crowd) : 0);
 }
 
 /* ---- Tasks that combine several steps ---- */
+
+static void run_goals(struct crowd *crowd, uint32_t task) {
+    (void)task;
+    navigation_read_goals(crowd);
+}
 
 /* Building the obstacles' grid takes longest, so it is task 0 and starts first. */
 static void run_validate(struct crowd *crowd, uint32_t task) {
@@ -89,7 +109,10 @@ static void run_validate(struct crowd *crowd, uint32_t task) {
 
 /* A task that resumes after yielding has already loaded its slots. */
 static void run_load(struct crowd *crowd, uint32_t task) {
-    if (crowd->batches[task].resumed_pass == 0) crowd->kernels->load_batch(crowd, task);
+    if (crowd->batches[task].resumed_pass == 0) {
+        crowd->kernels->load_batch(crowd, task);
+        if (looks_at_neighbours(crowd)) crowd->kernels->load_views(crowd, task);
+    }
     if (crowd->has.geometry) crowd->kernels->find_initial_contacts(crowd, task);
 }
 
@@ -110,10 +133,12 @@ static void write_unchanged_chunk(struct crowd *crowd, uint32_t chunk) {
 }
 
 static void run_write(struct crowd *crowd, uint32_t task) {
-    if (task < crowd->batch_count)
+    if (task < crowd->batch_count) {
         crowd->kernels->write_batch(crowd, task);
-    else
-        write_unchanged_chunk(crowd, task - crowd->batch_count);
+        return;
+    }
+    if (has_unchanged_agents(crowd)) write_unchanged_chunk(crowd, task - crowd->batch_count);
+    if (crowd->has.orders) orders_write_chunk(crowd, task - crowd->batch_count);
 }
 
 /* ---- Transitions ---- */
@@ -134,7 +159,7 @@ static enum pass after_check_ids(struct crowd *crowd) {
 
 static enum pass after_sort(struct crowd *crowd) {
     layout_null_slot(crowd);
-    return PASS_LOAD;
+    return PASS_ORDERS;
 }
 
 static enum pass begin_substep(struct crowd *crowd) {
@@ -163,14 +188,17 @@ static void describe_passes(struct pass_info passes[PASS_COUNT], const struct ke
     const struct pass_info table[PASS_COUNT] = {
         [PASS_BEGUN] = {.phase = PHASE_REGISTER},
         [PASS_IMPULSES] = {PHASE_REGISTER, impulses_plan_stage, impulses_run_task, .has_stages = true},
+        [PASS_GOALS] = {PHASE_REGISTER, plan_goals, .run = run_goals},
         [PASS_VALIDATE] = {PHASE_REGISTER, plan_validate, run_validate, .next = after_validate},
         [PASS_PARTITION_IDS] = {PHASE_REGISTER, per_chunk, .run = ids_partition_chunk},
         [PASS_CHECK_IDS] = {PHASE_REGISTER, per_band, ids_check_band, .next = after_check_ids},
         [PASS_MEASURE_AGAIN] = {PHASE_REGISTER, per_chunk, kernels->measure_chunk, .next = plan_grid},
         [PASS_PARTITION] = {PHASE_REGISTER, per_chunk, .run = sort_partition_chunk},
         [PASS_SORT] = {PHASE_REGISTER, per_band, sort_band, .next = after_sort},
+        [PASS_ORDERS] = {PHASE_REGISTER, orders_plan_stage, navigation_run_task, .has_stages = true},
         [PASS_LOAD] = {PHASE_REGISTER, per_batch, .run = run_load},
-        [PASS_GATHER] = {PHASE_GATHER, per_batch, kernels->gather_batch, .next = begin_substep},
+        [PASS_GATHER] = {PHASE_GATHER, per_batch, .run = kernels->gather_batch},
+        [PASS_AVOID] = {PHASE_GATHER, plan_avoid, kernels->avoid_batch, .next = begin_substep},
         [PASS_AVBD] = {PHASE_SUBSTEP, per_batch, kernels->avbd_iterate_batch, .next = after_avbd},
         [PASS_SUBSTEP] = {PHASE_SUBSTEP, per_batch, kernels->substep_batch, .next = after_substep},
         [PASS_INVALIDATE] = {PHASE_GATHER, per_batch, kernels->invalidate_batch, .next = after_invalidate},
@@ -178,6 +206,7 @@ static void describe_passes(struct pass_info passes[PASS_COUNT], const struct ke
         [PASS_EVENTS] = {PHASE_WRITEBACK, events_plan_stage, events_run_task, .has_stages = true},
         [PASS_QUERIES_ADDED] = {.phase = PHASE_WRITEBACK},
         [PASS_QUERIES] = {PHASE_QUERY, queries_plan_stage, queries_run_task, .has_stages = true},
+        [PASS_PATHS] = {PHASE_QUERY, path_queries_plan_stage, navigation_run_task, .has_stages = true},
         [PASS_ENDED] = {.phase = PHASE_WRITEBACK},
     };
     memcpy(passes, table, sizeof table);
@@ -204,7 +233,7 @@ struct solver *solver_init(void *memory, const struct solver_setup *setup) {
 
 static bool copy_profiles(struct crowd *crowd, const struct world_settings *settings, struct error *error) {
     crowd->profile_count = crowd->frame.counts.profiles > 0 ? crowd->frame.counts.profiles : 1;
-    crowd->has.events = crowd->has.ledges = false;
+    crowd->has.events = crowd->has.ledges = crowd->has.avoiders = false;
     uint32_t layers = 0, masks = 0;
     for (uint32_t i = 0; i < crowd->profile_count; i++) {
         const jostle_profile profile = crowd->frame.counts.profiles > 0
@@ -215,6 +244,7 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
         crowd->profiles[i] = params_for_profile(settings, &crowd->params, &profile);
         crowd->has.events |= (profile.flags & JOSTLE_PROFILE_EVENTS) != 0;
         crowd->has.ledges |= (profile.flags & JOSTLE_PROFILE_STAYS_ON_GROUND) != 0;
+        crowd->has.avoiders |= (profile.flags & JOSTLE_PROFILE_AVOIDS) != 0;
         layers |= crowd->profiles[i].body.layer;
         masks |= crowd->profiles[i].body.mask;
     }
@@ -242,6 +272,8 @@ static void reset_crowd(struct solver *solver) {
         crowd->events.count = 0;
     crowd->events.truncated = crowd->failed = false;
     crowd->has.geometry = crowd->frame.level || crowd->frame.counts.obstacles > 0;
+    crowd->has.orders = crowd->frame.counts.goals > 0;
+    if (crowd->navigation) navigation_begin_frame(crowd->navigation);
     crowd->geometry = (struct static_geometry){.level = NULL};
     atomic_init(&crowd->flags.has_repeated_ids, false);
     atomic_init(&crowd->flags.has_ghosts, false);
@@ -305,11 +337,16 @@ void solver_run_task(struct solver *solver, uint32_t task) {
 
 bool solver_pass_is_short(const struct solver *solver) {
     const struct frame *frame = &solver->crowd.frame;
-    return !solver->crowd.has.geometry && frame->counts.pushes + frame->counts.blasts == 0 &&
-           solver->pass != PASS_QUERIES;
+    return !solver->crowd.has.geometry &&
+           frame->counts.pushes + frame->counts.blasts + frame->counts.goals == 0 &&
+           solver->pass != PASS_QUERIES && solver->pass != PASS_PATHS;
 }
 
 enum frame_phase solver_phase(const struct solver *solver) { return solver->passes[solver->pass].phase; }
+
+const struct error *solver_error(const struct solver *solver) {
+    return solver->crowd.failed ? &solver->crowd.error : NULL;
+}
 
 struct solver_report solver_report(const struct solver *solver) {
     const struct crowd *crowd = &solver->crowd;
@@ -325,6 +362,11 @@ struct solver_report solver_report(const struct solver *solver) {
         report.part_count += crowd->batches[i].part_count;
         report.pair_count += crowd->batches[i].pair_count;
     }
+    if (crowd->navigation) {
+        report.hash += atomic_load(&crowd->navigation->orders_hash);
+        report.route_work = atomic_load(&crowd->navigation->scheduler.effort.work);
+        report.tile_count = crowd->navigation->scheduler.effort.tile_count;
+    }
     report.hash = mix64(report.hash + GOLDEN_GAMMA);
     return report;
 }
@@ -337,8 +379,10 @@ bool solver_explain_rejection(const struct solver *solver, struct error *reason)
     if (chunk == crowd->input.partition.chunk_count) return false;
     uint32_t index = chunk_first(crowd, chunk);
     while (crowd->input.footprints.reach[index] != REACH_REJECTED) index++;
-    const jostle_agent agent = agent_as_given(&crowd->input.staged[index]);
-    explain_rejection(&agent, &crowd->input.staged[index].handoff, crowd->profile_count, crowd->params.metre,
-                      reason);
+    const struct staged_agent *staged = &crowd->input.staged[index];
+    struct agent_records records = {agent_as_given(staged), staged->handoff,
+                                    .profile_count = crowd->profile_count};
+    if (crowd->has.orders) orders_describe(crowd, index, &records);
+    explain_rejection(&records, crowd->params.metre, reason);
     return true;
 }

@@ -3,9 +3,9 @@
  *     for (uint32_t count = solver_next_pass(solver); count > 0; count = solver_next_pass(solver))
  *         for (uint32_t task = 0; task < count; task++) solver_run_task(solver, task);
  *
- * Ownership: borrows its memory, and a frame's arrays until the frame ends. Never allocates, never blocks.
- * Threads:   the tasks of a pass may run concurrently, in any order. Each takes some tens of microseconds
- *            and up to SOLVER_STACK_BYTES of stack. Tasks with adjacent numbers touch adjacent memory.
+ * Ownership: borrows its memory, and a frame's arrays until the frame ends. Never allocates, never waits for
+ * I/O. Threads:   the tasks of a pass may run concurrently, in any order. Each takes some tens of
+ * microseconds and up to SOLVER_STACK_BYTES of stack. Tasks with adjacent numbers touch adjacent memory.
  *            Every other call needs exclusive access to the solver.
  * Trust:     the game may change a frame's arrays at any time. Inputs are read once, and results never. */
 #pragma once
@@ -43,8 +43,12 @@ bool solver_pass_is_short(const struct solver *solver);
 /* Returns the phase to which the present pass's time is attributed. */
 enum frame_phase solver_phase(const struct solver *solver);
 
+/* Returns NULL unless an invalid record, or a route that is too large for the cache, has ended the frame
+ * early. */
+const struct error *solver_error(const struct solver *solver);
+
 struct solver_report {
-    /* If not NULL, an invalid obstacle, push or blast ended the frame early, and there are no results. */
+    /* As solver_error. If it is not NULL, there are no results. */
     const struct error *error;
     uint32_t event_count;
     bool events_truncated;
@@ -54,6 +58,9 @@ struct solver_report {
     uint64_t candidate_count; /* agents examined by the broad phase */
     uint64_t pair_count;      /* pairs evaluated, summed over the substeps */
     uint64_t part_count;      /* geometry primitives and triangles found and tested */
+    /* Unlike any result, these two depend on what the route cache held. */
+    uint64_t route_work; /* rectangles, points and nodes visited */
+    uint32_t tile_count; /* tiles of navigation mesh built */
 };
 
 /* Describes the frame that ended last. */

@@ -90,8 +90,8 @@ INLINE void build_results(const struct crowd *crowd, uint32_t slot, const struct
     const words status = load_status(crowd, slot);
     lanes velocity[3], normal[3];
     const lanes mass = lanes_load(START(crowd, slot, mass));
-    const words carry = next_carry(
-        crowd, slot, &own, words_load(START(crowd, slot, flags_and_carry)) >> START_CARRY_SHIFT, status);
+    const words start = words_load(START(crowd, slot, flags_and_carry));
+    const words carry = next_carry(crowd, slot, &own, start >> START_CARRY_SHIFT, status);
     const struct ground ground = found ? *found : flat_ground(status);
     to_game_axes(params, own.velocity, velocity);
     to_game_axes(params, ground.normal, normal);
@@ -101,7 +101,8 @@ INLINE void build_results(const struct crowd *crowd, uint32_t slot, const struct
     rows_store2(block->velocity_xy, velocity);
     rows_store4(block->velocity_z_normal, (lanes[4]){velocity[2], normal[0], normal[1], normal[2]});
     rows_store4(block->tail,
-                (lanes[4]){pressure, words_as_lanes(ground.id), words_as_lanes(status & STATUS_RESULT_FLAGS),
+                (lanes[4]){pressure, words_as_lanes(ground.id),
+                           words_as_lanes((status & STATUS_RESULT_FLAGS) | (start & ORDER_RESULT_FLAGS)),
                            words_as_lanes(status >> STATUS_CONTACTS_SHIFT | carry << 16)});
 }
 

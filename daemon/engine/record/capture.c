@@ -108,7 +108,8 @@ static void describe_members(const struct frame_input *input, bool is_solved, st
             .state = !is_solved && member->state == MEMBER_ACTIVE ? MEMBER_FAILED : member->state,
             .agent_count = is_solved ? member->frame.counts.agents : 0,
             .query_count = is_solved ? member->frame.counts.queries : 0,
-            .hit_capacity = member->frame.counts.hits};
+            .hit_capacity = member->frame.counts.hits,
+            .goal_count = is_solved ? member->frame.counts.goals : 0};
 }
 
 uint32_t capture_plan_results(struct capture *capture, const struct frame_input *input,

@@ -50,7 +50,8 @@ typedef struct jostle_blast {
 
 enum {
     JOSTLE_KIND_AGENT = 0,
-    JOSTLE_KIND_GEOMETRY = 1 /* an obstacle, an element of the level, or the floor, whose id is 0 */
+    JOSTLE_KIND_GEOMETRY = 1, /* an obstacle, an element of the level, or the floor, whose id is 0 */
+    JOSTLE_KIND_CORNER = 2    /* a point on the route of a JOSTLE_QUERY_PATH */
 };
 
 /* Sums up one frame's contact between an agent and another agent or geometry. 64 bytes. */
@@ -68,7 +69,13 @@ enum {
     JOSTLE_QUERY_SPHERE = 1,  /* finds the agents whose capsules come within `distance` of `position` */
     JOSTLE_QUERY_SECTOR = 2,  /* as SPHERE, but only within `half_angle` of `direction`, seen from above */
     JOSTLE_QUERY_NEAREST = 3, /* as SPHERE, keeping the nearest `max_hits`; dropping the rest sets no flag */
-    JOSTLE_QUERY_SWEEP = 4    /* a shape cast: moves a sphere of `radius` by `distance` along `direction` */
+    JOSTLE_QUERY_SWEEP = 4,   /* a shape cast: moves a sphere of `radius` by `distance` along `direction` */
+    /* Finds the route from `position` to `position` + `direction`, for the size and profile of the agent
+     * whose id is filter.ignore_id. If that is 0, the walker has the default profile, `radius`, and a height
+     * of `distance`. The hits are the route's corners in order, and each one's distance is measured along the
+     * route. The last hit is always the route's end, so one hit is enough for the length. The world needs a
+     * nonzero max_goals. */
+    JOSTLE_QUERY_PATH = 5
 };
 
 /* Flags for JOSTLE_QUERY_SWEEP. */
@@ -96,7 +103,8 @@ typedef struct jostle_query {
 
 enum {
     JOSTLE_ANSWER_TRUNCATED = 1 << 0, /* hits may be missing: a max_hits or the search's limit was reached */
-    JOSTLE_ANSWER_REJECTED = 1 << 1   /* a field of the query was out of range, so it has no hits */
+    JOSTLE_ANSWER_REJECTED = 1 << 1,  /* a field of the query was out of range, so it has no hits */
+    JOSTLE_ANSWER_NO_ROUTE = 1 << 2   /* a path query found no route, so it has no hits */
 };
 
 /* A query's hits are `hit_count` entries from jostle_output.hits[first_hit], ordered by distance and then by

@@ -17,7 +17,10 @@ enum {
     /* A copy of an agent that is simulated elsewhere. A ghost is immovable, is returned unchanged, and is
      * left out of the hash. It is ignored if the frame also has the real agent. If several ghosts have the
      * same id, only one is used. */
-    JOSTLE_AGENT_GHOST = 1 << 4
+    JOSTLE_AGENT_GHOST = 1 << 4,
+    /* Other agents cannot move it, and it does not give way. Its own steering, impulses, gravity and geometry
+     * still move it. */
+    JOSTLE_AGENT_HOLDS = 1 << 5
 };
 
 /* A character, simulated as an upright capsule. 64 bytes. */
@@ -49,7 +52,9 @@ enum {
     JOSTLE_RESULT_TOUCHED_WALL = 1 << 3,
     JOSTLE_RESULT_CRUSHED = 1 << 4,     /* squeezed by geometry, with no space to escape */
     JOSTLE_RESULT_OVERCROWDED = 1 << 5, /* too many neighbours, so some contacts were skipped */
-    JOSTLE_RESULT_REJECTED = 1 << 6     /* bad record or duplicate id: returned unchanged */
+    JOSTLE_RESULT_REJECTED = 1 << 6,    /* bad record or duplicate id: returned unchanged */
+    JOSTLE_RESULT_ARRIVED = 1 << 7,     /* stopped at its goal, or as near as earlier arrivals allow */
+    JOSTLE_RESULT_NO_ROUTE = 1 << 8     /* it cannot reach its goal, and goes as near as it can */
 };
 
 /* An agent's state at the end of a frame. 64 bytes. */
@@ -88,6 +93,8 @@ typedef struct jostle_profile {
 enum {
     JOSTLE_PROFILE_STACKS = 1 << 0, /* may stand on other agents; otherwise it slides off */
     JOSTLE_PROFILE_EVENTS = 1 << 1, /* its contacts are reported as events */
+    /* It looks ahead and bends its desired velocity around other agents, with or without an order. */
+    JOSTLE_PROFILE_AVOIDS = 1 << 2,
     /* Neither steering nor other agents can move it over a drop deeper than step_height, or onto a slope
      * steeper than max_slope. Impulses still can. */
     JOSTLE_PROFILE_STAYS_ON_GROUND = 1 << 3

@@ -51,6 +51,8 @@ void sim_reserve(struct sim *sim, struct record_counts capacity) {
     sim->answers = resized(sim->answers, capacity.queries, sizeof *sim->answers);
     sim->hits = resized(sim->hits, capacity.hits, sizeof *sim->hits);
     sim->events = resized(sim->events, capacity.events, sizeof *sim->events);
+    sim->goals = resized(sim->goals, capacity.goals, sizeof *sim->goals);
+    sim->areas = resized(sim->areas, capacity.areas, sizeof *sim->areas);
 }
 
 struct sim *sim_new(uint32_t max_agents) {
@@ -62,6 +64,7 @@ struct sim *sim_new(uint32_t max_agents) {
                      .gravity = DEFAULT_GRAVITY,
                      .units_per_metre = 1.0f},
         .capacity.agents = max_agents,
+        .route_cache_mib = DEFAULT_ROUTE_CACHE_MIB,
     };
     struct error error;
     assert_true(isa_choose("auto", &sim->setup.isa, &error));
@@ -69,7 +72,9 @@ struct sim *sim_new(uint32_t max_agents) {
     sim->agents = calloc(max_agents, sizeof *sim->agents);
     sim->handoffs = calloc(max_agents, sizeof *sim->handoffs);
     sim->results = calloc(max_agents, sizeof *sim->results);
-    if (!sim->agents || !sim->handoffs || !sim->results) abort();
+    sim->orders = calloc(max_agents, sizeof *sim->orders);
+    sim->next_orders = calloc(max_agents, sizeof *sim->next_orders);
+    if (!sim->agents || !sim->handoffs || !sim->results || !sim->orders || !sim->next_orders) abort();
     for (uint32_t i = 0; i < MAX_PROFILES; i++) sim->profiles[i] = jostle_default_profile(1.0f);
     sim_reserve(sim, (struct record_counts){.obstacles = 256});
     if (prefers_avbd) sim_use_avbd(sim);
@@ -96,13 +101,18 @@ struct sim *sim_copy(const struct sim *sim) {
     memcpy(copy->pushes, sim->pushes, sim->push_count * sizeof *sim->pushes);
     memcpy(copy->blasts, sim->blasts, sim->blast_count * sizeof *sim->blasts);
     memcpy(copy->queries, sim->queries, sim->query_count * sizeof *sim->queries);
+    copy->goal_count = sim->goal_count;
+    copy->area_count = sim->area_count;
+    memcpy(copy->goals, sim->goals, sim->goal_count * sizeof *sim->goals);
+    memcpy(copy->areas, sim->areas, sim->area_count * sizeof *sim->areas);
+    memcpy(copy->orders, sim->orders, sim->count * sizeof *sim->orders);
     return copy;
 }
 
 void sim_free(struct sim *sim) {
-    void *const arrays[] = {sim->agents, sim->handoffs, sim->results, sim->obstacles,
-                            sim->pushes, sim->blasts,   sim->queries, sim->answers,
-                            sim->hits,   sim->events,   sim->memory};
+    void *const arrays[] = {sim->agents, sim->handoffs, sim->results, sim->obstacles,   sim->pushes,
+                            sim->blasts, sim->queries,  sim->answers, sim->hits,        sim->events,
+                            sim->goals,  sim->areas,    sim->orders,  sim->next_orders, sim->memory};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
     free(sim);
 }
@@ -199,7 +209,13 @@ void sim_solve(struct sim *sim) {
                                 .queries = sim->queries,
                                 .answers = sim->answers,
                                 .hits = sim->hits,
-                                .events = sim->events};
+                                .events = sim->events,
+                                .counts.goals = sim->goal_count,
+                                .counts.areas = sim->area_count,
+                                .goals = sim->goals,
+                                .areas = sim->areas,
+                                .orders = sim->orders,
+                                .next_orders = sim->next_orders};
     struct error error;
     if (!solver_begin(sim->solver, &frame, &error)) fail_msg("%s", error.text);
     for (uint32_t count; (count = solver_next_pass(sim->solver)) > 0;) run_pass(sim, count);
@@ -234,6 +250,7 @@ void sim_run(struct sim *sim, uint32_t frames) {
         sim->push_count = sim->blast_count = 0;
         for (uint32_t i = 0; i < sim->obstacle_count; i++) move_obstacle(&sim->obstacles[i], sim->dt);
         jostle_apply(sim->agents, sim->results, sim->count);
+        if (sim->goal_count > 0) memcpy(sim->orders, sim->next_orders, sim->count * sizeof *sim->orders);
         for (uint32_t i = 0; i < sim->count; i++) memset(sim->handoffs[i].impulse, 0, sizeof(float[3]));
     }
 }
@@ -281,7 +298,7 @@ uint64_t sim_digest(const struct sim *sim) {
         uint64_t words[sizeof(jostle_result) / sizeof(uint64_t)], hash = sim->agents[i].id;
         memcpy(words, &sim->results[i], sizeof words);
         for (size_t word = 0; word < sizeof words / sizeof *words; word++) hash = mix64(hash + words[word]);
-        total += hash;
+        total += sim->goal_count > 0 ? mix64(hash + sim->next_orders[i].memory) : hash;
     }
     return total;
 }

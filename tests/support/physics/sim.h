@@ -20,7 +20,7 @@ struct sim {
     jostle_profile profiles[MAX_PROFILES];
     /* The lengths of these arrays are in setup.capacity. A test may lower a capacity there directly, but must
      * call sim_reserve to raise one. */
-    uint32_t obstacle_count, push_count, blast_count, query_count;
+    uint32_t obstacle_count, push_count, blast_count, query_count, goal_count, area_count;
     jostle_obstacle *obstacles;
     jostle_push *pushes;
     jostle_blast *blasts;
@@ -28,7 +28,10 @@ struct sim {
     jostle_answer *answers;
     jostle_hit *hits;
     jostle_event *events;
-    const struct level *level; /* borrowed */
+    jostle_goal *goals;
+    jostle_area *areas;
+    jostle_order *orders, *next_orders; /* one for each agent */
+    const struct level *level;          /* borrowed */
     struct solver_report report;
     void *memory;
     struct solver *solver; /* created at the first frame, so a test can change the setup until then */

@@ -11,7 +11,7 @@
 /* A wall that turns a walker by over 1 degree in one move counts as a corner, which includes tight curves. */
 #define CORNER_COSINE 0.99985f
 
-static void load_character(const struct crowd *crowd, uint32_t slot, struct character *character) {
+void load_character(const struct crowd *crowd, uint32_t slot, struct character *character) {
     const struct spine_traits spine_traits = crowd->slots.spine_traits[slot];
     start_position(crowd, slot, character->view.origin);
     character->view.floor = *STATE(crowd, slot, floor);

@@ -75,6 +75,9 @@ static inline void character_for_frame(struct character *character, const struct
         &(struct geometry_view){.geometry = &crowd->geometry, .params = &crowd->params, .kernels = kernels});
 }
 
+/* Gives the character a slot's shape, profile, origin and floor. */
+void load_character(const struct crowd *crowd, uint32_t slot, struct character *character);
+
 /* Has the controller find a slot's initial contacts. The slot is already set up as if nothing were near. */
 void init_contacts_with_controller(struct crowd *crowd, uint32_t slot, uint32_t base_ground,
                                    struct character *character);

@@ -128,7 +128,7 @@ INLINE void iterate_block(struct crowd *crowd, const struct block_pairs *pairs,
     const lanes3 step = newton_step(&sum, own, input.fixed_unit);
     const struct bodies bodies = load_block(&crowd->slots, slot, crowd->substep & 1U);
     const words grounded = is_grounded(crowd, slot, bodies.velocity.z);
-    const lanes3 unclipped = where3(words_lack(bodies.traits, TRAIT_KINEMATIC), add3(own, step));
+    const lanes3 unclipped = where3(words_lack(bodies.traits, TRAIT_IMMOVABLE), add3(own, step));
     const bool has_walls = any_with_status(crowd, slot, STATUS_AT_WALL);
     const struct wall_lines walls =
         has_walls ? load_wall_lines(crowd, slot, 0) : (struct wall_lines){.x = lanes_zero()};

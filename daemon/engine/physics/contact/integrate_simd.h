@@ -320,7 +320,7 @@ INLINE lanes3 not_opposing(lanes3 shift, lanes3 velocity, float full_speed) {
 INLINE void separate_allies(const struct block_context *context, const struct contact_sums *sums,
                             struct corrections *corrections) {
     const words separating = words_have(sums->ally_shift[0] | sums->ally_shift[1], UINT32_MAX) &
-                             words_lack(context->own.traits, TRAIT_KINEMATIC);
+                             words_lack(context->own.traits, TRAIT_IMMOVABLE);
     if (!mask_any(separating)) return;
     const struct step_params *params = context->params;
     const float yield_speed = ALLY_YIELD_SPEED * params->metre;

@@ -381,7 +381,7 @@ INLINE struct full_pair test_full_pair(const struct block_context *context, cons
     struct contact contact;
     const struct separation_mode mode = find_normal(context, row, &pair, flying, surfaces, &contact);
     contact.closing = dot3(velocity, contact.normal) * params->h;
-    contact.share = lanes_where(words_lack(own->traits & other.traits, TRAIT_KINEMATIC),
+    contact.share = lanes_where(words_lack(own->traits & other.traits, TRAIT_IMMOVABLE),
                                 other.mass / (own->mass + other.mass));
     contact.radius = pair.radius;
     const lanes ccd_push = mask_any(needs_ccd) ? resolve_ccd(needs_ccd, time, &contact) : lanes_zero();

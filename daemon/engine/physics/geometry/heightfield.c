@@ -180,7 +180,8 @@ static void join_neighbours(struct heightfield *heightfields, uint32_t index, co
                             uint32_t *parents) {
     struct heightfield *field = &heightfields[index];
     struct part_proxy found[MAX_ADJACENT_FIELDS];
-    struct proxy_search search = {footprint_of(field), 1, found, 0, MAX_ADJACENT_FIELDS, MAX_ADJACENCY_STEPS};
+    struct proxy_search search = {footprint_of(field), 1,    found, 0, MAX_ADJACENT_FIELDS,
+                                  MAX_ADJACENCY_STEPS, false};
     field->is_stacked = !bvh_find(bvh, &search);
     field->has_neighbours = search.count > 1;
     for (uint32_t i = 0; i < search.count; i++) {

@@ -9,7 +9,7 @@
 #include "daemon/engine/physics/geometry/bvh.h"
 #include "daemon/engine/physics/geometry/heightfield.h"
 #include "daemon/engine/physics/math/float_mode.h"
-#include "shm/base/integer_hash.h"
+#include "daemon/engine/physics/math/state_hash.h"
 #include "shm/validate/ranges.h"
 #include "shm/validate/records.h"
 
@@ -583,6 +583,29 @@ static bool add_all(struct builder *builder) {
     return added;
 }
 
+static uint64_t hash_heightfield(uint64_t hash, const struct heightfield *field) {
+    hash = hash_bytes(hash_bytes(hash, field->origin, sizeof field->origin), field->spacing,
+                      sizeof field->spacing);
+    hash = hash_word(hash_word(hash, (uint64_t)field->columns << 32 | field->layer), field->flips_diagonals);
+    hash = hash_bytes(hash, field->heights, (size_t)field->columns * field->rows * sizeof *field->heights);
+    for (uint32_t i = 0; field->has_holes && i < (field->columns - 1) * (field->rows - 1); i++)
+        if (field->flatness[i] == 0) hash = hash_word(hash, i);
+    return hash;
+}
+
+static uint64_t hash_parts(const struct level *level) {
+    uint64_t hash = 1;
+    for (uint32_t i = 0; i < level->primitive_count; i++)
+        hash = hash_word(hash, primitive_hash(&level->primitives[i]));
+    for (uint32_t i = 0; i < level->plane_count; i++)
+        hash = hash_word(hash_bytes(hash, &level->planes[i], offsetof(struct plane, id)),
+                         level->planes[i].layer);
+    for (uint32_t i = 0; i < level->heightfield_count; i++)
+        hash = hash_heightfield(hash, &level->heightfields[i]);
+    hash = hash_bytes(hash, level->meshes, level->mesh_count * sizeof *level->meshes);
+    return mix64(hash_bytes(hash, level->triangles, level->triangle_count * sizeof *level->triangles));
+}
+
 static struct level *build(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
                            const struct level_budget *budget, struct error *error) {
     const struct world_settings settings = {
@@ -601,7 +624,10 @@ static struct level *build(const jostle_geometry *geometry, float units_per_metr
                                   .owned = owned,
                                   .level = &owned->level};
         owned->level.size_bytes = sizeof *owned;
-        if (add_all(&builder)) return &owned->level;
+        if (add_all(&builder)) {
+            owned->level.hash = hash_parts(&owned->level);
+            return &owned->level;
+        }
         level_free(&owned->level);
         if (builder.is_over_budget) return NULL;
     }

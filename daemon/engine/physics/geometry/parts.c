@@ -1,6 +1,7 @@
 /* Converts the game's obstacles to primitives, poses them within a frame, and computes bounding boxes. */
 #include "daemon/engine/physics/geometry/parts.h"
 
+#include "daemon/engine/physics/math/state_hash.h"
 #include "daemon/engine/physics/simd/compiler.h"
 
 /* ---- Motion ---- */
@@ -184,4 +185,11 @@ void primitive_bounds(struct bounds *bounds, const struct primitive *primitive,
     bound_motion(bounds, 0, primitive->centre[0], extents.x, shift.x, params);
     bound_motion(bounds, 1, primitive->centre[1], extents.y, shift.y, params);
     bound_motion(bounds, 2, primitive->centre[2], extents.z, shift.z, params);
+}
+
+uint64_t primitive_hash(const struct primitive *primitive) {
+    uint64_t hash = hash_bytes((uint64_t)primitive->shape << 32 | primitive->layer, primitive->centre,
+                               sizeof primitive->centre);
+    hash = hash_bytes(hash, primitive->axes, sizeof primitive->axes);
+    return mix64(hash_bytes(hash, &primitive->half, sizeof primitive->half));
 }

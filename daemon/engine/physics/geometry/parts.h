@@ -129,6 +129,7 @@ struct proxy_search {
     struct part_proxy *found;
     uint32_t count, capacity;
     int64_t steps_left;
+    bool skips_moving; /* leaves out the obstacles that move */
 };
 
 /* These two return false when the search has run out of steps or of capacity, and must stop. */
@@ -173,3 +174,6 @@ void primitive_from_obstacle(struct primitive *primitive, const jostle_obstacle 
 /* Computes a box that contains the primitive throughout the frame. */
 void primitive_bounds(struct bounds *bounds, const struct primitive *primitive,
                       const struct step_params *params);
+
+/* Hashes the shape, the pose and the layer. */
+uint64_t primitive_hash(const struct primitive *primitive);

@@ -108,34 +108,18 @@ static void order_by_bucket(struct obstacle_grid *grid, uint32_t bucket_count) {
 }
 
 /* Orders by id, then by bytes. Primitives that tie are identical, so their order cannot matter. */
-static bool precedes(const struct primitive *a, const struct primitive *b) {
+static bool precedes(const void *first, const void *second, const void *primitives) {
+    const struct primitive *a = (const struct primitive *)primitives + *(const uint32_t *)first,
+                           *b = (const struct primitive *)primitives + *(const uint32_t *)second;
     _Static_assert(offsetof(struct primitive, upright) == 109, "padding would be compared");
     return a->id != b->id ? a->id < b->id : memcmp(a, b, offsetof(struct primitive, upright) + 1) < 0;
-}
-
-static void sift_down(const struct primitive *primitives, uint32_t *heap, uint32_t count, uint32_t at) {
-    const uint32_t item = heap[at];
-#define INDEX_PRECEDES(a, b) precedes(&primitives[*(a)], &primitives[*(b)])
-    HEAP_SIFT_DOWN(heap, count, at, item, INDEX_PRECEDES);
-#undef INDEX_PRECEDES
-}
-
-/* A heapsort, because the worst case puts every obstacle in one bucket. */
-static void order_by_content(const struct primitive *primitives, uint32_t *order, uint32_t count) {
-    for (uint32_t i = count / 2; i-- > 0;) sift_down(primitives, order, count, i);
-    for (uint32_t end = count - 1; end > 0; end--) {
-        const uint32_t last = order[0];
-        order[0] = order[end];
-        order[end] = last;
-        sift_down(primitives, order, end, 0);
-    }
 }
 
 static void obstacle_grid_build(struct obstacle_grid *grid, const struct step_params *params) {
     order_by_bucket(grid, choose_buckets(grid, params));
     for (uint32_t first = 0, end; first < grid->count; first = end) {
         end = grid->bucket_starts[grid->buckets[grid->order[first]] + 1];
-        if (end - first > 1) order_by_content(grid->staged, grid->order + first, end - first);
+        heap_sort(grid->order + first, end - first, sizeof *grid->order, precedes, grid->staged);
     }
     for (uint32_t i = 0; i < grid->count; i++) {
         const uint32_t from = grid->order[i];
@@ -158,6 +142,11 @@ void obstacle_runs(const struct obstacle_grid *grid, const struct obstacle_tier 
     runs[1] = (struct obstacle_run){starts[0], starts[wrapped]};
 }
 
+static bool add_obstacle(const struct obstacle_grid *grid, uint32_t index, struct proxy_search *search) {
+    return (search->skips_moving && grid->primitives[index].moving) ||
+           proxy_search_add(search, &grid->proxies[index]);
+}
+
 static bool find_in_row(const struct obstacle_grid *grid, const struct obstacle_tier *tier, int64_t row,
                         struct cell_span columns, struct proxy_search *search) {
     struct obstacle_run runs[2];
@@ -165,8 +154,7 @@ static bool find_in_row(const struct obstacle_grid *grid, const struct obstacle_
     for (const struct obstacle_run *run = runs; run < runs + 2; run++) {
         if (!proxy_search_spend(search, 1 + run->end - run->first)) return false;
         for (uint32_t i = run->first; i < run->end; i++) {
-            const struct part_proxy *proxy = &grid->proxies[i];
-            if (obstacle_cell(tier, proxy->bounds.low[1]) == row && !proxy_search_add(search, proxy))
+            if (obstacle_cell(tier, grid->proxies[i].bounds.low[1]) == row && !add_obstacle(grid, i, search))
                 return false;
         }
     }
@@ -177,7 +165,7 @@ static bool scan_whole_tier(const struct obstacle_grid *grid, const struct obsta
                             struct proxy_search *search) {
     if (!proxy_search_spend(search, tier->count)) return false;
     for (uint32_t i = tier->first; i < tier->first + tier->count; i++)
-        if (!proxy_search_add(search, &grid->proxies[i])) return false;
+        if (!add_obstacle(grid, i, search)) return false;
     return true;
 }
 
@@ -285,16 +273,20 @@ static bool find_planes(const struct level *level, const struct step_params *par
     return true;
 }
 
+bool static_geometry_search(const struct static_geometry *geometry, const struct step_params *params,
+                            struct proxy_search *search) {
+    const struct level *level = geometry->level;
+    return (!geometry->grid || obstacle_grid_find(geometry->grid, search)) &&
+           (!level || (find_planes(level, params, search) && bvh_find(level->bvh, search)));
+}
+
 uint32_t static_geometry_find(const struct static_geometry *geometry, const struct step_params *params,
                               const struct bounds *box, uint32_t mask, struct part_proxy *found,
                               uint32_t capacity) {
-    const struct level *level = geometry->level;
     struct proxy_search search = {.box = *box,
                                   .mask = mask,
                                   .found = found,
                                   .capacity = capacity,
                                   .steps_left = MIN_STEPS + STEPS_PER_PART * (int64_t)capacity};
-    if (geometry->grid && !obstacle_grid_find(geometry->grid, &search)) return capacity + 1;
-    if (level && !(find_planes(level, params, &search) && bvh_find(level->bvh, &search))) return capacity + 1;
-    return search.count;
+    return static_geometry_search(geometry, params, &search) ? search.count : capacity + 1;
 }

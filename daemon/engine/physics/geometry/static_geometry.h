@@ -85,3 +85,7 @@ bool static_geometry_build(struct static_geometry *geometry, void *memory, const
 uint32_t static_geometry_find(const struct static_geometry *geometry, const struct step_params *params,
                               const struct bounds *box, uint32_t mask, struct part_proxy *found,
                               uint32_t capacity);
+
+/* The same, for a search that the caller has set up. Returns false if it ran out of steps or capacity. */
+bool static_geometry_search(const struct static_geometry *geometry, const struct step_params *params,
+                            struct proxy_search *search);

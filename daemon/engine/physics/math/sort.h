@@ -4,8 +4,10 @@
  * range of keys that share their high bits. One task per chunk groups the chunk's entries by band. One task
  * per band can then collect that band's entries from every chunk. Neither half needs a lock. */
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "daemon/engine/physics/simd/compiler.h"
 
@@ -86,3 +88,34 @@ static inline struct band_extent partition_extent(const struct partition *partit
         }                                                                                     \
         (heap)[node_] = (item);                                                               \
     } while (0)
+
+typedef bool precedes_function(const void *a, const void *b, const void *context);
+
+enum { MAX_SORTED_ITEM_BYTES = 128 };
+
+/* Sifts an item down from items[node] in a binary max-heap, as HEAP_SIFT_DOWN does, for items of any size. */
+static inline void sift_item_down(char *items, size_t count, size_t item_bytes, size_t node, const void *item,
+                                  precedes_function *precedes, const void *context) {
+    for (size_t child = 2 * node + 1; child < count; node = child, child = 2 * node + 1) {
+        child += child + 1 < count &&
+                 precedes(items + child * item_bytes, items + (child + 1) * item_bytes, context);
+        if (!precedes(item, items + child * item_bytes, context)) break;
+        memcpy(items + node * item_bytes, items + child * item_bytes, item_bytes);
+    }
+    memcpy(items + node * item_bytes, item, item_bytes);
+}
+
+/* A heapsort that runs to its end, for items of up to MAX_SORTED_ITEM_BYTES. */
+static inline void heap_sort(void *array, size_t count, size_t item_bytes, precedes_function *precedes,
+                             const void *context) {
+    char *items = array;
+    uint64_t item[MAX_SORTED_ITEM_BYTES / sizeof(uint64_t)];
+    for (size_t node = count / 2; node-- > 0;)
+        sift_item_down(items, count, item_bytes, node, memcpy(item, items + node * item_bytes, item_bytes),
+                       precedes, context);
+    while (count-- > 1) {
+        memcpy(item, items + count * item_bytes, item_bytes);
+        memcpy(items + count * item_bytes, items, item_bytes);
+        sift_item_down(items, count, item_bytes, 0, item, precedes, context);
+    }
+}

@@ -8,6 +8,17 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word) {
     return hash << 32 | hash >> 32;
 }
 
+/* The size is a multiple of 4, and the bytes have no padding. */
+static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size_bytes) {
+    for (size_t at = 0; at < size_bytes; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + at,
+               size_bytes - at < sizeof word ? sizeof(uint32_t) : sizeof word);
+        hash = hash_word(hash, word);
+    }
+    return hash;
+}
+
 static inline uint64_t state_hash(uint64_t id, const double position[3], const float velocity[3],
                                   uint16_t carry) {
     uint64_t hash = hash_word(0, id);

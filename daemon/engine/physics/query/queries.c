@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "daemon/engine/navigation/path_queries.h"
 #include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/engine/physics/query/agent_search.h"
 #include "daemon/engine/physics/query/shape_cast.h"
@@ -529,8 +530,13 @@ INLINE struct query_job job_for(const struct crowd *crowd, const struct sort_ent
 }
 
 static uint64_t answer_single(const struct crowd *crowd, const struct query_job *job) {
-    if (job->query->kind != 0)
+    if (job->query->kind != 0 && job->query->kind != JOSTLE_QUERY_PATH)
         return answer_query(crowd, &crowd->queries.work->targets, job, crowd->queries.work->candidates);
+    /* A later pass replaces the answer of a path query, unless it names no agent of the frame. */
+    if (job->query->kind == JOSTLE_QUERY_PATH && crowd->navigation)
+        path_queries_add(crowd, job->query,
+                         (uint32_t)((const union query_buffer *)job->query - crowd->queries.work->buffers),
+                         job->first_hit, job->capacity);
     job->output->answer = (jostle_answer){.first_hit = job->first_hit, .flags = JOSTLE_ANSWER_REJECTED};
     return 0;
 }

@@ -16,6 +16,14 @@ static dvec3 direction_of(const struct step_params *params, const jostle_query *
                    raw->kind == JOSTLE_QUERY_SWEEP ? raw->direction[params->z_axis] : 0.0f};
 }
 
+static bool is_valid_path(const struct step_params *params, const jostle_query *raw, double limit) {
+    for (uint32_t axis = 0; axis < 3; axis++)
+        if (!(fabs(raw->position[axis] + (double)raw->direction[axis]) <= limit)) return false;
+    return raw->filter.ignore_id != 0 ||
+           (raw->radius >= MIN_RADIUS_M * params->metre && raw->radius <= MAX_RADIUS_M * params->metre &&
+            raw->distance <= MAX_HEIGHT_M * params->metre);
+}
+
 bool query_is_valid(const struct step_params *params, const jostle_query *raw) {
     const double limit = MAX_COORDINATE_M * (double)params->metre;
     if (!(fabs(raw->position[0]) <= limit && fabs(raw->position[1]) <= limit &&
@@ -25,6 +33,7 @@ bool query_is_valid(const struct step_params *params, const jostle_query *raw) {
         raw->max_hits > MAX_HITS || raw->reserved)
         return false;
     if (raw->kind == JOSTLE_QUERY_SPHERE || raw->kind == JOSTLE_QUERY_NEAREST) return true;
+    if (raw->kind == JOSTLE_QUERY_PATH) return is_valid_path(params, raw, limit);
 
     const dvec3 direction = direction_of(params, raw);
     const double squared = dvec_dot(direction, direction);

@@ -1,5 +1,6 @@
 /* The kinds of query (sphere, nearest, sector and sweep): their validation, and their exact test against one
- * agent. A sweep is a ray cast or a sphere cast.
+ * agent. A sweep is a ray cast or a sphere cast. Path queries are only validated here;
+ * navigation/path_queries.c answers them.
  *
  * To add a kind, give it a case in query_is_valid, query_prepare, query_distance and query_contact, and a
  * conservative test in agent_search_simd.c. Otherwise the search treats it as a sphere. */

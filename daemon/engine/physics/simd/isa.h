@@ -39,6 +39,8 @@ struct kernels {
     task_function *invalidate_batch;      /* marks pair lists as stale near agents that left their bounds */
     task_function *write_batch;           /* writes results, and hashes them */
     task_function *avbd_iterate_batch;
+    task_function *load_views;       /* prepares what avoidance reads of each slot */
+    task_function *avoid_batch;      /* bends desired velocities, and finds who is blocked at a goal */
     targets_function *build_targets; /* prepares a batch's agents to be searched by queries */
     search_function *search_agents;  /* finds the agents for one query */
     packet_function *find_nearest;   /* answers several nearest-agent queries at once */

@@ -1,0 +1,30 @@
+/* The state that the navigation passes share. It exists only in a world with capacity for goals, and unlike
+ * the rest of the solver's memory, its route cache lasts from frame to frame. */
+#pragma once
+#include "daemon/engine/navigation/routing/route_scheduler.h"
+
+/* The solver's private copy of an order. */
+struct staged_order {
+    jostle_order order;
+    const struct goal_group *goals; /* NULL unless the order is valid and has a goal */
+};
+
+struct path_query {
+    jostle_query query;
+    uint32_t index, first_hit, hit_capacity;
+    uint32_t agent; /* the index of the agent that it names, or UINT32_MAX */
+};
+
+struct navigation {
+    bool has_goals_and_areas; /* the next two are those of the present frame */
+    struct goal_set goals;
+    struct walker_profile profiles[MAX_PROFILES + 1]; /* the frame's, and then the default one */
+    struct staged_order *orders;                      /* in the game's order */
+    _Atomic uint64_t orders_hash;
+
+    struct path_query *paths;
+    _Atomic uint32_t path_count;
+    struct table_slot *path_slots; /* for finding the agents that they name */
+
+    struct route_scheduler scheduler;
+};

@@ -1,0 +1,29 @@
+/* Turns the agents' orders into desired velocities, and writes the orders back with their new memory. All of
+ * this runs in the game's order, and only in a frame with goals. */
+#pragma once
+#include "daemon/engine/physics/crowd.h"
+
+/* For PASS_VALIDATE. Copies the orders of some staged agents, and clears `valid` for each bad one. An agent
+ * with a goal gets a desired velocity of its order's speed, which bounds its reach until its direction is
+ * known. */
+void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t *valid);
+
+/* Plans PASS_ORDERS, whose tasks are run by navigation_run_task. */
+uint32_t orders_plan_stage(struct crowd *crowd);
+
+enum blockage {
+    NOT_BLOCKED,
+    BLOCKED_ON_THE_WAY, /* some agent is close in front */
+    BLOCKED_AT_GOAL,    /* that agent has settled at the same place, or stands on it */
+};
+
+/* For PASS_AVOID. Tells an agent whose intent has INTENT_NEEDS_BLOCKER whether it has one. */
+void order_set_blocked(struct crowd *crowd, uint32_t index, enum blockage blockage);
+
+/* For PASS_WRITE. Also adds to the frame's hash. */
+void orders_write_chunk(struct crowd *crowd, uint32_t chunk);
+
+struct agent_records;
+
+/* Fills in the order of an agent that was rejected. */
+void orders_describe(const struct crowd *crowd, uint32_t index, struct agent_records *records);

@@ -1,0 +1,145 @@
+/* Finds the corners of the route that an agent would take between two points. */
+#include "daemon/engine/navigation/path_queries.h"
+
+#include "daemon/engine/navigation/navigation.h"
+#include "daemon/engine/navigation/routing/route.h"
+
+enum { TASK_PATHS = 8, NO_AGENT = UINT32_MAX };
+
+void path_queries_add(const struct crowd *crowd, const jostle_query *query, uint32_t index,
+                      uint32_t first_hit, uint32_t hit_capacity) {
+    struct navigation *navigation = crowd->navigation;
+    navigation->paths[atomic_fetch_add_explicit(&navigation->path_count, 1, memory_order_relaxed)] =
+        (struct path_query){*query, index, first_hit, hit_capacity, NO_AGENT};
+}
+
+/* The first query that names an id stands for all of them while the agents are scanned. */
+static void find_named_agents(const struct crowd *crowd, struct path_query *paths, uint32_t count) {
+    const uint64_t factor = mix64(crowd->setup.hash_seed) | 1;
+    struct table by_id = {crowd->navigation->path_slots, table_slots_for(count), 0};
+    memset(by_id.slots, 0, by_id.capacity * sizeof *by_id.slots);
+    for (struct path_query *path = paths; path < paths + count; path++) {
+        const uint64_t key = path->query.filter.ignore_id * factor;
+        if (key != 0 && !table_find(&by_id, key)) table_put(&by_id, (struct table_slot){key, path});
+    }
+    for (const struct batch *batch = crowd->batches;
+         by_id.count > 0 && batch < crowd->batches + crowd->batch_count; batch++)
+        for (const struct sort_entry *entry = &crowd->slots.entries[batch->first_slot];
+             entry < &crowd->slots.entries[batch->end_slot]; entry++) {
+            struct path_query *path = table_find(&by_id, entry->id * factor);
+            if (path) path->agent = entry->index;
+        }
+    for (struct path_query *path = paths; path < paths + count; path++) {
+        const struct path_query *first = table_find(&by_id, path->query.filter.ignore_id * factor);
+        if (first) path->agent = first->agent;
+    }
+}
+
+/* ---- One query */
+
+struct path_writer {
+    const struct crowd *crowd;
+    const struct path_query *path;
+    double cell;
+    dvec3 last; /* in cells, as is the length */
+    double length;
+    uint32_t count; /* of the corners, including any that do not fit */
+};
+
+/* Once the hits are full, each corner replaces the last one, so that the route's end is always there. */
+static void add_corner(struct path_writer *writer, dvec3 corner) {
+    const struct step_params *params = &writer->crowd->params;
+    writer->length += dvec_length(dvec_sub(corner, writer->last));
+    writer->last = corner;
+    jostle_hit hit = {.point = {corner.x * writer->cell},
+                      .distance = (float)(writer->length * writer->cell),
+                      .kind = JOSTLE_KIND_CORNER,
+                      .index = UINT32_MAX};
+    hit.point[params->y_axis] = corner.y * writer->cell;
+    hit.point[params->z_axis] = corner.z * writer->cell;
+    const uint32_t count = min_u32(++writer->count, writer->path->hit_capacity);
+    if (count > 0) writer->crowd->queries.request.hits[writer->path->first_hit + count - 1] = hit;
+}
+
+/* Returns false if there is no route, or if the router is blocked. */
+static bool trace_route(struct router *router, struct path_writer *writer, dvec3 start, dvec3 end) {
+    const struct navmesh *mesh = router->reader.mesh;
+    const struct location from = navmesh_locate(&router->reader, start, snap_distance(&mesh->walker));
+    if (router->reader.is_blocked || !from.rectangle) return false;
+    struct destination *destination = destination_of_point(router->cache, mesh, end);
+    router->reader.is_blocked = !destination;
+    struct route route;
+    dvec3 unused;
+    if (!destination || !route_exists(router, destination, from.rectangle->region, end, &unused) ||
+        !route_begin(router, destination, &from, &route))
+        return false;
+
+    writer->last = from.is_on_storey ? start : from.position;
+    for (route_straighten(router, &route, INFINITY); !route.next.seed;
+         route_straighten(router, &route, INFINITY)) {
+        add_corner(writer, route.next.position);
+        route_continue(&route);
+    }
+    /* The destination is only the cell that the end is in. */
+    const struct seed *seed = route.next.seed;
+    const bool is_exact =
+        planar_distance(seed->position, end) < 1.0 && is_on_storey(&mesh->walker, seed->rectangle, end);
+    add_corner(writer, is_exact ? end : seed->position);
+    return true;
+}
+
+static const struct navmesh *mesh_for(const struct crowd *crowd, const struct path_query *path) {
+    struct navigation *navigation = crowd->navigation;
+    struct route_cache *cache = &navigation->scheduler.cache;
+    if (path->agent == NO_AGENT)
+        return route_cache_mesh(
+            cache, &navigation->profiles[crowd->profile_count],
+            walker_size_of(path->query.radius, path->query.distance, false, crowd->params.metre));
+    const jostle_agent *agent = &crowd->input.staged[path->agent].agent;
+    return route_cache_mesh(cache, &navigation->profiles[agent->profile], size_class_of(crowd, agent));
+}
+
+static bool answer_path(void *context, uint32_t item, uint64_t *work) {
+    const struct crowd *crowd = context;
+    const struct path_query *path = &crowd->navigation->paths[item];
+    jostle_answer *answer = &crowd->queries.request.answers[path->index];
+    if (path->agent == NO_AGENT && path->query.filter.ignore_id != 0) return true;
+    const struct navmesh *mesh = mesh_for(crowd, path);
+    if (!mesh) return false;
+
+    double start[3], end[3];
+    position_from_game(&crowd->params, path->query.position, start);
+    const vec3 direction = vec_from_game(&crowd->params, path->query.direction);
+    memcpy(end,
+           (double[3]){start[0] + (double)direction.x, start[1] + (double)direction.y,
+                       start[2] + (double)direction.z},
+           sizeof end);
+    struct route_cache *cache = &crowd->navigation->scheduler.cache;
+    struct router router = {cache, route_cache_reader(cache, mesh)};
+    struct path_writer writer = {crowd, path, .cell = mesh->walker.cell};
+    const bool has_route =
+        trace_route(&router, &writer, to_cells(&mesh->walker, start), to_cells(&mesh->walker, end));
+    *work += router.reader.work;
+    if (router.reader.is_blocked) return false;
+    const uint32_t flags = !has_route                          ? JOSTLE_ANSWER_NO_ROUTE
+                           : writer.count > path->hit_capacity ? JOSTLE_ANSWER_TRUNCATED
+                                                               : 0;
+    *answer = (jostle_answer){path->first_hit, min_u32(writer.count, path->hit_capacity), flags, 0};
+    return true;
+}
+
+uint32_t path_queries_plan_stage(struct crowd *crowd) {
+    struct navigation *navigation = crowd->navigation;
+    const uint32_t count = navigation ? atomic_load(&navigation->path_count) : 0;
+    if (count == 0) return 0;
+    if (crowd->stage == 0) {
+        navigation_read_goals(crowd);
+        find_named_agents(crowd, navigation->paths, count);
+    }
+    const uint32_t task_count =
+        crowd->failed
+            ? 0
+            : navigation_plan_stage(crowd, (struct route_items){count, TASK_PATHS, answer_path, crowd});
+    if (task_count == 0) atomic_store(&navigation->path_count, 0);
+    return task_count;
+}

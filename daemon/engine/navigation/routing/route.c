@@ -1,0 +1,227 @@
+/* Walks along flow fields. Every choice is by true costs, with ties broken by index, so it is the same
+ * however much of a field has been searched. */
+#include "daemon/engine/navigation/routing/route.h"
+
+#include <string.h>
+
+#include "daemon/engine/navigation/routing/approach.h"
+
+/* Straightening considers this many points at most, and at least the second number whatever their distance.
+ */
+enum { MAX_LOOKAHEAD = 32, MIN_LOOKAHEAD = 4 };
+
+/* A turn is measured over this distance. */
+#define TURN_CELLS 4.0
+#define SHARP_TURN_COSINE 0.85
+
+/* A search goes this much farther than seems necessary, so that one is usually enough. */
+#define SEARCH_GROWTH 1.08
+enum { SEARCH_EXTRA_COST = TILE_CELLS * COST_PER_CELL };
+
+/* ---- Waiting for the field */
+
+bool route_exists(struct router *router, const struct destination *destination, const struct region *from,
+                  dvec3 target, dvec3 *nearest) {
+    const struct page *page = field_page(&destination->field, from);
+    if ((page && (page->seed_count > 0 || page->costs[0] != UNREACHED)) || is_connected(destination, from))
+        return true;
+    router->reader.is_blocked |= !approach_find(router->cache, destination, from, target, nearest);
+    return false;
+}
+
+/* Whether a cost that was found in the page is the true one. If not, asks for a search unless none could
+ * help. */
+static bool confirm_cost(struct router *router, struct destination *destination, const struct region *region,
+                         const struct page *page, uint32_t cost) {
+    if (page && cost < page->exact_below) return true;
+    const struct flow_field *field = &destination->field;
+    if (field->heap_count == 0) return cost < UNREACHED - 1;
+
+    const struct cell_box *box = &region->tile->box, overlap = box_intersection(box, &field->focus);
+    double estimate = cost;
+    if (cost >= UNREACHED) {
+        double squared = INFINITY;
+        for (uint32_t i = 0; i < destination->seed_count; i += destination->seed_count / 64 + 1)
+            squared = dmin(squared, box_distance_squared(box, destination->seeds[i].anchor.x,
+                                                         destination->seeds[i].anchor.y));
+        estimate = sqrt(squared) * 0.5 * destination->mesh->walker.profile.min_cost;
+        if (memcmp(&overlap, box, sizeof overlap) == 0) estimate = dmax(estimate, field_frontier(field));
+    }
+    destination_want(router->cache, destination, region->tile,
+                     (uint32_t)dmin(estimate * SEARCH_GROWTH + SEARCH_EXTRA_COST, UNREACHED));
+    router->reader.is_blocked = true;
+    return false;
+}
+
+uint32_t route_cost_from_node(struct router *router, struct destination *destination,
+                              const struct region *region, uint32_t node) {
+    const struct page *page = field_page(&destination->field, region);
+    const uint32_t cost = page ? page->costs[node] : UNREACHED;
+    return confirm_cost(router, destination, region, page, cost) ? cost : UNREACHED;
+}
+
+/* ---- Cursors */
+
+/* Chooses the best way on from the cursor's point. A node is not its own exit if the route has just come in
+ * by it. */
+static void choose_exit(struct route_cursor *cursor, uint32_t excluded) {
+    const struct page *page = cursor->page;
+    const uint32_t count = page->region->node_count, *between = page->region->costs + cursor->point * count;
+    uint64_t best = (uint64_t)(page->seed_costs ? page->seed_costs[cursor->point] : UNREACHED) << 32;
+    for (uint32_t node = 0; node < count; node++) {
+        const uint64_t choice = (uint64_t)(between[node] + page->costs[node]) << 32 | (node + 1);
+        best = choice < best && node != excluded ? choice : best;
+    }
+    cursor->cost = (uint32_t)(best >> 32);
+    cursor->exit = (uint16_t)(best - 1);
+}
+
+/* Moves the cursor to the nearest seed in either rectangle, if it is cheaper than the cursor's cost. */
+static void choose_seed(struct route_cursor *cursor, dvec3 from, const struct rectangle *first,
+                        const struct rectangle *second) {
+    const struct seed *seeds = cursor->destination->seeds + cursor->page->first_seed;
+    double nearest = INFINITY;
+    for (const struct seed *seed = seeds; seed < seeds + cursor->page->seed_count; seed++) {
+        if (seed->rectangle != first && seed->rectangle != second) continue;
+        const double weighted = planar_distance(from, seed->position) * seed->rectangle->cost;
+        if (weighted >= nearest) continue;
+        nearest = weighted;
+        cursor->seed = seed;
+    }
+}
+
+static void end_at_seed(struct route_cursor *cursor) {
+    cursor->position = cursor->seed->position;
+    cursor->exit = EXIT_AT_SEED;
+    cursor->cost = 0;
+}
+
+/* At an exit, the route either crosses to the twin, or goes on to another exit that is just as good. */
+static void pass_exit(struct route_cursor *cursor) {
+    const struct node *link = &cursor->page->region->nodes[cursor->point];
+    const struct page *beyond =
+        link->twin_region ? field_page(&cursor->destination->field, link->twin_region) : NULL;
+    if (beyond && beyond->costs[link->twin] < cursor->cost) {
+        cursor->page = beyond;
+        cursor->point = link->twin;
+    }
+    choose_exit(cursor, cursor->point);
+}
+
+static void advance(struct route_cursor *cursor) {
+    if (cursor->point == cursor->exit) pass_exit(cursor);
+    const struct page *page = cursor->page;
+    const struct region *region = page->region;
+    const bool is_last_region = cursor->exit == EXIT_AT_SEED;
+    const uint16_t next = is_last_region
+                              ? page->seed_next[cursor->point]
+                              : region->next_points[cursor->point * region->node_count + cursor->exit];
+    if (next == NO_POINT) {
+        const uint16_t *pair = region->points[cursor->point].rectangles;
+        choose_seed(cursor, cursor->position, &region->rectangles[pair[0]], &region->rectangles[pair[1]]);
+        end_at_seed(cursor);
+        return;
+    }
+    cursor->point = next;
+    cursor->position = region->points[next].position;
+    cursor->cost = is_last_region
+                       ? page->seed_costs[next]
+                       : region->costs[next * region->node_count + cursor->exit] + page->costs[cursor->exit];
+}
+
+/* ---- Routes */
+
+static void choose_first_point(struct route *route, const struct page *page) {
+    const struct rectangle *rectangle = route->from.rectangle;
+    struct route_cursor cursor = route->next;
+    cursor.page = route->next.page = page;
+    if (page->seed_count > 0) choose_seed(&route->next, route->from.position, rectangle, NULL);
+    if (route->next.seed) {
+        route->cost = segment_cost(route->from.position, route->next.seed->anchor, rectangle->cost);
+        end_at_seed(&route->next);
+    }
+    for (const uint16_t *point = points_of(rectangle), *end = point + rectangle->point_count; point < end;
+         point++) {
+        cursor.point = *point;
+        cursor.position = page->region->points[*point].position;
+        choose_exit(&cursor, NO_POINT);
+        const uint32_t cost =
+            cursor.cost + segment_cost(route->from.position, cursor.position, rectangle->cost);
+        if (cost >= route->cost) continue;
+        route->cost = cost;
+        route->next = cursor;
+    }
+}
+
+bool route_begin(struct router *router, struct destination *destination, const struct location *from,
+                 struct route *route) {
+    const struct region *region = from->rectangle->region;
+    const struct page *page = field_page(&destination->field, region);
+    *route = (struct route){*from, UNREACHED, {.destination = destination}};
+    if (page) choose_first_point(route, page);
+    router->reader.work += from->rectangle->point_count;
+    return confirm_cost(router, destination, region, page, route->cost);
+}
+
+/* Among areas, a straight line may also cost more than the way around. */
+static bool is_shortcut(struct router *router, const struct route *route, const struct route_cursor *to) {
+    const struct walker_class *walker = &router->reader.mesh->walker;
+    const struct ray ray = navmesh_cast(&router->reader, &route->from, to->position);
+    if (ray.remaining > 0.0 || !is_on_storey(walker, ray.rectangle, to->position)) return false;
+    const double slack =
+        to->seed ? segment_cost(to->seed->position, to->seed->anchor, ray.rectangle->cost) : 1.0;
+    return walker->profile.area_layers == 0 || ray.cost <= route->cost - to->cost + slack;
+}
+
+/* Sight along a route is not monotonic, so the bisection finds a far point in sight, but not always the
+ * farthest. */
+void route_straighten(struct router *router, struct route *route, double range) {
+    struct route_cursor ahead[MAX_LOOKAHEAD];
+    uint32_t count = 1;
+    for (ahead[0] = route->next; count < MAX_LOOKAHEAD && !ahead[count - 1].seed; count++) {
+        if (count >= MIN_LOOKAHEAD &&
+            planar_distance(route->from.position, ahead[count - 1].position) > range)
+            break;
+        ahead[count] = ahead[count - 1];
+        advance(&ahead[count]);
+    }
+    router->reader.work += count;
+    /* A point that the walker is already on gives no direction, and the one after it shares a rectangle with
+     * it. */
+    uint32_t visible = 0, hidden = count;
+    while (visible + 1 < count && planar_distance(route->from.position, ahead[visible].position) < 0.5)
+        visible++;
+    for (uint32_t tried = count - 1; visible + 1 < hidden; tried = (visible + hidden) / 2)
+        *(is_shortcut(router, route, &ahead[tried]) ? &visible : &hidden) = tried;
+    route->next = ahead[visible];
+}
+
+bool route_turns_by_ledge(const struct route *route) {
+    struct route_cursor after = route->next;
+    bool is_by_ledge = false;
+    while (!after.seed && planar_distance(after.position, route->next.position) < TURN_CELLS) {
+        const struct region *region = after.page->region;
+        const uint16_t *pair = region->points[after.point].rectangles;
+        is_by_ledge |= region->rectangles[pair[0]].is_by_ledge || region->rectangles[pair[1]].is_by_ledge;
+        advance(&after);
+    }
+    const dvec3 before = route->from.position, at = route->next.position;
+    const double agreement =
+        (at.x - before.x) * (after.position.x - at.x) + (at.y - before.y) * (after.position.y - at.y);
+    return is_by_ledge &&
+           agreement < SHARP_TURN_COSINE * planar_distance(before, at) * planar_distance(at, after.position);
+}
+
+void route_continue(struct route *route) {
+    const struct region *region = route->next.page->region;
+    route->from = (struct location){&region->rectangles[region->points[route->next.point].rectangles[0]],
+                                    route->next.position, 0.0, true};
+    route->cost = route->next.cost;
+    advance(&route->next);
+}
+
+const struct seed *route_end(struct router *router, const struct route *route) {
+    struct route_cursor cursor = route->next;
+    for (; !cursor.seed; router->reader.work++) advance(&cursor);
+    return cursor.seed;
+}
