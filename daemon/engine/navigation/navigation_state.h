@@ -15,11 +15,17 @@ struct path_query {
     uint32_t agent; /* the index of the agent that it names, or UINT32_MAX */
 };
 
+/* A frame counts as `units` of a stall if the agent's timer has none of the mask's bits. */
+struct stall_clock {
+    uint32_t frame_mask, units;
+};
+
 struct navigation {
     bool has_goals_and_areas; /* the next two are those of the present frame */
     struct goal_set goals;
     struct walker_profile profiles[MAX_PROFILES + 1]; /* the frame's, and then the default one */
     struct staged_order *orders;                      /* in the game's order */
+    struct stall_clock stall_clock;
     _Atomic uint64_t orders_hash;
 
     struct path_query *paths;

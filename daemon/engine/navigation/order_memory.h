@@ -16,7 +16,7 @@ enum order_mode {
 enum {
     WAYPOINT_MASK = 0x3ff,
     MAX_TIMER = 0x3f,
-    GEOMETRY_STAMP_MASK = 0x1ff,
+    WORLD_STAMP_MASK = 0x1ff,
     GOAL_STAMP_MASK = 0xf,
     NO_EXIT = 0x3f,
     EXIT_STAMP_MASK = 0x3f,
@@ -35,8 +35,9 @@ union order_memory {
         uint64_t timer : 6;           /* frames until it plans again */
         uint64_t waypoint_x : 10, waypoint_y : 10; /* the low bits of its coordinates in half cells */
 
-        /* Hashes of the geometry and of roughly where the goal was, when it last planned. */
-        uint64_t geometry_stamp : 9, goal_stamp : 4;
+        /* Hashes of roughly where the goal was when it last planned, and of that together with the geometry.
+         */
+        uint64_t goal_stamp : 4, world_stamp : 9;
         /* The node by which the route left the agent's tile, a hash of that tile and of the node's cost, and
          * the tile's lowest bit along each axis. If the geometry changes and these stay, so does the plan. */
         uint64_t exit : 6, exit_stamp : 6, exit_parity : 2;

@@ -31,8 +31,9 @@ enum { TASK_AGENTS = 1024 };
 
 /* An agent is held up while it gains on its waypoint at less than this fraction of its desired speed. */
 #define STALL_SPEED_SHARE 0.1f
-#define SETTLE_AFTER_S 0.8f
-#define STUCK_AFTER_S (SETTLE_AFTER_S + 0.2f)
+
+/* In STALL_UNIT_S. After the first it looks for a blocker, and after the second it takes a detour. */
+enum { SETTLE_UNITS = 20, STUCK_UNITS = 24 };
 
 /* A settled agent is reported as arrived once it is this slow, or else after the time that `stall` can count.
  */
@@ -75,7 +76,7 @@ void orders_describe(const struct crowd *crowd, uint32_t index, struct agent_rec
     records->goal_count = goals ? goals->count : 0;
 }
 
-/* ---- One agent's frame */
+/* ---- Keeping the plan up to date. Most agents need only the inlined functions in most frames. */
 
 struct follower {
     struct crowd *crowd;
@@ -83,158 +84,182 @@ struct follower {
     const jostle_order *order;
     const struct goal_group *goals;
     dvec3 position, place; /* the place is the goals' centre plus the offset */
-    double cell;
-    union order_memory memory;
+    double cell, per_cell;
+    uint32_t random; /* constant for each agent */
 };
 
-static bool is_stuck(const struct follower *follower) {
-    return !follower->memory.is_settled && follower->memory.stall * STALL_UNIT_S >= STUCK_AFTER_S;
+static bool is_stuck(union order_memory memory) { return !memory.is_settled && memory.stall >= STUCK_UNITS; }
+
+INLINE vec3 way_ahead(const struct follower *follower, union order_memory memory) {
+    const dvec3 to_waypoint = dvec_scale(waypoint_offset(memory, follower->position.x * follower->per_cell,
+                                                         follower->position.y * follower->per_cell),
+                                         follower->cell);
+    return vec_planar(dvec_rounded(
+        memory.mode == ORDER_TO_GOAL ? dvec_sub(follower->place, follower->position) : to_waypoint));
 }
 
-static struct traveller traveller_of(const struct follower *follower) {
-    const jostle_agent *agent = &follower->staged->agent;
-    return (struct traveller){&follower->crowd->navigation->profiles[agent->profile],
-                              size_class_of(follower->crowd, agent),
-                              follower->position,
-                              {follower->order->offset[0], follower->order->offset[1], 0.0},
-                              agent->radius,
-                              agent->carry & CARRY_GROUNDED,
-                              is_stuck(follower),
-                              follower->goals};
-}
-
-static dvec3 way_ahead(const struct follower *follower) {
-    if (follower->memory.mode == ORDER_TO_GOAL) return dvec_sub(follower->place, follower->position);
-    const double per_cell = 1.0 / follower->cell;
-    return dvec_scale(
-        waypoint_offset(follower->memory, follower->position.x * per_cell, follower->position.y * per_cell),
-        follower->cell);
-}
-
-static double planar_length(dvec3 a) { return sqrt(a.x * a.x + a.y * a.y); }
-
-/* Hashes the square of a grid that the place is in. The grid is coarser at a distance, and each agent's is
+/* Hashes the cube of a grid that the place is in. The grid is coarser at a distance, and each agent's is
  * shifted, so that a moving goal does not make a whole army plan in the same frame. */
-static uint32_t goal_stamp(const struct follower *follower, uint64_t random) {
+INLINE uint64_t hash_goal_cube(const struct follower *follower) {
     const dvec3 offset = dvec_sub(follower->place, follower->position);
-    const double distance = dmax(dmax(fabs(offset.x), fabs(offset.y)) * GOAL_MOVE_SHARE, follower->cell);
-    const uint64_t inverse_bits = (UINT64_C(0x7fe) << 52) - (double_bits(distance) & UINT64_C(0x7ff) << 52);
-    double per_width; /* one over the distance, rounded to a power of two */
+    const double width = dmax(dmax(fabs(offset.x), fabs(offset.y)) * GOAL_MOVE_SHARE, follower->cell);
+    const uint64_t inverse_bits = (UINT64_C(0x7fe) << 52) - (double_bits(width) & UINT64_C(0x7ff) << 52);
+    double per_width; /* rounded to a power of two */
     memcpy(&per_width, &inverse_bits, sizeof per_width);
-    const double shift = (double)(random & 0xff) / 256.0;
-    const uint64_t square = (uint64_t)(uint32_t)cell_of(follower->place.x * per_width + shift) << 32 |
-                            (uint32_t)cell_of(follower->place.y * per_width + shift);
-    const uint64_t storey = (uint64_t)cell_of(follower->place.z * per_width + shift);
-    return (uint32_t)(mix64(hash_word(square, storey + double_bits(follower->cell))) >> 32) & GOAL_STAMP_MASK;
+    const double shift = 0x1p32 + (follower->random & 0xff) / 256.0; /* also makes the coordinates positive */
+    const int64_t cube[3] = {(int64_t)(follower->place.x * per_width + shift),
+                             (int64_t)(follower->place.y * per_width + shift),
+                             (int64_t)(follower->place.z * per_width + shift)};
+    return mix64(((uint64_t)cube[0] << 40) + ((uint64_t)cube[1] << 20) + (uint64_t)cube[2] +
+                 double_bits(follower->cell));
 }
 
-static uint32_t replan_frames(const struct follower *follower, double to_end, uint64_t random) {
+/* An agent that sees its goal can tell without a plan when it has come within the radius, or left it. */
+INLINE bool has_crossed_radius(const struct follower *follower, union order_memory memory) {
+    const double own = follower->staged->agent.radius, given = follower->goals->max_radius;
+    const double limit =
+        arrival_radius(given, own, follower->cell) + (memory.is_at_end ? ARRIVAL_HYSTERESIS * own : 0.0);
+    const dvec3 offset = dvec_sub(follower->place, follower->position);
+    return follower->goals->count > 1 ||
+           (offset.x * offset.x + offset.y * offset.y <= limit * limit) != memory.is_at_end;
+}
+
+static uint32_t replan_frames(const struct follower *follower, union order_memory memory, double to_end) {
     const struct step_params *params = &follower->crowd->params;
     if (follower->staged->agent.velocity[params->z_axis] != 0.0f &&
         !(follower->staged->agent.carry & CARRY_GROUNDED))
         return 0;
-    const double distance = dmin(planar_length(way_ahead(follower)), to_end),
+    const double distance = dmin(vec_length(way_ahead(follower, memory)),
+                                 memory.mode == ORDER_TO_GOAL ? INFINITY : to_end),
                  speed = dmax(follower->order->speed, 1e-9);
     double interval_s =
         follower->goals->count > 1 && to_end < INFINITY ? CROWDED_REPLAN_INTERVAL_S : MAX_REPLAN_INTERVAL_S;
-    if (!follower->memory.is_settled && !follower->memory.is_at_end)
-        interval_s = dclamp(REPLAN_SHARE * distance / speed,
-                            follower->memory.stall > 0 ? 2.0 * STALL_UNIT_S : 0.0, interval_s);
+    /* The timer also counts a stall, so it must not be too short for that. */
+    if (!memory.is_settled && !memory.is_at_end)
+        interval_s =
+            dclamp(REPLAN_SHARE * distance / speed, memory.stall > 0 ? 2.0 * STALL_UNIT_S : 0.0, interval_s);
     /* Agents that got their orders together drift out of step. */
     return (uint32_t)(dmin(interval_s / (double)params->dt, MAX_TIMER) *
-                      (1.0 - (double)(random >> 8 & 0xff) / 768.0));
+                      (1.0 - (follower->random >> 8 & 0xff) / 768.0));
 }
 
-/* Returns false if the plan must wait for the cache. */
-static bool update_plan(struct follower *follower, uint64_t *work) {
-    struct route_cache *cache = &follower->crowd->navigation->scheduler.cache;
-    union order_memory *memory = &follower->memory;
-    const uint64_t random = follower->staged->agent.id * GOLDEN_GAMMA >> 40;
-    const uint32_t stamp = goal_stamp(follower, random),
-                   geometry_stamp = (uint32_t)cache->geometry_hash & GEOMETRY_STAMP_MASK;
-    const bool is_due = memory->timer == 0 || is_stuck(follower) || memory->goal_stamp != stamp ||
-                        !(follower->staged->agent.carry & CARRY_GROUNDED) ||
-                        (memory->mode == ORDER_TO_GOAL && follower->goals->count > 1);
-    if (!is_due && memory->geometry_stamp == geometry_stamp) {
-        memory->timer--;
-        return true;
-    }
-    const struct traveller traveller = traveller_of(follower);
-    const enum plan_check check = is_due ? PLAN_OUTDATED : check_plan(cache, &traveller, *memory, work);
+/* Plans again if that is due, or if the geometry has changed in a way that matters. Returns false if it must
+ * wait for the cache. */
+NEVER_INLINE static bool replan(const struct follower *follower, union order_memory *memory, bool is_due,
+                                uint64_t *work) {
+    struct navigation *navigation = follower->crowd->navigation;
+    const jostle_agent *agent = &follower->staged->agent;
+    const struct traveller traveller = {&navigation->profiles[agent->profile],
+                                        size_class_of(follower->crowd, agent),
+                                        follower->position,
+                                        {follower->order->offset[0], follower->order->offset[1], 0.0},
+                                        agent->radius,
+                                        agent->carry & CARRY_GROUNDED,
+                                        is_stuck(*memory),
+                                        follower->goals};
+    const enum plan_check check =
+        is_due ? PLAN_OUTDATED : check_plan(&navigation->scheduler.cache, &traveller, *memory, work);
     double to_end = INFINITY;
-    if (check == PLAN_UNKNOWN ||
-        (check == PLAN_OUTDATED && !plan_route(cache, &traveller, memory, &to_end, work)))
+    if (check == PLAN_UNKNOWN || (check == PLAN_OUTDATED && !plan_route(&navigation->scheduler.cache,
+                                                                        &traveller, memory, &to_end, work)))
         return false;
     memory->timer =
-        (check == PLAN_HOLDS ? memory->timer - 1U : replan_frames(follower, to_end, random)) & MAX_TIMER;
+        (check == PLAN_HOLDS ? memory->timer - 1U : replan_frames(follower, *memory, to_end)) & MAX_TIMER;
     if (traveller.is_stuck) {
         memory->stall = 0;
         memory->timer = min_u32((uint32_t)(DETOUR_S / follower->crowd->params.dt), MAX_TIMER) & MAX_TIMER;
     }
-    memory->goal_stamp = stamp & GOAL_STAMP_MASK;
-    memory->geometry_stamp = geometry_stamp & GEOMETRY_STAMP_MASK;
+    return true;
+}
+
+INLINE bool update_plan(const struct follower *follower, union order_memory *memory, uint64_t *work) {
+    const uint64_t cube = hash_goal_cube(follower);
+    const uint32_t goal_stamp = (uint32_t)(cube >> 32) & GOAL_STAMP_MASK;
+    const uint32_t world_stamp =
+        (uint32_t)(cube ^ follower->crowd->navigation->scheduler.cache.geometry_hash) & WORLD_STAMP_MASK;
+    const bool is_due = memory->timer == 0 || memory->goal_stamp != goal_stamp || is_stuck(*memory) ||
+                        !(follower->staged->agent.carry & CARRY_GROUNDED) ||
+                        (memory->mode == ORDER_TO_GOAL && has_crossed_radius(follower, *memory));
+    if (!is_due && memory->world_stamp == world_stamp) {
+        memory->timer--;
+        return true;
+    }
+    const struct follower copy = *follower; /* lets the usual path keep both in registers */
+    union order_memory planned = *memory;
+    if (!replan(&copy, &planned, is_due, work)) return false;
+    planned.goal_stamp = goal_stamp & GOAL_STAMP_MASK;
+    planned.world_stamp = world_stamp & WORLD_STAMP_MASK;
+    *memory = planned;
     return true;
 }
 
 /* Returns the way straight to the place, in three dimensions. A flyer needs no plan. */
-static dvec3 fly_to_goal(struct follower *follower) {
+INLINE vec3 fly_to_goal(const struct follower *follower, union order_memory *memory) {
     const struct goal *goal = nearest_goal(follower->goals, follower->position);
     const dvec3 way = dvec_sub(
         dvec_add(goal->position, (dvec3){follower->order->offset[0], follower->order->offset[1], 0.0}),
         follower->position);
-    const union order_memory before = follower->memory;
-    const float radius = goal->radius > 0.0f ? goal->radius : follower->staged->agent.radius;
-    follower->memory = (union order_memory){.mode = ORDER_TO_GOAL,
-                                            .is_settled = before.is_settled,
-                                            .stall = before.stall,
-                                            .timer = (before.timer - 1U) & MAX_TIMER,
-                                            .is_at_end = dvec_length(way) <=
-                                                         (double)radius * (before.is_at_end ? 1.2 : 1.0)};
-    return way;
+    const double own = follower->staged->agent.radius;
+    memory->mode = ORDER_TO_GOAL;
+    memory->has_no_route = false;
+    memory->timer--;
+    memory->is_at_end = dvec_length(way) <= arrival_radius(goal->radius, own, follower->cell) +
+                                                (memory->is_at_end ? ARRIVAL_HYSTERESIS * own : 0.0);
+    return dvec_rounded(way);
 }
 
-/* Returns how many units of STALL_UNIT_S this frame counts as. Short frames are counted by the timer. */
-static uint32_t stall_units(const struct follower *follower) {
-    const float units = follower->crowd->params.dt / STALL_UNIT_S;
-    return units >= 1.0f ? (uint32_t)(units + 0.5f)
-                         : follower->memory.timer % (uint32_t)(1.0f / units + 0.5f) == 0;
-}
-
-static void count_stall(struct follower *follower, bool is_stalled) {
-    const uint32_t units = stall_units(follower), stall = follower->memory.stall;
-    follower->memory.stall =
-        (is_stalled ? min_u32(stall + units, MAX_STALL) : stall - min_u32(stall, (uint32_t)2 * units)) &
-        MAX_STALL;
-}
+/* ---- Steering and settling */
 
 static void settle(union order_memory *memory, bool is_settled) {
     if (memory->is_settled != is_settled) memory->stall = 0;
     memory->is_settled = is_settled;
 }
 
-static float desired_speed(const struct follower *follower, float distance) {
-    const float speed = follower->order->speed;
-    if (follower->memory.is_settled) return 0.0f;
-    if (follower->memory.mode == ORDER_TO_CORNER) return speed;
-    if (follower->memory.mode == ORDER_TO_TURN)
-        return minf(speed, sqrtf(2.0f * follower->staged->handoff.max_acceleration *
-                                 (BRAKING_SHARE * distance + TURN_RADII * follower->staged->agent.radius)));
-    return minf(minf(speed, distance / follower->crowd->params.dt),
-                sqrtf(2.0f * BRAKING_SHARE * follower->staged->handoff.max_acceleration * distance));
+/* Progress winds the count back faster than a stall advances it. */
+INLINE void count_stall(const struct stall_clock *clock, union order_memory *memory, bool is_stalled) {
+    const uint32_t units = (memory->timer & clock->frame_mask) == 0 ? clock->units : 0, stall = memory->stall;
+    memory->stall =
+        (is_stalled ? min_u32(stall + units, MAX_STALL) : stall - min_u32(stall, 2 * units)) & MAX_STALL;
 }
 
-static void steer(struct follower *follower, vec3 way, struct intent *intent) {
+/* Frames are grouped in a power of two that lasts about STALL_UNIT_S, unless one alone is longer. */
+static struct stall_clock stall_clock_for(float dt) {
+    uint32_t frames = 1;
+    while (frames <= MAX_TIMER / 4 && (float)frames * dt < 0.7f * STALL_UNIT_S) frames *= 2;
+    return (struct stall_clock){frames - 1, max_u32((uint32_t)(dt / STALL_UNIT_S + 0.5f), 1)};
+}
+
+INLINE float desired_speed(const struct follower *follower, union order_memory memory, float distance) {
+    const float speed = follower->order->speed, acceleration = follower->staged->handoff.max_acceleration;
+    if (memory.is_settled) return 0.0f;
+    if (memory.mode == ORDER_TO_CORNER) return speed;
+    if (memory.mode == ORDER_TO_TURN)
+        return minf(speed, sqrtf(2.0f * acceleration *
+                                 (BRAKING_SHARE * distance + TURN_RADII * follower->staged->agent.radius)));
+    return minf(minf(speed, distance / follower->crowd->params.dt),
+                sqrtf(2.0f * BRAKING_SHARE * acceleration * distance));
+}
+
+INLINE uint32_t intent_flags(const struct follower *follower, union order_memory memory) {
+    const uint64_t place =
+        hash_word(hash_word(double_bits(follower->place.x), double_bits(follower->place.y) >> 1),
+                  double_bits(follower->place.z) >> 2);
+    const bool needs_blocker = memory.is_settled ? !memory.is_at_end : memory.stall >= SETTLE_UNITS;
+    return ((uint32_t)(place * GOLDEN_GAMMA >> 32) % INTENT_PLACE + 1) |
+           (memory.is_settled ? INTENT_SETTLED : 0U) | (needs_blocker ? INTENT_NEEDS_BLOCKER : 0U);
+}
+
+INLINE struct intent steer(const struct follower *follower, union order_memory *memory, vec3 way) {
     const struct step_params *params = &follower->crowd->params;
-    union order_memory *memory = &follower->memory;
     jostle_agent *agent = &follower->staged->agent;
     const vec3 velocity = vec_from_game(params, agent->velocity);
-    const float distance = vec_length(way);
+    const float distance = vec_length(way), stopped = STOPPED_SPEED * params->metre;
     const vec3 heading = vec_scale(way, 1.0f / maxf(distance, TINY_LENGTH));
     if (memory->is_at_end) settle(memory, true);
-    const float speed = desired_speed(follower, distance);
-    count_stall(follower, memory->is_settled || vec_dot(velocity, heading) < STALL_SPEED_SHARE * speed);
-    if (memory->is_settled && vec_planar_length(velocity) < STOPPED_SPEED * params->metre)
-        memory->stall = MAX_STALL;
+    const float speed = desired_speed(follower, *memory, distance);
+    count_stall(&follower->crowd->navigation->stall_clock, memory,
+                memory->is_settled || vec_dot(velocity, heading) < STALL_SPEED_SHARE * speed);
+    if (memory->is_settled && vec_dot(velocity, velocity) < stopped * stopped) memory->stall = MAX_STALL;
 
     float *desired = follower->staged->handoff.desired_velocity;
     desired[0] = heading.x * speed;
@@ -244,16 +269,8 @@ static void steer(struct follower *follower, vec3 way, struct intent *intent) {
         agent->flags |= JOSTLE_RESULT_NO_ROUTE;
     else if (memory->is_settled && memory->stall == MAX_STALL)
         agent->flags |= JOSTLE_RESULT_ARRIVED;
-
-    const bool needs_blocker =
-        memory->is_settled ? !memory->is_at_end : memory->stall * STALL_UNIT_S >= SETTLE_AFTER_S;
-    const uint32_t place =
-        (uint32_t)(hash_bytes(0, &follower->place, sizeof follower->place) * GOLDEN_GAMMA >> 32) &
-        INTENT_PLACE;
-    *intent = (struct intent){{heading.x, heading.y},
-                              sees_end(*memory) ? distance : -distance,
-                              place | INTENT_HAS_ORDER | (memory->is_settled ? INTENT_SETTLED : 0U) |
-                                  (needs_blocker ? INTENT_NEEDS_BLOCKER : 0U)};
+    return (struct intent){
+        {heading.x, heading.y}, sees_end(*memory) ? distance : -distance, intent_flags(follower, *memory)};
 }
 
 static bool follow_order(void *context, uint32_t index, uint64_t *work) {
@@ -266,41 +283,42 @@ static bool follow_order(void *context, uint32_t index, uint64_t *work) {
     }
     const struct step_params *params = &crowd->params;
     const jostle_agent *agent = &crowd->input.staged[index].agent;
-    struct follower follower = {
+    const double cell = (double)cell_width_m(agent->radius / params->metre) * (double)params->metre;
+    const struct follower follower = {
         crowd,
         &crowd->input.staged[index],
         &staged->order,
         staged->goals,
         {agent->position[0], agent->position[params->y_axis], agent->position[params->z_axis]},
         dvec_add(staged->goals->centre, (dvec3){staged->order.offset[0], staged->order.offset[1], 0.0}),
-        (double)cell_width_m(agent->radius / params->metre) * (double)params->metre,
-        {staged->order.memory}};
+        cell,
+        1.0 / cell,
+        (uint32_t)(agent->id * GOLDEN_GAMMA >> 40)};
+    union order_memory memory = {staged->order.memory};
     const bool flies = agent->flags & JOSTLE_AGENT_FLYING;
-    if (!flies && !update_plan(&follower, work)) return false;
-    steer(&follower,
-          flies ? dvec_rounded(fly_to_goal(&follower)) : vec_planar(dvec_rounded(way_ahead(&follower))),
-          &crowd->steering.intents[index]);
-    staged->order.memory = follower.memory.bits;
+    if (!flies && !update_plan(&follower, &memory, work)) return false;
+    const vec3 way = flies ? fly_to_goal(&follower, &memory) : way_ahead(&follower, memory);
+    crowd->steering.intents[index] = steer(&follower, &memory, way);
+    staged->order.memory = memory.bits;
     return true;
 }
 
 uint32_t orders_plan_stage(struct crowd *crowd) {
-    return crowd->has.orders
-               ? navigation_plan_stage(crowd, (struct route_items){crowd->frame.counts.agents, TASK_AGENTS,
-                                                                   follow_order, crowd})
-               : 0;
+    if (!crowd->has.orders) return 0;
+    crowd->navigation->stall_clock = stall_clock_for(crowd->params.dt);
+    return navigation_plan_stage(
+        crowd, (struct route_items){crowd->frame.counts.agents, TASK_AGENTS, follow_order, crowd});
 }
 
 /* ---- After the agents have seen their neighbours */
-
-static bool is_stuck_soon(union order_memory memory) { return memory.stall * STALL_UNIT_S >= SETTLE_AFTER_S; }
 
 void order_set_blocked(struct crowd *crowd, uint32_t index, enum blockage blockage) {
     uint64_t *bits = &crowd->navigation->orders[index].order.memory;
     union order_memory memory = {*bits};
     settle(&memory, blockage == BLOCKED_AT_GOAL);
-    if (blockage == BLOCKED_ON_THE_WAY && is_stuck_soon(memory))
-        memory.stall = (uint32_t)(SETTLE_AFTER_S / STALL_UNIT_S - 1.0f) & MAX_STALL;
+    /* An agent that is only waiting in a crowd never counts as stuck. */
+    if (blockage == BLOCKED_ON_THE_WAY && memory.stall >= SETTLE_UNITS)
+        memory.stall = (SETTLE_UNITS - 1U) & MAX_STALL;
     *bits = memory.bits;
 }
 

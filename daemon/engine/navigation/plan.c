@@ -7,16 +7,14 @@
 /* An agent that is off the mesh, say on rubble or in barred water, looks this far for a way back. */
 #define RECOVERY_CELLS 32.0
 
+/* A route whose cost changes by much less than this seldom needs a new plan at once. */
+enum { EXIT_COST_STEP = 8 * COST_PER_CELL };
+
 #define DETOUR_RADII 4.0
 enum { DETOUR_TRIES = 8 };
 
 /* An agent leaves the shared route within this distance of the goal, plus one and a half times its offset. */
 #define FORMATION_CELLS 32.0
-
-/* An agent that has arrived may drift this fraction of its radius farther, and a goal's radius is at least
- * this many cells, which is what a waypoint can resolve. */
-#define ARRIVAL_HYSTERESIS 0.2
-#define MIN_ARRIVAL_CELLS 0.5
 
 struct planner {
     struct router router;
@@ -51,12 +49,12 @@ static void head_for(struct planner *planner, dvec3 waypoint, enum order_mode mo
 /* `radius` is the goal's, or 0 for the agent's own. */
 static void measure_arrival(struct planner *planner, double remaining, double radius, bool was_at_end) {
     const double own = planner->traveller->radius * planner->walker->per_cell;
-    planner->to_end = remaining - dmax(radius > 0.0 ? radius : own, MIN_ARRIVAL_CELLS);
+    planner->to_end = remaining - arrival_radius(radius, own, 1.0);
     planner->memory.is_at_end = planner->to_end <= (was_at_end ? ARRIVAL_HYSTERESIS * own : 0.0);
 }
 
 static uint32_t exit_stamp(const struct tile *tile, uint32_t cost) {
-    return (uint32_t)mix64(hash_word(tile->hash, cost)) & EXIT_STAMP_MASK;
+    return (uint32_t)mix64(hash_word(tile->hash, cost / EXIT_COST_STEP)) & EXIT_STAMP_MASK;
 }
 
 static void remember_exit(struct planner *planner, const struct route *route) {

@@ -19,6 +19,14 @@ struct traveller {
  */
 #define MAX_WAYPOINT_CELLS 200.0
 
+/* An agent that has arrived may drift this fraction of its own radius farther. */
+#define ARRIVAL_HYSTERESIS 0.2
+
+/* A goal's radius of 0 means the agent's own. A waypoint cannot resolve less than half a cell. */
+static inline double arrival_radius(double goal_radius, double own_radius, double cell) {
+    return dmax(goal_radius > 0.0 ? goal_radius : own_radius, 0.5 * cell);
+}
+
 /* Sets the memory's mode, its waypoint, its exit and the three flags about the route, and `to_end`, which
  * receives the distance in world units that the agent still has to go if the end is in sight. Returns false
  * after requesting something from the cache. */

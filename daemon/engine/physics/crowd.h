@@ -276,19 +276,17 @@ struct intent {
 };
 
 enum {
-    INTENT_PLACE = 0xfff, /* a hash of the place that it is going to */
-    INTENT_HAS_ORDER = 1 << 12,
+    INTENT_PLACE = 0x7ff,     /* a hash of the place that it is going to, which is never 0 */
     INTENT_SETTLED = 1 << 13, /* it has stopped at its goal, or behind others who have */
     INTENT_NEEDS_BLOCKER =
         1 << 14, /* it is settled if and only if someone blocks it; see navigation/orders.c */
 };
 
-/* What avoidance reads of a neighbour, beside its planar_state. Each half is one SIMD load. */
+/* What avoidance reads of a neighbour, beside its planar_state. */
 struct neighbour_view {
-    float desired[2], radius;
-    uint32_t flags; /* the team, in the upper half, and those of avoidance_simd.c */
-    int32_t bottom, top;
-    uint32_t layer, mask;
+    float heading[2]; /* the direction of its desired velocity, or zero if it is idle */
+    float radius;
+    uint32_t flags; /* see navigation/avoidance/steering_rules_simd.h */
 };
 
 struct steering_state {
@@ -371,7 +369,10 @@ static inline void crowd_fail(struct crowd *crowd, const struct error *error) {
 /* A task yields after this many tests against geometry, to bound its latency. Yielding changes no result. */
 enum { YIELD_WORK = 32768 };
 
-/* Returns the slot at which a batch's task resumes. `pass` is 1 in PASS_LOAD, and then 2 + substep. */
+enum { RESUME_LOAD = 1, RESUME_AVOID, RESUME_SUBSTEP };
+
+/* Returns the slot at which a batch's task resumes. `pass` is one of the above, plus the substep for the
+ * last. */
 static inline uint32_t batch_resume(struct batch *batch, uint32_t pass) {
     if (batch->resumed_pass != pass) batch->slots_done = 0;
     batch->resumed_pass = pass;

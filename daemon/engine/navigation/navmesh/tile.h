@@ -130,10 +130,8 @@ struct component {
 struct region {
     struct tile *tile;
     uint32_t node_count, point_count, rectangle_count; /* the nodes are the first points */
-    /* Element point * node_count + node has the cost between the two within the region, and the next point on
-     * the way to the node. */
-    uint32_t *costs;
-    uint16_t *next_points;
+    uint32_t *costs;       /* [point][node]: the cost between the two, within the region */
+    uint16_t *next_points; /* [node][point]: the next point on the way to the node */
     struct point *points;
     struct node *nodes;
     struct rectangle *rectangles;

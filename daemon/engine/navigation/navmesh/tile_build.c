@@ -246,7 +246,7 @@ static void find_routes(const struct region *region) {
         region_spread_costs(region, costs, next);
         for (uint32_t i = 0; i < region->point_count; i++) {
             region->costs[i * region->node_count + node] = costs[i];
-            region->next_points[i * region->node_count + node] = next[i];
+            region->next_points[node * region->point_count + i] = next[i];
         }
     }
 }

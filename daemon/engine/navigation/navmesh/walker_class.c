@@ -59,10 +59,8 @@ struct walker_size walker_size_of(float radius, float height, bool has_own_floor
                                 has_own_floor};
 }
 
-/* A quarter of a metre resolves stairs and doors, so it serves every radius that it can. The bounds are a
- * little above radius classes, so that all the radii of a class have the same cells. */
-float cell_width_m(float radius) {
-    const float radius_m = round_up_to_step(maxf(radius, MIN_CLASS_RADIUS_M), radius_steps);
+float find_cell_width_m(float radius_m) {
+    radius_m = round_up_to_step(maxf(radius_m, MIN_CLASS_RADIUS_M), radius_steps);
     float width = 0.25f;
     while (width > radius_m * 1.001f) width *= 0.5f;
     while (width * MAX_RADIUS_CELLS < radius_m * 0.999f) width *= 2.0f;

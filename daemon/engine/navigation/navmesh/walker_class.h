@@ -33,9 +33,12 @@ struct walker_size {
 
 struct walker_size walker_size_of(float radius, float height, bool has_own_floor, float metre);
 
-/* Returns the width of a cell in metres. It is a power of two, and from an eighth of the radius to all of it.
- */
-float cell_width_m(float radius);
+/* Returns the width of a cell in metres. It is a power of two, from an eighth of the class's radius to all of
+ * it. A quarter of a metre resolves stairs and doors, so it serves every radius that it can. */
+float find_cell_width_m(float radius_m);
+static inline float cell_width_m(float radius_m) {
+    return radius_m > 0.21f && radius_m <= 2.0f ? 0.25f : find_cell_width_m(radius_m);
+}
 
 uint64_t walker_class_key(const struct walker_profile *profile, struct walker_size size);
 

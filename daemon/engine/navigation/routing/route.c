@@ -8,7 +8,7 @@
 
 /* Straightening considers this many points at most, and at least the second number whatever their distance.
  */
-enum { MAX_LOOKAHEAD = 32, MIN_LOOKAHEAD = 4 };
+enum { MAX_LOOKAHEAD = 32, MIN_LOOKAHEAD = 3 };
 
 /* A turn is measured over this distance. */
 #define TURN_CELLS 4.0
@@ -62,9 +62,9 @@ uint32_t route_cost_from_node(struct router *router, struct destination *destina
 
 /* ---- Cursors */
 
-/* Chooses the best way on from the cursor's point. A node is not its own exit if the route has just come in
- * by it. */
-static void choose_exit(struct route_cursor *cursor, uint32_t excluded) {
+/* Chooses the best way on from the cursor's point, and returns its cost. A node is not its own exit if the
+ * route has just come in by it. */
+static uint32_t choose_exit(struct route_cursor *cursor, uint32_t excluded) {
     const struct page *page = cursor->page;
     const uint32_t count = page->region->node_count, *between = page->region->costs + cursor->point * count;
     uint64_t best = (uint64_t)(page->seed_costs ? page->seed_costs[cursor->point] : UNREACHED) << 32;
@@ -72,11 +72,11 @@ static void choose_exit(struct route_cursor *cursor, uint32_t excluded) {
         const uint64_t choice = (uint64_t)(between[node] + page->costs[node]) << 32 | (node + 1);
         best = choice < best && node != excluded ? choice : best;
     }
-    cursor->cost = (uint32_t)(best >> 32);
     cursor->exit = (uint16_t)(best - 1);
+    return (uint32_t)(best >> 32);
 }
 
-/* Moves the cursor to the nearest seed in either rectangle, if it is cheaper than the cursor's cost. */
+/* Sets the cursor's seed to the nearest in either rectangle, if there is one. */
 static void choose_seed(struct route_cursor *cursor, dvec3 from, const struct rectangle *first,
                         const struct rectangle *second) {
     const struct seed *seeds = cursor->destination->seeds + cursor->page->first_seed;
@@ -93,7 +93,6 @@ static void choose_seed(struct route_cursor *cursor, dvec3 from, const struct re
 static void end_at_seed(struct route_cursor *cursor) {
     cursor->position = cursor->seed->position;
     cursor->exit = EXIT_AT_SEED;
-    cursor->cost = 0;
 }
 
 /* At an exit, the route either crosses to the twin, or goes on to another exit that is just as good. */
@@ -101,32 +100,44 @@ static void pass_exit(struct route_cursor *cursor) {
     const struct node *link = &cursor->page->region->nodes[cursor->point];
     const struct page *beyond =
         link->twin_region ? field_page(&cursor->destination->field, link->twin_region) : NULL;
-    if (beyond && beyond->costs[link->twin] < cursor->cost) {
+    if (beyond && beyond->costs[link->twin] < cursor->page->costs[cursor->point]) {
         cursor->page = beyond;
         cursor->point = link->twin;
     }
-    choose_exit(cursor, cursor->point);
+    (void)choose_exit(cursor, cursor->point);
 }
 
 static void advance(struct route_cursor *cursor) {
     if (cursor->point == cursor->exit) pass_exit(cursor);
-    const struct page *page = cursor->page;
-    const struct region *region = page->region;
-    const bool is_last_region = cursor->exit == EXIT_AT_SEED;
-    const uint16_t next = is_last_region
-                              ? page->seed_next[cursor->point]
-                              : region->next_points[cursor->point * region->node_count + cursor->exit];
-    if (next == NO_POINT) {
+    const struct region *region = cursor->page->region;
+    const uint16_t *next = cursor->exit == EXIT_AT_SEED
+                               ? cursor->page->seed_next
+                               : region->next_points + cursor->exit * region->point_count;
+    if (next[cursor->point] == NO_POINT) {
         const uint16_t *pair = region->points[cursor->point].rectangles;
         choose_seed(cursor, cursor->position, &region->rectangles[pair[0]], &region->rectangles[pair[1]]);
         end_at_seed(cursor);
         return;
     }
-    cursor->point = next;
-    cursor->position = region->points[next].position;
-    cursor->cost = is_last_region
-                       ? page->seed_costs[next]
-                       : region->costs[next * region->node_count + cursor->exit] + page->costs[cursor->exit];
+    cursor->point = next[cursor->point];
+    cursor->position = region->points[cursor->point].position;
+}
+
+/* Moves to the next exit, or to the end. It reads far less memory than advancing there. */
+static void advance_to_exit(struct route_cursor *cursor) {
+    if (cursor->point == cursor->exit) pass_exit(cursor);
+    while (cursor->exit == EXIT_AT_SEED && !cursor->seed) advance(cursor);
+    if (cursor->seed) return;
+    cursor->point = cursor->exit;
+    cursor->position = cursor->page->region->points[cursor->point].position;
+}
+
+static uint32_t remaining_cost(const struct route_cursor *cursor) {
+    const struct page *page = cursor->page;
+    if (cursor->seed) return 0;
+    if (cursor->exit == EXIT_AT_SEED) return page->seed_costs[cursor->point];
+    return page->region->costs[cursor->point * page->region->node_count + cursor->exit] +
+           page->costs[cursor->exit];
 }
 
 /* ---- Routes */
@@ -144,9 +155,8 @@ static void choose_first_point(struct route *route, const struct page *page) {
          point++) {
         cursor.point = *point;
         cursor.position = page->region->points[*point].position;
-        choose_exit(&cursor, NO_POINT);
-        const uint32_t cost =
-            cursor.cost + segment_cost(route->from.position, cursor.position, rectangle->cost);
+        const uint32_t cost = choose_exit(&cursor, NO_POINT) +
+                              segment_cost(route->from.position, cursor.position, rectangle->cost);
         if (cost >= route->cost) continue;
         route->cost = cost;
         route->next = cursor;
@@ -168,32 +178,53 @@ static bool is_shortcut(struct router *router, const struct route *route, const 
     const struct walker_class *walker = &router->reader.mesh->walker;
     const struct ray ray = navmesh_cast(&router->reader, &route->from, to->position);
     if (ray.remaining > 0.0 || !is_on_storey(walker, ray.rectangle, to->position)) return false;
+    if (walker->profile.area_layers == 0) return true;
     const double slack =
         to->seed ? segment_cost(to->seed->position, to->seed->anchor, ray.rectangle->cost) : 1.0;
-    return walker->profile.area_layers == 0 || ray.cost <= route->cost - to->cost + slack;
+    return ray.cost <= route->cost - remaining_cost(to) + slack;
 }
 
-/* Sight along a route is not monotonic, so the bisection finds a far point in sight, but not always the
- * farthest. */
-void route_straighten(struct router *router, struct route *route, double range) {
-    struct route_cursor ahead[MAX_LOOKAHEAD];
-    uint32_t count = 1;
-    for (ahead[0] = route->next; count < MAX_LOOKAHEAD && !ahead[count - 1].seed; count++) {
-        if (count >= MIN_LOOKAHEAD &&
-            planar_distance(route->from.position, ahead[count - 1].position) > range)
-            break;
-        ahead[count] = ahead[count - 1];
-        advance(&ahead[count]);
-    }
-    router->reader.work += count;
-    /* A point that the walker is already on gives no direction, and the one after it shares a rectangle with
-     * it. */
+/* Returns the index of a place that is in sight, given that the first is. Sight along a route is not
+ * monotonic, so the bisection finds a far one, but not always the farthest. */
+static uint32_t find_in_sight(struct router *router, const struct route *route,
+                              const struct route_cursor *places, uint32_t count) {
     uint32_t visible = 0, hidden = count;
-    while (visible + 1 < count && planar_distance(route->from.position, ahead[visible].position) < 0.5)
-        visible++;
     for (uint32_t tried = count - 1; visible + 1 < hidden; tried = (visible + hidden) / 2)
-        *(is_shortcut(router, route, &ahead[tried]) ? &visible : &hidden) = tried;
-    route->next = ahead[visible];
+        *(is_shortcut(router, route, &places[tried]) ? &visible : &hidden) = tried;
+    router->reader.work += count;
+    return visible;
+}
+
+static bool is_same_place(const struct route_cursor *a, const struct route_cursor *b) {
+    return a->page == b->page && a->point == b->point && a->seed == b->seed;
+}
+
+/* Looks first among the route's exits from tiles, and then among the points after the last exit in sight. */
+void route_straighten(struct router *router, struct route *route, double range) {
+    /* A point that the walker is already on gives no direction, and the next one shares a rectangle with it.
+     */
+    while (!route->next.seed && planar_distance(route->from.position, route->next.position) < 0.5)
+        advance(&route->next);
+    struct route_cursor places[MAX_LOOKAHEAD];
+    uint32_t count = 1;
+    for (places[0] = route->next; count < MAX_LOOKAHEAD && !places[count - 1].seed; count++) {
+        if (count >= MIN_LOOKAHEAD &&
+            planar_distance(route->from.position, places[count - 1].position) > range)
+            break;
+        places[count] = places[count - 1];
+        advance_to_exit(&places[count]);
+    }
+    const uint32_t visible = find_in_sight(router, route, places, count);
+    route->next = places[visible];
+    if (visible + 1 == count) return;
+
+    const struct route_cursor hidden = places[visible + 1];
+    for (places[0] = route->next, count = 1; count < MAX_LOOKAHEAD; count++) {
+        places[count] = places[count - 1];
+        advance(&places[count]);
+        if (is_same_place(&places[count], &hidden)) break;
+    }
+    route->next = places[find_in_sight(router, route, places, count)];
 }
 
 bool route_turns_by_ledge(const struct route *route) {
@@ -216,12 +247,12 @@ void route_continue(struct route *route) {
     const struct region *region = route->next.page->region;
     route->from = (struct location){&region->rectangles[region->points[route->next.point].rectangles[0]],
                                     route->next.position, 0.0, true};
-    route->cost = route->next.cost;
+    route->cost = remaining_cost(&route->next);
     advance(&route->next);
 }
 
 const struct seed *route_end(struct router *router, const struct route *route) {
     struct route_cursor cursor = route->next;
-    for (; !cursor.seed; router->reader.work++) advance(&cursor);
+    for (; !cursor.seed; router->reader.work++) advance_to_exit(&cursor);
     return cursor.seed;
 }

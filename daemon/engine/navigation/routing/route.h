@@ -19,7 +19,6 @@ struct route_cursor {
     const struct seed *seed; /* NULL until the cursor is at the end */
     uint16_t point;
     uint16_t exit; /* the node by which the route leaves this region, or EXIT_AT_SEED */
-    uint32_t cost; /* from here to the end */
     dvec3 position;
 };
 

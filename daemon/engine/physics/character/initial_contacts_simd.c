@@ -521,7 +521,7 @@ void LANES_NAME(find_initial_contacts)(struct crowd *crowd, uint32_t batch_index
         task.max_slope = maxf(task.max_slope, minf(profile->walkable_tangent, MAX_FOLLOWED_TANGENT));
     }
     character_for_frame(&task.character, crowd, &LANES_NAME(collider_kernels));
-    const uint32_t slot = start_blocks(&task, batch_resume(batch, 1), batch->end_slot);
+    const uint32_t slot = start_blocks(&task, batch_resume(batch, RESUME_LOAD), batch->end_slot);
     batch->part_count += character_work(&task.character);
     batch_pause(crowd, batch, slot);
 }

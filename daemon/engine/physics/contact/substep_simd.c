@@ -405,7 +405,7 @@ INLINE uint32_t step_blocks(const struct substep_task *task, uint32_t from) {
 
 void LANES_NAME(substep_batch)(struct crowd *crowd, uint32_t batch_index) {
     struct batch *batch = &crowd->batches[batch_index];
-    const uint32_t from = batch_resume(batch, 2 + crowd->substep);
+    const uint32_t from = batch_resume(batch, RESUME_SUBSTEP + crowd->substep);
     if (from >= batch->end_slot) return;
     if (from == batch->first_slot) {
         batch->pair_count += batch->listed_count;

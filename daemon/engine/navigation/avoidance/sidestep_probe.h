@@ -6,3 +6,6 @@
 
 /* Returns how much of a horizontal step is clear, from 0 to 1. A step that would end in the air has 0. */
 float clear_fraction(const struct crowd *crowd, uint32_t slot, vec3 step, struct character *character);
+
+/* Prefetches what clear_fraction will read first. */
+void prefetch_probe(const struct crowd *crowd, uint32_t slot);

@@ -1,6 +1,6 @@
 /* Collides a copy of the agent at the end of a sidestep, unless the geometry's grids show that nothing is
  * there. */
-#include "daemon/engine/navigation/sidestep_probe.h"
+#include "daemon/engine/navigation/avoidance/sidestep_probe.h"
 
 #include "daemon/engine/physics/character/contact_cache.h"
 
@@ -55,6 +55,14 @@ static bool is_plain_ground(const struct crowd *crowd, uint32_t slot, const doub
     return *START(crowd, slot, radius) * crowd->params.coarse_per_unit <= PART_CELL_MARGIN &&
            !has_features(&crowd->geometry.obstacle_parts, coarse, 0.0f) &&
            (!crowd->geometry.level || is_level_plain(crowd, slot, at, coarse));
+}
+
+void prefetch_probe(const struct crowd *crowd, uint32_t slot) {
+    if (!crowd->geometry.level) return;
+    const struct part_grid *grid = &crowd->geometry.level->parts;
+    for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++)
+        PREFETCH(&tier->buckets[bucket_index(tier, part_cell(tier, crowd->broad.footprints.x[slot]),
+                                             part_cell(tier, crowd->broad.footprints.y[slot]))]);
 }
 
 /* ---- The full test */
