@@ -28,7 +28,8 @@ struct peer_run {
 static bool start_driver(enum peer_kind kind, const struct run_spec *spec, uint32_t thread_count, int out_fd,
                          pid_t *pid, struct error *error) {
     struct program_path path;
-    if (!peer_find(kind, &path)) return error_set(error, "%s's driver is gone", peer_entries[kind].title);
+    if (!peer_find(&peer_entries[kind], &path))
+        return error_set(error, "%s's driver is gone", peer_entries[kind].title);
 
     char agents[12], frames[12], threads[12];
     (void)snprintf(agents, sizeof agents, "%u", spec->agent_count);

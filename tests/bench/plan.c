@@ -1,17 +1,14 @@
 /* Reads the benchmark's command line into a plan, and lists the trials that the plan calls for. */
 #include "tests/bench/plan.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "client/ctl/cli/format.h"
 #include "config/text/keyword.h"
 #include "config/text/number.h"
 #include "shm/validate/ranges.h"
-#include "tests/bench/studies/walk_scene.h"
 
 const struct peer_entry peer_entries[PEER_COUNT] = {
     [PEER_BOX2D3] = {"box2d3", "Box2D v3", "set BOX2D3_PREFIX to an installed copy", false},
@@ -20,9 +17,13 @@ const struct peer_entry peer_entries[PEER_COUNT] = {
     [PEER_BULLET] = {"bullet", "Bullet", "install libbullet-dev and g++", true},
 };
 
-bool peer_find(enum peer_kind kind, struct program_path *path) {
+const struct peer_entry study_peer_entries[STUDY_PEER_COUNT] = {
+    [PEER_JOLT] = {"jolt", "Jolt", "set JOLT_PREFIX to an installed copy", false},
+};
+
+bool peer_find(const struct peer_entry *peer, struct program_path *path) {
     char relative[32];
-    (void)snprintf(relative, sizeof relative, "peers/%s", peer_entries[kind].name);
+    (void)snprintf(relative, sizeof relative, "peers/%s", peer->name);
     return program_find_beside(relative, path);
 }
 
@@ -58,20 +59,34 @@ static bool read_set(const char *flag, const char *list, const char *const *name
 static bool read_peers(const char *list, struct plan *plan, struct error *error) {
     plan->peers_named = list != NULL;
     if (list && matches_keyword(list, "none")) return true;
-    const char *names[PEER_COUNT + 1] = {[PEER_COUNT] = "jolt"};
+    const char *names[PEER_COUNT + STUDY_PEER_COUNT];
     for (int kind = 0; kind < PEER_COUNT; kind++) names[kind] = peer_entries[kind].name;
-    bool chosen[PEER_COUNT + 1];
-    if (!read_set("--peers", list, names, PEER_COUNT + 1, chosen, error)) return false;
+    for (int peer = 0; peer < STUDY_PEER_COUNT; peer++)
+        names[PEER_COUNT + peer] = study_peer_entries[peer].name;
+    bool chosen[PEER_COUNT + STUDY_PEER_COUNT];
+    if (!read_set("--peers", list, names, PEER_COUNT + STUDY_PEER_COUNT, chosen, error)) return false;
     memcpy(plan->peers, chosen, sizeof plan->peers);
-    plan->wants_jolt = chosen[PEER_COUNT];
+    memcpy(plan->study_peers, chosen + PEER_COUNT, sizeof plan->study_peers);
 
     /* Presence is checked once, here, so that a driver that disappears during the run is an error rather than
      * a missing row. */
     struct program_path path;
     for (int kind = 0; kind < PEER_COUNT; kind++)
-        plan->peers_absent[kind] = plan->peers[kind] && !peer_find((enum peer_kind)kind, &path);
-    plan->is_jolt_absent = plan->wants_jolt && !program_find_beside(JOLT_DRIVER_PATH, &path);
+        plan->peers_absent[kind] = plan->peers[kind] && !peer_find(&peer_entries[kind], &path);
+    for (int peer = 0; peer < STUDY_PEER_COUNT; peer++)
+        plan->study_peers_absent[peer] =
+            plan->study_peers[peer] && !peer_find(&study_peer_entries[peer], &path);
     return true;
+}
+
+bool plan_has_study_peer(const struct plan *plan, enum study_peer peer) {
+    return plan->study_peers[peer] && !plan->study_peers_absent[peer];
+}
+
+void plan_print_if_absent(const struct plan *plan, enum study_peer peer) {
+    const struct peer_entry *entry = &study_peer_entries[peer];
+    if (plan->study_peers_absent[peer])
+        printf("  absent:   %s, which is not measured; %s\n", entry->title, entry->how_to_get);
 }
 
 static bool read_sizes(const char *list, struct plan *plan, struct error *error) {
@@ -131,14 +146,8 @@ static bool read_plot(const char *path, struct plan *plan, struct error *error) 
     return error_set(error, "--plot: cannot write %s: %s", path, strerror(errno));
 }
 
-static bool read_mesh_folder(struct plan *plan, struct error *error) {
-    const char *path = getenv("WALK_MESHES");
-    if (!plan->studies[STUDY_WALK] || !path || !*path) return true;
-    DIR *folder = opendir(path);
-    if (!folder) return error_set(error, "WALK_MESHES: cannot read %s: %s", path, strerror(errno));
-    closedir(folder);
-    plan->mesh_folder = path;
-    return true;
+static bool read_folders(struct plan *plan, struct error *error) {
+    return !plan->studies[STUDY_WALK] || data_folder_find("WALK_MESHES", &plan->meshes, error);
 }
 
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct error *error) {
@@ -154,7 +163,7 @@ bool plan_read(const struct arguments *arguments, struct plan *plan, struct erro
            arguments_count(arguments, "--frames", 1, MAX_RUN_FRAMES, &plan->frame_count, error) &&
            read_substeps_flag(arguments, &plan->substeps, error) &&
            read_solver_flag(arguments, &plan->solver, error) &&
-           read_plot(arguments_text(arguments, "--plot"), plan, error) && read_mesh_folder(plan, error);
+           read_plot(arguments_text(arguments, "--plot"), plan, error) && read_folders(plan, error);
 }
 
 struct run_spec plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count) {

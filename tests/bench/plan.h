@@ -9,6 +9,7 @@
 #include "client/ctl/bench/runner.h"
 #include "client/ctl/cli/process.h"
 #include "client/ctl/term/progress.h"
+#include "tests/bench/data_folder.h"
 #include "tests/bench/peers/protocol.h"
 
 enum peer_kind { PEER_BOX2D3, PEER_BOX3D, PEER_BOX2D2, PEER_BULLET, PEER_COUNT };
@@ -22,8 +23,13 @@ struct peer_entry {
 
 extern const struct peer_entry peer_entries[PEER_COUNT];
 
+/* These peers run only in their own studies, and none of the scenes. */
+enum study_peer { PEER_JOLT, STUDY_PEER_COUNT };
+
+extern const struct peer_entry study_peer_entries[STUDY_PEER_COUNT];
+
 /* Returns false if the peer's driver has not been built. */
-bool peer_find(enum peer_kind kind, struct program_path *path);
+bool peer_find(const struct peer_entry *peer, struct program_path *path);
 
 enum { PLAN_MAX_SIZES = 8, SMALL_CROWD = 10000, LARGE_CROWD = 100000, PRESS_CROWD = 4000 };
 
@@ -55,12 +61,12 @@ struct plan {
     bool scenes[ALL_SCENE_COUNT], studies[STUDY_COUNT];
     uint32_t sizes[PLAN_MAX_SIZES], size_count;
     bool peers[PEER_COUNT];
-    bool peers_absent[PEER_COUNT];   /* wanted, but not built */
-    bool peers_named;                /* --peers was given, so the peers run every trial */
-    bool wants_jolt, is_jolt_absent; /* like peers and peers_absent, for Jolt */
+    bool peers_absent[PEER_COUNT]; /* wanted, but not built */
+    bool peers_named;              /* --peers was given, so the peers run every trial */
+    bool study_peers[STUDY_PEER_COUNT], study_peers_absent[STUDY_PEER_COUNT];
     uint32_t round_count, frame_count, substeps, solver;
-    const char *plot_path;   /* or NULL */
-    const char *mesh_folder; /* $WALK_MESHES, or NULL */
+    const char *plot_path; /* or NULL */
+    struct data_folder meshes;
 };
 
 /* A trial, and the peers that run it along with jostle. */
@@ -74,6 +80,12 @@ enum {
 };
 
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct error *error);
+
+/* Returns whether the peer is both wanted and built. */
+bool plan_has_study_peer(const struct plan *plan, enum study_peer peer);
+
+/* Prints a line of a study's heading, if the peer is wanted but not built. */
+void plan_print_if_absent(const struct plan *plan, enum study_peer peer);
 
 uint32_t plan_largest_size(const struct plan *plan);
 

@@ -1,16 +1,9 @@
 /* Plays the walk scene on each mesh in jostle and in Jolt, prints the figures, and judges the target. */
 #include "tests/bench/studies/walk.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fnmatch.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/types.h>
-#include <unistd.h>
 
 #include "client/ctl/bench/measure.h"
 #include "client/ctl/cli/format.h"
@@ -18,6 +11,7 @@
 #include "client/ctl/run/level.h"
 #include "shm/validate/settings.h"
 #include "tests/bench/comparison.h"
+#include "tests/bench/driver_process.h"
 #include "tests/bench/environment.h"
 #include "tests/bench/generated_level.h"
 #include "tests/bench/samples.h"
@@ -139,63 +133,12 @@ static bool walkers_play_frame(struct walkers *walkers, struct walk_frame *resul
 
 /* ---- The scene in Jolt, whose driver is a child process */
 
-struct jolt_process {
-    pid_t pid;
-    int fd;
-    struct jolt_description description;
-};
-
-static bool send_all(const struct jolt_process *jolt, const void *bytes, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t sent = send(jolt->fd, (const char *)bytes + done, size - done, MSG_NOSIGNAL);
-        if (sent < 0) return false;
-        done += (size_t)sent;
-    }
-    return true;
-}
-
-static bool receive_all(const struct jolt_process *jolt, void *bytes, size_t size) {
-    return recv(jolt->fd, bytes, size, MSG_WAITALL) == (ssize_t)size;
-}
-
-static int reap(struct jolt_process *jolt) {
-    if (interrupt_pending()) kill(jolt->pid, SIGKILL);
-    close(jolt->fd);
-    const int status = program_wait(jolt->pid);
-    jolt->pid = 0;
-    return status;
-}
-
-/* Call jolt_stop even after a failure. */
-static bool jolt_start(struct jolt_process *jolt, const struct walk_scene *walk, const float *corners,
-                       struct error *error) {
-    struct program_path path;
-    if (!program_find_beside(JOLT_DRIVER_PATH, &path)) return error_set(error, "Jolt's driver is gone");
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_set(error, "cannot make a pair of sockets: %s", strerror(errno));
-    pid_t pid = 0;
-    const bool started =
-        program_start((const char *const[]){path.text, NULL}, ends[1], STDERR_FILENO, &pid, error);
-    close(ends[1]);
-    if (!started) {
-        close(ends[0]);
-        return false;
-    }
-    *jolt = (struct jolt_process){.pid = pid, .fd = ends[0]};
-    return (send_all(jolt, walk, sizeof *walk) &&
-            send_all(jolt, corners, walk->triangle_count * sizeof(float[9])) &&
-            receive_all(jolt, &jolt->description, sizeof jolt->description)) ||
-           program_exit_error("Jolt", reap(jolt), error);
-}
-
-static void jolt_stop(struct jolt_process *jolt) {
-    if (jolt->pid != 0) (void)reap(jolt);
-}
-
-static bool jolt_play_frame(struct jolt_process *jolt, struct walk_frame *result, struct error *error) {
-    return (send_all(jolt, "", 1) && receive_all(jolt, result, sizeof *result)) ||
-           program_exit_error("Jolt", reap(jolt), error);
+/* Call driver_stop even after a failure. */
+static bool jolt_start(struct driver_process *jolt, const struct walk_scene *walk, const float *corners,
+                       struct jolt_description *description, struct error *error) {
+    return driver_start(jolt, PEER_JOLT, NULL, error) && driver_send(jolt, walk, sizeof *walk, error) &&
+           driver_send(jolt, corners, walk->triangle_count * sizeof(float[9]), error) &&
+           driver_receive(jolt, description, sizeof *description, error);
 }
 
 /* ---- The study */
@@ -236,15 +179,16 @@ static struct walk_figures summarise(struct measurements *measured) {
                                  measured->grounded_count};
 }
 
-static bool take_turns(const struct run *run, struct walkers *walkers, struct jolt_process *jolt,
+static bool take_turns(const struct run *run, struct walkers *walkers, struct driver_process *jolt,
                        struct measurements measurements[ENGINE_COUNT], struct error *error) {
     const int engine_count = jolt->pid != 0 ? ENGINE_COUNT : 1;
     for (uint32_t first = 0; first < run->frame_count; first += TURN_FRAMES)
         for (int engine = 0; engine < engine_count; engine++)
             for (uint32_t i = first; i < min_u32(first + TURN_FRAMES, run->frame_count); i++) {
                 struct walk_frame frame;
-                if (interrupt_pending() || !(engine == JOSTLE ? walkers_play_frame(walkers, &frame, error)
-                                                              : jolt_play_frame(jolt, &frame, error)))
+                if (interrupt_pending() ||
+                    !(engine == JOSTLE ? walkers_play_frame(walkers, &frame, error)
+                                       : driver_play_frame(jolt, &frame, sizeof frame, error)))
                     return false;
                 if (i + TIMED_FRAMES >= run->frame_count) record_frame(run, &measurements[engine], &frame);
             }
@@ -252,18 +196,18 @@ static bool take_turns(const struct run *run, struct walkers *walkers, struct jo
 }
 
 static bool has_jolt(const struct run *run, const struct model *model) {
-    return run->plan->wants_jolt && !run->plan->is_jolt_absent && model->triangle_count > 0;
+    return plan_has_study_peer(run->plan, PEER_JOLT) && model->triangle_count > 0;
 }
 
 static bool run_round(struct run *run, const struct walk_scene *walk, const struct model *model,
                       struct measurements measurements[ENGINE_COUNT], struct error *error) {
     struct walkers walkers = {.library = &run->embedded, .walk = walk};
-    struct jolt_process jolt = {0};
-    const bool played = walkers_open(&walkers, model, run->plan->substeps, run->plan->solver, error) &&
-                        (!has_jolt(run, model) || jolt_start(&jolt, walk, model->corners, error)) &&
-                        take_turns(run, &walkers, &jolt, measurements, error);
-    if (jolt.pid != 0) run->jolt = jolt.description;
-    jolt_stop(&jolt);
+    struct driver_process jolt = {0};
+    const bool played =
+        walkers_open(&walkers, model, run->plan->substeps, run->plan->solver, error) &&
+        (!has_jolt(run, model) || jolt_start(&jolt, walk, model->corners, &run->jolt, error)) &&
+        take_turns(run, &walkers, &jolt, measurements, error);
+    driver_stop(&jolt);
     walkers_close(&walkers);
     return played;
 }
@@ -329,9 +273,7 @@ static void centre(const struct model *model) {
     }
 }
 
-static bool walk_file(struct run *run, const char *name, struct error *error) {
-    char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/%s", run->plan->mesh_folder, name);
+static bool walk_file(void *run, const char *path, const char *name, struct error *error) {
     struct model model;
     struct error reason;
     /* MESH_UP_Z leaves the file's axes unchanged, so y stays up. */
@@ -339,24 +281,6 @@ static bool walk_file(struct run *run, const char *name, struct error *error) {
     centre(&model);
     const bool walked = walk_mesh(run, name, &model, error);
     free(model.corners);
-    return walked;
-}
-
-static int is_obj(const struct dirent *entry) {
-    return fnmatch("*.obj", entry->d_name, FNM_CASEFOLD | FNM_PERIOD) == 0;
-}
-
-static bool walk_folder(struct run *run, struct error *error) {
-    const char *folder = run->plan->mesh_folder;
-    struct dirent **entries;
-    const int count = scandir(folder, &entries, is_obj, alphasort);
-    if (count < 0) return error_set(error, "WALK_MESHES: cannot read %s: %s", folder, strerror(errno));
-    bool walked = count > 0 || error_set(error, "WALK_MESHES: %s has no .obj file", folder);
-    for (int i = 0; i < count; i++) {
-        walked = walked && walk_file(run, entries[i]->d_name, error);
-        free(entries[i]);
-    }
-    free(entries);
     return walked;
 }
 
@@ -371,9 +295,8 @@ static bool walk_generated_level(struct run *run, struct error *error) {
 static void print_heading(const struct run *run) {
     printf("\nWalk: %s on one core, in turns of %d frames; us for a walker and frame\n",
            format_count(run->walker_count, "walker").text, TURN_FRAMES);
-    if (run->plan->is_jolt_absent)
-        puts("  absent:   Jolt, which is not measured; set JOLT_PREFIX to an installed copy");
-    if (!run->plan->mesh_folder)
+    plan_print_if_absent(run->plan, PEER_JOLT);
+    if (!run->plan->meshes.path)
         puts("  absent:   meshes from files; set WALK_MESHES to a folder of .obj files");
     printf("  %-22s%10s%12s%10s%6s%12s%10s%6s%8s\n", "", "triangles", "jostle us", "grounded", "m/s",
            "Jolt us", "grounded", "m/s", "ratio");
@@ -393,7 +316,8 @@ static bool walk_all(const struct plan *plan, struct walk_study *study, struct e
         return false;
     print_heading(&run);
     if (!walk_mesh(&run, "the endless floor", &(struct model){0}, error) ||
-        (plan->mesh_folder && !walk_folder(&run, error)) || !walk_generated_level(&run, error))
+        (plan->meshes.path && !data_folder_visit(&plan->meshes, ".obj", walk_file, &run, error)) ||
+        !walk_generated_level(&run, error))
         return false;
     if (study->row_count > 0) printf("  Jolt: %s\n", run.jolt.text);
     return true;

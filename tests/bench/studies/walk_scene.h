@@ -35,8 +35,6 @@ struct walk_frame {
     double distance; /* horizontal movement, summed over the walkers */
 };
 
-#define JOLT_DRIVER_PATH "peers/jolt"
-
 struct jolt_description {
     char text[200]; /* the engine's version and settings */
 };
