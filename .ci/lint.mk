@@ -10,16 +10,18 @@ LINT_ISAS := $(sort $(KERNEL_ISAS) neon)
 LINT_WITH_EVERY_ISA := daemon/engine/physics/writeback_simd.c
 TIDY_TARGET_neon := --target=aarch64-linux-gnu
 
-# Debian has no Box2D v3, Box3D or Jolt, so their drivers compile only where a copy is named.
+# Debian has no Box2D v3, Box3D, Jolt or RVO2, so their drivers compile only where a copy is named.
 LINT_ABSENT := $(if $(BOX2D3_PREFIX),,tests/bench/peers/box2d3.c) \
                $(if $(BOX3D_PREFIX),,tests/bench/peers/box3d.c) \
-               $(if $(JOLT_PREFIX),,tests/bench/peers/jolt.cpp)
+               $(if $(JOLT_PREFIX),,tests/bench/peers/jolt.cpp) \
+               $(if $(RVO2_PREFIX),,tests/bench/peers/rvo2.cpp)
 # make check-windows compiles these.
 LINT_ABSENT += $(filter %_windows.c,$(LINT_FILES))
 # Each driver sees only its own peer: Box2D v3 and 2.4 both have a box2d/box2d.h.
 LINT_INCLUDES_box2d3.c = $(BOX2D3_PREFIX)/include
 LINT_INCLUDES_box3d.c = $(BOX3D_PREFIX)/include
 LINT_INCLUDES_jolt.cpp = $(JOLT_PREFIX)/include
+LINT_INCLUDES_rvo2.cpp = $(RVO2_PREFIX)/include
 LINT_INCLUDES_bullet.cpp = $(patsubst -I%,%,$(shell pkg-config --cflags-only-I bullet))
 
 # These describe $<, the file being checked. A header is checked through the files that include it.

@@ -56,6 +56,7 @@ need_for() {
         need pkg-config has_program pkg-config
         need libbox2d-dev has_cxx_header box2d/box2d.h
         need libbullet-dev has_module bullet
+        need librecast-dev has_cxx_header recastnavigation/Recast.h
         ;;
     lint)
         for tool in clang-format clang-tidy cppcheck shellcheck eslint; do need "$tool" has_program "$tool"; done

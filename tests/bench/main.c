@@ -11,6 +11,10 @@
 #include "client/ctl/cli/format.h"
 #include "client/ctl/cli/process.h"
 #include "tests/bench/comparison.h"
+#include "tests/bench/navigation/avoidance.h"
+#include "tests/bench/navigation/city.h"
+#include "tests/bench/navigation/pairs.h"
+#include "tests/bench/navigation/route.h"
 #include "tests/bench/studies/curve.h"
 #include "tests/bench/studies/embedded.h"
 #include "tests/bench/studies/levels.h"
@@ -29,6 +33,10 @@ struct study_results {
     struct store_study store;
     struct embedded_study embedded;
     struct recording_study recording;
+    struct route_study route;
+    struct pairs_study pairs;
+    struct avoidance_study avoidance;
+    struct city_study city;
 };
 
 #ifdef __clang__
@@ -150,6 +158,16 @@ static void print_target(const char *description, struct judgement judgement) {
     printf("  %s\n    %s: %s\n", description, verdicts[judgement.verdict], judgement.evidence);
 }
 
+static void print_navigation_targets(const struct study_results *results) {
+    print_target(route_target_description, route_target_judge(&results->route));
+    print_target(pairs_target_description, pairs_target_judge(&results->pairs));
+    for (enum avoidance_target target = 0; target < AVOIDANCE_TARGET_COUNT; target++)
+        print_target(avoidance_target_descriptions[target],
+                     avoidance_target_judge(target, &results->avoidance));
+    for (enum city_target target = 0; target < CITY_TARGET_COUNT; target++)
+        print_target(city_target_descriptions[target], city_target_judge(target, &results->city));
+}
+
 /* Prints the peers' settings and the verdict on every target. */
 static void print_targets(const struct comparison *comparisons, size_t comparison_count,
                           const struct study_results *results) {
@@ -169,6 +187,7 @@ static void print_targets(const struct comparison *comparisons, size_t compariso
         print_target(store_target_descriptions[target], store_target_judge(target, &results->store));
     print_target(embedded_target_description, embedded_target_judge(&results->embedded));
     print_target(recording_target_description, recording_target_judge(&results->recording));
+    print_navigation_targets(results);
 }
 
 /* ---- Running the plan */
@@ -181,7 +200,11 @@ static bool run_other_studies(const struct plan *plan, struct study_results *res
            (!chosen[STUDY_SERVICE] || service_study_run(plan, &results->service, error)) &&
            (!chosen[STUDY_STORE] || store_study_run(plan, &results->store, error)) &&
            (!chosen[STUDY_EMBEDDED] || embedded_study_run(plan, &results->embedded, error)) &&
-           (!chosen[STUDY_RECORDING] || recording_study_run(plan, &results->recording, error));
+           (!chosen[STUDY_RECORDING] || recording_study_run(plan, &results->recording, error)) &&
+           (!chosen[STUDY_ROUTE] || route_study_run(plan, &results->route, error)) &&
+           (!chosen[STUDY_PAIRS] || pairs_study_run(plan, &results->pairs, error)) &&
+           avoidance_study_run(plan, &results->avoidance, error) &&
+           (!chosen[STUDY_CITY] || city_study_run(plan, &results->city, error));
 }
 
 static bool run_plan(const struct plan *plan, struct error *error) {
@@ -217,15 +240,17 @@ static const struct command benchmark = {
     .summary = "Time the benchmark scenes through a private daemon, beside other engines",
     .details = "Give options as make bench BENCH_ARGS='--scenes swarm'. Commas separate a list.\n"
                "With neither --scenes nor --studies, it runs the first four scenes and every study.\n"
-               "The study walk also takes the .obj files in the folder that $WALK_MESHES names.\n",
+               "The studies walk and pairs also take the .obj files in the folder that $WALK_MESHES names.\n"
+               "The studies route and city need the .map and .map.scen files in the folder $GRID_MAPS.\n",
     .flags = {{"--scenes", "LIST",
                "of march, clash, swarm, press, siege, churn, sizes, clumps and flyers, or all", false},
               {"--studies", "LIST",
                "of speed, curve, scaling, hard, siege, walk, levels, queries, solvers, service, store, "
-               "embedded and recording, or all",
+               "embedded, recording, route, pairs, avoidance, cross and city, or all",
                false},
               {"--agents", "LIST", "the sizes of the crowd (default: 10k,100k)", false},
-              {"--peers", "LIST", "of box2d3, box3d, box2d2, bullet and jolt, or all, or none", false},
+              {"--peers", "LIST", "of box2d3, box3d, box2d2, bullet, jolt, rvo2 and detour, or all, or none",
+               false},
               {"--rounds", "N", "how often the sides take turns (default: 3)", false},
               {"--frames", "N", "in a round; the last 120 are timed (default: 420)", false},
               {"--substeps", "N", "jostle's, in a frame, or auto (default: the daemon's)", false},

@@ -1,6 +1,7 @@
 # Builds the benchmark, and a driver program for each peer: another physics engine that jostle is compared with.
 BENCH := $(BUILD)/bench
-BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c tests/bench/studies/*.c)))
+BENCH_OBJECTS := $(call objects,$(filter-out %/main.c %_test.c,$(wildcard tests/bench/*.c tests/bench/studies/*.c \
+    tests/bench/navigation/*.c)))
 
 $(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_ARCHIVES)
 	@mkdir -p $(@D)
@@ -8,11 +9,15 @@ $(BENCH)/benchmark: $(call objects,tests/bench/main.c) $(BENCH_OBJECTS) $(CTL_AR
 
 # A peer is built if Debian's package is installed, or if a variable names an installed copy.
 HAS_CXX := $(shell command -v $(firstword $(CXX)))
-ALL_PEERS := box2d3 box3d box2d2 bullet jolt
+# Debian's Recast has no pkg-config module.
+HAS_RECAST := $(if $(HAS_CXX),$(shell $(CXX) $(CPPFLAGS) -E -x c++ -include recastnavigation/Recast.h /dev/null \
+    >/dev/null 2>&1 && echo yes))
+ALL_PEERS := box2d3 box3d box2d2 bullet jolt rvo2 detour
 PEERS := $(if $(BOX2D3_PREFIX),box2d3) $(if $(BOX3D_PREFIX),box3d) $(if $(JOLT_PREFIX),jolt) \
+         $(if $(RVO2_PREFIX),rvo2) $(if $(HAS_RECAST),detour) \
          $(if $(HAS_CXX),$(shell pkg-config --max-version=2.99 box2d 2>/dev/null && echo box2d2)) \
          $(if $(HAS_CXX),$(shell pkg-config --exists bullet 2>/dev/null && echo bullet))
-HARNESS_OBJECTS := $(call objects,tests/bench/peers/harness.c) $(call archives,ctl)
+HARNESS_OBJECTS := $(call objects,tests/bench/peers/harness.c tests/bench/navigation/crossing.c) $(call archives,ctl)
 
 # $(call build_named_peer,PREFIX_VARIABLE,LIBRARY). Only this driver may see the headers under that prefix, because
 # Box2D v3 and 2.4 both have a box2d/box2d.h.
@@ -43,6 +48,23 @@ $(BENCH)/peers/box2d2: tests/bench/peers/box2d2.cpp $(HARNESS_OBJECTS)
 	$(call build_packaged_peer,box2d)
 $(BENCH)/peers/bullet: tests/bench/peers/bullet.cpp $(HARNESS_OBJECTS)
 	$(call build_packaged_peer,bullet)
+
+$(BENCH)/peers/detour: $(addprefix tests/bench/peers/,detour.cpp recast_navmesh.cpp recast_navmesh.h detour_protocol.h)
+	@mkdir -p $(@D)
+	$(LINK) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -std=c++17 -Wall -Wextra $(filter %.cpp,$^) \
+	    -lDetourCrowd -lDetour -lRecast -lstdc++ -lm -o $@
+
+# A copy that was built without OpenMP would use one core, and so flatter jostle. It is refused.
+.PHONY: $(BENCH)/peers/rvo2
+$(BENCH)/peers/rvo2: tests/bench/peers/rvo2.cpp $(HARNESS_OBJECTS)
+	@mkdir -p $(@D)
+	@test -f '$(RVO2_PREFIX)/include/RVO/RVO.h' || \
+	    { echo 'RVO2_PREFIX=$(RVO2_PREFIX) is not an installed copy: it has no include/RVO/RVO.h' >&2; exit 1; }
+	@grep -qsE 'GOMP_parallel|__kmpc_fork_call' '$(RVO2_PREFIX)'/lib*/libRVO.* || \
+	    { echo 'RVO2_PREFIX=$(RVO2_PREFIX) has no libRVO that was built with OpenMP' >&2; exit 1; }
+	$(LINK) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -std=c++17 -Wall -Wextra -fopenmp -isystem '$(RVO2_PREFIX)/include' $< \
+	    $(HARNESS_OBJECTS) $(foreach lib,lib lib64,-L'$(RVO2_PREFIX)/$(lib)' -Wl,-rpath,'$(RVO2_PREFIX)/$(lib)') \
+	    -lRVO -lstdc++ -lm -o $@
 
 # Jolt's headers must see the definitions that the library was built with. The defaults match its
 # Distribution build for x86-64, which has AVX2 and link-time optimisation.

@@ -19,6 +19,8 @@ const struct peer_entry peer_entries[PEER_COUNT] = {
 
 const struct peer_entry study_peer_entries[STUDY_PEER_COUNT] = {
     [PEER_JOLT] = {"jolt", "Jolt", "set JOLT_PREFIX to an installed copy", false},
+    [PEER_RVO2] = {"rvo2", "RVO2", "set RVO2_PREFIX to an installed copy", false},
+    [PEER_DETOUR] = {"detour", "Detour", "install librecast-dev and g++", false},
 };
 
 bool peer_find(const struct peer_entry *peer, struct program_path *path) {
@@ -107,8 +109,8 @@ static bool read_sizes(const char *list, struct plan *plan, struct error *error)
  * other. */
 static bool read_work(const char *scenes, const char *studies, struct plan *plan, struct error *error) {
     static const char *const study_names[STUDY_COUNT] = {
-        "speed",   "curve",   "scaling", "hard",  "siege",    "walk",     "levels",
-        "queries", "solvers", "service", "store", "embedded", "recording"};
+        "speed",   "curve", "scaling",  "hard",      "siege", "walk",  "levels",    "queries", "solvers",
+        "service", "store", "embedded", "recording", "route", "pairs", "avoidance", "cross",   "city"};
     const size_t scene_count = scenes ? ALL_SCENE_COUNT : studies ? 0 : SCENE_COUNT;
     const size_t study_count = studies || !scenes ? STUDY_COUNT : 0;
     return read_set("--scenes", scenes, scene_names, scene_count, plan->scenes, error) &&
@@ -120,6 +122,24 @@ uint32_t plan_largest_size(const struct plan *plan) {
     for (uint32_t i = 0; i < plan->size_count; i++)
         largest = plan->sizes[i] > largest ? plan->sizes[i] : largest;
     return largest;
+}
+
+uint32_t plan_size_up_to(const struct plan *plan, uint32_t max) {
+    return plan_largest_size(plan) < max ? plan_largest_size(plan) : max;
+}
+
+uint32_t plan_tenth_up_to(const struct plan *plan, uint32_t max) {
+    const uint32_t tenth = (plan_largest_size(plan) + PLAN_SIZE_STEP - 1) / PLAN_SIZE_STEP;
+    return tenth < max ? tenth : max;
+}
+
+double plan_scaled_time_s(const struct plan *plan, double limit_s) {
+    return plan->frame_count < SCENE_FRAMES ? limit_s * plan->frame_count / SCENE_FRAMES : limit_s;
+}
+
+bool plan_is_standard(const struct plan *plan, uint32_t min_size) {
+    return plan_largest_size(plan) >= min_size && plan->frame_count == SCENE_FRAMES && plan->substeps == 0 &&
+           plan->solver == 0;
 }
 
 /* Rejects a crowd that is too large now, rather than after minutes of other trials. */
@@ -147,7 +167,10 @@ static bool read_plot(const char *path, struct plan *plan, struct error *error) 
 }
 
 static bool read_folders(struct plan *plan, struct error *error) {
-    return !plan->studies[STUDY_WALK] || data_folder_find("WALK_MESHES", &plan->meshes, error);
+    const bool needs_meshes = plan->studies[STUDY_WALK] || plan->studies[STUDY_PAIRS];
+    const bool needs_maps = plan->studies[STUDY_ROUTE] || plan->studies[STUDY_CITY];
+    return (!needs_meshes || data_folder_find("WALK_MESHES", &plan->meshes, error)) &&
+           (!needs_maps || data_folder_find("GRID_MAPS", &plan->maps, error));
 }
 
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct error *error) {

@@ -24,7 +24,7 @@ struct peer_entry {
 extern const struct peer_entry peer_entries[PEER_COUNT];
 
 /* These peers run only in their own studies, and none of the scenes. */
-enum study_peer { PEER_JOLT, STUDY_PEER_COUNT };
+enum study_peer { PEER_JOLT, PEER_RVO2, PEER_DETOUR, STUDY_PEER_COUNT };
 
 extern const struct peer_entry study_peer_entries[STUDY_PEER_COUNT];
 
@@ -37,8 +37,8 @@ enum { PLAN_MAX_SIZES = 8, SMALL_CROWD = 10000, LARGE_CROWD = 100000, PRESS_CROW
  * PLAN_SIZE_STEP. */
 enum { PLAN_SIZE_STEP = 10, PLAN_CURVE_SIZES = 5 };
 
-/* The speed and curve studies use the peers above, and the walk study uses Jolt. The others time no other
- * physics engine. */
+/* The speed and curve studies use the peers of enum peer_kind. walk uses Jolt, avoidance and cross use RVO2,
+ * and pairs and city use Detour. The others time no other engine. */
 enum study {
     STUDY_SPEED,
     STUDY_CURVE,
@@ -53,6 +53,11 @@ enum study {
     STUDY_STORE,
     STUDY_EMBEDDED,
     STUDY_RECORDING,
+    STUDY_ROUTE,
+    STUDY_PAIRS,
+    STUDY_AVOIDANCE,
+    STUDY_CROSS,
+    STUDY_CITY,
     STUDY_COUNT
 };
 enum { PLAN_MAX_STUDY_TRIALS = 8 };
@@ -66,7 +71,7 @@ struct plan {
     bool study_peers[STUDY_PEER_COUNT], study_peers_absent[STUDY_PEER_COUNT];
     uint32_t round_count, frame_count, substeps, solver;
     const char *plot_path; /* or NULL */
-    struct data_folder meshes;
+    struct data_folder meshes, maps;
 };
 
 /* A trial, and the peers that run it along with jostle. */
@@ -88,6 +93,16 @@ bool plan_has_study_peer(const struct plan *plan, enum study_peer peer);
 void plan_print_if_absent(const struct plan *plan, enum study_peer peer);
 
 uint32_t plan_largest_size(const struct plan *plan);
+
+/* These return the largest size, and a tenth of it rounded up, but at most `max`. */
+uint32_t plan_size_up_to(const struct plan *plan, uint32_t max);
+uint32_t plan_tenth_up_to(const struct plan *plan, uint32_t max);
+
+/* Shortens a time limit in proportion, if the plan has fewer frames than the default. */
+double plan_scaled_time_s(const struct plan *plan, double limit_s);
+
+/* Returns whether the frames and the solver settings are the defaults, with at least so many agents. */
+bool plan_is_standard(const struct plan *plan, uint32_t min_size);
 
 struct run_spec plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count);
 

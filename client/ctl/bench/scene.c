@@ -299,6 +299,14 @@ void scene_place(enum scene_kind kind, jostle_agent *agents, uint32_t count) {
     if (kind == SCENE_SIZES) place_sizes(agents, count);
 }
 
+uint32_t scene_site(uint32_t index, uint32_t count) { return site_of(index, count); }
+
+void scene_jitter(uint32_t index, double max_jitter, double offset[2]) {
+    const struct point point = jittered(0.0, 0.0, max_jitter, index);
+    offset[0] = point.x;
+    offset[1] = point.y;
+}
+
 void scene_assign_teams(enum scene_kind kind, jostle_agent *agents, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         const bool is_second =

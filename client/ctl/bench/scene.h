@@ -42,6 +42,11 @@ extern const char *const scene_names[ALL_SCENE_COUNT];
 /* Writes every field of every agent. */
 void scene_place(enum scene_kind kind, jostle_agent *agents, uint32_t count);
 
+/* These give an agent's site in the starting lattice, and its random offset of up to max_jitter along x and
+ * y, for scenes that are defined elsewhere. */
+uint32_t scene_site(uint32_t index, uint32_t count);
+void scene_jitter(uint32_t index, double max_jitter, double offset[2]);
+
 /* Puts the agents in teams 1 and 2: by army in clash, and at random in the other scenes. */
 void scene_assign_teams(enum scene_kind kind, jostle_agent *agents, uint32_t count);
 

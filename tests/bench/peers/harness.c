@@ -16,6 +16,9 @@
 
 struct run {
     enum scene_kind scene;
+    enum crossing_kind crossing_kind;
+    bool is_crossing; /* the scene is crossing_kind rather than `scene` */
+    struct crossing crossing;
     uint32_t agent_count, frame_count, thread_count;
     jostle_agent *agents;
     jostle_handoff *handoffs;
@@ -23,19 +26,19 @@ struct run {
     struct duration_window steps;
 };
 
-static bool read_scene(const char *text, enum scene_kind *scene) {
-    for (int kind = 0; kind < SCENE_COUNT; kind++) {
-        if (strcmp(text, scene_names[kind]) != 0) continue;
-        *scene = (enum scene_kind)kind;
-        return true;
-    }
+static bool read_scene(const char *text, struct run *run) {
+    for (run->scene = 0; (int)run->scene < SCENE_COUNT; run->scene++)
+        if (strcmp(text, scene_names[run->scene]) == 0) return true;
+    run->is_crossing = true;
+    for (run->crossing_kind = 0; run->crossing_kind < CROSSING_KIND_COUNT; run->crossing_kind++)
+        if (strcmp(text, crossing_names[run->crossing_kind]) == 0) return true;
     return false;
 }
 
-static bool read_count(const char *text, uint32_t *count) {
+static bool read_count(const char *text, uint32_t max, uint32_t *count) {
     char *end;
     const unsigned long value = strtoul(text, &end, 10);
-    if (*end != '\0' || value < 1 || value > MAX_AGENTS) return false;
+    if (*end != '\0' || value < 1 || value > max) return false;
     *count = (uint32_t)value;
     return true;
 }
@@ -51,23 +54,38 @@ static void steer(struct run *run, uint32_t index) {
     peer_set_velocity(run->peer, index, velocity[0] + share * dx, velocity[1] + share * dy);
 }
 
-static void runner_step(struct run *run) {
+static void steer_scene(struct run *run) {
     scene_steer(run->scene, run->agents, run->handoffs, run->agent_count);
     for (uint32_t i = 0; i < run->agent_count; i++) steer(run, i);
+}
+
+/* An engine that avoids collisions takes the desired velocity itself, and chooses the actual one. */
+static void steer_crossing(struct run *run) {
+    crossing_steer(&run->crossing, run->agents, run->handoffs);
+    for (uint32_t i = 0; i < run->agent_count; i++)
+        peer_set_velocity(run->peer, i, run->handoffs[i].desired_velocity[0],
+                          run->handoffs[i].desired_velocity[1]);
+}
+
+static bool runner_step(struct run *run) {
+    (run->is_crossing ? steer_crossing : steer_scene)(run);
 
     const uint64_t start_ns = monotonic_ns();
-    peer_step(run->peer, SCENE_DT_S);
+    peer_step(run->peer, run->is_crossing ? CROSSING_DT_S : SCENE_DT_S);
     duration_window_add(&run->steps, monotonic_ns() - start_ns);
 
     for (uint32_t i = 0; i < run->agent_count; i++) peer_read(run->peer, i, &run->agents[i]);
+    return !run->is_crossing || crossing_measure(&run->crossing, run->agents);
 }
 
 static bool report(const struct run *run, uint32_t frames_done) {
-    struct peer_message message = {.frames_done = frames_done};
-    if (frames_done == run->frame_count) {
-        peer_describe(run->peer, message.description, sizeof message.description);
-        if (!measure_run(&run->steps, run->agents, run->agent_count, &message.stats)) return false;
-    }
+    struct peer_message message = {.frames_done = frames_done,
+                                   .step_ms = duration_window_latest_ms(&run->steps),
+                                   .crossing = run->crossing.stats};
+    peer_describe(run->peer, message.description, sizeof message.description);
+    if (frames_done == run->frame_count &&
+        !measure_run(&run->steps, run->agents, run->agent_count, &message.stats))
+        return false;
     return fwrite(&message, sizeof message, 1, stdout) == 1 && fflush(stdout) == 0;
 }
 
@@ -78,23 +96,25 @@ static bool await_turn(void) {
 }
 
 static bool play(struct run *run) {
-    scene_place(run->scene, run->agents, run->agent_count);
+    if (!run->is_crossing)
+        scene_place(run->scene, run->agents, run->agent_count);
+    else if (!crossing_begin(&run->crossing, run->crossing_kind, run->agents, run->agent_count))
+        return false;
     run->peer = peer_create(run->agents, run->agent_count, run->thread_count);
     if (!run->peer) return false;
 
     bool reported = true;
-    for (uint32_t frame = 1; reported && frame <= run->frame_count && await_turn(); frame++) {
-        runner_step(run);
-        reported = report(run, frame);
-    }
+    for (uint32_t frame = 1; reported && frame <= run->frame_count && await_turn(); frame++)
+        reported = runner_step(run) && report(run, frame);
     peer_destroy(run->peer);
     return reported;
 }
 
 int main(int argc, char **argv) {
     struct run run = {0};
-    if (argc != 5 || !read_scene(argv[1], &run.scene) || !read_count(argv[2], &run.agent_count) ||
-        !read_count(argv[3], &run.frame_count) || !read_count(argv[4], &run.thread_count)) {
+    if (argc != 5 || !read_scene(argv[1], &run) || !read_count(argv[2], MAX_AGENTS, &run.agent_count) ||
+        !read_count(argv[3], INT32_MAX, &run.frame_count) ||
+        !read_count(argv[4], MAX_AGENTS, &run.thread_count)) {
         (void)fprintf(stderr, "usage: %s SCENE AGENTS FRAMES THREADS (make bench runs this)\n", argv[0]);
         return 2;
     }
@@ -102,6 +122,7 @@ int main(int argc, char **argv) {
     run.handoffs = calloc(run.agent_count, sizeof *run.handoffs);
     const bool played = run.agents && run.handoffs && play(&run);
     if (!played) perror(argv[0]);
+    crossing_end(&run.crossing);
     free(run.handoffs);
     free(run.agents);
     return played ? 0 : 1;

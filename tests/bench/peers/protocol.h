@@ -8,12 +8,15 @@
 #include <stdint.h>
 
 #include "client/ctl/bench/measure.h"
+#include "tests/bench/navigation/crossing.h"
 
 enum { PEER_DESCRIPTION_BYTES = 96 };
 
 struct peer_message {
     uint32_t frames_done;
-    /* These are filled in only after the last frame. */
     char description[PEER_DESCRIPTION_BYTES];
+    double step_ms;                 /* of this frame */
+    struct crossing_stats crossing; /* only in cross and circle */
+    /* This is filled in only after the last frame. */
     struct run_stats stats;
 };
