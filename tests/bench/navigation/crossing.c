@@ -88,6 +88,7 @@ static uint64_t square_index(double coordinate) {
  * equal. */
 static bool measure_mixing(struct crossing *crossing, const jostle_agent *agents) {
     const uint32_t count = crossing->agent_count;
+    if (count == 0) return true;
     uint64_t *keys = calloc(count, sizeof *keys);
     if (!keys) return false;
     for (uint32_t i = 0; i < count; i++)

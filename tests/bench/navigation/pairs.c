@@ -33,6 +33,8 @@ struct pairs {
     struct trip *trips;
     uint32_t count, given_count, arrived_count;
     uint32_t detour_count, only_detour_count, only_jostle_count; /* pairs with a route */
+    struct trip only_detour[TRIP_PRINTED_FAILURES];              /* the first few that only Detour connects */
+    uint32_t kept_count;
 };
 
 /* The places are independent, so any two different ones form a random pair. */
@@ -71,6 +73,8 @@ static bool walk_batches(const struct run *run, struct pairs *pairs, struct erro
 static void compare_routes(struct pairs *pairs, const uint8_t *has_path) {
     for (uint32_t i = 0; i < pairs->count; i++) {
         const bool has_route = pairs->trips[i].outcome != TRIP_NO_ROUTE;
+        if (has_path[i] && !has_route && pairs->kept_count < TRIP_PRINTED_FAILURES)
+            pairs->only_detour[pairs->kept_count++] = pairs->trips[i];
         pairs->detour_count += has_path[i];
         pairs->only_detour_count += has_path[i] && !has_route;
         pairs->only_jostle_count += !has_path[i] && has_route;
@@ -121,6 +125,7 @@ static void report(const struct run *run, const char *name, const struct pairs *
         printf("%8u%13u%13u", pairs->detour_count, pairs->only_detour_count, pairs->only_jostle_count);
     putchar('\n');
     trips_print_failures(pairs->trips, pairs->count, false);
+    trips_print_failures(pairs->only_detour, pairs->kept_count, true);
     (void)fflush(stdout);
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* A start may be a little above the ground, so the agents land before they get their orders. */
-enum { LANDING_FRAMES = 10, MAX_PRINTED_FAILURES = 3 };
+enum { LANDING_FRAMES = 10 };
 
 /* An agent stops within its radius of the goal. The rest allows for a goal close to a wall or an edge. */
 #define ARRIVAL_DISTANCE_M 1.0
@@ -99,7 +99,7 @@ bool trips_walk(const struct plan *plan, const struct trip_rules *rules, struct 
 }
 
 static const char *failure_of(const struct trip *trip) {
-    if (trip->outcome == TRIP_NO_ROUTE) return "had no route";
+    if (trip->outcome == TRIP_NO_ROUTE) return "was given no route";
     if (trip->outcome == TRIP_MISPLACED) return "reported arrival";
     if (trip->end_flags & JOSTLE_RESULT_NO_ROUTE) return "lost its route";
     return "ran out of time";
@@ -107,7 +107,7 @@ static const char *failure_of(const struct trip *trip) {
 
 void trips_print_failures(const struct trip *trips, size_t count, bool needs_route) {
     int printed_count = 0;
-    for (const struct trip *trip = trips; trip < trips + count && printed_count < MAX_PRINTED_FAILURES;
+    for (const struct trip *trip = trips; trip < trips + count && printed_count < TRIP_PRINTED_FAILURES;
          trip++) {
         if (trip->outcome == TRIP_ARRIVED || (trip->outcome == TRIP_NO_ROUTE && !needs_route)) continue;
         printed_count++;

@@ -3,7 +3,7 @@
 #pragma once
 #include "tests/bench/navigation/game.h"
 
-enum { TRIP_FRAMES_PER_S = 30 };
+enum { TRIP_FRAMES_PER_S = 30, TRIP_PRINTED_FAILURES = 3 };
 
 enum trip_outcome {
     TRIP_NO_ROUTE,  /* the first frame of its order said so */
