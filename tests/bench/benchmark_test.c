@@ -7,6 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tests/bench/navigation/avoidance.h"
+#include "tests/bench/navigation/city.h"
+#include "tests/bench/navigation/pairs.h"
+#include "tests/bench/navigation/route.h"
 #include "tests/bench/studies/curve.h"
 #include "tests/bench/studies/embedded.h"
 #include "tests/bench/studies/levels.h"
@@ -450,6 +454,113 @@ static void each_target_of_the_store_changes_verdict_at_its_limit(void **state) 
     }
 }
 
+/* Judges a study of three maps, of which only the middle one has the given figures. */
+static enum verdict route_of(uint32_t arrived_count, double mean_ratio, double worst_ratio) {
+    const struct route_row good = {"good", 100, 100, 0.95, 1};
+    struct route_study study = {.ran = true, .is_standard = true};
+    assert_int_equal(route_target_judge(&study).verdict, VERDICT_NOT_JUDGED);
+    route_study_add(&study, &good);
+    route_study_add(&study, &(struct route_row){"other", 100, arrived_count, mean_ratio, worst_ratio});
+    route_study_add(&study, &good);
+    return route_target_judge(&study).verdict;
+}
+
+static enum verdict pairs_of(uint32_t given_count, uint32_t stuck_count) {
+    struct pairs_study study = {.ran = true, .is_standard = true};
+    pairs_study_add(&study, &(struct pairs_row){"good", 500, 0});
+    pairs_study_add(&study, &(struct pairs_row){"other", given_count, stuck_count});
+    return pairs_target_judge(&study).verdict;
+}
+
+static void any_one_level_can_miss_the_targets_of_route_and_pairs(void **state) {
+    (void)state;
+    assert_int_equal(route_of(100, 1.02, 1.15), VERDICT_MET);
+    assert_int_equal(route_of(99, 1.02, 1.15), VERDICT_MISSED);
+    assert_int_equal(route_of(100, 1.021, 1.15), VERDICT_MISSED);
+    assert_int_equal(route_of(100, 1.02, 1.151), VERDICT_MISSED);
+    assert_int_equal(pairs_of(200, 0), VERDICT_MET);
+    assert_int_equal(pairs_of(500, 1), VERDICT_MISSED);
+    assert_int_equal(pairs_of(199, 0), VERDICT_NOT_JUDGED);
+}
+
+/* `at` is a study that just meets the target. */
+#define assert_verdict_after(judge, target, field, value, expected)     \
+    do {                                                                \
+        __typeof__(at) changed = at;                                    \
+        assert_int_equal(judge(target, &changed).verdict, VERDICT_MET); \
+        changed.field = (value);                                        \
+        assert_int_equal(judge(target, &changed).verdict, expected);    \
+    } while (0)
+
+static void each_target_of_avoidance_changes_verdict_at_its_limit(void **state) {
+    (void)state;
+    struct avoidance_study at = {.ran_avoidance = true,
+                                 .ran_cross = true,
+                                 .has_rvo2 = true,
+                                 .is_avoidance_standard = true,
+                                 .is_cross_standard = true,
+                                 .quality = {{45, 99, 0.013, 1, 0}, {110, 99, 0.1, 5, 0}},
+                                 .times = {{{1, 10}, {4, 10}}, {{1, 10}, {8, 10}}}};
+    __typeof__(avoidance_target_judge) *judge = avoidance_target_judge;
+    assert_verdict_after(judge, TARGET_CROSS_QUALITY, quality[0].seconds, 45.1, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CROSS_QUALITY, quality[0].arrived_percent, 98.9, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CROSS_QUALITY, quality[0].overlap, 0.0131, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CROSS_QUALITY, quality[0].twitch, 1.01, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CIRCLE_QUALITY, quality[1].seconds, 110.1, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CIRCLE_QUALITY, quality[1].overlap, 0.101, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_SMALL_CROSS_SPEED, times[0].rvo2.median_ms, 3.99, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_LARGE_CROSS_SPEED, times[1].rvo2.median_ms, 7.99, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_LARGE_CROSS_SPEED, times[1].jostle.mixed_percent, 9,
+                         VERDICT_NOT_JUDGED);
+    assert_verdict_after(judge, TARGET_LARGE_CROSS_SPEED, has_rvo2, false, VERDICT_NOT_JUDGED);
+}
+
+static void each_target_of_the_city_changes_verdict_at_its_limit(void **state) {
+    (void)state;
+    struct city_study at = {.ran = true,
+                            .has_map = true,
+                            .has_detour = true,
+                            .is_standard = true,
+                            .large = {25, 3, 100, 0, 0},
+                            .swarm.median_ms = 10,
+                            .small = {2, 3, 100, 0, 0},
+                            .detour = {20, 3, 100, 0, 0},
+                            .buildings[4].ms = 50,
+                            .orders[1].ms = 50};
+    __typeof__(city_target_judge) *judge = city_target_judge;
+    assert_verdict_after(judge, TARGET_CITY_SWARM, swarm.median_ms, 9.99, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CITY_SWARM, large.speed, 1, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CITY_SWARM, large.routed_percent, 50, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CITY_DETOUR, detour.median_ms, 19.9, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CITY_DETOUR, detour.speed, 1, VERDICT_NOT_JUDGED);
+    assert_verdict_after(judge, TARGET_CITY_ORDER, orders[0].ms, 50.1, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CITY_BUILDING, buildings[8].ms, 50.1, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CITY_BUILDING, is_standard, false, VERDICT_NOT_JUDGED);
+}
+
+/* Two agents of cross are made to overlap by a tenth, and one accelerates at 3 m/s^2 for a second. */
+static void a_crossing_is_measured_for_each_agent(void **state) {
+    (void)state;
+    jostle_agent agents[4];
+    struct crossing crossing;
+    assert_true(crossing_begin(&crossing, CROSSING_CROSS, agents, 4));
+    agents[0].position[0] += 48.1;
+    for (int i = 1; i < 4; i++) {
+        agents[i].position[0] = 0.72 * i;
+        agents[i].position[1] = i == 3 ? 10 : 1;
+    }
+    for (int frame = 0; frame < CROSSING_FRAMES_PER_S; frame++) {
+        agents[3].velocity[1] += 3 * CROSSING_DT_S;
+        assert_true(crossing_measure(&crossing, agents));
+    }
+    assert_float_equal(crossing.stats.seconds, 1, 1e-6);
+    assert_float_equal(crossing.stats.arrived_percent, 25, 1e-6);
+    assert_float_equal(crossing.stats.overlap, 10.0 / 4, 1e-4);
+    assert_float_equal(crossing.stats.twitch, 3.0 / 4, 1e-4);
+    assert_float_equal(crossing.stats.mixed_percent, 50, 1e-6);
+    crossing_end(&crossing);
+}
+
 #define assert_positive(value) assert_real_in_range(value, DBL_MIN, INFINITY)
 
 static bool has_driver(const char *name) {
@@ -552,6 +663,10 @@ static void every_study_runs(void **state) {
     assert_positive(number_after(out, "  flyers, 300 agents"));
     assert_positive(number_after(out, "\n  serial"));
     assert_contains(out, "to copy 160 bytes an agent");
+    assert_positive(number_after(out, "  circle, 250 agents      jostle"));
+    assert_positive(number_after(out, "  cross, 30 agents"));
+    assert_contains(out, "\nPairs:");
+    assert_contains(out, "absent:   maps; set GRID_MAPS");
     assert_lacks(out, "\npress");
     assert_nothing_left(fixture);
 
@@ -604,6 +719,47 @@ static void walk_takes_each_mesh_of_a_folder_and_jolt_if_it_is_built(void **stat
     assert_nothing_left(fixture);
 }
 
+static void write_in(const struct scratch *folder, const char *name, const char *text) {
+    char path[128];
+    (void)snprintf(path, sizeof path, "%s/%s", folder->path, name);
+    FILE *file = fopen(path, "we");
+    assert_non_null(file);
+    (void)fputs(text, file);
+    assert_int_equal(fclose(file), 0);
+}
+
+#define OPEN_ROW "................\r\n"
+#define WALLED_ROW "..@.............\r\n"
+
+/* The scenario goes round the end of the wall, which is over four times as far as straight through it. */
+static void route_and_city_take_the_maps_of_a_folder(void **state) {
+    struct fixture *fixture = *state;
+    const struct text *out = &fixture->child.out;
+    struct scratch folder;
+    struct error error;
+    assert_true(scratch_create(&folder, &error));
+    char variable[128];
+    (void)snprintf(variable, sizeof variable, "GRID_MAPS=%s", folder.path);
+    fixture->environment[0] = variable;
+    write_in(&folder, "NewYork_0_1024.map",
+             "type octile\r\nheight 9\r\nwidth 16\r\nmap\r\n" WALLED_ROW WALLED_ROW WALLED_ROW WALLED_ROW
+                 OPEN_ROW OPEN_ROW OPEN_ROW OPEN_ROW OPEN_ROW);
+    write_in(&folder, "NewYork_0_1024.map.scen", "version 1\n0\tany.map\t16\t9\t1\t0\t2\t0\t1\n");
+#define SHORT_MAPS "bench/benchmark --studies route,city --agents 20 --frames 8 --rounds 1"
+    assert_int_equal(child_run(fixture, SHORT_MAPS), 1);
+    assert_contains(&fixture->child.err, "map.scen:2: expected a scenario between two free cells");
+
+    write_in(&folder, "NewYork_0_1024.map.scen", "version 1\n0\tany.map\t16\t9\t1\t0\t3\t0\t10\n");
+    assert_int_equal(child_run(fixture, SHORT_MAPS), 0);
+    assert_real_in_range(number_after(out, "NewYork_0_1024.map             8      1        1"), 0.8, 1.15);
+    assert_positive(number_after(out, "  city, 20 agents"));
+    assert_positive(number_after(out, "  a building, the worst"));
+    assert_positive(number_after(out, "  a new goal for a tenth, scattered"));
+    assert_contains(out, has_driver("detour") ? "DetourCrowd, 2 agents" : "absent:   Detour,");
+    scratch_remove(&folder);
+    assert_nothing_left(fixture);
+}
+
 static void a_plot_that_cannot_be_written_is_an_error(void **state) {
     struct fixture *fixture = *state;
     assert_int_equal(child_run(fixture, "bench/benchmark --studies curve --plot /dev/null/plot.svg"), 2);
@@ -638,11 +794,16 @@ int main(void) {
         cmocka_unit_test(the_embedded_target_needs_both_crowds_no_slower),
         cmocka_unit_test(the_recording_target_needs_a_small_cost_and_every_frame),
         cmocka_unit_test(each_target_of_the_store_changes_verdict_at_its_limit),
+        cmocka_unit_test(any_one_level_can_miss_the_targets_of_route_and_pairs),
+        cmocka_unit_test(each_target_of_avoidance_changes_verdict_at_its_limit),
+        cmocka_unit_test(each_target_of_the_city_changes_verdict_at_its_limit),
+        cmocka_unit_test(a_crossing_is_measured_for_each_agent),
         DAEMON_TEST(every_peer_has_a_row_or_is_called_absent),
         DAEMON_TEST(warm_up_frames_do_not_change_the_hash),
         DAEMON_TEST(lists_choose_scenes_sizes_and_peers),
         DAEMON_TEST(every_study_runs),
         DAEMON_TEST(walk_takes_each_mesh_of_a_folder_and_jolt_if_it_is_built),
+        DAEMON_TEST(route_and_city_take_the_maps_of_a_folder),
         DAEMON_TEST(a_plot_that_cannot_be_written_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
