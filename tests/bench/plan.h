@@ -9,6 +9,7 @@
 #include "client/ctl/bench/runner.h"
 #include "client/ctl/cli/process.h"
 #include "client/ctl/term/progress.h"
+#include "tests/bench/data_folder.h"
 #include "tests/bench/peers/protocol.h"
 
 enum peer_kind { PEER_BOX2D3, PEER_BOX3D, PEER_BOX2D2, PEER_BULLET, PEER_COUNT };
@@ -22,8 +23,13 @@ struct peer_entry {
 
 extern const struct peer_entry peer_entries[PEER_COUNT];
 
+/* These peers run only in their own studies, and none of the scenes. */
+enum study_peer { PEER_JOLT, PEER_RVO2, PEER_DETOUR, STUDY_PEER_COUNT };
+
+extern const struct peer_entry study_peer_entries[STUDY_PEER_COUNT];
+
 /* Returns false if the peer's driver has not been built. */
-bool peer_find(enum peer_kind kind, struct program_path *path);
+bool peer_find(const struct peer_entry *peer, struct program_path *path);
 
 enum { PLAN_MAX_SIZES = 8, SMALL_CROWD = 10000, LARGE_CROWD = 100000, PRESS_CROWD = 4000 };
 
@@ -31,8 +37,8 @@ enum { PLAN_MAX_SIZES = 8, SMALL_CROWD = 10000, LARGE_CROWD = 100000, PRESS_CROW
  * PLAN_SIZE_STEP. */
 enum { PLAN_SIZE_STEP = 10, PLAN_CURVE_SIZES = 5 };
 
-/* The speed and curve studies use the peers above, and the walk study uses Jolt. The others time no other
- * physics engine. */
+/* The speed and curve studies use the peers of enum peer_kind. walk uses Jolt, avoidance and cross use RVO2,
+ * and pairs and city use Detour. The others time no other engine. */
 enum study {
     STUDY_SPEED,
     STUDY_CURVE,
@@ -47,6 +53,11 @@ enum study {
     STUDY_STORE,
     STUDY_EMBEDDED,
     STUDY_RECORDING,
+    STUDY_ROUTE,
+    STUDY_PAIRS,
+    STUDY_AVOIDANCE,
+    STUDY_CROSS,
+    STUDY_CITY,
     STUDY_COUNT
 };
 enum { PLAN_MAX_STUDY_TRIALS = 8 };
@@ -55,12 +66,12 @@ struct plan {
     bool scenes[ALL_SCENE_COUNT], studies[STUDY_COUNT];
     uint32_t sizes[PLAN_MAX_SIZES], size_count;
     bool peers[PEER_COUNT];
-    bool peers_absent[PEER_COUNT];   /* wanted, but not built */
-    bool peers_named;                /* --peers was given, so the peers run every trial */
-    bool wants_jolt, is_jolt_absent; /* like peers and peers_absent, for Jolt */
+    bool peers_absent[PEER_COUNT]; /* wanted, but not built */
+    bool peers_named;              /* --peers was given, so the peers run every trial */
+    bool study_peers[STUDY_PEER_COUNT], study_peers_absent[STUDY_PEER_COUNT];
     uint32_t round_count, frame_count, substeps, solver;
-    const char *plot_path;   /* or NULL */
-    const char *mesh_folder; /* $WALK_MESHES, or NULL */
+    const char *plot_path; /* or NULL */
+    struct data_folder meshes, maps;
 };
 
 /* A trial, and the peers that run it along with jostle. */
@@ -75,7 +86,23 @@ enum {
 
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct error *error);
 
+/* Returns whether the peer is both wanted and built. */
+bool plan_has_study_peer(const struct plan *plan, enum study_peer peer);
+
+/* Prints a line of a study's heading, if the peer is wanted but not built. */
+void plan_print_if_absent(const struct plan *plan, enum study_peer peer);
+
 uint32_t plan_largest_size(const struct plan *plan);
+
+/* These return the largest size, and a tenth of it rounded up, but at most `max`. */
+uint32_t plan_size_up_to(const struct plan *plan, uint32_t max);
+uint32_t plan_tenth_up_to(const struct plan *plan, uint32_t max);
+
+/* Shortens a time limit in proportion, if the plan has fewer frames than the default. */
+double plan_scaled_time_s(const struct plan *plan, double limit_s);
+
+/* Returns whether the frames and the solver settings are the defaults, with at least so many agents. */
+bool plan_is_standard(const struct plan *plan, uint32_t min_size);
 
 struct run_spec plan_trial(const struct plan *plan, enum scene_kind scene, uint32_t agent_count);
 
