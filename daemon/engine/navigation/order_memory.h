@@ -18,6 +18,8 @@ enum {
     MAX_TIMER = 0x3f,
     WORLD_STAMP_MASK = 0x1ff,
     GOAL_STAMP_MASK = 0xf,
+    OFF_MESH =
+        0x3e, /* a value of `exit`: it is walking back to the mesh, and may drop off a ledge to get there */
     NO_EXIT = 0x3f,
     EXIT_STAMP_MASK = 0x3f,
     MAX_STALL = 0x1f,

@@ -88,6 +88,11 @@ struct follower {
     uint32_t random; /* constant for each agent */
 };
 
+static void settle(union order_memory *memory, bool is_settled) {
+    if (memory->is_settled != is_settled) memory->stall = 0;
+    memory->is_settled = is_settled;
+}
+
 static bool is_stuck(union order_memory memory) { return !memory.is_settled && memory.stall >= STUCK_UNITS; }
 
 INLINE vec3 way_ahead(const struct follower *follower, union order_memory memory) {
@@ -187,6 +192,10 @@ INLINE bool update_plan(const struct follower *follower, union order_memory *mem
     const struct follower copy = *follower; /* lets the usual path keep both in registers */
     union order_memory planned = *memory;
     if (!replan(&copy, &planned, is_due, work)) return false;
+    /* It is no longer waiting behind the others for the same thing. */
+    if (!planned.is_at_end &&
+        (planned.goal_stamp != goal_stamp || planned.has_no_route != memory->has_no_route))
+        settle(&planned, false);
     planned.goal_stamp = goal_stamp & GOAL_STAMP_MASK;
     planned.world_stamp = world_stamp & WORLD_STAMP_MASK;
     *memory = planned;
@@ -209,11 +218,6 @@ INLINE vec3 fly_to_goal(const struct follower *follower, union order_memory *mem
 }
 
 /* ---- Steering and settling */
-
-static void settle(union order_memory *memory, bool is_settled) {
-    if (memory->is_settled != is_settled) memory->stall = 0;
-    memory->is_settled = is_settled;
-}
 
 /* Progress winds the count back faster than a stall advances it. */
 INLINE void count_stall(const struct stall_clock *clock, union order_memory *memory, bool is_stalled) {
@@ -265,6 +269,7 @@ INLINE struct intent steer(const struct follower *follower, union order_memory *
     desired[0] = heading.x * speed;
     desired[params->y_axis] = heading.y * speed;
     desired[params->z_axis] = heading.z * speed;
+    if (memory->exit != OFF_MESH) agent->flags |= START_LEDGE_BOUND;
     if (memory->has_no_route)
         agent->flags |= JOSTLE_RESULT_NO_ROUTE;
     else if (memory->is_settled && memory->stall == MAX_STALL)

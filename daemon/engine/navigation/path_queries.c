@@ -76,10 +76,8 @@ static bool trace_route(struct router *router, struct path_writer *writer, dvec3
 
     writer->last = from.is_on_storey ? start : from.position;
     for (route_straighten(router, &route, INFINITY); !route.next.seed;
-         route_straighten(router, &route, INFINITY)) {
-        add_corner(writer, route.next.position);
-        route_continue(&route);
-    }
+         add_corner(writer, route.from.position))
+        route_continue(router, &route);
     /* The destination is only the cell that the end is in. */
     const struct seed *seed = route.next.seed;
     const bool is_exact =

@@ -62,7 +62,7 @@ static void remember_exit(struct planner *planner, const struct route *route) {
     uint32_t exit = route->next.exit;
     for (const struct region *earlier = region->tile->regions; earlier < region; earlier++)
         exit += earlier->node_count;
-    if (exit >= NO_EXIT) return;
+    if (exit >= OFF_MESH) return;
     const int32_t x = cell_of(route->from.position.x) >> TILE_SHIFT,
                   y = cell_of(route->from.position.y) >> TILE_SHIFT;
     planner->memory.exit = exit & NO_EXIT;
@@ -175,6 +175,7 @@ static void go_to_goals(struct planner *planner, const struct goal *closest, str
 static void return_to_mesh(struct planner *planner, dvec3 place, union order_memory before) {
     struct location found = navmesh_locate(&planner->router.reader, planner->position, RECOVERY_CELLS);
     planner->from.position = planner->position;
+    planner->memory.exit = OFF_MESH;
     head_for(planner, found.distance > 0.0 ? found.position : place, ORDER_TO_CORNER);
     planner->memory.has_no_route = before.bits == 0 || before.has_no_route || before.stall > MAX_STALL / 2;
 }
@@ -253,7 +254,7 @@ static int32_t cell_with_parity(double coordinate, uint32_t parity) {
 
 enum plan_check check_plan(struct route_cache *cache, const struct traveller *traveller,
                            union order_memory memory, uint64_t *work) {
-    if (memory.exit == NO_EXIT) return PLAN_OUTDATED;
+    if (memory.exit >= OFF_MESH) return PLAN_OUTDATED;
     const struct navmesh *mesh = route_cache_mesh(cache, traveller->profile, traveller->size);
     struct destination *destination = mesh ? destination_of_group(cache, mesh, traveller->goals) : NULL;
     if (!destination) return PLAN_UNKNOWN;

@@ -156,7 +156,11 @@ struct start_group {
 };
 
 /* PASS_ORDERS adds these result flags to a staged agent's own, from where they reach its start_group. */
-enum { ORDER_RESULT_FLAGS = JOSTLE_RESULT_ARRIVED | JOSTLE_RESULT_NO_ROUTE, START_CARRY_SHIFT = 16 };
+enum {
+    ORDER_RESULT_FLAGS = JOSTLE_RESULT_ARRIVED | JOSTLE_RESULT_NO_ROUTE,
+    START_LEDGE_BOUND = 1 << 15, /* see character/walkable.h */
+    START_CARRY_SHIFT = 16
+};
 
 #define START(crowd, slot, field) (&(crowd)->slots.starts[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
 
@@ -203,7 +207,7 @@ struct frame_features {
     bool pairs;    /* some profile's mask includes some profile's layer */
     bool avbd;     /* the contact solver is AVBD rather than PBD */
     bool geometry; /* a level or an obstacle */
-    bool ledges;   /* some profile has JOSTLE_PROFILE_STAYS_ON_GROUND */
+    bool ledges;   /* some agent may be ledge-bound; see character/walkable.h */
     bool events;   /* some profile has JOSTLE_PROFILE_EVENTS */
     bool orders;   /* the frame has goals */
     bool avoiders; /* some profile has JOSTLE_PROFILE_AVOIDS */
@@ -281,6 +285,9 @@ enum {
     INTENT_NEEDS_BLOCKER =
         1 << 14, /* it is settled if and only if someone blocks it; see navigation/orders.c */
 };
+
+/* To avoidance, an agent is idle if its desired speed is less than this, in metres a second. */
+#define IDLE_SPEED 0.05f
 
 /* What avoidance reads of a neighbour, beside its planar_state. */
 struct neighbour_view {

@@ -166,7 +166,7 @@ INLINE struct motion_params load_motion_params(const struct crowd *crowd, words 
 
 struct surface {
     lanes friction, ally_softness, slope_cosine;
-    words stacks, wants_events, stays_on_ground;
+    words stacks, wants_events, stays_on_ground, avoids;
 };
 
 INLINE struct surface load_surface(const struct crowd *crowd, words traits) {
@@ -178,7 +178,8 @@ INLINE struct surface load_surface(const struct crowd *crowd, words traits) {
                             row[2],
                             words_have(flags, JOSTLE_PROFILE_STACKS),
                             words_have(flags, JOSTLE_PROFILE_EVENTS),
-                            words_have(flags, JOSTLE_PROFILE_STAYS_ON_GROUND)};
+                            words_have(flags, JOSTLE_PROFILE_STAYS_ON_GROUND),
+                            words_have(flags, JOSTLE_PROFILE_AVOIDS)};
 }
 
 struct body_params {

@@ -312,17 +312,26 @@ INLINE void fill_pair_filters(const struct crowd *crowd, uint32_t slot, const st
     rows_store2(&crowd->broad.extents[slot], extent);
 }
 
+/* Returns the low half of flags_and_carry. An idle agent that avoids is ledge-bound, so that it cannot be
+ * shouldered off by those it gives way to. PASS_ORDERS has already flagged the agents that follow a route. */
+INLINE words start_flags(const struct crowd *crowd, const struct input_block *in,
+                         const struct initial_motion *motion, const struct surface *surface) {
+    if (!crowd->has.ledges) return in->flags;
+    const words is_idle = lanes_under(length_of(true, motion->desired), IDLE_SPEED * crowd->params.metre);
+    return in->flags | ((surface->stays_on_ground | (surface->avoids & is_idle)) & START_LEDGE_BOUND);
+}
+
 /* Updates CARRY_KNOCKED_BACK. An impulse sets it, and it stays set while the agent exceeds its desired
  * velocity along its direction of motion: dot(v, v - desired) / |v| > takeoff_speed. */
 INLINE words start_carry(const struct crowd *crowd, const struct input_block *in,
-                         const struct initial_motion *motion) {
+                         const struct initial_motion *motion, words flags) {
     const words rest = in->carry & ~(uint32_t)CARRY_KNOCKED_BACK;
     if (!crowd->has.ledges) return rest;
     const words had_impulse =
         words_have(in->carry, CARRY_KNOCKED_BACK) | lanes_over(dot_of(true, in->impulse, in->impulse), 0.0f);
     const lanes excess = dot_of(true, motion->velocity, sub3(motion->velocity, motion->desired));
     const words knocked_back =
-        load_surface(crowd, motion->traits).stays_on_ground & had_impulse &
+        words_have(flags, START_LEDGE_BOUND) & had_impulse &
         lanes_less(length_of(true, motion->velocity) * crowd->params.takeoff_speed, excess);
     return rest | (knocked_back & CARRY_KNOCKED_BACK);
 }
@@ -342,8 +351,9 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     words_store(&crowd->broad.footprints.y[slot], words_load(positions.coarse[1]));
     lanes_store(START(crowd, slot, radius), in.radius);
     lanes_store(START(crowd, slot, mass), in.mass);
-    words_store(START(crowd, slot, flags_and_carry), in.flags | start_carry(crowd, &in, &motion)
-                                                                    << START_CARRY_SHIFT);
+    const words flags = start_flags(crowd, &in, &motion, &surface);
+    words_store(START(crowd, slot, flags_and_carry), flags | start_carry(crowd, &in, &motion, flags)
+                                                                 << START_CARRY_SHIFT);
 
     const words dynamic = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC),
                 movable = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_HOLDS);

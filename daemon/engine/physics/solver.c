@@ -233,7 +233,8 @@ struct solver *solver_init(void *memory, const struct solver_setup *setup) {
 
 static bool copy_profiles(struct crowd *crowd, const struct world_settings *settings, struct error *error) {
     crowd->profile_count = crowd->frame.counts.profiles > 0 ? crowd->frame.counts.profiles : 1;
-    crowd->has.events = crowd->has.ledges = crowd->has.avoiders = false;
+    crowd->has.events = crowd->has.avoiders = false;
+    crowd->has.ledges = crowd->frame.counts.goals > 0;
     uint32_t layers = 0, masks = 0;
     for (uint32_t i = 0; i < crowd->profile_count; i++) {
         const jostle_profile profile = crowd->frame.counts.profiles > 0
@@ -243,7 +244,7 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
         if (!check_profile(&profile, i, settings->units_per_metre, error)) return false;
         crowd->profiles[i] = params_for_profile(settings, &crowd->params, &profile);
         crowd->has.events |= (profile.flags & JOSTLE_PROFILE_EVENTS) != 0;
-        crowd->has.ledges |= (profile.flags & JOSTLE_PROFILE_STAYS_ON_GROUND) != 0;
+        crowd->has.ledges |= (profile.flags & (JOSTLE_PROFILE_STAYS_ON_GROUND | JOSTLE_PROFILE_AVOIDS)) != 0;
         crowd->has.avoiders |= (profile.flags & JOSTLE_PROFILE_AVOIDS) != 0;
         layers |= crowd->profiles[i].body.layer;
         masks |= crowd->profiles[i].body.mask;

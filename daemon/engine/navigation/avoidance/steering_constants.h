@@ -5,9 +5,6 @@
  * A length in RADII is a multiple of the two agents' radii together. Speeds are in metres a second. */
 #pragma once
 
-/* An agent whose desired speed is less than this is idle. */
-#define IDLE_SPEED 0.05f
-
 /* Sight. An agent sees this many of its own radii, up to a distance. */
 #define SIGHT_RADII 6.5f
 #define MAX_SIGHT_M 2.6f

@@ -14,6 +14,8 @@ enum { MAX_LOOKAHEAD = 32, MIN_LOOKAHEAD = 3 };
 #define TURN_CELLS 4.0
 #define SHARP_TURN_COSINE 0.85
 
+#define CORNER_TOLERANCE_CELLS 0.5
+
 /* A search goes this much farther than seems necessary, so that one is usually enough. */
 #define SEARCH_GROWTH 1.08
 enum { SEARCH_EXTRA_COST = TILE_CELLS * COST_PER_CELL };
@@ -243,12 +245,36 @@ bool route_turns_by_ledge(const struct route *route) {
            agreement < SHARP_TURN_COSINE * planar_distance(before, at) * planar_distance(at, after.position);
 }
 
-void route_continue(struct route *route) {
+/* Moves the start of a route to a place that is in sight, on the line to route->next. */
+static struct route route_from(struct router *router, const struct route *route, dvec3 place) {
+    const struct ray ray = navmesh_cast(&router->reader, &route->from, place);
+    place.z = rectangle_height(ray.rectangle, place.x, place.y);
+    return (struct route){
+        {ray.rectangle, place, 0.0, true}, route->cost - (uint32_t)dmin(ray.cost, route->cost), route->next};
+}
+
+void route_continue(struct router *router, struct route *route) {
+    const struct route before = *route;
     const struct region *region = route->next.page->region;
     route->from = (struct location){&region->rectangles[region->points[route->next.point].rectangles[0]],
                                     route->next.position, 0.0, true};
     route->cost = remaining_cost(&route->next);
     advance(&route->next);
+    route_straighten(router, route, INFINITY);
+
+    /* Bisects for the first place on the way to the old point from which the new one is in sight. */
+    dvec3 hidden = before.from.position;
+    while (planar_distance(hidden, route->from.position) > CORNER_TOLERANCE_CELLS &&
+           !router->reader.is_blocked) {
+        const dvec3 middle = dvec_scale(dvec_add(hidden, route->from.position), 0.5);
+        const struct route early = route_from(router, &before, middle);
+        if (box_distance_squared(&early.from.rectangle->box, middle.x, middle.y) == 0.0 &&
+            is_shortcut(router, &early, &route->next))
+            *route = (struct route){early.from, early.cost, route->next};
+        else
+            hidden = middle;
+    }
+    route_straighten(router, route, INFINITY);
 }
 
 const struct seed *route_end(struct router *router, const struct route *route) {

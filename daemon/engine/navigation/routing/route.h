@@ -48,8 +48,9 @@ void route_straighten(struct router *router, struct route *route, double range);
 /* Whether the route turns sharply at route->next, and there is a drop beside that place. */
 bool route_turns_by_ledge(const struct route *route);
 
-/* Moves the start of the route to route->next, which must not be its end. */
-void route_continue(struct route *route);
+/* Moves the start of the route to its next corner, and straightens it from there. route->next must not be its
+ * end. */
+void route_continue(struct router *router, struct route *route);
 
 /* Returns the seed at which the route ends. */
 const struct seed *route_end(struct router *router, const struct route *route);

@@ -64,9 +64,9 @@ static inline void character_init(struct character *character, const struct geom
 
 /* Gives the character an agent's shape and profile. The caller sets the view's origin and floor. */
 static inline void character_set_agent(struct character *character, const struct profile_params *profile,
-                                       float radius, float spine, bool flies) {
+                                       float radius, float spine, bool flies, bool is_ledge_bound) {
     character->view.mask = profile->body.mask;
-    character->view.needs_ledges = !flies && (profile->surface.flags & JOSTLE_PROFILE_STAYS_ON_GROUND);
+    character->view.needs_ledges = !flies && is_ledge_bound;
     character->step_height = minf(profile->body.step_height, MAX_STEP_SHARE * (spine + 2.0f * radius));
     character->flies = flies;
     character->body.shape =

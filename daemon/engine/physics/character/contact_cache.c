@@ -16,7 +16,8 @@ void load_character(const struct crowd *crowd, uint32_t slot, struct character *
     start_position(crowd, slot, character->view.origin);
     character->view.floor = *STATE(crowd, slot, floor);
     character_set_agent(character, profile_of(crowd, slot), *START(crowd, slot, radius), spine_traits.spine,
-                        spine_traits.traits & TRAIT_FLYING);
+                        spine_traits.traits & TRAIT_FLYING,
+                        *START(crowd, slot, flags_and_carry) & START_LEDGE_BOUND);
 }
 
 static uint32_t carry_of(const struct crowd *crowd, uint32_t slot) {

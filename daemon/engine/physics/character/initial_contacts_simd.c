@@ -313,8 +313,8 @@ uint32_t LANES_NAME(find_mesh_ground)(const struct crowd *crowd, const struct gr
 
 /* Excludes agents that ledges stop, since only the controller can tell whether an edge is a ledge. */
 INLINE words may_be_on_edge(const struct crowd *crowd, uint32_t slot) {
-    return words_have(words_load(START(crowd, slot, flags_and_carry)), CARRY_ON_GROUND << START_CARRY_SHIFT) &
-           ~load_surface(crowd, load_traits(crowd, slot)).stays_on_ground;
+    const words start = words_load(START(crowd, slot, flags_and_carry));
+    return words_have(start, CARRY_ON_GROUND << START_CARRY_SHIFT) & words_lack(start, START_LEDGE_BOUND);
 }
 
 /* Only finds the triangles. stand_on_meshes accepts them later, once the surrounding slopes are known. */

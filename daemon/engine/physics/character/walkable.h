@@ -5,8 +5,8 @@
  *   height above the ground at its base. A step supports the shape as ground does.
  * - A groove is a V of steep faces that together support the shape. They meet in its crease.
  * - A boundary is an edge where a walkable face ends.
- * - A ledge is a boundary with no ground beyond it within the step height. It stops a character whose profile
- *   has JOSTLE_PROFILE_STAYS_ON_GROUND, which the comments call ledge-bound.
+ * - A ledge is a boundary with no ground beyond it within the step height. It stops a ledge-bound character:
+ * one whose profile has JOSTLE_PROFILE_STAYS_ON_GROUND, or that follows a route, or that avoids and is idle.
  *
  * Each function starts from the contacts that character_collide last found. See also character.h. */
 #pragma once
