@@ -11,7 +11,9 @@ enum {
     SCENE_MAX_OBSTACLES = 1024,
     SCENE_MAX_BLASTS = 1024,
     SCENE_MAX_MESHES = 64,
-    SCENE_MAX_WAYPOINTS = 64,
+    SCENE_MAX_AREAS = 1024,
+    SCENE_MAX_COSTS = 31,  /* each different cost uses one layer, and solids use the remaining one */
+    SCENE_MAX_POINTS = 64, /* of a group's waypoints, and also of its goals */
     SCENE_MAX_MS = 3600000,
     SCENE_NAME_BYTES = 41, /* with the terminator */
     SCENE_PATH_BYTES = 1024,
@@ -26,12 +28,16 @@ struct scene_vector {
     float at[3];
 };
 
-struct route {
+/* The cost of an area that routes never enter. */
+#define SCENE_BARRED 0.0f
+
+/* A point's third number is the height at which the search for the ground starts. */
+struct point_list {
     uint32_t count;
-    float points[SCENE_MAX_WAYPOINTS + 1][2]; /* one more, for the goal */
+    struct scene_vector points[SCENE_MAX_POINTS];
 };
 
-/* Identifies a group, obstacle, blast, mesh or terrain in errors. It is the first member of each. */
+/* Identifies a group, obstacle, area, blast, mesh or terrain in errors. It is the first member of each. */
 struct scene_part {
     char name[SCENE_NAME_BYTES];
     const char *section; /* such as "groups" */
@@ -50,10 +56,12 @@ struct scene_group {
     struct scene_vector facing; /* if absent, the group faces the first point of its route */
     float radius, height, mass;
     float speed, acceleration;
-    struct scene_vector goal;
-    struct route route; /* the waypoints, and then the goal */
-    float waypoint_radius;
-    bool keep_formation;
+    /* Each agent passes every waypoint, and then goes to one of the goals. If the file has waypoints but no
+     * goal, the last waypoint has become the goal. */
+    struct point_list waypoints, goals;
+    float waypoint_radius, goal_radius;
+    bool keep_formation, avoidance, holds;
+    bool pathfinding; /* false in a group without goals */
     uint32_t start_ms;
     float friction, push_resistance, ally_softness, step_height, max_slope;
     bool stays_on_ground;
@@ -69,6 +77,18 @@ struct scene_obstacle {
     struct scene_vector velocity;
     float spin;                                   /* degrees per second, about z */
     uint32_t start_ms, stop_ms, reverse_every_ms; /* the last two may be SCENE_NEVER */
+    uint32_t appear_ms, disappear_ms;             /* the second may be SCENE_NEVER */
+};
+
+/* A rectangle or a circle of ground that has a cost for routes. */
+struct scene_area {
+    struct scene_part part;
+    struct scene_vector position; /* of the centre */
+    struct scene_vector size;     /* absent for a circle */
+    float radius, rotation;
+    struct scene_vector heights; /* the lowest and the highest; if absent, it covers every height */
+    float cost;                  /* of a metre, or SCENE_BARRED */
+    uint32_t cost_index;         /* in the scene's `costs` */
 };
 
 struct scene_blast {
@@ -122,11 +142,13 @@ struct scene_file {
     struct scene_physics physics;
     struct scene_terrain terrain;
     uint32_t agent_count; /* the total over all groups */
-    uint32_t mesh_count, obstacle_count, group_count, blast_count;
+    uint32_t mesh_count, obstacle_count, group_count, blast_count, area_count, cost_count;
     struct scene_mesh meshes[SCENE_MAX_MESHES];
     struct scene_obstacle obstacles[SCENE_MAX_OBSTACLES];
     struct scene_group groups[SCENE_MAX_GROUPS];
     struct scene_blast blasts[SCENE_MAX_BLASTS];
+    struct scene_area areas[SCENE_MAX_AREAS];
+    float costs[SCENE_MAX_COSTS]; /* the different costs of the areas */
 };
 
 /* The table of a scene's keys. It is exported so that a test can compare it with the documentation. */

@@ -87,6 +87,10 @@ static bool finish_grid(struct scene_vector *grid, struct error *error) {
     return true;
 }
 
+static bool finish_span(struct scene_vector *span, struct error *error) {
+    return span->at[0] < span->at[1] || error_set(error, "the first height is not below the second");
+}
+
 static bool finish_rotation(struct scene_vector *angles, struct error *error) {
     (void)error;
     if (angles->count == 1) *angles = (struct scene_vector){3, {0, 0, angles->at[0]}};
@@ -105,7 +109,8 @@ static bool finish_scale(struct scene_vector *scale, struct error *error) {
 static const struct vector_type xy_type = {VECTOR, TWO, "[x, y]", NULL};
 static const struct vector_type xy_or_xyz_type = {VECTOR, TWO | THREE, "[x, y] or [x, y, z]", NULL};
 static const struct vector_type xyz_type = {VECTOR, THREE, "[x, y, z]", NULL};
-static const struct vector_type area_type = {VECTOR, ONE | TWO, "a width, or [x, y]", NULL};
+static const struct vector_type span_type = {VECTOR, TWO, "[lowest, highest]", finish_span};
+static const struct vector_type extent_type = {VECTOR, ONE | TWO, "a width, or [x, y]", NULL};
 static const struct vector_type angle_type = {VECTOR, ONE, "an angle", NULL};
 static const struct vector_type grid_type = {VECTOR, ONE | TWO, "[columns, rows], or one number for both",
                                              finish_grid};
@@ -117,44 +122,72 @@ static const struct vector_type rotation_type = {
 
 /* ---- Other types of value that only scenes have */
 
-static bool parse_waypoint(const struct setting *setting, const struct node *node, float *point,
-                           struct error *error) {
+static bool parse_point(const struct setting *setting, const struct node *node, struct scene_vector *point,
+                        struct error *error) {
     if (node->kind == NODE_SCALAR)
         return error_set(error, "\"%.40s\" is not a list in square brackets", node->text);
     if (node->kind != NODE_LIST) return error_set(error, "an item is not a list in square brackets");
-    if (!check_length(TWO, node_child_count(node), error)) return false;
+    if (!check_length(TWO | THREE, node_child_count(node), error)) return false;
     for (const struct node *item = node->first; item; item = item->next) {
         if (item->kind != NODE_SCALAR) return error_set(error, "an item is empty or nested");
-        if (!parse_item(setting, item->text, point++, error)) return false;
+        if (!parse_item(setting, item->text, &point->at[point->count++], error)) return false;
     }
     return true;
 }
 
-static bool route_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
+static bool points_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
     (void)setting;
     (void)value;
     return error_set(error, "\"%.40s\" is not a list", text);
 }
 
-static bool route_parse_list(const struct setting *setting, const struct node *list, void *value,
-                             struct error *error) {
-    struct route *route = value;
-    for (const struct node *item = list->first; item; item = item->next) {
-        if (route->count == SCENE_MAX_WAYPOINTS) return error_set(error, "there are too many points");
+static bool points_parse_list(const struct setting *setting, const struct node *node, void *value,
+                              struct error *error) {
+    struct point_list *list = value;
+    for (const struct node *item = node->first; item; item = item->next) {
+        if (list->count == SCENE_MAX_POINTS) return error_set(error, "there are too many points");
         struct error reason;
-        if (!parse_waypoint(setting, item, route->points[route->count++], &reason))
-            return error_set(error, "in point %u, on line %zu, %s", route->count, item->line, reason.text);
+        if (!parse_point(setting, item, &list->points[list->count++], &reason))
+            return error_set(error, "in point %u, on line %zu, %s", list->count, item->line, reason.text);
     }
     return true;
 }
 
-static void route_describe(const struct setting *setting, struct phrase *allowed) {
-    APPEND(allowed, "up to %d points, as [[x, y], [x, y]], ", SCENE_MAX_WAYPOINTS);
+static void points_describe(const struct setting *setting, struct phrase *allowed) {
+    APPEND(allowed, "up to %d points, as [[x, y], [x, y, z]], ", SCENE_MAX_POINTS);
     describe_range(setting, allowed);
 }
 
-static const struct setting_type route_type = {
-    .parse = route_parse, .parse_list = route_parse_list, .is_nested = true, .describe = route_describe};
+static const struct setting_type points_type = {
+    .parse = points_parse, .parse_list = points_parse_list, .is_nested = true, .describe = points_describe};
+
+static bool goals_parse_list(const struct setting *setting, const struct node *node, void *value,
+                             struct error *error) {
+    if (node->first && node->first->kind == NODE_LIST) return points_parse_list(setting, node, value, error);
+    struct point_list *list = value;
+    return parse_point(setting, node, &list->points[list->count++], error);
+}
+
+static void goals_describe(const struct setting *setting, struct phrase *allowed) {
+    APPEND(allowed, "[x, y], [x, y, z], or ");
+    points_describe(setting, allowed);
+}
+
+static const struct setting_type goals_type = {
+    .parse = points_parse, .parse_list = goals_parse_list, .is_nested = true, .describe = goals_describe};
+
+static bool cost_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
+    if (!matches_keyword(text, "barred")) return parse_real(text, setting->min, setting->max, value, error);
+    *(float *)value = SCENE_BARRED;
+    return true;
+}
+
+static void cost_describe(const struct setting *setting, struct phrase *allowed) {
+    APPEND(allowed, "barred, or a number ");
+    describe_range(setting, allowed);
+}
+
+static const struct setting_type cost_type = {.parse = cost_parse, .describe = cost_describe};
 
 /* Like duration_type, except that a number without a unit is in seconds. */
 static bool time_parse(const struct setting *setting, const char *text, void *value, struct error *error) {
@@ -225,9 +258,21 @@ static void *add_obstacle(void *owner, const char *name, struct error *error) {
     struct scene_part part = {.section = "obstacles"};
     if (!name_part(&part, name, scene->obstacle_count, SCENE_MAX_OBSTACLES, error)) return NULL;
     struct scene_obstacle *obstacle = &scene->obstacles[scene->obstacle_count++];
-    *obstacle = (struct scene_obstacle){
-        .part = part, .shape = JOSTLE_SHAPE_BOX, .stop_ms = SCENE_NEVER, .reverse_every_ms = SCENE_NEVER};
+    *obstacle = (struct scene_obstacle){.part = part,
+                                        .shape = JOSTLE_SHAPE_BOX,
+                                        .stop_ms = SCENE_NEVER,
+                                        .reverse_every_ms = SCENE_NEVER,
+                                        .disappear_ms = SCENE_NEVER};
     return obstacle;
+}
+
+static void *add_area(void *owner, const char *name, struct error *error) {
+    struct scene_file *scene = owner;
+    struct scene_part part = {.section = "areas"};
+    if (!name_part(&part, name, scene->area_count, SCENE_MAX_AREAS, error)) return NULL;
+    struct scene_area *area = &scene->areas[scene->area_count++];
+    *area = (struct scene_area){.part = part};
+    return area;
 }
 
 static void *add_group(void *owner, const char *name, struct error *error) {
@@ -266,7 +311,8 @@ static void *add_blast(void *owner, const char *name, struct error *error) {
 #define ANY_TIME .type = &time_type, .max = SCENE_MAX_MS
 
 static const struct collection meshes = {.add = add_mesh}, obstacles = {.add = add_obstacle},
-                               groups = {.add = add_group}, blasts = {.add = add_blast};
+                               groups = {.add = add_group}, blasts = {.add = add_blast},
+                               areas = {.add = add_area};
 
 static const struct choice up_axes[] = {{"auto", MESH_UP_AUTO}, {"y", MESH_UP_Y}, {"z", MESH_UP_Z}, {0}};
 static const struct choice byte_orders[] = {{"little", ORDER_LITTLE}, {"big", ORDER_BIG}, {0}};
@@ -289,7 +335,7 @@ static const struct setting physics_settings[] = {
 
 static const struct setting terrain_settings[] = {
     {KEY(scene_terrain, file), .type = &file_type},
-    {KEY(scene_terrain, size), .type = &area_type.base, ANY_SIZE},
+    {KEY(scene_terrain, size), .type = &extent_type.base, ANY_SIZE},
     {KEY(scene_terrain, heights), .type = &height_range_type.base, ANYWHERE},
     {KEY(scene_terrain, position), .type = &xy_or_xyz_type.base, ANYWHERE},
     {KEY(scene_terrain, flip_diagonals), .type = &boolean_type},
@@ -321,6 +367,18 @@ static const struct setting obstacle_settings[] = {
     {KEY_AT("start", scene_obstacle, start_ms), ANY_TIME},
     {KEY_AT("stop", scene_obstacle, stop_ms), ANY_TIME},
     {KEY_AT("reverse_every", scene_obstacle, reverse_every_ms), ANY_TIME, .min = 250},
+    {KEY_AT("appear", scene_obstacle, appear_ms), ANY_TIME},
+    {KEY_AT("disappear", scene_obstacle, disappear_ms), ANY_TIME},
+    {0},
+};
+
+static const struct setting area_settings[] = {
+    {KEY(scene_area, position), .type = &xy_type.base, ANYWHERE},
+    {KEY(scene_area, size), .type = &xy_type.base, ANY_SIZE},
+    {KEY(scene_area, radius), .type = &real_type, ANY_SIZE},
+    {KEY(scene_area, rotation), .type = &real_type, ANY_ANGLE},
+    {KEY(scene_area, heights), .type = &span_type.base, ANYWHERE},
+    {KEY(scene_area, cost), .type = &cost_type, .min = MIN_AREA_COST, .max = MAX_AREA_COST},
     {0},
 };
 
@@ -334,10 +392,14 @@ static const struct setting group_settings[] = {
     {KEY(scene_group, spacing), .type = &real_type, .min = 0.001, .max = 1000},
     {KEY(scene_group, jitter), .type = &real_type, .max = 1000},
     {KEY(scene_group, facing), .type = &angle_type.base, ANY_ANGLE},
-    {KEY(scene_group, goal), .type = &xy_type.base, ANYWHERE},
-    {KEY_AT("waypoints", scene_group, route), .type = &route_type, ANYWHERE},
+    {KEY_AT("goal", scene_group, goals), .type = &goals_type, ANYWHERE},
+    {KEY(scene_group, goal_radius), .type = &real_type, .max = MAX_GOAL_RADIUS_M, .unit = "metres"},
+    {KEY(scene_group, waypoints), .type = &points_type, ANYWHERE},
     {KEY(scene_group, waypoint_radius), .type = &real_type, .min = 0.01, .max = MAX_DISTANCE_M},
     {KEY(scene_group, keep_formation), .type = &boolean_type},
+    {KEY(scene_group, pathfinding), .type = &boolean_type},
+    {KEY(scene_group, avoidance), .type = &boolean_type},
+    {KEY(scene_group, holds), .type = &boolean_type},
     {KEY_AT("start", scene_group, start_ms), ANY_TIME},
     {KEY(scene_group, speed), .type = &real_type, .max = 100},
     {KEY(scene_group, acceleration), .type = &real_type, .max = 1e4},
@@ -374,6 +436,7 @@ const struct setting scene_settings[] = {
     {KEY(scene_file, physics), .members = physics_settings},
     {.key = "groups", .members = group_settings, .collection = &groups},
     {.key = "obstacles", .members = obstacle_settings, .collection = &obstacles},
+    {.key = "areas", .members = area_settings, .collection = &areas},
     {.key = "blasts", .members = blast_settings, .collection = &blasts},
     {KEY(scene_file, terrain), .members = terrain_settings},
     {.key = "meshes", .members = mesh_settings, .collection = &meshes},
@@ -420,10 +483,32 @@ static bool finish_obstacle(const struct location *location, struct scene_file *
     struct scene_obstacle *obstacle = &scene->obstacles[index];
     obstacle->part.line = (uint32_t)location->node->line;
     if (!check_shape(location, obstacle->shape) || !require(location, "position", "[0, 20]")) return false;
+    if (obstacle->disappear_ms <= obstacle->appear_ms)
+        return forbid(location, "disappear", "it must be later than appear, which is 0 s by default");
     if (!has_key(location, "velocity") && !has_key(location, "spin"))
         return forbid(location, "start", needs_motion) && forbid(location, "stop", needs_motion) &&
                forbid(location, "reverse_every", needs_motion);
     return obstacle->stop_ms > obstacle->start_ms || forbid(location, "stop", "it must be later than start");
+}
+
+static bool check_outline(const struct location *location) {
+    if (!has_key(location, "radius")) return require(location, "size", "[20, 10], or radius: 8");
+    return forbid(location, "size", "an area has a size or a radius, but not both") &&
+           forbid(location, "rotation", "it has no effect on a circle");
+}
+
+static bool finish_area(const struct location *location, struct scene_file *scene, uint32_t index) {
+    struct scene_area *area = &scene->areas[index];
+    area->part.line = (uint32_t)location->node->line;
+    if (!require(location, "position", "[0, 20]") || !check_outline(location) ||
+        !require(location, "cost", "3, or cost: barred"))
+        return false;
+    while (area->cost_index < scene->cost_count && scene->costs[area->cost_index] != area->cost)
+        area->cost_index++;
+    if (area->cost_index == SCENE_MAX_COSTS)
+        return location_error(location, "the areas may have at most %d different costs", SCENE_MAX_COSTS);
+    if (area->cost_index == scene->cost_count) scene->costs[scene->cost_count++] = area->cost;
+    return true;
 }
 
 static bool check_formation(const struct location *location, const struct scene_group *group) {
@@ -443,6 +528,17 @@ static void derive_from_radius(const struct location *location, struct scene_gro
     if (!has_key(location, "jitter")) group->jitter = gap > 0 ? gap / 4 : 0;
 }
 
+static bool finish_route(const struct location *location, struct scene_group *group) {
+    static const char needs_goal[] = "it has no effect without a goal";
+    if (group->goals.count == 0 && group->waypoints.count > 0)
+        group->goals.points[group->goals.count++] = group->waypoints.points[--group->waypoints.count];
+    if (group->goals.count == 0)
+        return forbid(location, "pathfinding", needs_goal) && forbid(location, "goal_radius", needs_goal);
+    if (!has_key(location, "pathfinding")) group->pathfinding = true;
+    if (!has_key(location, "avoidance")) group->avoidance = true;
+    return group->pathfinding || forbid(location, "goal_radius", "it has no effect without pathfinding");
+}
+
 static bool finish_group(const struct location *location, struct scene_file *scene, uint32_t index) {
     struct scene_group *group = &scene->groups[index];
     group->part.line = (uint32_t)location->node->line;
@@ -450,8 +546,7 @@ static bool finish_group(const struct location *location, struct scene_file *sce
     if (group->team == 0 && !forbid(location, "ally_softness", "only agents with a team have allies"))
         return false;
     derive_from_radius(location, group);
-    if (has_key(location, "goal"))
-        memcpy(group->route.points[group->route.count++], group->goal.at, sizeof *group->route.points);
+    if (!finish_route(location, group)) return false;
     scene->agent_count += group->count;
     return scene->agent_count <= MAX_AGENTS ||
            location_error(location, "with this group the scene has %u agents, and the limit is %d",
@@ -503,6 +598,7 @@ static bool finish_scene(const struct location *root, struct scene_file *scene) 
                           "the scene has no agents; add a group, as in groups: {crowd: {count: 1000}}");
     return finish_each(root, "groups", scene, finish_group) &&
            finish_each(root, "obstacles", scene, finish_obstacle) &&
+           finish_each(root, "areas", scene, finish_area) &&
            finish_each(root, "blasts", scene, finish_blast) && finish_terrain(root, &scene->terrain) &&
            finish_each(root, "meshes", scene, finish_mesh);
 }

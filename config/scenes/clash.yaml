@@ -11,6 +11,8 @@ groups:
     columns: 100
     goal: [100, 0]
     keep_formation: yes     # each agent marches straight ahead, instead of converging on the goal
+    avoidance: no           # they push into the enemy, instead of stepping aside
+    pathfinding: no
   blue:
     count: 4000
     team: 2
@@ -18,6 +20,8 @@ groups:
     columns: 100
     goal: [-100, 0]
     keep_formation: yes
+    avoidance: no
+    pathfinding: no
   cavalry:
     count: 144
     team: 3
@@ -30,3 +34,5 @@ groups:
     start: 6 s
     goal: [3, 100]
     keep_formation: yes
+    avoidance: no
+    pathfinding: no

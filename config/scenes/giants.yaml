@@ -12,6 +12,7 @@ groups:
     spacing: 1.1
     goal: [0, 0]            # with keep_formation, each agent returns to its starting position
     keep_formation: yes
+    avoidance: no
     speed: 1.5
   giants:
     count: 5
@@ -26,3 +27,4 @@ groups:
     speed: 3.5
     goal: [45, 0]
     keep_formation: yes
+    avoidance: no           # they push through, instead of stepping aside

@@ -1,5 +1,7 @@
-# Three columns march down from the hills, through the gates of a walled town, to its square.
-duration: 60 s
+# Three columns find their way down from the hills, through the gates and streets of a walled town, to its
+# square. The east gate shuts on the way, and those who are still outside go round to another.
+duration: 100 s
+frame_rate: 30
 
 terrain:
   file: town-hills.png
@@ -18,17 +20,13 @@ groups:
     position: [-105, 25]
     columns: 20
     speed: 4
-    waypoints: [[-68, 0], [-46, 0]]
-    waypoint_radius: 4
-    goal: [0, 0]
+    goal: [0, 0]            # inside the fountain, so they gather around it
   east:
     count: 900
     team: 2
-    position: [105, -30]
+    position: [105, 20]
     formation: wedge
     speed: 4
-    waypoints: [[68, 0], [46, 0]]
-    waypoint_radius: 4
     goal: [0, 0]
   south:
     count: 700
@@ -36,10 +34,12 @@ groups:
     position: [20, -92]
     formation: disc
     speed: 4
-    waypoints: [[0, -66], [0, -46]]
-    waypoint_radius: 4
     goal: [0, 0]
 
 obstacles:
   fountain: {shape: cylinder, position: [0, 0], radius: 3, height: 1.5}
-  cart: {position: [0, 28], size: [2, 4, 2], velocity: [0, 1.5], reverse_every: 10 s}
+  cart: {position: [-8, -62], size: [4, 2, 2], velocity: [-1.5, 0], reverse_every: 10 s}
+  east_gate: {position: [51, 0], size: [1, 10, 5], appear: 20 s}
+
+areas:
+  marsh: {position: [-72, 12], radius: 9, cost: 4}

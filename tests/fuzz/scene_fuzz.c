@@ -10,6 +10,7 @@
 #include "client/ctl/run/heightmap.h"
 #include "client/ctl/run/obstacles.h"
 #include "config/yaml/document.h"
+#include "shm/validate/ranges.h"
 #include "shm/validate/records.h"
 #include "tests/fuzz/target.h"
 #include "tests/system/scenes/images.h"
@@ -28,6 +29,15 @@ enum {
     MAX_CHECKED_AGENTS = 500 /* a larger group would slow the fuzzer down */
 };
 
+static void check_goals(const struct scene_file *scene) {
+    struct scene_agents agents;
+    struct error error;
+    if (agents_create(scene, &agents, &error))
+        for (uint32_t i = 0; i < agents.goal_count; i++)
+            if (!check_goal(&agents.goals[i], 1, &error)) fail_msg("%s", error.text);
+    agents_free(&agents);
+}
+
 static void check_scene_records(const struct scene_file *scene) {
     static struct offset offsets[MAX_CHECKED_AGENTS];
     struct error error;
@@ -41,6 +51,13 @@ static void check_scene_records(const struct scene_file *scene) {
         const jostle_blast blast = blast_record(&scene->blasts[i], 0);
         if (!check_blast(&blast, 1, &error)) fail_msg("%s", error.text);
     }
+    for (uint32_t i = 0; i < scene->area_count; i++) {
+        const jostle_obstacle shape = area_shape(scene, i, 0, 0);
+        const jostle_area area = cost_record(scene, scene->areas[i].cost_index);
+        if (!check_obstacle(&shape, i, 1, JOSTLE_UP_Z, MAX_DT_S, &error) || !check_area(&area, &error))
+            fail_msg("%s", error.text);
+    }
+    if (scene->agent_count <= MAX_CHECKED_AGENTS) check_goals(scene);
     if (!obstacles_check(scene, scene_frame_at(scene, scene->duration_ms), &error))
         assert_contains(error.text, "angular_velocity");
 }
@@ -129,8 +146,8 @@ static void save_file(uint8_t kind, FILE *file) {
 
 void target_make_seeds(void) {
     static const char *const scenes[] = {"config/scenes/blast.yaml", "config/scenes/clash.yaml",
-                                         "config/scenes/gate.yaml", "config/scenes/giants.yaml",
-                                         "config/scenes/town.yaml"};
+                                         "config/scenes/gate.yaml",  "config/scenes/giants.yaml",
+                                         "config/scenes/town.yaml",  "config/scenes/river.yaml"};
     for (size_t i = 0; i < COUNT_OF(scenes); i++) save_file(AS_SCENE, fopen(scenes[i], "re"));
     save_file(AS_OBJ, fopen("tests/system/scenes/fixtures/blender.obj", "re"));
     save_file(AS_GLTF, fopen("tests/system/scenes/fixtures/blender.gltf", "re"));

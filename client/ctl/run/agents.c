@@ -4,8 +4,10 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/ctl/cli/format.h"
+#include "client/ctl/run/obstacles.h"
 #include "client/ctl/run/rotation.h"
 #include "shm/base/integer_hash.h"
 #include "shm/base/text.h"
@@ -44,9 +46,10 @@ static struct offset position_in_ring(const struct scene_group *group, uint32_t 
 
 /* Without the key "facing", a group faces the first point of its route. */
 static struct direction facing_of(const struct scene_group *group) {
-    if (group->facing.count || group->route.count == 0) return direction_at(group->facing.at[0]);
-    const struct offset ahead = {(double)group->route.points[0][0] - group->position.at[0],
-                                 (double)group->route.points[0][1] - group->position.at[1]};
+    if (group->facing.count || group->goals.count == 0) return direction_at(group->facing.at[0]);
+    const float *point = group_point(group, 0)->at;
+    const struct offset ahead = {(double)point[0] - group->position.at[0],
+                                 (double)point[1] - group->position.at[1]};
     const double length = length_of(ahead);
     return length > 0 ? (struct direction){ahead.x / length, ahead.y / length} : direction_at(0);
 }
@@ -78,54 +81,129 @@ static bool create_group(const struct scene_file *file, uint32_t group_index, ui
         if (fabs(x) > MAX_COORDINATE_M / 2 || fabs(y) > MAX_COORDINATE_M / 2)
             return scene_part_error(error, file, &group->part,
                                     "the formation reaches over 1,000 km from the origin");
+        if (group->pathfinding && group->keep_formation &&
+            fmax(fabs(agents->offsets[i].x), fabs(agents->offsets[i].y)) > MAX_ORDER_OFFSET_M)
+            return scene_part_error(
+                error, file, &group->part,
+                "a formation that reaches over 10 km from its centre can be kept only with pathfinding: no");
         agents->records[i] = (jostle_agent){.id = i + 1,
                                             .position = {x, y, 0},
                                             .radius = group->radius,
                                             .height = group->height,
                                             .mass = group->mass,
                                             .profile = (uint16_t)group_index,
-                                            .team = (uint16_t)group->team};
+                                            .team = (uint16_t)group->team,
+                                            .flags = group->holds ? JOSTLE_AGENT_HOLDS : 0};
     }
     return true;
 }
 
+/* A waypoint has no radius as a goal, because an agent should not slow down for it. */
+static void create_goals(const struct scene_group *group, jostle_goal *goals, uint32_t first_id) {
+    for (uint32_t i = 0; i < group_point_count(group); i++) {
+        const bool is_waypoint = i < group->waypoints.count;
+        const float *point = group_point(group, i)->at;
+        goals[i] = (jostle_goal){.position = {point[0], point[1]},
+                                 .radius = is_waypoint ? 0 : group->goal_radius,
+                                 .id = first_id + (is_waypoint ? i : group->waypoints.count)};
+    }
+}
+
 bool agents_create(const struct scene_file *file, struct scene_agents *agents, struct error *error) {
-    *agents = (struct scene_agents){.records = calloc(file->agent_count, sizeof *agents->records),
-                                    .offsets = calloc(file->agent_count, sizeof *agents->offsets),
-                                    .next_points = calloc(file->agent_count, sizeof *agents->next_points)};
-    if (!agents->records || !agents->offsets || !agents->next_points)
+    *agents =
+        (struct scene_agents){.records = calloc(file->agent_count, sizeof *agents->records),
+                              .offsets = calloc(file->agent_count, sizeof *agents->offsets),
+                              .passed_counts = calloc(file->agent_count, sizeof *agents->passed_counts),
+                              .goals = calloc(file->group_count, sizeof(jostle_goal[2 * SCENE_MAX_POINTS]))};
+    if (!agents->records || !agents->offsets || !agents->passed_counts || !agents->goals)
         return error_set(error, "not enough memory for %u agents", file->agent_count);
-    for (uint32_t i = 0, first = 0; i < file->group_count; first += file->groups[i++].count)
+    for (uint32_t i = 0, first = 0; i < file->group_count; first += file->groups[i++].count) {
         if (!create_group(file, i, first, agents, error)) return false;
+        if (!file->groups[i].pathfinding) continue;
+        agents->first_goals[i] = agents->goal_count;
+        create_goals(&file->groups[i], agents->goals + agents->goal_count, agents->goal_count + 1);
+        agents->goal_count += group_point_count(&file->groups[i]);
+    }
     return true;
 }
 
 void agents_free(const struct scene_agents *agents) {
     free(agents->records);
     free(agents->offsets);
-    free(agents->next_points);
+    free(agents->passed_counts);
+    free(agents->goals);
 }
 
-/* ---- Steering. An agent heads straight for its next point, at min(speed, distance / ARRIVAL_TIME_S). */
+void agents_remove_fallen(const struct scene_file *file, struct scene_agents *agents, double min_height) {
+    for (uint32_t i = 0; i < file->agent_count; i++)
+        if (agents->records[i].position[2] < min_height) agents->records[i].flags |= JOSTLE_AGENT_DISABLED;
+}
+
+/* ---- Progress along a route */
+
+/* With keep_formation, each agent's route is shifted by its offset in the formation. */
+static struct offset route_shift(const struct scene_group *group, const struct scene_agents *agents,
+                                 uint32_t agent) {
+    return group->keep_formation ? agents->offsets[agent] : (struct offset){0, 0};
+}
+
+static struct offset vector_to_point(const struct scene_group *group, const struct scene_agents *agents,
+                                     uint32_t agent, const struct scene_vector *point) {
+    const struct offset shift = route_shift(group, agents, agent);
+    const double *position = agents->records[agent].position;
+    return (struct offset){point->at[0] + shift.x - position[0], point->at[1] + shift.y - position[1]};
+}
+
+static struct offset vector_to_nearest_goal(const struct scene_group *group,
+                                            const struct scene_agents *agents, uint32_t agent) {
+    struct offset nearest = vector_to_point(group, agents, agent, &group->goals.points[0]);
+    for (uint32_t i = 1; i < group->goals.count; i++) {
+        const struct offset vector = vector_to_point(group, agents, agent, &group->goals.points[i]);
+        if (length_of(vector) < length_of(nearest)) nearest = vector;
+    }
+    return nearest;
+}
+
+static bool is_past_waypoints(const struct scene_group *group, const struct scene_agents *agents,
+                              uint32_t agent) {
+    return agents->passed_counts[agent] == group->waypoints.count;
+}
+
+/* The agent's group must have pathfinding. */
+static const jostle_goal *next_goal(const struct scene_agents *agents, uint32_t agent) {
+    return &agents->goals[agents->first_goals[agents->records[agent].profile] + agents->passed_counts[agent]];
+}
+
+/* A waypoint that states its height cannot be passed from another storey. */
+static bool is_at_waypoint(const struct scene_group *group, const struct scene_agents *agents,
+                           uint32_t agent) {
+    const struct scene_vector *waypoint = &group->waypoints.points[agents->passed_counts[agent]];
+    return length_of(vector_to_point(group, agents, agent, waypoint)) <= group->waypoint_radius &&
+           (waypoint->count == 2 || !group->pathfinding ||
+            fabs(next_goal(agents, agent)->position[2] - agents->records[agent].position[2]) <=
+                group->height);
+}
+
+/* An agent can arrive outside a waypoint's radius, as when the waypoint is inside a wide obstacle. */
+static void pass_waypoints(const struct scene_group *group, struct scene_agents *agents, uint32_t agent,
+                           bool has_arrived) {
+    if (has_arrived && !is_past_waypoints(group, agents, agent)) agents->passed_counts[agent]++;
+    while (!is_past_waypoints(group, agents, agent) && is_at_waypoint(group, agents, agent))
+        agents->passed_counts[agent]++;
+}
+
+/* ---- Steering */
 
 #define ARRIVAL_TIME_S 0.5
 
-/* Returns the vector from an agent to a point of its route. With keep_formation, the route is shifted by the
- * agent's offset in the formation. */
-static struct offset vector_to_point(const struct scene_group *group, const struct scene_agents *agents,
-                                     uint32_t agent, uint32_t point) {
-    const struct offset shift = group->keep_formation ? agents->offsets[agent] : (struct offset){0, 0};
-    const double *position = agents->records[agent].position;
-    return (struct offset){group->route.points[point][0] + shift.x - position[0],
-                           group->route.points[point][1] + shift.y - position[1]};
-}
-
-static void steer(const struct scene_group *group, struct scene_agents *agents, uint32_t agent,
-                  float velocity[3]) {
-    uint8_t *point = &agents->next_points[agent];
-    struct offset vector = vector_to_point(group, agents, agent, *point);
-    while (*point + 1u < group->route.count && length_of(vector) <= group->waypoint_radius)
-        vector = vector_to_point(group, agents, agent, ++*point);
+/* Without pathfinding, an agent heads straight for its next point at min(speed, distance / ARRIVAL_TIME_S).
+ */
+static void steer_straight(const struct scene_group *group, const struct scene_agents *agents, uint32_t agent,
+                           float velocity[3]) {
+    const struct offset vector =
+        is_past_waypoints(group, agents, agent)
+            ? vector_to_nearest_goal(group, agents, agent)
+            : vector_to_point(group, agents, agent, &group->waypoints.points[agents->passed_counts[agent]]);
     const double distance = length_of(vector);
     const double rate =
         distance > group->speed * ARRIVAL_TIME_S ? group->speed / distance : 1 / ARRIVAL_TIME_S;
@@ -133,45 +211,94 @@ static void steer(const struct scene_group *group, struct scene_agents *agents, 
     velocity[1] = (float)(vector.y * rate);
 }
 
-static jostle_profile profile_of(const struct scene_group *group) {
+static jostle_order order_of(const struct scene_group *group, const struct scene_agents *agents,
+                             uint32_t agent, const jostle_output *previous) {
+    const uint32_t goal = next_goal(agents, agent)->id;
+    const struct offset shift = route_shift(group, agents, agent);
+    return (jostle_order){
+        .goal = goal,
+        .speed = group->speed,
+        .offset = {(float)shift.x, (float)shift.y},
+        .memory = previous && previous->orders[agent].goal == goal ? previous->orders[agent].memory : 0};
+}
+
+jostle_profile group_profile(const struct scene_file *file, uint32_t index) {
+    const struct scene_group *group = &file->groups[index];
     jostle_profile profile = jostle_default_profile(1);
+    if (file->area_count > 0) profile.mask = SOLID_LAYER;
     profile.friction = group->friction;
     profile.push_resistance = group->push_resistance;
     profile.ally_softness = group->ally_softness;
     profile.step_height = group->step_height;
     profile.max_slope = (float)(group->max_slope * RADIANS_PER_DEGREE);
     if (group->stays_on_ground) profile.flags |= JOSTLE_PROFILE_STAYS_ON_GROUND;
+    if (group->avoidance) profile.flags |= JOSTLE_PROFILE_AVOIDS;
     return profile;
 }
 
 void agents_steer(const struct scene_file *file, struct scene_agents *agents, uint32_t frame_index,
-                  double min_height, jostle_frame *frame) {
+                  const jostle_output *previous, jostle_frame *frame) {
     frame->profile_count = file->group_count;
+    frame->goal_count = agents->goal_count;
+    if (agents->goal_count > 0)
+        memcpy(frame->goals, agents->goals, agents->goal_count * sizeof *frame->goals);
     for (uint32_t group_index = 0, i = 0; group_index < file->group_count; group_index++) {
         const struct scene_group *group = &file->groups[group_index];
-        const bool is_moving = group->route.count > 0 && frame_index >= scene_frame_at(file, group->start_ms);
-        frame->profiles[group_index] = profile_of(group);
+        const bool is_moving = group->goals.count > 0 && frame_index >= scene_frame_at(file, group->start_ms);
+        frame->profiles[group_index] = group_profile(file, group_index);
         for (const uint32_t end = i + group->count; i < end; i++) {
-            if (agents->records[i].position[2] < min_height)
-                agents->records[i].flags |= JOSTLE_AGENT_DISABLED;
             frame->handoffs[i] = (jostle_handoff){.max_acceleration = group->acceleration};
-            if (is_moving) steer(group, agents, i, frame->handoffs[i].desired_velocity);
+            if (agents->goal_count > 0) frame->orders[i] = (jostle_order){0};
+            if (!is_moving) continue;
+            pass_waypoints(group, agents, i, previous && previous->results[i].flags & JOSTLE_RESULT_ARRIVED);
+            if (group->pathfinding)
+                frame->orders[i] = order_of(group, agents, i, previous);
+            else
+                steer_straight(group, agents, i, frame->handoffs[i].desired_velocity);
         }
     }
 }
 
 /* ---- The report */
 
-static void report_group(const struct scene_group *group, const struct scene_agents *agents, uint32_t first) {
+static void add_arrival(struct arrivals *arrivals, const struct scene_group *group,
+                        const struct scene_agents *agents, uint32_t agent, const jostle_result *results) {
+    if (!group->pathfinding || agents->records[agent].flags & JOSTLE_AGENT_DISABLED) return;
+    arrivals->ordered_count++;
+    arrivals->arrived_count +=
+        results[agent].flags & JOSTLE_RESULT_ARRIVED && is_past_waypoints(group, agents, agent);
+    arrivals->no_route_count += (results[agent].flags & JOSTLE_RESULT_NO_ROUTE) != 0;
+}
+
+struct arrivals agents_count_arrivals(const struct scene_file *file, const struct scene_agents *agents,
+                                      const jostle_result *results) {
+    struct arrivals arrivals = {0};
+    for (uint32_t i = 0; i < file->agent_count; i++)
+        add_arrival(&arrivals, &file->groups[agents->records[i].profile], agents, i, results);
+    return arrivals;
+}
+
+void agents_report_arrivals(const struct scene_file *file, const struct scene_agents *agents,
+                            const jostle_result *results) {
+    if (agents->goal_count == 0) return;
+    const struct arrivals all = agents_count_arrivals(file, agents, results);
+    printf("  arrived     %s of %s; %s had no route\n", format_number(all.arrived_count).text,
+           format_number(all.ordered_count).text, format_number(all.no_route_count).text);
+}
+
+static void report_group(const struct scene_group *group, const struct scene_agents *agents, uint32_t first,
+                         const jostle_result *results) {
     uint32_t count = 0, past_waypoints_count = 0;
     double position_sum[3] = {0}, distance_sum = 0;
+    struct arrivals arrivals = {0};
     for (uint32_t i = first; i < first + group->count; i++) {
         if (agents->records[i].flags & JOSTLE_AGENT_DISABLED) continue;
         count++;
         for (int axis = 0; axis < 3; axis++) position_sum[axis] += agents->records[i].position[axis];
-        if (group->route.count == 0) continue;
-        past_waypoints_count += agents->next_points[i] + 1u == group->route.count;
-        distance_sum += length_of(vector_to_point(group, agents, i, group->route.count - 1));
+        if (group->goals.count == 0) continue;
+        past_waypoints_count += is_past_waypoints(group, agents, i);
+        distance_sum += length_of(vector_to_nearest_goal(group, agents, i));
+        add_arrival(&arrivals, group, agents, i, results);
     }
     struct scene_part part = group->part;
     make_printable(part.name, sizeof part.name);
@@ -181,13 +308,17 @@ static void report_group(const struct scene_group *group, const struct scene_age
     for (int axis = 0; count > 0 && axis < 3; axis++)
         printf("%s%.1f%s", axis ? ", " : " around [", round(10 * position_sum[axis] / count) / 10 + 0.0,
                axis == 2 ? "]" : "");
-    if (count > 0 && group->route.count > 0) printf(", %.1f m from the goal", distance_sum / count);
-    if (group->route.count > 1) printf("; %s past all waypoints", format_number(past_waypoints_count).text);
+    if (count > 0 && group->goals.count > 0) printf(", %.1f m from the goal", distance_sum / count);
+    if (group->waypoints.count > 0)
+        printf("; %s past all waypoints", format_number(past_waypoints_count).text);
+    if (arrivals.ordered_count > 0) printf("; %s arrived", format_number(arrivals.arrived_count).text);
+    if (arrivals.no_route_count > 0) printf("; %s had no route", format_number(arrivals.no_route_count).text);
     if (count < group->count) printf("; %s fell off the level", format_number(group->count - count).text);
     putchar('\n');
 }
 
-void agents_report(const struct scene_file *file, const struct scene_agents *agents) {
+void agents_report_groups(const struct scene_file *file, const struct scene_agents *agents,
+                          const jostle_result *results) {
     for (uint32_t i = 0, first = 0; i < file->group_count; first += file->groups[i++].count)
-        report_group(&file->groups[i], agents, first);
+        report_group(&file->groups[i], agents, first, results);
 }

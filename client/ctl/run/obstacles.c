@@ -1,5 +1,5 @@
-/* The motion of a scene file's obstacles. A pose is computed from the frame number alone, so rounding errors
- * do not accumulate. */
+/* The records of a scene file's obstacles, areas and blasts. A pose is computed from the frame number alone,
+ * so rounding errors do not accumulate. */
 #include "client/ctl/run/obstacles.h"
 
 #include <math.h>
@@ -9,11 +9,18 @@
 #include "shm/validate/records.h"
 
 /* The ids of the terrain and the meshes are lower; see level.c. */
-enum { FIRST_OBSTACLE_ID = 1000 };
+enum { FIRST_OBSTACLE_ID = 1000, FIRST_AREA_ID = 3000 };
 
-bool obstacle_moves(const struct scene_obstacle *obstacle) {
+bool obstacle_is_fixed(const struct scene_obstacle *obstacle) {
     const float *velocity = obstacle->velocity.at;
-    return velocity[0] != 0 || velocity[1] != 0 || velocity[2] != 0 || obstacle->spin != 0;
+    return velocity[0] == 0 && velocity[1] == 0 && velocity[2] == 0 && obstacle->spin == 0 &&
+           obstacle->appear_ms == 0 && obstacle->disappear_ms == SCENE_NEVER;
+}
+
+bool obstacle_is_present(const struct scene_file *file, uint32_t index, uint32_t frame) {
+    const struct scene_obstacle *obstacle = &file->obstacles[index];
+    return frame >= scene_frame_at(file, obstacle->appear_ms) &&
+           frame < scene_frame_at(file, obstacle->disappear_ms);
 }
 
 /* Returns the obstacle's displacement from its start, in frames of forward motion. With reverse_every, this
@@ -39,10 +46,9 @@ double obstacle_half_height(const jostle_obstacle *obstacle) {
     return from_tilt + half[2] * fabs(up[2]);
 }
 
-static void set_rotation(const struct scene_obstacle *obstacle, double moved_s, jostle_obstacle *record) {
-    const float *angles = obstacle->rotation.at;
-    const struct quaternion q =
-        quaternion_from_euler(angles[0], angles[1], angles[2] + obstacle->spin * moved_s);
+/* `spun_degrees` is added to the angle about z. */
+static void set_rotation(const float angles[3], double spun_degrees, jostle_obstacle *record) {
+    const struct quaternion q = quaternion_from_euler(angles[0], angles[1], angles[2] + spun_degrees);
     const float rotation[4] = {(float)q.x, (float)q.y, (float)q.z, (float)q.w};
     memcpy(record->rotation, rotation, sizeof rotation);
 }
@@ -59,9 +65,9 @@ jostle_obstacle obstacle_record(const struct scene_file *file, uint32_t index, d
         record.half_extents[axis] =
             obstacle->shape == JOSTLE_SHAPE_BOX ? obstacle->size.at[axis] / 2 : obstacle->radius;
     if (obstacle->shape == JOSTLE_SHAPE_CYLINDER) record.half_extents[2] = obstacle->height / 2;
-    set_rotation(obstacle, 0, &record);
+    set_rotation(obstacle->rotation.at, 0, &record);
     if (obstacle->position.count == 2) record.position[2] = ground_height + obstacle_half_height(&record);
-    set_rotation(obstacle, moved_s, &record);
+    set_rotation(obstacle->rotation.at, obstacle->spin * moved_s, &record);
 
     /* Adding zero turns -0 into 0. */
     for (int axis = 0; axis < 3; axis++) {
@@ -86,6 +92,31 @@ bool obstacles_check(const struct scene_file *file, uint32_t frame_count, struct
         }
     }
     return true;
+}
+
+static uint32_t layer_of_cost(uint32_t cost_index) { return (uint32_t)SOLID_LAYER << (cost_index + 1); }
+
+jostle_obstacle area_shape(const struct scene_file *file, uint32_t index, double bottom, double top) {
+    const struct scene_area *area = &file->areas[index];
+    const double low = area->heights.count ? area->heights.at[0] : bottom - 1;
+    const double high = area->heights.count ? area->heights.at[1] : top + 1;
+    const bool is_circle = area->size.count == 0;
+    jostle_obstacle shape = {.position = {area->position.at[0], area->position.at[1], (low + high) / 2},
+                             .half_extents = {is_circle ? area->radius : area->size.at[0] / 2,
+                                              is_circle ? area->radius : area->size.at[1] / 2,
+                                              (float)fmax((high - low) / 2, 0.001)},
+                             .id = FIRST_AREA_ID + index,
+                             .shape = is_circle ? JOSTLE_SHAPE_CYLINDER : JOSTLE_SHAPE_BOX,
+                             .layer = layer_of_cost(area->cost_index)};
+    set_rotation((const float[]){0, 0, area->rotation}, 0, &shape);
+    return shape;
+}
+
+jostle_area cost_record(const struct scene_file *file, uint32_t cost_index) {
+    const float cost = file->costs[cost_index];
+    return (jostle_area){.layer = layer_of_cost(cost_index),
+                         .cost = cost,
+                         .flags = cost == SCENE_BARRED ? JOSTLE_AREA_BARRED : 0};
 }
 
 jostle_blast blast_record(const struct scene_blast *blast, double ground_height) {

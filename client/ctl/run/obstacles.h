@@ -1,4 +1,4 @@
-/* Converts the obstacles and blasts of a scene file into the records that a frame holds.
+/* Converts the obstacles, areas and blasts of a scene file into the records that a frame holds.
  *
  * `ground_height` is the height of the ground under the obstacle or blast. It is used only if the file gives
  * the position as [x, y], which means "on the ground". */
@@ -6,7 +6,10 @@
 #include "config/scene/scene_file.h"
 #include "jostle.h"
 
-bool obstacle_moves(const struct scene_obstacle *obstacle);
+/* Returns whether the obstacle never moves, appears or disappears. */
+bool obstacle_is_fixed(const struct scene_obstacle *obstacle);
+
+bool obstacle_is_present(const struct scene_file *file, uint32_t index, uint32_t frame);
 
 /* Returns an obstacle's pose at the start of a frame, and its velocity during that frame. */
 jostle_obstacle obstacle_record(const struct scene_file *file, uint32_t index, double ground_height,
@@ -17,5 +20,15 @@ double obstacle_half_height(const jostle_obstacle *obstacle);
 
 /* Fails if an obstacle would spin too fast, or leave the range of coordinates, within that many frames. */
 bool obstacles_check(const struct scene_file *file, uint32_t frame_count, struct error *error);
+
+/* Solids are in this layer. Each cost of an area has one of the other layers, which agents pass through. */
+enum { SOLID_LAYER = 1 };
+
+/* Returns the shape that marks out an area. `bottom` and `top` are the heights between which all ground lies.
+ */
+jostle_obstacle area_shape(const struct scene_file *file, uint32_t index, double bottom, double top);
+
+/* Returns the record that gives one of the scene's costs to its layer. */
+jostle_area cost_record(const struct scene_file *file, uint32_t cost_index);
 
 jostle_blast blast_record(const struct scene_blast *blast, double ground_height);

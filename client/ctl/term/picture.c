@@ -1,4 +1,4 @@
-/* Rasterises agents and walls, and converts the pixels to terminal text. */
+/* Rasterises agents, walls and goals, and converts the pixels to terminal text. */
 #include "client/ctl/term/picture.h"
 
 #include <math.h>
@@ -17,7 +17,7 @@ enum { TEAM_COUNT = 4, TEXT_ROWS = 2 };
 struct pixel {
     float coverage[TEAM_COUNT]; /* the fraction of its area under each team */
     float load;                 /* the sum of coverage × load over its agents */
-    bool has_wall;
+    bool has_wall, has_goal;
 };
 
 /* ---- Projection */
@@ -212,6 +212,12 @@ static void draw_level(const struct canvas *canvas, const jostle_geometry *level
 
 /* ---- The raster */
 
+static void mark_goal(const struct canvas *canvas, const jostle_goal *goal) {
+    const struct point2 at = project(canvas, goal->position);
+    if (at.x >= 0.0 && at.x < canvas->raster.width && at.y >= 0.0 && at.y < canvas->raster.height)
+        canvas->raster.pixels[(int)at.y * canvas->raster.width + (int)at.x].has_goal = true;
+}
+
 bool raster_draw(struct raster *raster, int width, int height, const struct picture_content *content) {
     *raster = (struct raster){width, height, calloc((size_t)width * (size_t)height, sizeof *raster->pixels)};
     if (!raster->pixels) return false;
@@ -224,12 +230,13 @@ bool raster_draw(struct raster *raster, int width, int height, const struct pict
     }
     draw_shapes(&canvas, content->obstacles, content->obstacle_count);
     if (content->level) draw_level(&canvas, content->level);
+    for (uint32_t i = 0; i < content->goal_count; i++) mark_goal(&canvas, &content->goals[i]);
     return true;
 }
 
 struct shade raster_shade(const struct raster *raster, int x, int y) {
     const struct pixel *pixel = &raster->pixels[y * raster->width + x];
-    struct shade shade = {.has_wall = pixel->has_wall};
+    struct shade shade = {.has_wall = pixel->has_wall, .has_goal = pixel->has_goal};
     for (int team = 0; team < TEAM_COUNT; team++) {
         shade.coverage += pixel->coverage[team];
         if (pixel->coverage[team] > pixel->coverage[shade.team]) shade.team = team;
@@ -246,7 +253,8 @@ struct colour {
     float red, green, blue; /* from 0 to 255 */
 };
 
-static const struct colour ground_colour = {18, 18, 18}, wall_colour = {175, 175, 135};
+static const struct colour ground_colour = {18, 18, 18}, wall_colour = {175, 175, 135},
+                           goal_colour = {255, 255, 255};
 
 static const struct {
     struct colour unpressed, pressed;
@@ -269,6 +277,7 @@ static struct colour team_colour(struct shade shade) {
 
 /* The square root keeps a lone agent visible, although it covers little of a pixel. */
 static struct colour pixel_colour(struct shade shade) {
+    if (shade.has_goal) return goal_colour;
     if (shade.has_wall) return wall_colour;
     return lerp(ground_colour, team_colour(shade), fminf(1.2f * sqrtf(shade.coverage), 1.0f));
 }
@@ -334,9 +343,11 @@ static int agent_letter(struct shade shade) {
 static void write_letter(struct cell_writer *writer, struct shade upper, struct shade lower) {
     const struct shade shade = upper.coverage > lower.coverage ? upper : lower;
     const bool has_wall = upper.has_wall || lower.has_wall;
-    const int letter = has_wall ? '=' : agent_letter(shade);
+    const bool has_goal = upper.has_goal || lower.has_goal;
+    const int letter = has_goal ? '*' : has_wall ? '=' : agent_letter(shade);
     set_colour(writer, BACKGROUND, ground_colour);
-    if (letter != ' ') set_colour(writer, FOREGROUND, has_wall ? wall_colour : team_colour(shade));
+    if (letter != ' ')
+        set_colour(writer, FOREGROUND, has_goal ? goal_colour : has_wall ? wall_colour : team_colour(shade));
     (void)fputc(letter, writer->out);
 }
 

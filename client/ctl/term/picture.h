@@ -8,6 +8,7 @@
 
 #include "client/ctl/term/screen.h"
 #include "jostle/geometry.h"
+#include "jostle/navigation.h"
 #include "jostle/records.h"
 
 /* The rectangle of ground to show, as (east, north) in world units. */
@@ -34,6 +35,8 @@ struct picture_content {
     const jostle_geometry *level;     /* must have been validated; may be NULL */
     const jostle_obstacle *obstacles; /* need not be valid */
     uint32_t obstacle_count;
+    const jostle_goal *goals; /* need not be valid */
+    uint32_t goal_count;
 };
 
 /* Redraws the whole screen at its current size. Returns false if memory runs out or the write fails. */
@@ -54,7 +57,7 @@ struct shade {
     float coverage; /* the fraction of its area under agents, from 0 to 1 */
     float pressure; /* normalised: 0 for none, approaching 1 */
     int team;       /* the team that covers the most area */
-    bool has_wall;
+    bool has_wall, has_goal;
 };
 
 /* Returns false if memory runs out. After a success the caller frees `pixels`. */

@@ -181,7 +181,9 @@ static struct picture_content prepare_picture(struct watcher *watcher, struct sc
                                     .count = frame->head.agent_count,
                                     .level = recording_stream_level(&watcher->stream),
                                     .obstacles = frame->obstacles,
-                                    .obstacle_count = frame->head.obstacle_count};
+                                    .obstacle_count = frame->head.obstacle_count,
+                                    .goals = frame->goals,
+                                    .goal_count = frame->head.goal_count};
 }
 
 /* ---- Full-screen mode */

@@ -31,7 +31,7 @@ static void start_endless_demo(struct fixture *fixture) {
     child_await(&fixture->child, "q stops");
 }
 
-static void on_a_pipe_the_demo_prints_progress_and_the_hash_of_clash(void **state) {
+static void on_a_pipe_the_demo_prints_progress_and_results(void **state) {
     struct fixture *fixture = *state;
     const struct text *out = &fixture->child.out;
     assert_int_equal(child_run(fixture, "bin/jostlectl demo 800 --frames 90"), 0);
@@ -40,12 +40,15 @@ static void on_a_pipe_the_demo_prints_progress_and_the_hash_of_clash(void **stat
     assert_contains(out, "frame 45 of 90\n");
     assert_contains(out, "agents      800\n");
     assert_contains(out, "ms per frame");
-    assert_real_in_range(number_after(out, "overlap"), 0.01, 100);
+    assert_contains(out, "arrived     0 of 800; 0 had no route\n");
     assert_nothing_left(fixture);
+}
 
-    const uint64_t hash = hash_after(out, "hash");
-    assert_int_equal(child_run(fixture, "bin/jostlectl bench clash --agents 800 --frames 90"), 0);
-    assert_int_equal(hash_after(out, "hash"), hash);
+static void the_demo_ends_when_all_have_arrived(void **state) {
+    struct fixture *fixture = *state;
+    assert_int_equal(child_run(fixture, "bin/jostlectl demo 3"), 0);
+    assert_contains(&fixture->child.out, "arrived     3 of 3; 0 had no route\n");
+    assert_lacks(&fixture->child.out, "frame 1,728 of 1,728");
 }
 
 static void on_a_terminal_the_demo_draws_and_then_restores_the_screen(void **state) {
@@ -69,6 +72,7 @@ static void the_demo_draws_only_what_the_terminal_supports(void **state) {
         {"COLORTERM=truecolor", "\033[38;2;", "8;5;"},
         {"NO_COLOR=1", "xxx", "8;5;"},
         {"NO_COLOR=1", "ooo", HALF_BLOCK},
+        {"NO_COLOR=1", "*", HALF_BLOCK}, /* a goal */
         {"LC_ALL=C", "\033[38;5;", HALF_BLOCK},
         {"TERM=dumb", "frame 6 of 6", "\033"},
     };
@@ -181,7 +185,8 @@ static void the_error_of_a_daemon_that_cannot_start_is_shown(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DAEMON_TEST(on_a_pipe_the_demo_prints_progress_and_the_hash_of_clash),
+        DAEMON_TEST(on_a_pipe_the_demo_prints_progress_and_results),
+        DAEMON_TEST(the_demo_ends_when_all_have_arrived),
         DAEMON_TEST(on_a_terminal_the_demo_draws_and_then_restores_the_screen),
         DAEMON_TEST(the_demo_draws_only_what_the_terminal_supports),
         DAEMON_TEST(the_demo_follows_a_resize_and_q_ends_it_with_the_results),

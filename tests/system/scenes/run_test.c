@@ -163,7 +163,7 @@ static void agents_start_on_terrain_meshes_and_obstacles(void **state) {
     assert_contains(&fixture->child.err, "scene.yaml:4: groups.lost: there is no ground under [101.0, 0.0]");
 }
 
-static void waypoints_doors_blasts_and_edges_affect_agents(void **state) {
+static void waypoints_doors_blasts_and_edges_affect_agents_without_pathfinding(void **state) {
     struct fixture *fixture = *state;
     assert_runs(
         fixture,
@@ -175,13 +175,14 @@ static void waypoints_doors_blasts_and_edges_affect_agents(void **state) {
         "blasts: {b: {time: 1, position: [-31, 0, 1], radius: 5, impulse: 10, ignore_mass: yes,"
         " falloff: no, spares_team: 2}}\n"
         "groups:\n"
-        "  blocked: {count: 1, jitter: 0, position: [0, -5], goal: [0, 5]}\n"
-        "  led: {count: 1, position: [2, -5], waypoints: [[8, 0]], waypoint_radius: 1, goal: [2, 5]}\n"
-        "  let_in: {count: 1, position: [20, -5], goal: [20, 5]}\n"
-        "  late: {count: 1, jitter: 0, position: [0, 30], goal: [9, 30], start: 12}\n"
+        "  blocked: {count: 1, jitter: 0, position: [0, -5], goal: [0, 5], pathfinding: no}\n"
+        "  led: {count: 1, position: [2, -5], waypoints: [[8, 0]], waypoint_radius: 1, goal: [2, 5],"
+        " pathfinding: no}\n"
+        "  let_in: {count: 1, position: [20, -5], goal: [20, 5], pathfinding: no}\n"
+        "  late: {count: 1, jitter: 0, position: [0, 30], goal: [9, 30], start: 12, pathfinding: no}\n"
         "  thrown: {count: 1, position: [-30, 0]}\n"
         "  spared: {count: 1, jitter: 0, team: 2, position: [-32, 0]}\n"
-        "  lemmings: {count: 3, position: [45, 30], goal: [99, 30]}\n",
+        "  lemmings: {count: 3, position: [45, 30], goal: [99, 30], pathfinding: no}\n",
         "");
     const struct text *out = &fixture->child.out;
     assert_contains(out, "blocked     1 agent around [0.0, -0.9, 0.0], 5.9 m from the goal");
@@ -192,6 +193,7 @@ static void waypoints_doors_blasts_and_edges_affect_agents(void **state) {
     assert_real_in_range(number_after(out, "thrown      1 agent around ["), -26.9, 50);
     assert_contains(out, "spared      1 agent around [-32.0, 0.0, 0.0]");
     assert_contains(out, "lemmings    0 agents; 3 fell off the level");
+    assert_lacks(out, "arrived");
 }
 
 #define CROWD                                                                                                \
@@ -298,7 +300,7 @@ int main(void) {
         DAEMON_TEST(only_a_scene_with_meshes_needs_assimp),
         DAEMON_TEST(a_mesh_or_heightmap_given_as_the_scene_gets_an_example),
         DAEMON_TEST(agents_start_on_terrain_meshes_and_obstacles),
-        DAEMON_TEST(waypoints_doors_blasts_and_edges_affect_agents),
+        DAEMON_TEST(waypoints_doors_blasts_and_edges_affect_agents_without_pathfinding),
         DAEMON_TEST(the_hash_depends_on_the_scene_and_not_on_the_daemon),
         DAEMON_TEST(substeps_follow_the_frame_rate_unless_a_number_is_given),
         DAEMON_TEST(a_recording_holds_the_whole_run_and_replays_to_its_hash),

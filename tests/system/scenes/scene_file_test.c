@@ -6,6 +6,7 @@
 #include "client/ctl/run/obstacles.h"
 #include "client/ctl/run/rotation.h"
 #include "config/scene/scene_file.h"
+#include "shm/base/text.h"
 #include "tests/support/test.h"
 
 #define GROUP "groups: {a: {count: 1}}\n"
@@ -53,6 +54,21 @@ static void a_mistake_is_reported_with_its_line(void **state) {
         {"groups:\n a: {count: 1, waypoints: [[1, [2]]]}",
          "in point 1, on line 2, an item is empty or nested"},
         {"groups:\n a: {count: 1, goal: [1, [2]]}", ":2: groups.a.goal: an item is empty or nested"},
+        {"groups:\n a: {count: 1, goal: []}", ":2: groups.a.goal: a list has 0 items"},
+        {"groups:\n a: {count: 1, goal: [[1, 2], 3]}", "in point 2, on line 2, \"3\" is not a list"},
+        {"groups:\n a: {count: 1, pathfinding: yes}",
+         ":2: groups.a.pathfinding: it has no effect without a goal"},
+        {"groups:\n a: {count: 1, goal: [1, 2], goal_radius: 3, pathfinding: no}",
+         ":2: groups.a.goal_radius: it has no effect without pathfinding"},
+        {GROUP "obstacles:\n o: {position: [0, 0], size: [1, 1, 1], appear: 2, disappear: 2}",
+         ":3: obstacles.o.disappear: it must be later than appear"},
+        {GROUP "areas:\n a: {position: [0, 0], radius: 1}", ":3: areas.a: \"cost\" is missing"},
+        {GROUP "areas:\n a: {position: [0, 0], cost: 2}", ":3: areas.a: \"size\" is missing"},
+        {GROUP "areas:\n a: {position: [0, 0], radius: 1, cost: 0}", "barred, or a number from 0.125 to 100"},
+        {GROUP "areas:\n a: {position: [0, 0], radius: 1, size: [1, 1], cost: 2}",
+         ":3: areas.a.size: an area has a size or a radius"},
+        {GROUP "areas:\n a: {position: [0, 0], radius: 1, heights: [2, 1], cost: 2}",
+         ":3: areas.a.heights: the first height is not below the second"},
         {"groups:\n a: {count: 16M}\n b: {count: 1M}",
          ":3: groups.b: with this group the scene has 17000000"},
         {GROUP "duration: 2 h", ":2: duration: \"2 h\" needs a unit"},
@@ -93,9 +109,45 @@ static void short_forms_and_defaults_are_filled_in(void **state) {
     assert_int_equal(group->start_ms, 250);
     assert_within(group->height, 9, 0);
     assert_within(group->spacing, 5, 0);
-    assert_int_equal(group->route.count, 3);
-    assert_memory_equal(group->route.points, ((float[]){1, 2, 5, 6, 5, 6}), 6 * sizeof(float));
+    assert_int_equal(group_point_count(group), 3);
+    assert_memory_equal(group_point(group, 1)->at, ((float[]){5, 6}), 2 * sizeof(float));
+    assert_memory_equal(group_point(group, 2)->at, ((float[]){5, 6}), 2 * sizeof(float));
     free(scene);
+}
+
+static void a_goal_turns_on_pathfinding_and_avoidance_unless_a_key_turns_them_off(void **state) {
+    (void)state;
+    struct scene_file *scene = load("groups:\n"
+                                    " idle: {count: 1}\n"
+                                    " sent: {count: 1, goal: [1, 2]}\n"
+                                    " led: {count: 1, waypoints: [[1, 2]]}\n"
+                                    " straight: {count: 1, goal: [1, 2], pathfinding: no}\n"
+                                    " pushing: {count: 1, goal: [1, 2], avoidance: no}\n"
+                                    " yielding: {count: 1, avoidance: yes}\n");
+    static const bool pathfinding[] = {false, true, true, false, true, false};
+    static const bool avoidance[] = {false, true, true, true, false, true};
+    for (uint32_t i = 0; i < COUNT_OF(pathfinding); i++) {
+        assert_int_equal(scene->groups[i].pathfinding, pathfinding[i]);
+        assert_int_equal(group_profile(scene, i).flags, avoidance[i] ? JOSTLE_PROFILE_AVOIDS : 0);
+    }
+    free(scene);
+}
+
+static void areas_share_a_layer_for_each_cost_until_the_layers_run_out(void **state) {
+    (void)state;
+    static struct { char text[4096]; } yaml = {GROUP "areas:\n"};
+    for (int i = 0; i < 40; i++)
+        APPEND(&yaml, " a%d: {position: [0, 0], radius: 1, cost: %d}\n", i, 1 + i % 31);
+    struct scene_file *scene = load(yaml.text);
+    assert_int_equal(area_shape(scene, 30, 0, 0).layer, 1u << 31);
+    assert_int_equal(area_shape(scene, 32, 0, 0).layer, cost_record(scene, 1).layer);
+    assert_within(cost_record(scene, 1).cost, 2, 0);
+    free(scene);
+
+    struct error error;
+    APPEND(&yaml, " lake: {position: [0, 0], radius: 1, cost: barred}\n");
+    assert_null(try_load(yaml.text, &error));
+    assert_contains(error.text, ":43: areas.lake: the areas may have at most 31 different costs");
 }
 
 static void assert_documented(const struct setting *table, const char *manual) {
@@ -144,7 +196,7 @@ static void formations_keep_their_spacing_and_face_their_route(void **state) {
                                           .formation = formation,
                                           .spacing = 2,
                                           .inner_radius = formation == FORMATION_RING ? 9 : 0,
-                                          .route = {1, {{0, 50}}}};
+                                          .goals = {1, {{2, {0, 50}}}}};
         formation_offsets(&group, 1, offsets);
         double nearest = INFINITY;
         for (int i = 0; i < COUNT; i++) {
@@ -180,6 +232,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_mistake_is_reported_with_its_line),
         cmocka_unit_test(short_forms_and_defaults_are_filled_in),
+        cmocka_unit_test(a_goal_turns_on_pathfinding_and_avoidance_unless_a_key_turns_them_off),
+        cmocka_unit_test(areas_share_a_layer_for_each_cost_until_the_layers_run_out),
         cmocka_unit_test(the_manual_has_every_key_and_its_example_loads),
         cmocka_unit_test(directions_agree_with_libm_and_euler_angles_go_x_then_y_then_z),
         cmocka_unit_test(formations_keep_their_spacing_and_face_their_route),
