@@ -1,4 +1,4 @@
-/* Converts agents, obstacles and levels to the columns that the scripts in page/ read by name. */
+/* Converts agents, obstacles, goals and levels to the columns that the scripts in page/ read by name. */
 #include "client/ctl/view/page_data.h"
 
 #include <math.h>
@@ -67,6 +67,7 @@ static void add_shapes(struct section *section, const jostle_obstacle *shapes, s
     static const char *const angular_names[] = {"angularX", "angularY", "angularZ"};
     static const char *const rotation_names[] = {"rotationX", "rotationY", "rotationZ", "rotationW"};
     ADD_UINTS(section, "shape", count, shapes[i].shape);
+    ADD_UINTS(section, "shapeLayer", count, shapes[i].layer ? shapes[i].layer : 1);
     ADD_INTS(section, "shapeX", count, millimetres(axes, shapes[i].position[0]));
     ADD_INTS(section, "shapeY", count, millimetres(axes, shapes[i].position[axes->y]));
     ADD_INTS(section, "shapeUp", count, millimetres(axes, shapes[i].position[axes->up]));
@@ -154,6 +155,24 @@ static bool pack_attributes(struct section *section, const struct agent_list *li
     return section_compress(section);
 }
 
+static void add_goals(struct section *section, const jostle_goal *goals, size_t count,
+                      const struct map_axes *axes) {
+    ADD_UINTS(section, "goalId", count, goals[i].id);
+    ADD_INTS(section, "goalX", count, millimetres(axes, goals[i].position[0]));
+    ADD_INTS(section, "goalY", count, millimetres(axes, goals[i].position[axes->y]));
+    ADD_INTS(section, "goalRadius", count, millimetres(axes, goals[i].radius));
+}
+
+/* Returns the layers that have a cost and that block no profile. A shape in only those layers marks out an
+ * area, and is not drawn as a solid. A results-only recording has neither profiles nor areas. */
+static uint32_t area_layers(const struct recording_frame *frame) {
+    if (!frame->areas || !frame->profiles || frame->head.profile_count == 0) return 0;
+    uint32_t layers = 0;
+    for (uint32_t i = 0; i < frame->head.area_count; i++) layers |= frame->areas[i].layer;
+    for (uint32_t i = 0; i < frame->head.profile_count; i++) layers &= ~frame->profiles[i].mask;
+    return layers;
+}
+
 static bool pack_motion(struct section *section, const struct agent_list *list, const struct map_axes *axes) {
     const size_t count = list->count;
     section_clear(section);
@@ -166,10 +185,13 @@ static bool pack_motion(struct section *section, const struct agent_list *list, 
     ADD_UINTS(section, "resultFlags", count, result_at(list, i)->flags);
     section_add_number(section, "offMapCount", (double)list->off_map_count);
     add_shapes(section, list->frame->obstacles, list->frame->head.obstacle_count, axes);
+    add_goals(section, list->frame->goals, list->frame->head.goal_count, axes);
+    section_add_number(section, "areaLayers", area_layers(list->frame));
     return section_compress(section);
 }
 
-/* A results-only recording has no handoffs, and then the columns of desired velocity are empty. */
+/* A results-only recording has no handoffs or orders, and a frame without goals has no orders. Their columns
+ * are then empty. */
 static bool pack_detail(struct section *section, const struct agent_list *list, const struct map_axes *axes) {
     static const char *const desired_names[] = {"desiredX", "desiredY", "desiredUp"};
     const int world_axes[] = {0, axes->y, axes->up};
@@ -182,6 +204,10 @@ static bool pack_detail(struct section *section, const struct agent_list *list, 
     for (int k = 0; k < 3; k++)
         ADD_INTS(section, desired_names[k], handoff_count,
                  centimetres(axes, handoffs[list->keys[i].index].desired_velocity[world_axes[k]]));
+    const jostle_order *orders = list->frame->orders;
+    const size_t order_count = orders && list->frame->head.goal_count > 0 ? count : 0;
+    ADD_UINTS(section, "orderGoal", order_count, orders[list->keys[i].index].goal);
+    ADD_INTS(section, "orderSpeed", order_count, centimetres(axes, orders[list->keys[i].index].speed));
     return section_compress(section);
 }
 
@@ -191,6 +217,7 @@ bool snapshot_pack(struct snapshot *snapshot, const struct recording_frame *fram
         return false;
     const struct agent_list list = list_agents(frame, axes, snapshot->sorted_agents.items);
     update_histograms(snapshot, &list, axes);
+    snapshot->has_seen_goals |= frame->head.goal_count > 0;
     return pack_attributes(&snapshot->attributes, &list) && pack_motion(&snapshot->motion, &list, axes) &&
            pack_detail(&snapshot->detail, &list, axes);
 }

@@ -33,6 +33,7 @@ struct snapshot {
     struct section detail;     /* what is needed only to inspect an agent */
     struct array sorted_agents;
     struct histogram speeds, pressures; /* in m/s and N, over every frame packed so far */
+    bool has_seen_goals;                /* in any frame packed so far */
 };
 
 /* Fills and compresses the three sections. Returns false if memory runs out. */

@@ -9,6 +9,7 @@ const {withBrowser} = require('./browser.js');
 const BUILD = process.env.JOSTLE_BUILD, SCREENSHOTS = `${BUILD}/tests/system/view/screenshots`;
 const SCENES = `${__dirname}/../../../config/scenes`;
 const TEAMS = ['ff6b4a', '3fa7ff', '4fd68a'], OBSTACLE = '6b5a35', SOLID = '404a5a', REJECTED = 'ff2bd6';
+const GOAL = 'ffffff';
 
 let browser, folder;
 
@@ -39,6 +40,11 @@ const probe = (x, y) => browser.run((x, y) => {
 const probeAgent = (k, tick) => probe(10 * k + k % 3 * tick / 10, 5 * k + 0.4);
 const agentColours = tick => Promise.all([0, 1, 2].map(async k => (await probeAgent(k, tick)).colour));
 const brightness = colour => [0, 2, 4].reduce((sum, at) => sum + parseInt(colour.substr(at, 2), 16), 0);
+
+function hueOf(colour) {
+    if (brightness(colour) < 100) return 'dark';
+    return colour.substr(0, 2) > colour.substr(2, 2) ? 'red' : 'green';
+}
 
 const awaitTick = tick => browser.awaitText('position', `Tick ${tick}  `);
 const positionOfTick = tick => browser.run(tick => {
@@ -196,11 +202,54 @@ const tests = {
         record(`${SCENES}/town.yaml`, 'town.jrec', 5);
         await view('town.jrec');
         assert.match(await browser.text('legend'), /Team 1\s+900\s+Team 2\s+900\s+Team 3\s+700/);
-        await browser.press('+', '+');
-        const [fountain, wall, cart, street] = await Promise.all([[0, 0], [25, 51], [0, 28], [0, 15]].map(
+        await browser.press('o', '+');
+        const [fountain, wall, cart, street] = await Promise.all([[0, 0], [25, 51], [-8, -62], [0, 15]].map(
             async ([x, y]) => (await probe(x, y)).colour));
         assert.deepEqual([fountain, wall, cart], [SOLID, SOLID, OBSTACLE]);
         assert.ok(street.substr(2, 2) > street.substr(4, 2), `terrain is green, and this is ${street}`);
+    },
+
+    async goals_are_marked_and_agents_are_coloured_by_arrival() {
+        await view('plain.jrec');
+        for (const id of ['by-arrival', 'show-goals', 'show-walkable']) assert.equal(await browser.text(id), '');
+        await view('goals.jrec');
+        await browser.press('-', '-');
+        assert.equal((await probe(20, 20)).colour, GOAL);
+        await browser.click('show-goals');
+        assert.notEqual((await probe(20, 20)).colour, GOAL);
+        await browser.press('o', '4');
+        assert.deepEqual(await agentColours(1), ['b4bfcc', '4fd68a', 'ff5252']);
+        assert.match(await browser.text('legend'), /Arrived\s+1\s+No route\s+1\s+Others\s+1[^]*Goals\s+3/);
+        const state = await inspect(await probeAgent(2, 1));
+        assert.deepEqual([state.Order, state.Result], ['goal 3 at 300 units/s', 'grounded, no route']);
+    },
+
+    async a_results_only_recording_has_goals_but_no_walkable_ground() {
+        await view('sampled-goals.jrec');
+        await browser.press('-', '-', 'n');
+        assert.equal((await probe(20, 20)).colour, GOAL);
+        assert.equal(await browser.text('show-walkable'), '');
+    },
+
+    async the_walkable_ground_shows_costs_and_follows_an_obstacle_that_appears() {
+        fs.writeFileSync(`${folder}/pond.yaml`, `
+            groups:
+              few: {count: 1, radius: 1, position: [-20, -12], goal: [20, -12]}
+              many: {count: 3, radius: 0.6, position: [20, 12], goal: [-20, 12]}
+            obstacles: {hut: {position: [0, 0], size: [4, 4, 3], appear: 0.1}}
+            areas:
+              pond: {position: [-10, 0], radius: 3, cost: barred}
+              mud: {position: [10, 0], radius: 3, cost: 3}`);
+        record('pond.yaml', 'pond.jrec', 12);
+        await view('pond.jrec');
+        assert.notEqual((await probe(10.3, 0.3)).colour, SOLID);
+        await browser.click('show-walkable');
+        assert.match(await browser.text('legend'), /Profile 1, radius 0.6 m, height 3 m\s+Walkable\s+Costs more/);
+        const hues = () => Promise.all([2.3, 3.3, -10.3, 10.3].map(async x => hueOf((await probe(x, 0.3)).colour)));
+        assert.deepEqual(await hues(), ['green', 'green', 'dark', 'red']);
+        await browser.press('End');
+        await awaitTick(12);
+        assert.deepEqual(await hues(), ['dark', 'green', 'dark', 'red']);
     },
 
     /* The terrain is one 40 m cell whose north-east corner is 8 m high. Both diagonals pass through the cell's centre,

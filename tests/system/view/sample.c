@@ -10,7 +10,7 @@
 #include "shm/recording/encoder.h"
 #include "tests/support/random.h"
 
-enum { SAMPLE_AGENTS = 500 };
+enum { SAMPLE_AGENTS = 500, SAMPLE_GOALS = 3 };
 
 struct writer {
     struct sample sample;
@@ -23,6 +23,8 @@ struct writer {
     jostle_agent agents[SAMPLE_AGENTS];
     jostle_handoff handoffs[SAMPLE_AGENTS];
     jostle_result results[SAMPLE_AGENTS];
+    jostle_order orders[SAMPLE_AGENTS];
+    jostle_goal goals[SAMPLE_GOALS];
 };
 
 static bool write_block(void *context, const void *bytes, size_t size_bytes) {
@@ -62,6 +64,23 @@ static void reject_two(struct writer *writer) {
     writer->results[1].flags = JOSTLE_RESULT_REJECTED;
 }
 
+static void add_goals(struct writer *writer, struct recording_frame *frame) {
+    const uint32_t last = writer->sample.agent_count - 1;
+    for (uint32_t i = 0; i < SAMPLE_GOALS; i++) {
+        writer->goals[i] = (jostle_goal){
+            .position = {10.0 * (i + 1) * writer->metre}, .radius = 2 * writer->metre, .id = i + 1};
+        writer->goals[i].position[writer->horizontal_axis] = 20.0 * writer->metre;
+    }
+    for (uint32_t k = 0; k <= last; k++)
+        writer->orders[last - k] = (jostle_order){.goal = k % SAMPLE_GOALS + 1, .speed = 3 * writer->metre};
+    writer->results[last - 1].flags |= JOSTLE_RESULT_ARRIVED;
+    writer->results[last - 2].flags |= JOSTLE_RESULT_NO_ROUTE;
+    frame->head.goal_count = SAMPLE_GOALS;
+    frame->head.obstacle_count = frame->head.tick < 6 || frame->head.tick > 10;
+    frame->goals = writer->goals;
+    frame->orders = frame->next_orders = writer->orders;
+}
+
 static bool write_frame(struct writer *writer, uint32_t tick) {
     const struct sample *sample = &writer->sample;
     const float metre = writer->metre;
@@ -84,6 +103,8 @@ static bool write_frame(struct writer *writer, uint32_t tick) {
                                     .agents = writer->agents,
                                     .handoffs = writer->handoffs,
                                     .results = writer->results};
+    if (sample->has_goals) add_goals(writer, &frame);
+    member.goal_count = frame.head.goal_count;
     if (tick == sample->refused_tick) {
         member = (struct recorded_member){.state = MEMBER_FAILED};
         frame.head = (struct recorded_frame){.tick = tick, .flags = FRAME_REFUSED, .member_count = 1};

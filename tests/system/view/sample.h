@@ -18,6 +18,9 @@ struct sample {
     uint32_t tick_step;     /* above 1, imitates a rate-limited, results-only recording */
     bool is_in_centimetres; /* also makes y the up axis */
     bool is_cut_short;
+    /* Goals 1 to 3 stand at (10, 20), (20, 20) and (30, 20), with a radius of 2 m. Agent 1 has arrived, agent
+     * 2 has no route, and the cube is missing from ticks 6 to 10. */
+    bool has_goals;
     bool is_noisy;    /* adds random offsets, so that frames compress badly */
     bool has_rejects; /* the last agent's values are all NaN, and the radius of the one before is huge */
 };

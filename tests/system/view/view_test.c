@@ -30,7 +30,7 @@ static void assert_no_page(void) {
  * until the next call. */
 static const unsigned char *inflate_section(const char *page, int number, uLongf *size_bytes) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    static unsigned char packed[1 << 16], bytes[1 << 16];
+    static unsigned char packed[1 << 18], bytes[1 << 20];
     const char *at = load_text(page);
     if (number < 0)
         for (const char *next = at; (next = strstr(next, ARRAY_START)); next++) number++;
@@ -93,6 +93,75 @@ static void agents_are_sorted_by_id_and_in_millimetres_whatever_the_units_and_ax
         assert_column(DETAIL, "up", 2000, 2000, 2000);
         assert_column(-1, "snapshotAttributes", ATTRIBUTES, ATTRIBUTES, ATTRIBUTES);
     }
+}
+
+/* The walkable ground is the last section before the index. */
+enum { GROUND_SECTION = -2, MAX_GROUND_ROWS = 1 << 14 };
+
+static uint32_t read_ground(const char *name, int32_t *values) {
+    return read_column("a.html", GROUND_SECTION, name, values, MAX_GROUND_ROWS);
+}
+
+/* Exactly one tile must cover the point in that snapshot. Cells are a quarter of a metre wide. */
+static bool is_walkable(int32_t snapshot, double x_m, double y_m) {
+    static int32_t tile_x[MAX_GROUND_ROWS], tile_y[MAX_GROUND_ROWS], widths[MAX_GROUND_ROWS],
+        counts[MAX_GROUND_ROWS], firsts[MAX_GROUND_ROWS], ends[MAX_GROUND_ROWS], sides[4][MAX_GROUND_ROWS];
+    static const char *const names[] = {"tileY",         "tileWidth",   "rectangleCount",
+                                        "firstSnapshot", "endSnapshot", "lowX",
+                                        "highX",         "lowY",        "highY"};
+    int32_t *const columns[] = {tile_y, widths, counts, firsts, ends, sides[0], sides[1], sides[2], sides[3]};
+    const uint32_t tile_count = read_ground("tileX", tile_x);
+    for (size_t i = 0; i < COUNT_OF(names); i++) (void)read_ground(names[i], columns[i]);
+    int covering_count = 0;
+    bool is_found = false;
+    for (int32_t tile = 0, first = 0; tile < (int32_t)tile_count; first += counts[tile++]) {
+        const double x = 4 * x_m - tile_x[tile], y = 4 * y_m - tile_y[tile];
+        if (snapshot < firsts[tile] || snapshot >= ends[tile] || x < 0 || y < 0 || x >= widths[tile] ||
+            y >= widths[tile])
+            continue;
+        covering_count++;
+        for (int32_t i = first; i < first + counts[tile]; i++)
+            is_found |= x >= sides[0][i] && x < sides[1][i] && y >= sides[2][i] && y < sides[3][i];
+    }
+    assert_int_equal(covering_count, 1);
+    return is_found;
+}
+
+/* The cube's northern face is at y = -8, and the agents' radius is 1 m. */
+static void the_walkable_ground_follows_obstacles_whatever_the_units_and_axes(void **state) {
+    (void)state;
+    enum { MOTION = 2 };
+    for (int is_in_centimetres = 0; is_in_centimetres <= 1; is_in_centimetres++) {
+        assert_true(sample_write("a.jrec", (struct sample){.last_tick = 12,
+                                                           .agent_count = 3,
+                                                           .is_in_centimetres = is_in_centimetres,
+                                                           .has_goals = true}));
+        assert_null(strstr(ctl(0, "view", "a.jrec"), "Walkable"));
+        assert_column(MOTION, "goalX", 10000, 20000, 30000);
+        assert_column(MOTION, "goalY", 20000, 20000, 20000);
+        assert_column(MOTION, "goalRadius", 2000, 2000, 2000);
+        assert_false(is_walkable(4, 10, -7.4));
+        assert_true(is_walkable(4, 10, -6.6));
+        assert_true(is_walkable(5, 10, -7.4));
+        assert_false(is_walkable(10, 10, -7.4));
+        assert_true(is_walkable(10, -900000, 5000));
+    }
+}
+
+static void walkable_ground_that_does_not_fit_is_kept_near_the_agents(void **state) {
+    (void)state;
+    FILE *scene = fopen("a.yaml", "we");
+    assert_non_null(scene);
+    (void)fputs("groups: {a: {count: 1, position: [210, 210], goal: [215, 210]}}\nobstacles:\n", scene);
+    for (int i = 0; i < 400; i++)
+        (void)fprintf(scene, " o%d: {shape: cylinder, position: [%d, %d], radius: 4, height: 3}\n", i,
+                      i % 20 * 20, i / 20 * 20);
+    assert_int_equal(fclose(scene), 0);
+    (void)ctl(0, "run", "a.yaml", "--private", "--frames", "2", "--record", "a.jrec");
+    assert_contains(ctl(0, "view", "a.jrec", "--max-size", "200000"), "Walkable ground incomplete");
+    assert_in_range(size_of("a.html"), 1, 200000);
+    assert_true(is_walkable(1, 210, 210));
+    assert_false(is_walkable(1, 204.2, 200));
 }
 
 static void a_size_limit_keeps_evenly_spaced_frames_from_first_to_last(void **state) {
@@ -222,6 +291,8 @@ static void a_page_is_as_private_as_its_recording(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RECORDING_TEST(agents_are_sorted_by_id_and_in_millimetres_whatever_the_units_and_axes),
+        RECORDING_TEST(the_walkable_ground_follows_obstacles_whatever_the_units_and_axes),
+        RECORDING_TEST(walkable_ground_that_does_not_fit_is_kept_near_the_agents),
         RECORDING_TEST(a_size_limit_keeps_evenly_spaced_frames_from_first_to_last),
         RECORDING_TEST(each_defect_of_a_recording_gets_only_its_own_warning),
         RECORDING_TEST(only_generated_pages_are_replaced_without_force),

@@ -11,6 +11,8 @@ int main(void) {
         {"plain.jrec", {.last_tick = 100, .agent_count = 3}},
         {"centimetres.jrec", {.last_tick = 100, .agent_count = 3, .is_in_centimetres = true}},
         {"sampled.jrec", {.last_tick = 100, .agent_count = 3, .tick_step = 5}},
+        {"goals.jrec", {.last_tick = 20, .agent_count = 3, .is_in_centimetres = true, .has_goals = true}},
+        {"sampled-goals.jrec", {.last_tick = 20, .agent_count = 3, .tick_step = 5, .has_goals = true}},
         {"named.jrec",
          {.name = "</script><img src=x onerror=alert(1)>&lt;\xff\n戦", .last_tick = 1, .agent_count = 3}},
         {"large.jrec", {.last_tick = 200, .agent_count = 500, .is_noisy = true}},

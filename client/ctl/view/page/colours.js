@@ -1,10 +1,11 @@
-/* Colours agents by team, speed or pressure. Each colour scale is fixed for the whole recording, so that frames can be
- * compared. */
-/* global AGENT_GHOST, RESULT_REJECTED, mix, niceAbove, rgb, rounded */
-/* exported Colours, REJECTED_COLOUR, ghostColour, teamColour */
+/* Colours agents by team, speed, pressure or arrival. Each colour scale is fixed for the whole recording, so that
+ * frames can be compared. */
+/* global AGENT_GHOST, RESULT_ARRIVED, RESULT_NO_ROUTE, RESULT_REJECTED, mix, niceAbove, rgb, rounded */
+/* exported ARRIVED_COLOUR, Colours, NO_ROUTE_COLOUR, REJECTED_COLOUR, ghostColour, teamColour */
 'use strict';
 
 const NO_TEAM_COLOUR = rgb(0xb4bfcc), REJECTED_COLOUR = rgb(0xff2bd6);
+const ARRIVED_COLOUR = rgb(0x4fd68a), NO_ROUTE_COLOUR = rgb(0xff5252);
 const TEAM_COLOURS = [0xff6b4a, 0x3fa7ff, 0x4fd68a, 0xffd24a, 0xb28cff, 0x3fe0dc, 0xff9ec4, 0xb9d94a, 0xc98f5a,
                       0x6f7dff].map(rgb);
 const PRESSURE_DECADES = 3;
@@ -64,9 +65,19 @@ const TEAM_SCALE = {
     },
 };
 
+const ARRIVAL_SCALE = {
+    title: 'Arrival',
+    fill(out, {motion: {resultFlags}}) {
+        for (let i = 0; i < out.length; i++)
+            out[i] = resultFlags[i] & RESULT_NO_ROUTE ? NO_ROUTE_COLOUR
+                : resultFlags[i] & RESULT_ARRIVED ? ARRIVED_COLOUR : NO_TEAM_COLOUR;
+    },
+};
+
 class Colours {
     constructor(metadata) {
-        this.scales = {team: TEAM_SCALE, speed: speedScale(metadata), pressure: pressureScale(metadata)};
+        this.scales = {team: TEAM_SCALE, speed: speedScale(metadata), pressure: pressureScale(metadata),
+                       arrival: ARRIVAL_SCALE};
         this.mode = 'team';
         this.filled = {snapshot: null, mode: null, colours: new Int32Array(0)};
     }

@@ -1,11 +1,12 @@
 /* Draws the level from above: planes, meshes, static shapes and heightfields. The highest surface is visible, except
  * that walls and outlines also show through roofs. */
 /* global Bounds, MM, Surface, clamp, mix, niceAbove, niceBelow, rgb */
-/* exported LevelCache, levelOf, gridStep, shapeOutline */
+/* exported LevelCache, drawArea, isArea, levelOf, gridStep, shapeOutline */
 'use strict';
 
 const BACKGROUND = rgb(0x0e1116), GRID = rgb(0x1d232d), PLANE = rgb(0x151a21), BEHIND_PLANE = rgb(0x2c3440);
 const SOLID = rgb(0x404a5a), SOLID_LIT = rgb(0x7c8aa0), SOLID_DARK = rgb(0x161b23), EDGE = rgb(0x9aa8bd);
+const AREA_EDGE = rgb(0x8a7650);
 const MIN_FLOOR_NORMAL_UP = 0.25; /* a surface whose unit normal has a smaller up component is a wall */
 const FAST_RENDER_MS = 8, REST_MS = 120;
 
@@ -27,6 +28,10 @@ function fillSlope(surface, camera, points, colour, x, y, up, slopeX, slopeY) {
     surface.polygon(points, colour, up - x * perColumn - y * perRow, perColumn, perRow);
 }
 
+/* A shape that only gives the ground a cost is outlined, so that it hides nothing and does not look solid. */
+const isArea = (shapes, i, areaLayers) => (shapes.shapeLayer[i] & ~areaLayers) === 0;
+const drawArea = (surface, {points}) => surface.outline(points, AREA_EDGE);
+
 class Level {
     constructor(columns) {
         this.columns = columns;
@@ -37,17 +42,22 @@ class Level {
         shapeX.forEach((x, i) => this.bounds.add(x * MM, shapeY[i] * MM, boundingRadius(columns, i)));
     }
 
-    draw(surface, camera, upAxis) {
-        const {columns} = this, walls = [], outlines = [];
+    draw(surface, camera, upAxis, areaLayers) {
+        const {columns} = this, walls = [], outlines = [], areas = [];
         this.drawFloorPlanes(surface, camera);
         this.terrain.draw(surface, camera);
         this.drawTriangles(surface, camera, walls);
         for (let i = 0; i < columns.shape.length; i++) {
             const shape = shapeOutline(columns, i, camera, upAxis, 0);
             if (!shape) continue;
+            if (isArea(columns, i, areaLayers)) {
+                areas.push(shape);
+                continue;
+            }
             surface.polygon(shape.points, SOLID, shape.top);
             outlines.push(shape.points);
         }
+        for (const area of areas) drawArea(surface, area);
         this.drawWallPlanes(surface, camera);
         for (let i = 0; i < walls.length; i += 4)
             surface.line(walls[i], walls[i + 1], walls[i + 2], walls[i + 3], EDGE);
@@ -114,22 +124,23 @@ function levelOf(snapshot) {
     return snapshot.level && LEVELS.get(snapshot.level);
 }
 
-/* Caches the rendered level. If the level is slow to render, the cached image is scaled and shifted while the camera
- * moves, and is rendered again once the camera rests. */
+/* Caches the rendered `content`: a level, its area layers and its walkable ground. If that is slow to render, the
+ * cached image is scaled and shifted while the camera moves, and is rendered again once the camera rests. */
 class LevelCache {
     constructor(width, height) {
         this.surface = new Surface(width, height, true);
-        this.level = this.camera = this.latestCamera = null;
+        this.content = this.camera = this.latestCamera = null;
         this.costMs = this.drawnAt = this.movedAt = 0;
     }
 
-    redraw(level, camera, upAxis) {
+    redraw(content, camera, upAxis) {
         const {surface} = this, start = performance.now();
         surface.pixels.fill(BACKGROUND);
         surface.depths.fill(-Infinity);
         drawGrid(surface, camera);
-        if (level) level.draw(surface, camera, upAxis);
-        Object.assign(this, {level, camera: camera.copy(), drawnAt: performance.now()});
+        if (content.level) content.level.draw(surface, camera, upAxis, content.areaLayers);
+        if (content.walkable) content.walkable.draw(surface, camera);
+        Object.assign(this, {content, camera: camera.copy(), drawnAt: performance.now()});
         this.costMs = this.drawnAt - start;
     }
 
@@ -146,14 +157,14 @@ class LevelCache {
     }
 
     /* Returns whether the image is exact. If it is not, the caller should draw again soon. */
-    copyOnto(surface, level, camera, upAxis) {
+    copyOnto(surface, content, camera, upAxis) {
         const now = performance.now();
         if (!this.latestCamera || !camera.equals(this.latestCamera))
             Object.assign(this, {latestCamera: camera.copy(), movedAt: now});
         const isDue = this.costMs < FAST_RENDER_MS || now - this.movedAt > REST_MS ||
                       now - this.drawnAt > 12 * this.costMs;
-        if (!this.camera || level !== this.level || isDue && !camera.equals(this.camera))
-            this.redraw(level, camera, upAxis);
+        const isSame = this.content && Object.keys(content).every(key => content[key] === this.content[key]);
+        if (!isSame || isDue && !camera.equals(this.camera)) this.redraw(content, camera, upAxis);
         const isExact = camera.equals(this.camera);
         if (isExact) surface.pixels.set(this.surface.pixels);
         else this.stretchOnto(surface, camera);

@@ -1,10 +1,11 @@
-/* The main picture: the level, moving obstacles, agents, markers and the scale bar. */
-/* global $, LevelCache, Bounds, Camera, Crowd, Surface, counted, formatDistance, gridStep, groupsOf, levelOf, rgb,
-   setText, shapeOutline */
-/* exported MapView, MOVING_EDGE */
+/* The main picture: the level, moving obstacles, agents, goals, markers and the scale bar. */
+/* global $, LevelCache, Bounds, Camera, Crowd, MM, Surface, counted, css, drawArea, formatDistance, gridStep, groupsOf,
+   isArea, levelOf, rgb, setText, shapeOutline */
+/* exported GOAL_COLOUR, MapView, MOVING_EDGE */
 'use strict';
 
 const MOVING = rgb(0x6b5a35), MOVING_EDGE = rgb(0xe0bd6f);
+const GOAL_COLOUR = rgb(0xffffff), GOAL_MARK = 6, MAX_LABELLED_GOALS = 200;
 const MAX_PIXELS = 2.6e6; /* a larger canvas is rendered at reduced resolution, to stay fast */
 const RING_RADIUS = 14, MAX_RINGS = 40, PICK_TOLERANCE = 6; /* sizes in CSS pixels */
 const RINGS_FROM_M = 1500; /* groups are ringed once the picture is this wide */
@@ -18,6 +19,8 @@ class MapView {
         this.camera.down = upAxis === 1 ? 1 : -1; /* both up axes are shown as right-handed */
         this.crowd = new Crowd();
         this.rings = [];
+        this.showsGoals = true;
+        this.walkable = null; /* the WalkableGround, while it is shown */
         this.pixelRatio = 1; /* surface pixels per CSS pixel */
         this.resize();
     }
@@ -40,15 +43,22 @@ class MapView {
      * if the level is only approximate and should be drawn again. */
     draw(colours, seconds, selected) {
         const {surface, camera, upAxis, crowd} = this, {snapshot} = crowd;
-        const isFinal = this.levelCache.copyOnto(surface, levelOf(snapshot), camera, upAxis);
+        const {areaLayers} = snapshot.motion, walkable = this.walkable && this.walkable.at(snapshot.index);
+        const content = {level: levelOf(snapshot), areaLayers, walkable};
+        const isFinal = this.levelCache.copyOnto(surface, content, camera, upAxis);
         for (let i = 0; i < snapshot.motion.shape.length; i++) {
             const shape = shapeOutline(snapshot.motion, i, camera, upAxis, seconds);
             if (!shape) continue;
+            if (isArea(snapshot.motion, i, areaLayers)) {
+                drawArea(surface, shape);
+                continue;
+            }
             surface.polygon(shape.points, MOVING);
             surface.outline(shape.points, MOVING_EDGE);
         }
         crowd.draw(surface, camera, colours.of(snapshot));
         this.context.putImageData(surface.image, 0, 0);
+        if (this.showsGoals) this.markGoals();
         this.markGroups();
         if (selected >= 0) this.markAgent(selected);
         this.showRuler();
@@ -69,6 +79,40 @@ class MapView {
         const radius = crowd.snapshot.attributes.radius[index] * camera.scale + 5 * this.pixelRatio;
         this.ring(x, y, radius, '#000', 5);
         this.ring(x, y, radius, '#fff', 2);
+    }
+
+    /* Returns the goals that reach into the picture, in pixels. Of several with one centre and radius, one is kept. */
+    visibleGoals() {
+        const {camera} = this, {goalId, goalX, goalY, goalRadius} = this.crowd.snapshot.motion, goals = new Map();
+        for (let i = 0; i < goalId.length; i++) {
+            const x = camera.screenX(goalX[i] * MM), y = camera.screenY(goalY[i] * MM);
+            const radius = Math.max(goalRadius[i] * MM * camera.scale, 0), key = [x, y, radius].map(Math.round).join();
+            if (x < -radius || y < -radius || x > camera.width + radius || y > camera.height + radius) continue;
+            if (!goals.has(key)) goals.set(key, {x, y, radius, ids: new Set()});
+            goals.get(key).ids.add(goalId[i]);
+        }
+        return [...goals.values()];
+    }
+
+    /* Each goal is a diamond with its id, inside the circle of its radius. Very many goals are only dots. */
+    markGoals() {
+        const {context, pixelRatio} = this, goals = this.visibleGoals(), size = GOAL_MARK * pixelRatio;
+        Object.assign(context, {fillStyle: css(GOAL_COLOUR), textAlign: 'left',
+                                font: `${12 * pixelRatio}px system-ui`});
+        if (goals.length > MAX_LABELLED_GOALS) {
+            for (const {x, y} of goals) context.fillRect(x - size / 4, y - size / 4, size / 2, size / 2);
+            return;
+        }
+        for (const {x, y, radius, ids} of goals) {
+            if (radius > size) this.ring(x, y, radius, css(GOAL_COLOUR), 1);
+            const diamond = new Path2D(`M${x - size} ${y}l${size} ${-size}l${size} ${size}l${-size} ${size}z`);
+            const label = [...ids].slice(0, 3).join(', ') + (ids.size > 3 ? ', …' : '');
+            Object.assign(context, {strokeStyle: '#000', lineWidth: 3 * pixelRatio, lineJoin: 'round'});
+            context.stroke(diamond);
+            context.fill(diamond);
+            context.strokeText(label, x + 1.4 * size, y - size / 2);
+            context.fillText(label, x + 1.4 * size, y - size / 2);
+        }
     }
 
     /* Draws a ring around each group that is too small to see. Groups whose rings would overlap share one. */

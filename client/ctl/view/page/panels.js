@@ -1,6 +1,7 @@
 /* The text around the picture: the heading with its warnings, the legend and the agent inspector. */
-/* global $, AGENT_GHOST, MM, MOVING_EDGE, REJECTED_COLOUR, RESULT_REJECTED, counted, css, element, ghostColour,
-   grouped, indexOfId, rounded, row, teamColour */
+/* global $, AGENT_GHOST, ARRIVED_COLOUR, GOAL_COLOUR, MM, MOVING_EDGE, NO_ROUTE_COLOUR, REJECTED_COLOUR,
+   RESULT_ARRIVED, RESULT_NO_ROUTE, RESULT_REJECTED, counted, css, element, ghostColour, grouped,
+   indexOfId, rounded, row, teamColour */
 /* exported showHeading, Legend, Inspector */
 'use strict';
 
@@ -24,7 +25,7 @@ const LISTED_TEAMS = 10;
 function swatchRow(colour, name, count) {
     const swatch = element('span', 'swatch');
     swatch.style.background = css(colour);
-    return row(swatch, name, grouped(count));
+    return row(swatch, name, count === undefined ? '' : grouped(count));
 }
 
 function teamRows({team}) {
@@ -48,32 +49,46 @@ function countFlagged(values, flag) {
     return count;
 }
 
+function arrivalCounts({count, motion: {resultFlags}}) {
+    const arrived = countFlagged(resultFlags, RESULT_ARRIVED), noRoute = countFlagged(resultFlags, RESULT_NO_ROUTE);
+    return [[ARRIVED_COLOUR, 'Arrived', arrived], [NO_ROUTE_COLOUR, 'No route', noRoute],
+            [teamColour(0), 'Others', count - arrived - noRoute]];
+}
+
+const walkableRows = ({title, legend}) =>
+    [element('h2', '', 'Ground'), element('div', 'ticks', title), ...legend.map(kind => swatchRow(...kind))];
+
 class Legend {
-    show(snapshot, {scale}) {
-        if (snapshot === this.snapshot && scale === this.scale) return;
+    show(snapshot, {scale, mode}, {showsGoals, walkable}) {
+        const isSameStyle = scale === this.scale && showsGoals === this.showsGoals && walkable === this.walkable;
+        if (snapshot === this.snapshot && isSameStyle) return;
         const others = [
             [ghostColour(teamColour(0)), 'Ghosts, dimmed', countFlagged(snapshot.attributes.flags, AGENT_GHOST)],
             [REJECTED_COLOUR, 'Rejected', countFlagged(snapshot.motion.resultFlags, RESULT_REJECTED)],
             [REJECTED_COLOUR, 'Rejected, off the map', snapshot.motion.offMapCount],
             [MOVING_EDGE, 'Obstacles', snapshot.motion.shape.length],
+            [GOAL_COLOUR, 'Goals', showsGoals ? snapshot.motion.goalId.length : 0],
         ].filter(([, , count]) => count > 0);
-        const isSame = scale === this.scale && snapshot.attributes === this.snapshot.attributes &&
-                       String(others) === this.others;
-        Object.assign(this, {snapshot, scale, others: String(others)});
+        const counts = mode === 'arrival' ? [...arrivalCounts(snapshot), ...others] : others;
+        const isSame = isSameStyle && snapshot.attributes === this.snapshot.attributes &&
+                       String(counts) === this.counts;
+        Object.assign(this, {snapshot, scale, showsGoals, walkable, counts: String(counts)});
         if (isSame) return;
         $('legend').hidden = false;
         $('legend').replaceChildren(element('h2', '', scale.title),
-                                    ...scale.colours ? rampRows(scale) : teamRows(snapshot.attributes),
-                                    ...others.map(other => swatchRow(...other)));
+                                    ...scale.colours ? rampRows(scale) : [],
+                                    ...mode === 'team' ? teamRows(snapshot.attributes) : [],
+                                    ...counts.map(each => swatchRow(...each)),
+                                    ...walkable ? walkableRows(walkable) : []);
     }
 }
 
 /* ---- The inspector shows the selected agent's state, in the world's own units and axes. The selection is an id, so it
  * survives as other agents come and go. */
 
-const AGENT_FLAGS = ['kinematic', 'flying', 'disabled', 'own floor', 'ghost'];
+const AGENT_FLAGS = ['kinematic', 'flying', 'disabled', 'own floor', 'ghost', 'holds'];
 const RESULT_FLAGS = ['grounded', 'on steep ground', 'touched an agent', 'touched a wall', 'crushed', 'overcrowded',
-                      'rejected'];
+                      'rejected', 'arrived', 'no route'];
 
 const flagNames = (flags, names) => names.filter((_, bit) => flags >> bit & 1).join(', ') || 'none';
 
@@ -103,11 +118,12 @@ class Inspector {
         const {vx, vy, vUp} = motion, size = units => `${rounded(units, 6)} ${unit}`;
         const desired = detail.desiredX.length === 0 ? 'not recorded'
             : `${this.vector(detail.desiredX[i], detail.desiredY[i], detail.desiredUp[i], 0.01)} ${unit}/s`;
+        const order = () => `goal ${detail.orderGoal[i]} at ${this.inUnits(detail.orderSpeed[i], 0.01)} ${unit}/s`;
         return [
             ['Tick', grouped(tick)],
             ['Position', `${this.vector(motion.x[i], motion.y[i], detail.up[i], MM)} ${unit}`],
             ['Velocity', `${this.vector(vx[i], vy[i], vUp[i], 0.01)} ${unit}/s`],
-            ['Desired', desired],
+            detail.orderGoal[i] ? ['Order', order()] : ['Desired', desired],
             ['Speed', `${this.inUnits(Math.hypot(vx[i], vy[i], vUp[i]), 0.01)} ${unit}/s`],
             ['Pressure', `${rounded(motion.pressure[i])} N`],
             ['Contacts', grouped(detail.contacts[i])],

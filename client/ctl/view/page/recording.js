@@ -2,11 +2,11 @@
  * one frame, and exists only for the frames that fitted in the page. Snapshots stay compressed in the document until
  * they are needed, and the most recently used are cached. */
 /* global $ */
-/* exported MM, AGENT_GHOST, RESULT_REJECTED, Recording, idAt, indexOfId, lastAtMost */
+/* exported MM, AGENT_GHOST, RESULT_REJECTED, RESULT_ARRIVED, RESULT_NO_ROUTE, Recording, idAt, indexOfId, lastAtMost */
 'use strict';
 
 const MM = 0.001; /* converts stored positions to metres; stored velocities are in cm/s */
-const AGENT_GHOST = 1 << 4, RESULT_REJECTED = 1 << 6;
+const AGENT_GHOST = 1 << 4, RESULT_REJECTED = 1 << 6, RESULT_ARRIVED = 1 << 7, RESULT_NO_ROUTE = 1 << 8;
 const MAX_RADIUS_M = 100, DEFAULT_RADIUS_M = 0.4, DEFAULT_DT_S = 1 / 60;
 const CACHED_AGENTS = 3e6, MAX_CACHED_SNAPSHOTS = 512, MAX_LOADING = 2;
 

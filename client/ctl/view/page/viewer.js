@@ -1,6 +1,6 @@
 /* The page's entry point and main loop. It draws only when something has changed, so a paused page is idle. */
-/* global $, Bounds, Colours, Inspector, Legend, Plot, Player, Recording, MapView, attachControls, formatTime,
-   counted, findGroups, grouped, groupsOf, idAt, levelOf, rounded, setText, showHeading */
+/* global $, Bounds, Colours, Inspector, Legend, Plot, Player, Recording, MapView, WalkableGround, attachControls,
+   formatTime, counted, findGroups, grouped, groupsOf, idAt, levelOf, rounded, setText, showHeading */
 'use strict';
 
 const PREFETCH_S = [0.05, 0.1];
@@ -13,9 +13,11 @@ const MAX_CROWD_RATIO = 8, MAX_LEVEL_RATIO = 2;
 const boundsOf = groups => groups.reduce((all, group) => all.join(group.bounds), new Bounds());
 
 class Viewer {
-    /* `samples` holds snapshots from across the recording, starting with the first. They decide the initial view. */
-    constructor(recording, samples) {
+    /* `samples` holds snapshots from across the recording, starting with the first. They decide the initial view.
+     * `walkable` is null if the page has no walkable ground. */
+    constructor(recording, samples, walkable) {
         this.recording = recording;
+        this.walkable = walkable;
         this.player = new Player(recording);
         this.mapView = new MapView(recording.metadata.upAxis);
         this.plot = new Plot(recording);
@@ -40,6 +42,9 @@ class Viewer {
         const hasTeams = samples.some(({attributes: {team}}) => team.some(each => each !== team[0]));
         this.colourBy(hasTeams ? 'team' : 'speed');
         this.follow(false);
+        for (const id of ['by-arrival', 'show-goals']) $(id).hidden = !this.recording.metadata.hasGoals;
+        $('show-goals').setAttribute('aria-pressed', this.mapView.showsGoals);
+        $('show-walkable').hidden = !this.walkable;
 
         const groups = findGroups(samples), all = boundsOf(groups), level = levelOf(samples[0]);
         const crowd = groups.length > 1 && all.span > MAX_CROWD_RATIO * groups[0].bounds.span ? groups[0].bounds : all;
@@ -57,7 +62,18 @@ class Viewer {
         this.draw(performance.now());
     }
 
+    toggleGoals() {
+        this.mapView.showsGoals = !this.mapView.showsGoals;
+        $('show-goals').setAttribute('aria-pressed', this.mapView.showsGoals);
+    }
+
+    toggleWalkable() {
+        this.mapView.walkable = this.mapView.walkable ? null : this.walkable;
+        $('show-walkable').setAttribute('aria-pressed', this.mapView.walkable !== null);
+    }
+
     colourBy(mode) {
+        if (mode === 'arrival' && !this.recording.metadata.hasGoals) return;
         this.colours.mode = mode;
         for (const each of Object.keys(this.colours.scales))
             $(`by-${each}`).setAttribute('aria-pressed', each === mode);
@@ -138,7 +154,7 @@ class Viewer {
         const seconds = this.placeCrowd(), selected = this.inspector.indexIn(this.shown);
         if (this.isFollowing && selected >= 0) Object.assign(camera, {x: crowd.x[selected], y: crowd.y[selected]});
         const isFinal = mapView.draw(this.colours, seconds, selected);
-        this.legend.show(this.shown, this.colours);
+        this.legend.show(this.shown, this.colours, mapView);
         this.inspector.show(this.shown);
         this.plot.show(player.tick);
         this.showPosition();
@@ -175,7 +191,9 @@ async function start() {
         return;
     }
     const samples = await Promise.all([0, last >> 1, last].map(index => recording.load(index)));
-    window.viewer = new Viewer(recording, samples);
+    const {walkableSection} = recording.metadata;
+    const walkable = walkableSection < 0 ? null : new WalkableGround(await recording.decoder.decode(walkableSection));
+    window.viewer = new Viewer(recording, samples, walkable);
 }
 
 window.addEventListener('unhandledrejection', ({reason}) => showFailure(reason.message));
