@@ -40,6 +40,3 @@ obstacles:
   fountain: {shape: cylinder, position: [0, 0], radius: 3, height: 1.5}
   cart: {position: [-8, -62], size: [4, 2, 2], velocity: [-1.5, 0], reverse_every: 10 s}
   east_gate: {position: [51, 0], size: [1, 10, 5], appear: 20 s}
-
-areas:
-  marsh: {position: [-72, 12], radius: 9, cost: 4}

@@ -69,6 +69,115 @@ static void an_agent_runs_at_3_metres_a_second_and_stops_at_its_goal(void **stat
     assert_near(agent->position[1], 4, 0.02);
 }
 
+/* ---- orders.md ---- */
+
+static struct army army;
+
+static int set_up_army(void **state) {
+    (void)state;
+    memset(&army, 0, sizeof army);
+    world = open_world_with_goals();
+    return 0;
+}
+
+typedef void scenery_function(jostle_frame *frame);
+
+static void add_nothing(jostle_frame *frame) { (void)frame; }
+static void add_wall(jostle_frame *frame) { add_building(frame, 0, 5, 10, 1); }
+static void add_small_pond(jostle_frame *frame) { add_pond(frame, 0, 5, 3); }
+
+/* These walls enclose the point (0, 10). */
+static void add_yard(jostle_frame *frame) {
+    for (int side = -1; side <= 1; side += 2) {
+        add_building(frame, 0, 10 + 3 * side, 7, 1);
+        add_building(frame, 3 * side, 10, 1, 7);
+    }
+}
+
+static const jostle_output *march_for(int frame_count, scenery_function *add_scenery) {
+    const jostle_output *output = NULL;
+    for (int i = 0; i < frame_count; i++) {
+        add_scenery(begin_army_frame(world, &army));
+        output = finish_army_frame(world, &army);
+    }
+    return output;
+}
+
+static void an_agent_walks_round_a_building_to_the_exit_with_the_shortest_route(void **state) {
+    (void)state;
+    const jostle_agent *agent = spawn(&army.crowd, 0, 3);
+    add_goal(&army, 7, 0, 7, 0);
+    add_goal(&army, 7, 0, -2, 0);
+    send_to(&army, 0, 7);
+    assert_int_equal(count_results(march_for(SECOND, add_wall), JOSTLE_RESULT_ARRIVED), 0);
+    assert_int_not_equal(army.orders[0].memory, 0);
+    assert_int_equal(count_results(march_for(5 * SECOND, add_wall), JOSTLE_RESULT_ARRIVED), 1);
+    assert_near(agent->position[1], -2, 0.6);
+
+    army.goal_count = 1;
+    assert_int_equal(count_results(march_for(12 * SECOND, add_wall), JOSTLE_RESULT_ARRIVED), 1);
+    assert_near(agent->position[1], 7, 0.6);
+}
+
+static void an_agent_has_no_route_into_a_yard_until_its_walls_go(void **state) {
+    (void)state;
+    const jostle_agent *agent = spawn(&army.crowd, 0, 0);
+    add_goal(&army, 1, 0, 9, 0);
+    send_to(&army, 0, 1);
+    assert_int_equal(count_results(march_for(5 * SECOND, add_yard), JOSTLE_RESULT_NO_ROUTE), 1);
+    assert_near(agent->position[1], 5.8, 0.7);
+    assert_int_equal(count_results(march_for(1, add_nothing), JOSTLE_RESULT_NO_ROUTE), 0);
+    assert_int_equal(count_results(march_for(4 * SECOND, add_nothing), JOSTLE_RESULT_ARRIVED), 1);
+}
+
+static void a_squad_forms_ranks_beyond_a_building(void **state) {
+    (void)state;
+    for (int i = 0; i < 6; i++) spawn(&army.crowd, i - 2.5, 0);
+    add_goal(&army, 1, 0, 15, 0);
+    send_in_ranks(&army, 1, 3);
+    assert_int_equal(count_results(march_for(20 * SECOND, add_wall), JOSTLE_RESULT_ARRIVED), 6);
+    for (int i = 0; i < 6; i++) {
+        assert_near(army.crowd.agents[i].position[0], 1.5 * (i % 3 - 1), 0.7);
+        assert_near(army.crowd.agents[i].position[1], i < 3 ? 15 : 13.5, 0.7);
+    }
+}
+
+static void an_agent_that_holds_is_walked_round_and_does_not_move(void **state) {
+    (void)state;
+    const jostle_agent *walker = spawn(&army.crowd, 0, 0), *sentry = spawn(&army.crowd, 0, 5);
+    add_goal(&army, 1, 0, 10, 0);
+    send_to(&army, 0, 1);
+    hold_position(&army, 1);
+    march_for(8 * SECOND, add_nothing);
+    assert_near(walker->position[1], 10, 0.6);
+    assert_near(hypot(sentry->position[0], sentry->position[1] - 5), 0, 0.001);
+}
+
+static void an_agent_keeps_out_of_the_pond(void **state) {
+    (void)state;
+    const jostle_agent *agent = spawn(&army.crowd, 0, 0);
+    add_goal(&army, 1, 0, 10, 0);
+    send_to(&army, 0, 1);
+    for (int i = 0; i < 8 * SECOND; i++) {
+        const jostle_output *output = march_for(1, add_small_pond);
+        assert_int_equal(count_results(output, JOSTLE_RESULT_TOUCHED_WALL), 0);
+        assert_true(hypot(agent->position[0], agent->position[1] - 5) > 2.5);
+    }
+    assert_near(agent->position[1], 10, 0.6);
+}
+
+static void a_path_query_gives_the_length_of_a_detour_or_no_route(void **state) {
+    (void)state;
+    const jostle_agent *agent = spawn(&army.crowd, 0, 0);
+    jostle_frame *frame = begin_army_frame(world, &army);
+    add_yard(frame);
+    const uint32_t beyond = ask_route(frame, agent, (double[]){0, 20, 0});
+    const uint32_t inside = ask_route(frame, agent, (double[]){0, 10, 0});
+    const jostle_output *output = finish_army_frame(world, &army);
+    assert_near(route_length(output, beyond), 23.5, 1.5); /* the shortest way round is over 22 m */
+    assert_true(isinf(route_length(output, inside)));
+}
+
 /* ---- levels.md ---- */
 
 /* Steers every agent due north, toward a point beyond the edge of the terrain. */
@@ -413,10 +522,17 @@ static void only_the_rejected_agent_is_logged_with_its_bad_field(void **state) {
 }
 
 #define guide_test(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define army_test(name) cmocka_unit_test_setup_teardown(name, set_up_army, tear_down)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         guide_test(an_agent_runs_at_3_metres_a_second_and_stops_at_its_goal),
+        army_test(an_agent_walks_round_a_building_to_the_exit_with_the_shortest_route),
+        army_test(an_agent_has_no_route_into_a_yard_until_its_walls_go),
+        army_test(a_squad_forms_ranks_beyond_a_building),
+        army_test(an_agent_that_holds_is_walked_round_and_does_not_move),
+        army_test(an_agent_keeps_out_of_the_pond),
+        army_test(a_path_query_gives_the_length_of_a_detour_or_no_route),
         guide_test(walkers_climb_the_field_and_stop_at_the_wall_the_gate_and_the_edge),
         guide_test(walkers_climb_a_step_of_nearly_half_a_metre),
         guide_test(the_opening_gate_carries_an_agent_who_stands_on_it),

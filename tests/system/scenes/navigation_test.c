@@ -40,14 +40,14 @@ static void groups_find_their_way_and_the_report_counts_arrivals_and_missing_rou
                 "  second_wall: {position: [-30, 0, 1], size: [10, 1, 2]}\n"
                 "groups:\n"
                 "  round: {count: 4, position: [0, -5], goal: [0, 8]}\n"
-                "  exits: {count: 1, position: [-30, -2], goal: [[-30, 2], [-30, -10]]}\n"
+                "  exits: {count: 1, position: [-30, -2], goal: [[-30, 2], [-30, -7]]}\n"
                 "  archer: {count: 1, position: [30, -20], goal: [30, 20], goal_radius: 10}\n"
                 "  late: {count: 1, position: [50, 30], goal: [59, 30], start: 20}\n"
                 "  edge: {count: 1, position: [90, 30], goal: [150, 30]}\n",
                 "");
     assert_ends_near(fixture, "round", 0, 8, 0);
     assert_contains(line_of(fixture, "round"), "; 4 arrived");
-    assert_ends_near(fixture, "exits", -30, -10, 0);
+    assert_ends_near(fixture, "exits", -30, -7, 0);
     assert_ends_near(fixture, "archer", 30, 10.5, 0);
     assert_ends_near(fixture, "late", 50, 30, 0);
     assert_ends_near(fixture, "edge", 99.5, 30, 0);
