@@ -196,8 +196,7 @@ static void pass_waypoints(const struct scene_group *group, struct scene_agents 
 
 #define ARRIVAL_TIME_S 0.5
 
-/* Without pathfinding, an agent heads straight for its next point at min(speed, distance / ARRIVAL_TIME_S).
- */
+/* Heads straight for the next point, at min(speed, distance / ARRIVAL_TIME_S). */
 static void steer_straight(const struct scene_group *group, const struct scene_agents *agents, uint32_t agent,
                            float velocity[3]) {
     const struct offset vector =

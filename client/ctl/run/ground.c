@@ -214,8 +214,7 @@ static uint32_t keep_unfinished(struct goal_search *searches, uint32_t count) {
     return kept;
 }
 
-/* A point with no ground under it stays at its stated height, or else at the walker's. It then has no route.
- */
+/* A point with no ground under it stays at its stated height, or else at the walker's. */
 static bool ground_goals(struct ray_caster *caster, const jostle_agent *walker) {
     const struct loaded_scene *scene = caster->scene;
     const struct scene_group *group = &scene->file->groups[walker->profile];

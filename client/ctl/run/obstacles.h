@@ -24,8 +24,7 @@ bool obstacles_check(const struct scene_file *file, uint32_t frame_count, struct
 /* Solids are in this layer. Each cost of an area has one of the other layers, which agents pass through. */
 enum { SOLID_LAYER = 1 };
 
-/* Returns the shape that marks out an area. `bottom` and `top` are the heights between which all ground lies.
- */
+/* Returns the shape that marks out an area. All ground lies between the heights `bottom` and `top`. */
 jostle_obstacle area_shape(const struct scene_file *file, uint32_t index, double bottom, double top);
 
 /* Returns the record that gives one of the scene's costs to its layer. */

@@ -44,6 +44,7 @@ a_staged_install_has_every_file_and_no_staging_path() {
 ./usr/share/jostle/scenes/clash.yaml
 ./usr/share/jostle/scenes/gate.yaml
 ./usr/share/jostle/scenes/giants.yaml
+./usr/share/jostle/scenes/river.yaml
 ./usr/share/jostle/scenes/town-hills.png
 ./usr/share/jostle/scenes/town.obj
 ./usr/share/jostle/scenes/town.yaml

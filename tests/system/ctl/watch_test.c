@@ -19,8 +19,8 @@ enum { SQUAD_SIDE = 10, AGENTS = 2 * SQUAD_SIDE * SQUAD_SIDE };
 static pid_t game;
 static int ticks_fd = -1; /* the game writes one byte to this pipe for each frame */
 
-/* Team 1 stands in the south-west and team 2 in the north-east, with a wall between them. The positions have
- * random jitter, so that frames compress badly and a few dozen of them fill a pipe. */
+/* Team 1 stands in the south-west and team 2 in the north-east, with a goal and a wall between them. The
+ * positions have random jitter, so that frames compress badly and a few dozen of them fill a pipe. */
 static void fill_frame(jostle_frame *frame, const jostle_options *options) {
     static uint64_t seed = 1;
     const float metre = options->units_per_metre;
@@ -38,7 +38,11 @@ static void fill_frame(jostle_frame *frame, const jostle_options *options) {
                                           .team = (uint16_t)(team + 1)};
         frame->agents[i].position[is_y_up ? 2 : 1] = (is_y_up ? -north : north) * metre;
         frame->handoffs[i] = (jostle_handoff){0};
+        frame->orders[i] = (jostle_order){0};
     }
+    frame->goal_count = 1;
+    frame->goals[0] = (jostle_goal){.position = {15 * metre}, .id = 1};
+    frame->goals[0].position[is_y_up ? 2 : 1] = (is_y_up ? -15 : 15) * metre;
     frame->obstacle_count = 1;
     frame->obstacles[0] = (jostle_obstacle){.position = {25 * metre},
                                             .half_extents = {0.1f * metre, 99 * metre, 99 * metre},
@@ -73,6 +77,7 @@ static void start_game(struct fixture *fixture, jostle_options options) {
     options.size = sizeof options;
     options.socket = fixture->daemon.socket;
     options.max_agents = AGENTS;
+    options.max_goals = 1;
     if (options.units_per_metre == 0.0f) options.units_per_metre = 1.0f;
     int ends[2];
     assert_int_equal(pipe(ends), 0);
@@ -127,6 +132,10 @@ static void piped_output_is_one_plain_map_whatever_the_units_and_axes(void **sta
         assert_in_range(team_2 % LINE_BYTES, 51, LINE_BYTES - 1);
         assert_in_range(team_2 / LINE_BYTES, 0, 4);
         assert_in_range(wall, 39, 41);
+        assert_non_null(strchr(map, '*'));
+        const long goal = strchr(map, '*') - map;
+        assert_in_range(goal % LINE_BYTES, 27, 31);
+        assert_in_range(goal / LINE_BYTES, 9, 12);
         end_game();
     }
 }
