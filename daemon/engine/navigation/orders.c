@@ -129,7 +129,8 @@ INLINE bool has_crossed_radius(const struct follower *follower, union order_memo
            (offset.x * offset.x + offset.y * offset.y <= limit * limit) != memory.is_at_end;
 }
 
-static uint32_t replan_frames(const struct follower *follower, union order_memory memory, double to_end) {
+static uint32_t replan_frames(const struct follower *follower, union order_memory memory, double to_end,
+                              bool is_first) {
     const struct step_params *params = &follower->crowd->params;
     if (follower->staged->agent.velocity[params->z_axis] != 0.0f &&
         !(follower->staged->agent.carry & CARRY_GROUNDED))
@@ -143,9 +144,10 @@ static uint32_t replan_frames(const struct follower *follower, union order_memor
     if (!memory.is_settled && !memory.is_at_end)
         interval_s =
             dclamp(REPLAN_SHARE * distance / speed, memory.stall > 0 ? 2.0 * STALL_UNIT_S : 0.0, interval_s);
-    /* Agents that got their orders together drift out of step. */
+    /* This puts agents that got their orders together out of step, so that frames cost about the same. */
+    const double chance = (double)(mix64(memory.bits + follower->random) & 0xff) / 256.0;
     return (uint32_t)(dmin(interval_s / (double)params->dt, MAX_TIMER) *
-                      (1.0 - (follower->random >> 8 & 0xff) / 768.0));
+                      (1.0 - chance * (is_first ? 1.0 : 0.25)));
 }
 
 /* Plans again if that is due, or if the geometry has changed in a way that matters. Returns false if it must
@@ -165,11 +167,13 @@ NEVER_INLINE static bool replan(const struct follower *follower, union order_mem
     const enum plan_check check =
         is_due ? PLAN_OUTDATED : check_plan(&navigation->scheduler.cache, &traveller, *memory, work);
     double to_end = INFINITY;
+    const bool is_first = memory->bits == 0;
     if (check == PLAN_UNKNOWN || (check == PLAN_OUTDATED && !plan_route(&navigation->scheduler.cache,
                                                                         &traveller, memory, &to_end, work)))
         return false;
     memory->timer =
-        (check == PLAN_HOLDS ? memory->timer - 1U : replan_frames(follower, *memory, to_end)) & MAX_TIMER;
+        (check == PLAN_HOLDS ? memory->timer - 1U : replan_frames(follower, *memory, to_end, is_first)) &
+        MAX_TIMER;
     if (traveller.is_stuck) {
         memory->stall = 0;
         memory->timer = min_u32((uint32_t)(DETOUR_S / follower->crowd->params.dt), MAX_TIMER) & MAX_TIMER;

@@ -7,8 +7,9 @@
 /* An agent that is off the mesh, say on rubble or in barred water, looks this far for a way back. */
 #define RECOVERY_CELLS 32.0
 
-/* A route whose cost changes by much less than this seldom needs a new plan at once. */
-enum { EXIT_COST_STEP = 8 * COST_PER_CELL };
+/* A small change in a route's cost seldom needs a new plan at once. Costs are compared in steps of this much,
+ * or of between 1.5 and 3 percent if that is more. */
+enum { EXIT_COST_STEP = 8 * COST_PER_CELL, EXIT_COST_BITS = 6 };
 
 #define DETOUR_RADII 4.0
 enum { DETOUR_TRIES = 8 };
@@ -54,7 +55,9 @@ static void measure_arrival(struct planner *planner, double remaining, double ra
 }
 
 static uint32_t exit_stamp(const struct tile *tile, uint32_t cost) {
-    return (uint32_t)mix64(hash_word(tile->hash, cost / EXIT_COST_STEP)) & EXIT_STAMP_MASK;
+    uint32_t steps = cost / EXIT_COST_STEP, rank = 0;
+    for (; steps >> EXIT_COST_BITS != 0; steps /= 2) rank += 1 << (EXIT_COST_BITS - 1);
+    return (uint32_t)(mix64(tile->hash) + rank + steps) & EXIT_STAMP_MASK;
 }
 
 static void remember_exit(struct planner *planner, const struct route *route) {

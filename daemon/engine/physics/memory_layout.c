@@ -115,6 +115,8 @@ static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *mem
     crowd->geometry_memory = bump_alloc(&allocator, static_geometry_bytes(setup->capacity.obstacles), 1);
     crowd->impulses = bump_alloc(&allocator, impulses_bytes(setup), 1);
     crowd->queries.work = bump_alloc(&allocator, queries_bytes(setup), 1);
+    crowd->navigation =
+        bump_alloc(&allocator, navigation_bytes(setup), 1); /* its cache fills from the start */
     const size_t dense_bytes = allocator.used_bytes;
 
     const size_t slots = (size_t)setup->capacity.agents + (size_t)MAX_TIERS * GROUP_SLOTS;
@@ -124,7 +126,6 @@ static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *mem
     BUMP_ARRAY(&allocator, crowd->broad.spill_pairs, spill_words);
     crowd->avbd.spill_states =
         bump_alloc(&allocator, crowd->has.avbd ? spill_words : 0, sizeof(float[PAIR_STATE_FLOATS]));
-    crowd->navigation = bump_alloc(&allocator, navigation_bytes(setup), 1);
     return (struct solver_memory){dense_bytes, allocator.used_bytes};
 }
 

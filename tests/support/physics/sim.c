@@ -158,8 +158,9 @@ static void make_solver(struct sim *sim) {
     sim->memory = aligned_alloc(64, (size.total_bytes + 63) / 64 * 64);
     if (!sim->memory) abort();
     /* Fill each solver's memory with a different byte, so that a result that depends on uninitialised memory
-     * differs between a sim and its copy. */
-    memset(sim->memory, (int)(sim->setup.hash_seed & 0xff), size.dense_bytes);
+     * differs between a sim and its copy. The route cache comes last, and filling all of it would be slow. */
+    const size_t skipped_mib = sim->setup.capacity.goals > 0 ? sim->setup.route_cache_mib - 2 : 0;
+    memset(sim->memory, (int)(sim->setup.hash_seed & 0xff), size.dense_bytes - (skipped_mib << 20));
     sim->solver = solver_init(sim->memory, &sim->setup);
 }
 

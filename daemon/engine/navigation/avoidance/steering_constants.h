@@ -62,3 +62,8 @@
 /* Smoothing. It is at full strength once the bend is 1 / SMOOTHING_ONSET of the speed. */
 #define SMOOTHING_ONSET 4.0f
 #define SMOOTHING_TIME_S 0.06f
+#define RETREAT_SHARE 0.3f
+#define RETREAT_ONCOMING 0.7f
+#define SLIDE_ALONGSIDE 0.8f
+#define MAX_RETREAT 0.2f
+#define MAX_SETTLED_YIELD_SPEED 0.5f

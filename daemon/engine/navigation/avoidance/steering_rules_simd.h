@@ -104,7 +104,8 @@ INLINE struct encounter encounter_of(const struct step_params *params, const str
     it.gap = it.distance - it.radii;
     it.toward = scale2(others->offset, 1.0f / (it.distance + params->fixed_unit));
     const lanes agreement = dot2(others->heading, own->heading);
-    it.oncoming = lanes_max_zero(-agreement);
+    it.is_peer = words_lack(own->flags ^ others->flags, INTENT_PLACE) & words_have(own->flags, INTENT_PLACE);
+    it.oncoming = lanes_where(~it.is_peer, lanes_max_zero(-agreement));
     it.alongside = lanes_max_zero(agreement);
     const lanes fade =
         saturate((own->range + others->radius - length2(sub2(others->offset, own->ahead))) * own->fade_rate);
@@ -112,7 +113,6 @@ INLINE struct encounter encounter_of(const struct step_params *params, const str
                                           saturate((own->to_end - it.forward) * it.per_radii), lanes_one());
     it.weight = fade * before_end;
     it.is_idle = words_have(others->flags, VIEW_IDLE);
-    it.is_peer = words_lack(own->flags ^ others->flags, INTENT_PLACE) & words_have(own->flags, INTENT_PLACE);
     it.gives_way = words_have(others->flags, VIEW_AVOIDS) & are_allies(own, others);
     return it;
 }
@@ -155,8 +155,12 @@ INLINE lanes keep_right_speed(const struct avoiders *own, const struct encounter
 
 INLINE lanes slide_speed(const struct step_params *params, const struct avoiders *own,
                          const struct neighbours *others, const struct encounter *it) {
-    const lanes excess = lanes_max_zero(dot2(sub2(own->desired, others->velocity), it->toward) -
-                                        lanes_max_zero(it->gap) * CLOSING_RATE);
+    const lanes receding = dot2(others->velocity, it->toward);
+    const lanes excess = lanes_max_zero(
+        dot2(own->desired, it->toward) -
+        lanes_max(receding, receding * lanes_select(own->is_idle, lanes_one(),
+                                                    RETREAT_SHARE + RETREAT_ONCOMING * it->oncoming)) -
+        lanes_max_zero(it->gap) * CLOSING_RATE);
     const lanes idle_gain = lanes_select(
         it->is_peer, lanes_splat(YIELD_TO_PEER),
         lanes_select(it->is_idle, lanes_splat(YIELD_TO_IDLE_ALLY), lanes_splat(YIELD_TO_MOVING_ALLY)));
@@ -164,7 +168,8 @@ INLINE lanes slide_speed(const struct step_params *params, const struct avoiders
         it->is_peer & lanes_over(own->to_end, 0.0f) & lanes_under(own->to_end, GATHERING_M * params->metre);
     const lanes gain =
         lanes_select(it->is_idle, by_idler(it, SLIDE_IDLE_PEER, SLIDE_IDLE_ALLY, SLIDE_IDLE_OTHER),
-                     lanes_select(gathers, lanes_splat(SLIDE_GATHERING_PEER), lanes_one()));
+                     lanes_select(gathers, lanes_splat(SLIDE_GATHERING_PEER),
+                                  1.0f - it->alongside * (1.0f - SLIDE_ALONGSIDE)));
     const lanes crowding = lanes_max_zero(it->radii * PERSONAL_SPACE_RADII - it->distance) * REPULSION_RATE;
     const lanes moving =
         (crowding + excess * SLIDE_GAIN * saturate(4.0f * dot2(it->toward, own->heading))) * gain;
@@ -209,6 +214,13 @@ INLINE void add_blockers(const struct avoiders *own, const struct neighbours *ot
         is_in_front & words_select(it->is_peer, words_have(others->flags, INTENT_SETTLED), is_on_end);
 }
 
+/* An agent shoulders aside movable ones of under a quarter of its radius, and heeds those from two thirds in
+ * full. */
+INLINE lanes significance(const struct neighbours *others, const struct encounter *it) {
+    return lanes_select(words_have(others->flags, VIEW_IMMOVABLE), lanes_one(),
+                        saturate(5.0f * others->radius * it->per_radii - 1.0f));
+}
+
 INLINE void add_neighbours(const struct step_params *params, const struct avoiders *own,
                            const struct neighbours *others, struct steering_sums *sums) {
     const struct encounter it = encounter_of(params, own, others);
@@ -217,7 +229,7 @@ INLINE void add_neighbours(const struct step_params *params, const struct avoide
     lanes2 bend =
         add_scaled2(sidestep(params, own, others, &it), right_of(own->heading), keep_right_speed(own, &it));
     bend = scale2(add_scaled2(bend, it.toward, -slide_speed(params, own, others, &it)),
-                  lanes_splat(SUM_UNITS / params->metre));
+                  SUM_UNITS / params->metre * significance(others, &it));
     sums->bend[0] += lanes_truncate(
         lanes_where(others->is_solid, lanes_at_least(lanes_at_most(bend.x, 0x1p23f), -0x1p23f)));
     sums->bend[1] += lanes_truncate(
@@ -246,8 +258,14 @@ INLINE lanes2 bend_velocity(const struct step_params *params, const struct avoid
                             const struct steering_sums *sums) {
     const lanes2 sum = {words_int_to_float(sums->bend[0]), words_int_to_float(sums->bend[1])};
     const lanes2 bend = add_scaled2(follow_barrier(own, sums), sum, lanes_splat(params->metre / SUM_UNITS));
-    const lanes2 bent = add_scaled2(own->desired, bend, lanes_one());
-    const lanes limit = lanes_select(own->is_idle, lanes_splat(MAX_YIELD_SPEED * params->metre), own->speed);
+    lanes2 bent = add_scaled2(own->desired, bend, lanes_one());
+    bent =
+        add_scaled2(bent, own->heading, lanes_max_zero(-MAX_RETREAT * own->speed - dot2(bent, own->heading)));
+    const lanes limit = lanes_select(own->is_idle,
+                                     params->metre * lanes_select(words_have(own->flags, INTENT_SETTLED),
+                                                                  lanes_splat(MAX_SETTLED_YIELD_SPEED),
+                                                                  lanes_splat(MAX_YIELD_SPEED)),
+                                     own->speed);
     const lanes2 limited = scale2(bent, limit / lanes_max(length2(bent), limit));
     const lanes lag = lanes_at_most(length2(bend) / own->speed * SMOOTHING_ONSET, 1.0f) *
                       maxf(1.0f - params->dt / SMOOTHING_TIME_S, 0.0f);

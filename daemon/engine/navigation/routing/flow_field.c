@@ -33,7 +33,7 @@ static uint32_t cost_to_focus(const struct search *search, double x, double y) {
 static struct open_node open_node_at(const struct search *search, struct page *page, uint32_t node) {
     const dvec3 at = page->region->points[node].position;
     return (struct open_node){min_u32(page->costs[node] + cost_to_focus(search, at.x, at.y), UNREACHED - 1),
-                              node, page};
+                              (uint16_t)node, (uint16_t)page->costs[node], page};
 }
 
 #define IS_LATER(a, b) ((a)->estimate > (b)->estimate)
@@ -50,7 +50,12 @@ static bool grow_heap(const struct search *search) {
     return true;
 }
 
-/* A node is opened again each time that its cost falls. Closing it more than once does no harm. */
+/* A node is opened again each time that its cost falls, which makes the earlier item stale. Closing a stale
+ * item would do no harm, so it need not always be recognised. */
+static bool is_stale(const struct open_node *item) {
+    return item->cost_bits != (uint16_t)item->page->costs[item->node];
+}
+
 static void open_node(const struct search *search, struct page *page, uint32_t node) {
     struct flow_field *field = search->field;
     if (field->heap_count == field->heap_capacity && !grow_heap(search)) return;
@@ -71,7 +76,8 @@ static void rebuild_heap(const struct search *search) {
     struct flow_field *field = search->field;
     uint32_t count = 0;
     for (const struct open_node *item = field->heap; item < field->heap + field->heap_count; item++)
-        if (!item->page->region->tile->is_removed && item->page->costs[item->node] != UNREACHED)
+        if (!is_stale(item) && !item->page->region->tile->is_removed &&
+            item->page->costs[item->node] != UNREACHED)
             field->heap[count++] = open_node_at(search, item->page, item->node);
     field->heap_count = count;
     for (uint32_t i = count / 2; i-- > 0;) {
@@ -82,21 +88,34 @@ static void rebuild_heap(const struct search *search) {
 
 /* ---- Pages */
 
+static struct tile_pages *add_block(const struct search *search, const struct tile *tile) {
+    struct page_block *block = cache_alloc(search->memory, sizeof *block);
+    if (!block) return NULL;
+    const int64_t width = tile->box.high[0] - tile->box.low[0];
+    *block = (struct page_block){.width = (double)width};
+    for (uint32_t axis = 0; axis < 2; axis++)
+        block->low[axis] = (double)(tile->box.low[axis] & -(width << BLOCK_SHIFT));
+    if (table_add(&search->field->blocks, search->memory, block_key(tile), block))
+        return field_tile(search->field, tile);
+    cache_free(search->memory, block);
+    return NULL;
+}
+
 static struct page *add_page(const struct search *search, const struct region *region, bool has_seeds) {
     const size_t seed_points = has_seeds ? region->point_count : 0;
+    struct tile_pages *pages = field_tile(search->field, region->tile);
+    if (!pages && !(pages = add_block(search, region->tile))) return NULL;
     struct page *page =
         cache_alloc(search->memory, sizeof *page + (region->node_count + seed_points) * sizeof(uint32_t) +
                                         seed_points * sizeof(uint16_t));
     if (!page) return NULL;
-    *page = (struct page){.region = region};
+    *page = (struct page){.region = region, .next_in_tile = pages->first};
     for (size_t i = 0; i < region->node_count + seed_points; i++) page->costs[i] = UNREACHED;
     if (has_seeds) {
         page->seed_costs = page->costs + region->node_count;
         page->seed_next = (uint16_t *)(page->seed_costs + seed_points);
     }
-    if (table_add(&search->field->pages, search->memory, (uintptr_t)region, page)) return page;
-    cache_free(search->memory, page);
-    return NULL;
+    return pages->first = page;
 }
 
 /* A node that cannot lower its twin's cost is not opened. */
@@ -115,9 +134,20 @@ static void spread_from_entry(const struct search *search, struct page *page, ui
     for (uint32_t node = 0; node < count; node++) lower_cost(search, page, node, base + between[node]);
 }
 
+static void free_pages(struct tile_pages *pages, struct cache_memory *memory) {
+    while (pages->first) {
+        struct page *page = pages->first;
+        pages->first = page->next_in_tile;
+        cache_free(memory, page);
+    }
+}
+
 void field_clear(struct flow_field *field, struct cache_memory *memory) {
-    FOR_EACH_VALUE(struct page, page, &field->pages) cache_free(memory, page);
-    table_free(&field->pages, memory);
+    FOR_EACH_VALUE(struct page_block, block, &field->blocks) {
+        for (uint32_t i = 0; i < BLOCK_TILES; i++) free_pages(&block->tiles[i], memory);
+        cache_free(memory, block);
+    }
+    table_free(&field->blocks, memory);
     cache_free(memory, field->heap);
     *field = (struct flow_field){0};
 }
@@ -180,18 +210,20 @@ static void request_tiles(const struct flow_field *field, struct navmesh_reader 
 
 /* A node's cost is exact if its estimate is below the frontier. The heuristic is convex, so within a tile it
  * is highest at a corner. */
-static void certify_pages(const struct search *search) {
-    const uint32_t frontier = field_frontier(search->field);
+static void certify_block(const struct search *search, struct page_block *block, uint32_t frontier) {
     const struct cell_box *focus = &search->field->focus;
-    FOR_EACH_VALUE(struct page, page, &search->field->pages) {
-        if (page->exact_below >= frontier) continue;
-        const struct cell_box *box = &page->region->tile->box;
-        const int32_t x =
-            focus->low[0] - box->low[0] > box->high[0] - focus->high[0] ? box->low[0] : box->high[0];
-        const int32_t y =
-            focus->low[1] - box->low[1] > box->high[1] - focus->high[1] ? box->low[1] : box->high[1];
-        const uint32_t farthest = frontier == UNREACHED ? 0 : min_u32(cost_to_focus(search, x, y), frontier);
-        page->exact_below = max_u32(page->exact_below, frontier - farthest);
+    for (uint32_t i = 0; i < BLOCK_TILES; i++) {
+        struct tile_pages *pages = &block->tiles[i];
+        if (!pages->first || pages->exact_below >= frontier) continue;
+        double corner[2];
+        for (uint32_t axis = 0; axis < 2; axis++) {
+            const double low = block->low[axis] + block->width * (i >> axis * BLOCK_SHIFT & BLOCK_MASK),
+                         high = low + block->width;
+            corner[axis] = focus->low[axis] - low > high - focus->high[axis] ? low : high;
+        }
+        const uint32_t farthest =
+            frontier == UNREACHED ? 0 : min_u32(cost_to_focus(search, corner[0], corner[1]), frontier);
+        pages->exact_below = max_u32(pages->exact_below, frontier - farthest);
     }
 }
 
@@ -210,9 +242,10 @@ bool field_search(struct flow_field *field, struct cache_memory *memory, struct 
             return false;
         }
         remove_first(field);
-        close_node(&search, first);
+        if (!is_stale(&first)) close_node(&search, first);
     }
-    certify_pages(&search);
+    FOR_EACH_VALUE(struct page_block, block, &field->blocks)
+    certify_block(&search, block, field_frontier(field));
     return true;
 }
 
@@ -303,14 +336,10 @@ static void refill_page(struct repair *repair, struct page *page) {
 }
 
 static void drop_removed_pages(const struct search *search, const struct navmesh *mesh) {
-    for (const struct tile *tile = mesh->removed; tile; tile = tile->next_removed)
-        for (const struct region *region = tile->regions; region < tile->regions + tile->region_count;
-             region++) {
-            struct page *page = field_page(search->field, region);
-            if (!page) continue;
-            table_remove(&search->field->pages, (uintptr_t)region);
-            cache_free(search->memory, page);
-        }
+    for (const struct tile *tile = mesh->removed; tile; tile = tile->next_removed) {
+        struct tile_pages *pages = field_tile(search->field, tile);
+        if (pages) free_pages(pages, search->memory);
+    }
 }
 
 void field_repair(struct flow_field *field, struct cache_memory *memory, const struct navmesh *mesh) {
@@ -326,5 +355,6 @@ void field_repair(struct flow_field *field, struct cache_memory *memory, const s
     drop_removed_pages(&repair.search, mesh);
     visit_cut_nodes(&repair, mesh, reopen);
     for (struct page *page = repair.raised; page; page = page->next_raised) refill_page(&repair, page);
-    FOR_EACH_VALUE(struct page, page, &field->pages) page->exact_below = 0;
+    FOR_EACH_VALUE(struct page_block, block, &field->blocks)
+    for (uint32_t i = 0; i < BLOCK_TILES; i++) block->tiles[i].exact_below = 0;
 }

@@ -22,7 +22,7 @@ struct seed {
 /* The part of a field that lies in one region. */
 struct page {
     const struct region *region;
-    uint32_t exact_below;            /* any route from this region that costs less is a true shortest one */
+    struct page *next_in_tile;
     uint32_t first_seed, seed_count; /* of the seeds in this region */
     bool is_suspect, is_raised;      /* used during a repair, as are the next two */
     struct page *next_suspect, *next_raised;
@@ -31,21 +31,52 @@ struct page {
     uint32_t costs[];     /* from each node; upper bounds, or UNREACHED */
 };
 
+/* Pages are indexed by squares of tiles of one level, which keeps the index small enough to stay in the CPU's
+ * cache. */
+enum { BLOCK_SHIFT = 3, BLOCK_MASK = (1 << BLOCK_SHIFT) - 1, BLOCK_TILES = 1 << 2 * BLOCK_SHIFT };
+
+struct page_block {
+    double low[2], width; /* of its first tile */
+    struct tile_pages {
+        struct page *first;
+        uint32_t exact_below; /* any route from the tile that costs less is a true shortest one */
+    } tiles[BLOCK_TILES];
+};
+
 struct open_node {
-    uint32_t estimate, node;
+    uint32_t estimate;
+    uint16_t node, cost_bits; /* the low bits of the node's cost when it was opened */
     struct page *page;
 };
 
 /* All zero is an empty field. */
 struct flow_field {
-    struct table pages;
+    struct table blocks;
     struct open_node *heap; /* nodes whose costs have not yet been passed to their twins */
     uint32_t heap_count, heap_capacity;
     struct cell_box focus; /* the search heads for this box */
 };
 
+static inline uint64_t block_key(const struct tile *tile) {
+    const uint32_t shift = tile_shift(tile->level) + BLOCK_SHIFT;
+    const uint64_t x = (uint32_t)tile->box.low[0], y = (uint32_t)tile->box.low[1];
+    return (y >> shift << 32 | x >> shift) << 4 | tile->level;
+}
+
+/* Returns NULL if the field has not come near the tile. */
+static inline struct tile_pages *field_tile(const struct flow_field *field, const struct tile *tile) {
+    struct page_block *block = table_find(&field->blocks, block_key(tile));
+    const uint32_t shift = tile_shift(tile->level);
+    return block ? &block->tiles[(tile->box.low[1] >> shift & BLOCK_MASK) << BLOCK_SHIFT |
+                                 (tile->box.low[0] >> shift & BLOCK_MASK)]
+                 : NULL;
+}
+
 static inline struct page *field_page(const struct flow_field *field, const struct region *region) {
-    return table_find(&field->pages, (uintptr_t)region);
+    const struct tile_pages *pages = field_tile(field, region->tile);
+    struct page *page = pages ? pages->first : NULL;
+    while (page && page->region != region) page = page->next_in_tile;
+    return page;
 }
 
 void field_clear(struct flow_field *field, struct cache_memory *memory);

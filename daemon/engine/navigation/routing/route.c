@@ -14,6 +14,8 @@ enum { MAX_LOOKAHEAD = 32, MIN_LOOKAHEAD = 3 };
 #define TURN_CELLS 4.0
 #define SHARP_TURN_COSINE 0.85
 
+enum { SHORT_ROUTE_CELLS = 2 * TILE_CELLS, SEEDS_TRIED = 3 };
+
 #define CORNER_TOLERANCE_CELLS 0.5
 
 /* A search goes this much farther than seems necessary, so that one is usually enough. */
@@ -35,7 +37,7 @@ bool route_exists(struct router *router, const struct destination *destination, 
  * help. */
 static bool confirm_cost(struct router *router, struct destination *destination, const struct region *region,
                          const struct page *page, uint32_t cost) {
-    if (page && cost < page->exact_below) return true;
+    if (page && cost < field_tile(&destination->field, region->tile)->exact_below) return true;
     const struct flow_field *field = &destination->field;
     if (field->heap_count == 0) return cost < UNREACHED - 1;
 
@@ -201,8 +203,39 @@ static bool is_same_place(const struct route_cursor *a, const struct route_curso
     return a->page == b->page && a->point == b->point && a->seed == b->seed;
 }
 
+/* The graph can make a short route seem several metres longer than it is, and so choose the wrong seed. This
+ * tries the straight lines to the few nearest seeds. */
+static void prefer_seed_in_sight(struct router *router, struct route *route) {
+    const struct destination *destination = route->next.destination;
+    const double length = planar_distance(route->from.position, route->next.position) +
+                          (double)remaining_cost(&route->next) / COST_PER_CELL;
+    if (destination->seed_count == 1 || length > SHORT_ROUTE_CELLS ||
+        router->reader.mesh->walker.profile.area_layers != 0)
+        return;
+    double tried = -1.0;
+    for (uint32_t i = 0; i < SEEDS_TRIED; i++) {
+        struct route_cursor nearest = {.destination = destination};
+        double least = length;
+        for (const struct seed *seed = destination->seeds;
+             seed < destination->seeds + destination->seed_count; seed++) {
+            const double distance = planar_distance(route->from.position, seed->position);
+            if (distance <= tried || distance >= least) continue;
+            least = distance;
+            nearest.seed = seed;
+        }
+        router->reader.work += destination->seed_count;
+        if (!nearest.seed) return;
+        end_at_seed(&nearest);
+        if (is_shortcut(router, route, &nearest)) {
+            route->next = nearest;
+            return;
+        }
+        tried = least;
+    }
+}
+
 /* Looks first among the route's exits from tiles, and then among the points after the last exit in sight. */
-void route_straighten(struct router *router, struct route *route, double range) {
+static void pull_taut(struct router *router, struct route *route, double range) {
     /* A point that the walker is already on gives no direction, and the next one shares a rectangle with it.
      */
     while (!route->next.seed && planar_distance(route->from.position, route->next.position) < 0.5)
@@ -227,6 +260,11 @@ void route_straighten(struct router *router, struct route *route, double range) 
         if (is_same_place(&places[count], &hidden)) break;
     }
     route->next = places[find_in_sight(router, route, places, count)];
+}
+
+void route_straighten(struct router *router, struct route *route, double range) {
+    pull_taut(router, route, range);
+    prefer_seed_in_sight(router, route);
 }
 
 bool route_turns_by_ledge(const struct route *route) {

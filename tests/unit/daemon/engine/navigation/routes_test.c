@@ -232,6 +232,17 @@ static void of_goals_with_one_id_the_one_with_the_shortest_route_is_chosen(void 
     sim_free(sim);
 }
 
+static void the_choice_between_near_goals_does_not_depend_on_the_tiles(void **state) {
+    (void)state;
+    for (int x = -8; x <= 8; x += 2) {
+        struct sim *sim = journey(x, 3, x, 7);
+        add_block_obstacle(sim, x - 5, 4.5, 0, x + 5, 5.5, 3);
+        add_goal(sim, 1, x, -5, 0);
+        assert_real_in_range(run_until_arrived(sim, 0, 6).length, 7.5, 8);
+        sim_free(sim);
+    }
+}
+
 static void an_agent_stops_at_the_goals_radius_and_follows_when_it_moves(void **state) {
     (void)state;
     struct sim *sim = journey(0, 0, 20, 0);
@@ -398,6 +409,7 @@ int main(void) {
         cmocka_unit_test(an_agent_in_a_pen_goes_to_the_side_nearest_its_goal),
         cmocka_unit_test(walkers_thrown_over_a_wall_find_their_way_from_there),
         cmocka_unit_test(of_goals_with_one_id_the_one_with_the_shortest_route_is_chosen),
+        cmocka_unit_test(the_choice_between_near_goals_does_not_depend_on_the_tiles),
         cmocka_unit_test(an_agent_stops_at_the_goals_radius_and_follows_when_it_moves),
         cmocka_unit_test(a_goal_in_a_building_is_reached_at_its_nearest_wall),
         cmocka_unit_test(an_unreachable_goal_counts_as_reached_within_its_radius),
