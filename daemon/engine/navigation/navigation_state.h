@@ -7,6 +7,7 @@
 struct staged_order {
     jostle_order order;
     const struct goal_group *goals; /* NULL unless the order is valid and has a goal */
+    bool is_place_hidden;           /* see struct traveller */
 };
 
 struct path_query {

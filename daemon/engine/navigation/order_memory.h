@@ -16,12 +16,8 @@ enum order_mode {
 enum {
     WAYPOINT_MASK = 0x3ff,
     MAX_TIMER = 0x3f,
-    WORLD_STAMP_MASK = 0x1ff,
-    GOAL_STAMP_MASK = 0xf,
-    OFF_MESH =
-        0x3e, /* a value of `exit`: it is walking back to the mesh, and may drop off a ledge to get there */
-    NO_EXIT = 0x3f,
-    EXIT_STAMP_MASK = 0x3f,
+    GOAL_STAMP_MASK = 0x3ff,
+    GEOMETRY_STAMP_MASK = 0xffff,
     MAX_STALL = 0x1f,
 };
 
@@ -30,6 +26,7 @@ union order_memory {
     struct {
         uint64_t mode : 2;
         uint64_t has_no_route : 1;
+        uint64_t is_off_mesh : 1; /* it is walking back to the mesh, and may drop off a ledge to get there */
         uint64_t is_in_formation : 1; /* it has left the shared route for a route to its own place */
         uint64_t is_at_end : 1;       /* it is within the goal's radius of its route's end */
         uint64_t is_settled : 1;      /* it has stopped there, or behind others who have */
@@ -37,12 +34,9 @@ union order_memory {
         uint64_t timer : 6;           /* frames until it plans again */
         uint64_t waypoint_x : 10, waypoint_y : 10; /* the low bits of its coordinates in half cells */
 
-        /* Hashes of roughly where the goal was when it last planned, and of that together with the geometry.
-         */
-        uint64_t goal_stamp : 4, world_stamp : 9;
-        /* The node by which the route left the agent's tile, a hash of that tile and of the node's cost, and
-         * the tile's lowest bit along each axis. If the geometry changes and these stay, so does the plan. */
-        uint64_t exit : 6, exit_stamp : 6, exit_parity : 2;
+        /* Hashes of roughly where the goal was when it last planned, and of the geometry. A change that
+         * leaves a hash the same is noticed when the timer runs out. */
+        uint64_t goal_stamp : 10, geometry_stamp : 16;
     };
 };
 _Static_assert(sizeof(union order_memory) == sizeof(uint64_t), "the fields must fit");

@@ -56,7 +56,7 @@ void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t 
     for (uint32_t i = first; i < first + count; i++) {
         struct staged_order *staged = &crowd->navigation->orders[i];
         struct staged_agent *agent = &crowd->input.staged[i];
-        *staged = (struct staged_order){crowd->frame.orders[i], NULL};
+        *staged = (struct staged_order){.order = crowd->frame.orders[i]};
         compiler_barrier();
         if (staged->order.goal == 0 || is_ghost(agent)) continue;
         const struct goal_group *goals = goals_of(crowd, i, staged->order.goal);
@@ -82,6 +82,7 @@ struct follower {
     struct crowd *crowd;
     struct staged_agent *staged;
     const jostle_order *order;
+    bool *is_place_hidden;
     const struct goal_group *goals;
     dvec3 position, place; /* the place is the goals' centre plus the offset */
     double cell, per_cell;
@@ -163,9 +164,12 @@ NEVER_INLINE static bool replan(const struct follower *follower, union order_mem
                                         agent->radius,
                                         agent->carry & CARRY_GROUNDED,
                                         is_stuck(*memory),
-                                        follower->goals};
+                                        follower->goals,
+                                        follower->is_place_hidden};
+    const float ahead =
+        follower->order->speed * follower->crowd->params.dt * (float)memory->timer + agent->radius;
     const enum plan_check check =
-        is_due ? PLAN_OUTDATED : check_plan(&navigation->scheduler.cache, &traveller, *memory, work);
+        is_due ? PLAN_OUTDATED : check_plan(&navigation->scheduler.cache, &traveller, *memory, ahead, work);
     double to_end = INFINITY;
     const bool is_first = memory->bits == 0;
     if (check == PLAN_UNKNOWN || (check == PLAN_OUTDATED && !plan_route(&navigation->scheduler.cache,
@@ -182,14 +186,13 @@ NEVER_INLINE static bool replan(const struct follower *follower, union order_mem
 }
 
 INLINE bool update_plan(const struct follower *follower, union order_memory *memory, uint64_t *work) {
-    const uint64_t cube = hash_goal_cube(follower);
-    const uint32_t goal_stamp = (uint32_t)(cube >> 32) & GOAL_STAMP_MASK;
-    const uint32_t world_stamp =
-        (uint32_t)(cube ^ follower->crowd->navigation->scheduler.cache.geometry_hash) & WORLD_STAMP_MASK;
+    const uint32_t goal_stamp = (uint32_t)hash_goal_cube(follower) & GOAL_STAMP_MASK;
+    const uint32_t geometry_stamp =
+        (uint32_t)follower->crowd->navigation->scheduler.cache.geometry_hash & GEOMETRY_STAMP_MASK;
     const bool is_due = memory->timer == 0 || memory->goal_stamp != goal_stamp || is_stuck(*memory) ||
                         !(follower->staged->agent.carry & CARRY_GROUNDED) ||
                         (memory->mode == ORDER_TO_GOAL && has_crossed_radius(follower, *memory));
-    if (!is_due && memory->world_stamp == world_stamp) {
+    if (!is_due && memory->geometry_stamp == geometry_stamp) {
         memory->timer--;
         return true;
     }
@@ -201,7 +204,7 @@ INLINE bool update_plan(const struct follower *follower, union order_memory *mem
         (planned.goal_stamp != goal_stamp || planned.has_no_route != memory->has_no_route))
         settle(&planned, false);
     planned.goal_stamp = goal_stamp & GOAL_STAMP_MASK;
-    planned.world_stamp = world_stamp & WORLD_STAMP_MASK;
+    planned.geometry_stamp = geometry_stamp & GEOMETRY_STAMP_MASK;
     *memory = planned;
     return true;
 }
@@ -273,7 +276,7 @@ INLINE struct intent steer(const struct follower *follower, union order_memory *
     desired[0] = heading.x * speed;
     desired[params->y_axis] = heading.y * speed;
     desired[params->z_axis] = heading.z * speed;
-    if (memory->exit != OFF_MESH) agent->flags |= START_LEDGE_BOUND;
+    if (!memory->is_off_mesh) agent->flags |= START_LEDGE_BOUND;
     if (memory->has_no_route)
         agent->flags |= JOSTLE_RESULT_NO_ROUTE;
     else if (memory->is_settled && memory->stall == MAX_STALL)
@@ -297,6 +300,7 @@ static bool follow_order(void *context, uint32_t index, uint64_t *work) {
         crowd,
         &crowd->input.staged[index],
         &staged->order,
+        &staged->is_place_hidden,
         staged->goals,
         {agent->position[0], agent->position[params->y_axis], agent->position[params->z_axis]},
         dvec_add(staged->goals->centre, (dvec3){staged->order.offset[0], staged->order.offset[1], 0.0}),

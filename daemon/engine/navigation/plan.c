@@ -7,9 +7,9 @@
 /* An agent that is off the mesh, say on rubble or in barred water, looks this far for a way back. */
 #define RECOVERY_CELLS 32.0
 
-/* A small change in a route's cost seldom needs a new plan at once. Costs are compared in steps of this much,
- * or of between 1.5 and 3 percent if that is more. */
-enum { EXIT_COST_STEP = 8 * COST_PER_CELL, EXIT_COST_BITS = 6 };
+/* After a change of geometry, an agent within this distance of its goal always plans again. For the others,
+ * that would make one frame several times as long as the rest. */
+#define PROMPT_REPLAN_CELLS 400.0
 
 #define DETOUR_RADII 4.0
 enum { DETOUR_TRIES = 8 };
@@ -52,26 +52,6 @@ static void measure_arrival(struct planner *planner, double remaining, double ra
     const double own = planner->traveller->radius * planner->walker->per_cell;
     planner->to_end = remaining - arrival_radius(radius, own, 1.0);
     planner->memory.is_at_end = planner->to_end <= (was_at_end ? ARRIVAL_HYSTERESIS * own : 0.0);
-}
-
-static uint32_t exit_stamp(const struct tile *tile, uint32_t cost) {
-    uint32_t steps = cost / EXIT_COST_STEP, rank = 0;
-    for (; steps >> EXIT_COST_BITS != 0; steps /= 2) rank += 1 << (EXIT_COST_BITS - 1);
-    return (uint32_t)(mix64(tile->hash) + rank + steps) & EXIT_STAMP_MASK;
-}
-
-static void remember_exit(struct planner *planner, const struct route *route) {
-    const struct region *region = route->from.rectangle->region;
-    uint32_t exit = route->next.exit;
-    for (const struct region *earlier = region->tile->regions; earlier < region; earlier++)
-        exit += earlier->node_count;
-    if (exit >= OFF_MESH) return;
-    const int32_t x = cell_of(route->from.position.x) >> TILE_SHIFT,
-                  y = cell_of(route->from.position.y) >> TILE_SHIFT;
-    planner->memory.exit = exit & NO_EXIT;
-    planner->memory.exit_stamp =
-        exit_stamp(region->tile, route->next.page->costs[route->next.exit]) & EXIT_STAMP_MASK;
-    planner->memory.exit_parity = (uint32_t)((x & 1) | (y & 1) << 1) & 3U;
 }
 
 /* ---- Ways of getting there */
@@ -157,7 +137,6 @@ static void go_to_goals(struct planner *planner, const struct goal *closest, str
     planner->memory.is_in_formation =
         has_offset && (!has_route || is_near_formation(planner, &route, dvec_add(goal, planner->offset)));
     if (has_route && !planner->memory.is_in_formation) {
-        remember_exit(planner, &route);
         follow_route(planner, &route, (struct leg){has_offset ? 0.0 : -1.0, leg.was_at_end});
         return;
     }
@@ -178,7 +157,7 @@ static void go_to_goals(struct planner *planner, const struct goal *closest, str
 static void return_to_mesh(struct planner *planner, dvec3 place, union order_memory before) {
     struct location found = navmesh_locate(&planner->router.reader, planner->position, RECOVERY_CELLS);
     planner->from.position = planner->position;
-    planner->memory.exit = OFF_MESH;
+    planner->memory.is_off_mesh = true;
     head_for(planner, found.distance > 0.0 ? found.position : place, ORDER_TO_CORNER);
     planner->memory.has_no_route = before.bits == 0 || before.has_no_route || before.stall > MAX_STALL / 2;
 }
@@ -202,6 +181,13 @@ static bool try_detour(struct planner *planner) {
     return false;
 }
 
+static bool sees_place(struct planner *planner, dvec3 place) {
+    bool *is_hidden = planner->traveller->is_place_hidden;
+    if (!*is_hidden && is_in_sight(planner, place)) return true;
+    *is_hidden = !is_blocked(planner);
+    return false;
+}
+
 static void plan(struct planner *planner) {
     const struct traveller *traveller = planner->traveller;
     const union order_memory before = planner->memory;
@@ -209,8 +195,7 @@ static void plan(struct planner *planner) {
     const dvec3 place = dvec_add(in_cells(planner, closest->position), planner->offset);
     const struct leg leg = {(double)closest->radius * planner->walker->per_cell, before.is_at_end};
     planner->router.reader.work += traveller->goals->count;
-    planner->memory.has_no_route = planner->memory.is_at_end = false;
-    planner->memory.exit = NO_EXIT;
+    planner->memory.has_no_route = planner->memory.is_at_end = planner->memory.is_off_mesh = false;
     planner->from =
         navmesh_locate(&planner->router.reader, planner->position, snap_distance(planner->walker));
     if (is_blocked(planner)) return;
@@ -219,7 +204,7 @@ static void plan(struct planner *planner) {
         return_to_mesh(planner, place, before);
     } else if (traveller->is_stuck && try_detour(planner)) {
         planner->memory.has_no_route = before.has_no_route;
-    } else if (traveller->goals->count == 1 && is_in_sight(planner, place)) {
+    } else if (traveller->goals->count == 1 && sees_place(planner, place)) {
         head_for(planner, place, ORDER_TO_GOAL);
         measure_arrival(planner, planar_distance(planner->position, place), leg.radius, leg.was_at_end);
     } else if (!is_blocked(planner)) {
@@ -248,38 +233,38 @@ bool plan_route(struct route_cache *cache, const struct traveller *traveller, un
 
 /* ---- Checking a plan */
 
-/* Returns a cell of the nearest column or row of tiles whose lowest bit is `parity`. */
-static int32_t cell_with_parity(double coordinate, uint32_t parity) {
-    const int32_t cell = cell_of(coordinate);
-    if (((uint32_t)(cell >> TILE_SHIFT) & 1U) == parity) return cell;
-    return cell & TILE_CELLS / 2 ? cell + TILE_CELLS / 2 : cell - TILE_CELLS / 2;
+/* The agent must still have a route, and a clear way for as far as it will walk on this plan. */
+static bool plan_holds(struct router *router, const struct traveller *traveller, union order_memory memory,
+                       double ahead) {
+    const struct walker_class *walker = &router->reader.mesh->walker;
+    const dvec3 position = dvec_scale(traveller->position, walker->per_cell),
+                goal = dvec_scale(nearest_goal(traveller->goals, traveller->position)->position,
+                                  walker->per_cell);
+    router->reader.work += traveller->goals->count;
+    const dvec3 to_place = dvec_add_scaled(dvec_sub(goal, position), traveller->offset, walker->per_cell);
+    if (dvec_dot(to_place, to_place) < PROMPT_REPLAN_CELLS * PROMPT_REPLAN_CELLS) return false;
+    const struct location from = navmesh_locate(&router->reader, position, snap_distance(walker));
+    if (!from.rectangle || router->reader.is_blocked) return false;
+
+    const dvec3 way =
+        memory.mode == ORDER_TO_GOAL ? to_place : waypoint_offset(memory, position.x, position.y);
+    const double share = dmin(ahead * walker->per_cell / dmax(dvec_length(way), 1.0), 1.0);
+    if (navmesh_cast(&router->reader, &from, dvec_add_scaled(from.position, way, share)).remaining > 0.0)
+        return false;
+    const struct destination *destination =
+        destination_of_group(router->cache, router->reader.mesh, traveller->goals);
+    router->reader.is_blocked |= !destination;
+    dvec3 unused;
+    return destination && route_exists(router, destination, from.rectangle->region, goal, &unused);
 }
 
 enum plan_check check_plan(struct route_cache *cache, const struct traveller *traveller,
-                           union order_memory memory, uint64_t *work) {
-    if (memory.exit >= OFF_MESH) return PLAN_OUTDATED;
+                           union order_memory memory, double ahead, uint64_t *work) {
+    if (memory.has_no_route || memory.is_off_mesh || memory.is_settled) return PLAN_OUTDATED;
     const struct navmesh *mesh = route_cache_mesh(cache, traveller->profile, traveller->size);
-    struct destination *destination = mesh ? destination_of_group(cache, mesh, traveller->goals) : NULL;
-    if (!destination) return PLAN_UNKNOWN;
+    if (!mesh) return PLAN_UNKNOWN;
     struct router router = {cache, route_cache_reader(cache, mesh)};
-    const dvec3 position = dvec_scale(traveller->position, mesh->walker.per_cell);
-    const int32_t x = cell_with_parity(position.x, memory.exit_parity & 1U),
-                  y = cell_with_parity(position.y, memory.exit_parity >> 1);
-    const struct tile *tile = navmesh_tile(mesh, x, y);
-    if (!tile) {
-        reader_request(&router.reader, x, y);
-        return PLAN_UNKNOWN;
-    }
-    ++*work;
-    const struct region *region = tile->regions, *end = region + tile->region_count;
-    uint32_t node = memory.exit;
-    for (; region < end && node >= region->node_count; region++) node -= region->node_count;
-    dvec3 unused;
-    const uint32_t cost =
-        region < end && route_exists(&router, destination, region,
-                                     dvec_scale(traveller->goals->centre, mesh->walker.per_cell), &unused)
-            ? route_cost_from_node(&router, destination, region, node)
-            : UNREACHED;
-    if (router.reader.is_blocked) return PLAN_UNKNOWN;
-    return cost != UNREACHED && exit_stamp(tile, cost) == memory.exit_stamp ? PLAN_HOLDS : PLAN_OUTDATED;
+    const bool holds = plan_holds(&router, traveller, memory, ahead);
+    *work += router.reader.work;
+    return router.reader.is_blocked ? PLAN_UNKNOWN : holds ? PLAN_HOLDS : PLAN_OUTDATED;
 }

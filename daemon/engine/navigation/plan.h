@@ -13,6 +13,8 @@ struct traveller {
     bool is_grounded;
     bool is_stuck; /* something other than agents has held it up */
     const struct goal_group *goals;
+    bool *is_place_hidden; /* starts each frame as false, and saves a long ray when a plan has to be tried
+                              again */
 };
 
 /* Within this many cells, the low bits of a waypoint identify it, even after the agent has been pushed back.
@@ -27,7 +29,7 @@ static inline double arrival_radius(double goal_radius, double own_radius, doubl
     return dmax(goal_radius > 0.0 ? goal_radius : own_radius, 0.5 * cell);
 }
 
-/* Sets the memory's mode, its waypoint, its exit and the three flags about the route, and `to_end`, which
+/* Sets the memory's mode, its waypoint and the four flags about the route, and `to_end`, which
  * receives the distance in world units that the agent still has to go if the end is in sight. Returns false
  * after requesting something from the cache. */
 bool plan_route(struct route_cache *cache, const struct traveller *traveller, union order_memory *memory,
@@ -35,9 +37,10 @@ bool plan_route(struct route_cache *cache, const struct traveller *traveller, un
 
 enum plan_check { PLAN_HOLDS, PLAN_OUTDATED, PLAN_UNKNOWN /* something was requested from the cache */ };
 
-/* After a change of geometry, checks whether it has touched the agent's tile or the cost of its route. */
+/* Decides whether a plan can outlast a change of geometry until its timer runs out. The agent will walk
+ * `ahead` in that time. */
 enum plan_check check_plan(struct route_cache *cache, const struct traveller *traveller,
-                           union order_memory memory, uint64_t *work);
+                           union order_memory memory, double ahead, uint64_t *work);
 
 /* Returns the waypoint's offset from a position. Both are in cells. */
 static inline dvec3 waypoint_offset(union order_memory memory, double x, double y) {

@@ -157,7 +157,6 @@ struct tile {
     uint16_t *bucket_rectangles;
     struct rectangle *rectangles; /* grouped by region */
     struct region *regions;
-    uint64_t hash; /* of its place and its rectangles */
     size_t size_bytes;
     struct tile *next_removed;
 };

@@ -6,7 +6,6 @@
 
 #include "daemon/engine/navigation/navmesh/tile_outline.h"
 #include "daemon/engine/physics/bump_allocator.h"
-#include "daemon/engine/physics/math/state_hash.h"
 
 /* ---- Scratch memory */
 
@@ -169,8 +168,6 @@ static void place_rectangles(struct tile *tile, const struct scratch *scratch) {
         plan->use_count += rectangle.point_count;
         rectangle.point_count = 0;
         rectangle.region->rectangles[scratch->places[i]] = rectangle;
-        tile->hash = hash_word(hash_bytes(tile->hash, &rectangle.box, sizeof rectangle.box),
-                               double_bits(rectangle.height) + rectangle.cost);
     }
 }
 

@@ -26,7 +26,8 @@ enum { SEARCH_EXTRA_COST = TILE_CELLS * COST_PER_CELL };
 
 bool route_exists(struct router *router, const struct destination *destination, const struct region *from,
                   dvec3 target, dvec3 *nearest) {
-    const struct page *page = field_page(&destination->field, from);
+    /* A field that has reached the region spares a test of each of many seeds. */
+    const struct page *page = destination->seed_count > 1 ? field_page(&destination->field, from) : NULL;
     if ((page && (page->seed_count > 0 || page->costs[0] != UNREACHED)) || is_connected(destination, from))
         return true;
     router->reader.is_blocked |= !approach_find(router->cache, destination, from, target, nearest);
@@ -55,13 +56,6 @@ static bool confirm_cost(struct router *router, struct destination *destination,
                      (uint32_t)dmin(estimate * SEARCH_GROWTH + SEARCH_EXTRA_COST, UNREACHED));
     router->reader.is_blocked = true;
     return false;
-}
-
-uint32_t route_cost_from_node(struct router *router, struct destination *destination,
-                              const struct region *region, uint32_t node) {
-    const struct page *page = field_page(&destination->field, region);
-    const uint32_t cost = page ? page->costs[node] : UNREACHED;
-    return confirm_cost(router, destination, region, page, cost) ? cost : UNREACHED;
 }
 
 /* ---- Cursors */

@@ -27,10 +27,6 @@ struct route_cursor {
 bool route_exists(struct router *router, const struct destination *destination, const struct region *from,
                   dvec3 target, dvec3 *nearest);
 
-/* For a region from which a route exists. Returns the true cost from one of its nodes. */
-uint32_t route_cost_from_node(struct router *router, struct destination *destination,
-                              const struct region *region, uint32_t node);
-
 struct route {
     struct location from;
     uint32_t cost;            /* from there to the end */
