@@ -81,7 +81,7 @@ static void shape_cells(struct tier *tier, const struct grid *grid) {
     const uint32_t buckets = BUCKETS_PER_AGENT * tier->count + SMALL_TABLE;
     const uint32_t cell_height = 2 * ((uint32_t)tier->max_reach + 2);
     tier->per_cell[1] = per_cell(cell_height);
-    for (uint32_t width = cell_height / 2; width <= 2 * cell_height; width *= 2)
+    for (uint32_t width = cell_height / 2; width <= 4 * cell_height; width *= 2)
         if (fit_one_tile(tier, grid, width, buckets)) return;
 
     tier->per_cell[0] = per_cell(cell_height);
