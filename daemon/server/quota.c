@@ -138,11 +138,22 @@ static uint64_t recorder_bytes(const struct server *server) {
     return RECORDER_BYTES + 2 * ((uint64_t)server->setup.config->capacity.recording_queue_mib << 20);
 }
 
+/* A world has one route cache, of the largest size that a member asks for. `entry` may be NULL. */
+static uint64_t route_cache_bytes(const struct world_entry *entry, uint32_t user) {
+    uint32_t largest_mib = 0;
+    if (!entry) return 0;
+    FOR_EACH_CLIENT (client, entry)
+        if (user_matches(user, client->connection->peer.uid) && client->params.route_cache_mib > largest_mib)
+            largest_mib = client->params.route_cache_mib;
+    return (uint64_t)largest_mib << 20;
+}
+
 /* A recording counts against the user who asked for it. */
 static uint64_t used_memory_bytes(const struct server *server, uint32_t user) {
     uint64_t bytes = recorder_threads_count(server->recorders, user, EVERY_WORLD) * recorder_bytes(server);
     FOR_EACH_WORLD (entry, server) {
         const uint32_t recording_count = recorder_threads_count(server->recorders, user, entry->id);
+        bytes += route_cache_bytes(entry, user);
         FOR_EACH_CLIENT (client, entry) {
             if (user_matches(user, client->connection->peer.uid))
                 bytes += workspace_bytes_of_member(&client->params, entry->name[0] != '\0');
@@ -152,34 +163,43 @@ static uint64_t used_memory_bytes(const struct server *server, uint32_t user) {
     return bytes;
 }
 
-static bool admits_memory(const struct connection *connection, const char *what, uint64_t size_bytes,
-                          const char *advice, struct error *error) {
-    const struct quota quotas[] = {daemon_quota(connection->server), user_quota(connection)};
-    for (const struct quota *quota = quotas; quota < quotas + 2; quota++) {
-        if (quota->limits.world_mib == UINT32_MAX) continue;
-        const uint64_t limit_bytes = (uint64_t)quota->limits.world_mib << 20;
-        const uint64_t used_bytes = used_memory_bytes(quota->server, quota->user);
-        const uint64_t left_bytes = used_bytes < limit_bytes ? limit_bytes - used_bytes : 0;
-        if (size_bytes > left_bytes)
-            return error_set_status(error, JOSTLE_E_CAPACITY,
-                                    "%s can take %.1f MiB of memory, and %s has room for %.1f more of its "
-                                    "%u; %s, or raise %s.world_mib",
-                                    what, (double)size_bytes / BYTES_PER_MIB, quota->subject,
-                                    (double)left_bytes / BYTES_PER_MIB, quota->limits.world_mib, advice,
-                                    quota->section);
-    }
-    return true;
+static bool check_memory(const struct quota *quota, const char *what, uint64_t size_bytes, const char *advice,
+                         struct error *error) {
+    if (quota->limits.world_mib == UINT32_MAX) return true;
+    const uint64_t limit_bytes = (uint64_t)quota->limits.world_mib << 20;
+    const uint64_t used_bytes = used_memory_bytes(quota->server, quota->user);
+    const uint64_t left_bytes = used_bytes < limit_bytes ? limit_bytes - used_bytes : 0;
+    return size_bytes <= left_bytes ||
+           error_set_status(error, JOSTLE_E_CAPACITY,
+                            "%s can take %.1f MiB of memory, and %s has room for %.1f more of its "
+                            "%u; %s, or raise %s.world_mib",
+                            what, (double)size_bytes / BYTES_PER_MIB, quota->subject,
+                            (double)left_bytes / BYTES_PER_MIB, quota->limits.world_mib, advice,
+                            quota->section);
+}
+
+static bool check_world_memory(const struct quota *quota, const struct world_params *params, bool is_shared,
+                               const struct world_entry *entry, struct error *error) {
+    const uint32_t recording_count =
+        entry ? recorder_threads_count(quota->server->recorders, EVERY_USER, entry->id) : 0;
+    const uint64_t wanted_cache_bytes = (uint64_t)params->route_cache_mib << 20,
+                   counted_cache_bytes = route_cache_bytes(entry, quota->user);
+    const uint64_t added_cache_bytes =
+        wanted_cache_bytes > counted_cache_bytes ? wanted_cache_bytes - counted_cache_bytes : 0;
+    const uint64_t size_bytes = workspace_bytes_of_member(params, is_shared) + added_cache_bytes +
+                                recording_count * recorded_frames_bytes(params);
+    return check_memory(quota, "the world", size_bytes,
+                        added_cache_bytes > 0 ? "lower route_cache_mib, max_agents or the other max_ options"
+                                              : "lower max_agents or the other max_ options",
+                        error);
 }
 
 bool quota_admits_world_client(const struct connection *connection, const struct world_params *params,
                                bool is_shared, const struct world_entry *entry, struct error *error) {
-    if (!admits_client(connection, &params->capacity, !entry, error)) return false;
-    const uint32_t recording_count =
-        entry ? recorder_threads_count(connection->server->recorders, EVERY_USER, entry->id) : 0;
-    const uint64_t size_bytes =
-        workspace_bytes_of_member(params, is_shared) + recording_count * recorded_frames_bytes(params);
-    return admits_memory(connection, "the world", size_bytes, "lower max_agents or the other max_ options",
-                         error);
+    const struct quota total = daemon_quota(connection->server), own = user_quota(connection);
+    return admits_client(connection, &params->capacity, !entry, error) &&
+           check_world_memory(&total, params, is_shared, entry, error) &&
+           check_world_memory(&own, params, is_shared, entry, error);
 }
 
 bool quota_admits_recording(const struct connection *connection, const struct world_entry *entry,
@@ -192,7 +212,9 @@ bool quota_admits_recording(const struct connection *connection, const struct wo
     }
     uint64_t size_bytes = recorder_bytes(server);
     FOR_EACH_CLIENT (client, entry) size_bytes += recorded_frames_bytes(&client->params);
-    return admits_memory(connection, "the recording", size_bytes, "close a world", error);
+    for (const struct quota *quota = quotas; quota < quotas + 2; quota++)
+        if (!check_memory(quota, "the recording", size_bytes, "close a world", error)) return false;
+    return true;
 }
 
 /* ---- Levels. The level cache enforces capacity.level_mib as it builds. */

@@ -130,9 +130,7 @@ struct workspace *workspace_create(const struct solver_setup *setup, bool is_mer
 
 uint64_t workspace_bytes_of_member(const struct world_params *params, bool is_shared) {
     /* Some arrays take solver memory for every agent, as soon as any member has capacity for one record. */
-    struct workspace alone = {.setup = {.settings = params->settings,
-                                        .capacity = params->capacity,
-                                        .route_cache_mib = params->route_cache_mib}};
+    struct workspace alone = {.setup = {.settings = params->settings, .capacity = params->capacity}};
     for (int array = 0; array < COUNTED_ARRAY_COUNT; array++)
         if (alone.setup.capacity.of[array] == 0) alone.setup.capacity.of[array] = 1;
     if (!is_shared) alone.setup.capacity.goals = params->capacity.goals;

@@ -64,7 +64,8 @@ void workspace_add_capacity(struct record_counts *total, const struct record_cou
 /* Returns NULL without memory. */
 struct workspace *workspace_create(const struct solver_setup *setup, bool is_merging, struct error *error);
 
-/* The most that one member can add to the size of a workspace, whatever the other members are. */
+/* The most that one member can add to the size of a workspace, whatever the other members are. It leaves out
+ * the route cache, which the members share. */
 uint64_t workspace_bytes_of_member(const struct world_params *params, bool is_shared);
 
 /* For the thread that runs the world. Until the first call the solver's memory is untouched, and costs
