@@ -13,7 +13,7 @@ struct setting;
 
 /* A buffer in which APPEND assembles part of a message. */
 struct phrase {
-    char text[320];
+    char text[400]; /* enough to list the keys of the largest section */
 };
 
 /* How one type of value is parsed and printed. A parser's error gives only the reason: the loader adds the

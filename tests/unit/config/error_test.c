@@ -21,7 +21,8 @@ static void a_bad_value_is_reported_with_its_line_key_and_allowed_values(void **
     assert_refused("pin_cores: flase", 1, "pin_cores: \"flase\" is neither on nor off; it must be yes, no");
     assert_refused("physics:\n  avbd_alpha: 1", 2, "a number from 0.01 to 0.99");
     assert_refused("capacity:\n  hits: 5\n  hits_per_client: 6", 3, "6 is more than capacity.hits");
-    assert_refused("capacity:\n  colour: 5", 2, "level_mib, levels_per_world");
+    assert_refused("capacity:\n  colour: 5", 2, "recordings, recording_queue_mib");
+    assert_refused("capacity:\n  route_cache_mib: 1", 2, "to 16384");
     assert_refused("capacity:\n  ring_slots: 1", 2, "from 2 to");
     assert_refused("capacity:\n  agents: 1k\n  agents_per_client: 2k", 3,
                    "2000 is more than capacity.agents");

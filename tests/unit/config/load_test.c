@@ -23,12 +23,13 @@ static void every_key_reaches_its_field(void **state) {
         "per_user: {agents: 31, worlds: 32, clients: 33, world_mib: 38, level_mib: 34, recordings: 35, "
         "stores: 36, "
         "store_mib: 37,\n"
-        "  obstacles: 41, pushes: 42, blasts: 43, queries: 44, hits: 45, events: 0}\n"
+        "  obstacles: 41, pushes: 42, blasts: 43, queries: 44, hits: 45, events: 0, goals: 46, areas: 47}\n"
         "capacity: {agents: 100k, agents_per_client: 1e4, worlds: 08, clients: 010, ring_slots: 3,\n"
-        "  obstacles: 21, pushes: 22, blasts: 23, queries: 24, hits: 25, events: 26,\n"
+        "  obstacles: 21, pushes: 22, blasts: 23, queries: 24, hits: 25, events: 26, goals: 27, areas: 28,\n"
         "  obstacles_per_client: 11, pushes_per_client: 12, blasts_per_client: 13, queries_per_client: 14,\n"
         "  hits_per_client: 15, events_per_client: 0, level_mib: 4Ki, levels_per_world: 5, recordings: 6,\n"
-        "  world_mib: 7, recording_queue_mib: 9}\n"
+        "  goals_per_client: 16, areas_per_client: 17, world_mib: 7, route_cache_mib: 99, "
+        "recording_queue_mib: 9}\n"
         "physics: {substeps: '12', solver: AVBD, gravity: 1.62,\n"
         "  sweeps: 3, avbd_penalty: 2, avbd_alpha: 1/2, avbd_beta: 1e3, straggler_timeout: 50ms}\n");
     const struct config expected = {
@@ -43,7 +44,7 @@ static void every_key_reaches_its_field(void **state) {
         .per_user = {.agents = 31,
                      .worlds = 32,
                      .clients = 33,
-                     .records = {41, 42, 43, 44, 45, 0},
+                     .records = {41, 42, 43, 44, 45, 0, 46, 47},
                      .world_mib = 38,
                      .level_mib = 34,
                      .recordings = 35,
@@ -60,12 +61,13 @@ static void every_key_reaches_its_field(void **state) {
                      .worlds = 8,
                      .clients = 10,
                      .ring_slots = 3,
-                     .records = {21, 22, 23, 24, 25, 26},
-                     .records_per_client = {11, 12, 13, 14, 15, 0},
+                     .records = {21, 22, 23, 24, 25, 26, 27, 28},
+                     .records_per_client = {11, 12, 13, 14, 15, 0, 16, 17},
                      .level_mib = 4096,
                      .levels_per_world = 5,
                      .recordings = 6,
                      .world_mib = 7,
+                     .route_cache_mib = 99,
                      .recording_queue_mib = 9},
         .physics = {.substeps = 12,
                     .solver = JOSTLE_SOLVER_AVBD,

@@ -105,6 +105,7 @@ static struct config random_config(uint64_t *seed) {
     }
     config.capacity.world_mib = random_limit(seed);
     config.capacity.recording_queue_mib = 1 + below(seed, 1000);
+    config.capacity.route_cache_mib = MIN_ROUTE_CACHE_MIB + below(seed, 1000);
     config.capacity.level_mib = 1 + below(seed, 100000);
     config.capacity.levels_per_world = 1 + below(seed, CONFIG_MAX_LEVELS_PER_WORLD);
     config.capacity.recordings = below(seed, 1000);
