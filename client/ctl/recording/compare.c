@@ -210,10 +210,13 @@ bool settings_differ(const struct world_settings *a, const struct world_settings
 
 /* One record, with the keys by which it is sorted. */
 struct entry {
+    uint32_t member; /* 0, unless it is a goal that is looked up for an agent */
     uint64_t id;
     bool is_ghost;
     uint32_t index, record_bytes;
     const void *record;
+    const struct entry
+        *equal_goals; /* the other frame's goals that are known to equal those that start here */
 };
 
 struct pairing {
@@ -222,7 +225,8 @@ struct pairing {
 
 static int compare_entries(const void *first, const void *second) {
     const struct entry *a = first, *b = second;
-    if (a->id != b->id) return a->id < b->id ? -1 : 1;
+    if (a->member != b->member) return ORDER_OF(a->member, b->member);
+    if (a->id != b->id) return ORDER_OF(a->id, b->id);
     if (a->is_ghost != b->is_ghost) return a->is_ghost - b->is_ghost;
     const int order = memcmp(a->record, b->record, a->record_bytes);
     return order ? order : (a->index > b->index) - (a->index < b->index);
@@ -234,8 +238,14 @@ static uint64_t id_of(const struct record_kind *kind, const char *record) {
     return id;
 }
 
-/* Leaves out disabled agents, and any ghost (a read-only copy of another member's agent) whose original is in
- * the frame. Returns the end of the entries. */
+/* A ghost (a read-only copy of another member's agent) is ignored if its original is in the frame. Each
+ * member that uses a goal must submit it, so a goal's repetitions are ignored too. */
+static bool is_redundant(enum frame_array array, const struct entry *entry, const struct entry *last) {
+    if (array == ARRAY_GOALS) return memcmp(entry->record, last->record, entry->record_bytes) == 0;
+    return entry->is_ghost && !last->is_ghost && last->id == entry->id;
+}
+
+/* Leaves out disabled agents and redundant records. Returns the end of the entries. */
 static const struct entry *sort_records(const struct recording_frame *frame, enum frame_array array,
                                         struct entry *entries) {
     const uint32_t length = recorded_length(&frame->head, array),
@@ -245,15 +255,15 @@ static const struct entry *sort_records(const struct recording_frame *frame, enu
         const unsigned flags = array == ARRAY_AGENTS ? frame->agents[i].flags : 0;
         if (flags & JOSTLE_AGENT_DISABLED) continue;
         const char *record = (const char *)frame->arrays[array] + (size_t)i * record_bytes;
-        entries[count++] =
-            (struct entry){id_of(kinds[array], record), flags & JOSTLE_AGENT_GHOST, i, record_bytes, record};
+        entries[count++] = (struct entry){.id = id_of(kinds[array], record),
+                                          .is_ghost = flags & JOSTLE_AGENT_GHOST,
+                                          .index = i,
+                                          .record_bytes = record_bytes,
+                                          .record = record};
     }
     qsort(entries, count, sizeof *entries, compare_entries);
-    for (size_t i = 0; i < count; i++) {
-        const struct entry *last = kept > 0 ? &entries[kept - 1] : NULL;
-        if (!entries[i].is_ghost || !last || last->is_ghost || last->id != entries[i].id)
-            entries[kept++] = entries[i];
-    }
+    for (size_t i = 0; i < count; i++)
+        if (kept == 0 || !is_redundant(array, &entries[i], &entries[kept - 1])) entries[kept++] = entries[i];
     return entries + kept;
 }
 
@@ -261,7 +271,7 @@ static struct pairing pair_up(const struct comparison *comparison,
                               const struct recording_frame *const frames[2], enum frame_array array) {
     struct pairing pairing;
     for (int side = 0; side < 2; side++) {
-        struct entry *entries = comparison->orders[side].items;
+        struct entry *entries = comparison->entries[side].items;
         pairing.at[side] = entries;
         pairing.end[side] = sort_records(frames[side], array, entries);
     }
@@ -288,6 +298,17 @@ static bool one_is_absent(const struct entry *const pair[2], struct difference *
     if (pair[0] && pair[1]) return false;
     set_values(difference, pair[0] ? "present" : "absent", pair[1] ? "present" : "absent");
     return true;
+}
+
+/* Advances to the first pair that differs, if there is one, and fills in the difference except for its
+ * subject. */
+static bool find_differing_pair(struct pairing *pairing, const struct record_kind *kind,
+                                const struct entry *pair[2], struct difference *difference) {
+    while (next_pair(pairing, pair))
+        if (one_is_absent(pair, difference) ||
+            fields_differ(kind->fields, pair[0]->record, pair[1]->record, difference))
+            return true;
+    return false;
 }
 
 static void name_subject(struct difference *difference, const struct record_kind *kind,
@@ -393,6 +414,82 @@ static bool agents_differ(struct comparison *comparison, const struct recording_
     return comparison->agent_count > 0;
 }
 
+/* ---- The goals that orders name. Goal ids are local to a member, so equal orders can name different places.
+ */
+
+static void sort_goals_by_member(const struct recording_frame *frame, struct entry *entries) {
+    for (uint32_t member = 0, i = 0; member < frame->head.member_count; member++)
+        for (const uint32_t end = i + frame->members[member].goal_count; i < end; i++)
+            entries[i] = (struct entry){.member = member,
+                                        .id = frame->goals[i].id,
+                                        .index = i,
+                                        .record_bytes = sizeof(jostle_goal),
+                                        .record = &frame->goals[i]};
+    qsort(entries, frame->head.goal_count, sizeof *entries, compare_entries);
+}
+
+static uint32_t member_of_agent(const struct recording_frame *frame, uint32_t index) {
+    uint32_t member = 0;
+    while (index >= frame->members[member].agent_count) index -= frame->members[member++].agent_count;
+    return member;
+}
+
+/* Returns the first of the sorted entries that is not before this member and id. */
+static struct entry *lower_bound(struct entry *entries, uint32_t count, uint32_t member, uint64_t id) {
+    while (count > 0) {
+        struct entry *middle = entries + count / 2;
+        const bool is_before = middle->member != member ? middle->member < member : middle->id < id;
+        if (is_before) entries = middle + 1;
+        count = (count - is_before) / 2;
+    }
+    return entries;
+}
+
+static bool destination_differs(struct comparison *comparison, const struct recording_frame *const frames[2],
+                                const struct entry *const agents[2], uint64_t id) {
+    struct pairing goals;
+    struct entry *first[2];
+    for (int side = 0; side < 2; side++) {
+        struct entry *entries = comparison->goal_entries[side].items;
+        const uint32_t count = frames[side]->head.goal_count,
+                       member = member_of_agent(frames[side], agents[side]->index);
+        goals.at[side] = first[side] = lower_bound(entries, count, member, id);
+        goals.end[side] = lower_bound(entries, count, member, id + 1);
+    }
+    const bool both_have_goals = goals.at[0] < goals.end[0] && goals.at[1] < goals.end[1];
+    if (both_have_goals && first[0]->equal_goals == first[1]) return false;
+    const struct entry *pair[2];
+    if (find_differing_pair(&goals, &goal_kind, pair, &comparison->difference)) return true;
+    if (both_have_goals) first[0]->equal_goals = first[1];
+    return false;
+}
+
+static bool have_identical_members(const struct recording_frame *const frames[2]) {
+    const struct recorded_member *a = frames[0]->members, *b = frames[1]->members;
+    if (frames[0]->head.member_count != frames[1]->head.member_count) return false;
+    for (uint32_t i = 0; i < frames[0]->head.member_count; i++)
+        if (a[i].agent_count != b[i].agent_count || a[i].goal_count != b[i].goal_count) return false;
+    return are_identical(frames, ARRAY_AGENTS) && are_identical(frames, ARRAY_GOALS);
+}
+
+/* The frames must have the same agents, with the same orders. */
+static bool destinations_differ(struct comparison *comparison,
+                                const struct recording_frame *const frames[2]) {
+    if (!have_inputs(frames) || frames[0]->head.goal_count == 0 || have_identical_members(frames))
+        return false;
+    for (int side = 0; side < 2; side++)
+        sort_goals_by_member(frames[side], comparison->goal_entries[side].items);
+    struct pairing pairing = pair_up(comparison, frames, ARRAY_AGENTS);
+    for (const struct entry *pair[2]; next_pair(&pairing, pair);) {
+        const uint32_t id = pair[0] && pair[1] ? order_of(frames[0], ARRAY_ORDERS, pair[0]->index).goal : 0;
+        if (id == 0 || !destination_differs(comparison, frames, pair, id)) continue;
+        (void)snprintf(comparison->difference.subject, sizeof comparison->difference.subject,
+                       "goal %u of agent %" PRIu64, id, pair[0]->id);
+        return true;
+    }
+    return false;
+}
+
 /* ---- Other arrays, and whole frames */
 
 static bool records_differ(struct comparison *comparison, const struct recording_frame *const frames[2],
@@ -405,18 +502,13 @@ static bool records_differ(struct comparison *comparison, const struct recording
     struct pairing pairing = pair_up(comparison, frames, array);
     const int order =
         ORDER_OF(recorded_length(&frames[0]->head, array), recorded_length(&frames[1]->head, array));
-    for (const struct entry *pair[2]; next_pair(&pairing, pair);) {
-        if (!one_is_absent(pair, difference) &&
-            !fields_differ(kind->fields, pair[0]->record, pair[1]->record, difference))
-            continue;
-        name_subject(difference, kind, pair);
-        /* Without ids, one extra record shifts the pairing of all the rest, so only the counts are reported.
-         */
-        if (kind->id_bytes == 0 && order != 0)
-            set_values(difference, order > 0 ? "present" : "absent", order > 0 ? "absent" : "present");
-        return true;
-    }
-    return false;
+    const struct entry *pair[2];
+    if (!find_differing_pair(&pairing, kind, pair, difference)) return false;
+    name_subject(difference, kind, pair);
+    /* Without ids, one extra record shifts the pairing of all the rest, so only the counts are reported. */
+    if (kind->id_bytes == 0 && order != 0)
+        set_values(difference, order > 0 ? "present" : "absent", order > 0 ? "absent" : "present");
+    return true;
 }
 
 static bool inputs_differ(struct comparison *comparison, const struct recording_frame *const frames[2],
@@ -435,20 +527,25 @@ static bool heads_differ(struct comparison *comparison, const struct recording_f
     return a != b || fields_differ(fields, &frames[0]->head, &frames[1]->head, difference);
 }
 
-static bool reserve_orders(struct comparison *comparison, const struct recording_frame *const frames[2]) {
-    for (int side = 0; side < 2; side++)
+static bool reserve_entries(struct comparison *comparison, const struct recording_frame *const frames[2]) {
+    for (int side = 0; side < 2; side++) {
+        const struct recorded_frame *head = &frames[side]->head;
+        if (!array_reserve(&comparison->goal_entries[side], head->goal_count, sizeof(struct entry)))
+            return false;
         for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
-            if (!array_reserve(&comparison->orders[side], recorded_length(&frames[side]->head, array),
+            if (!array_reserve(&comparison->entries[side], recorded_length(head, array),
                                sizeof(struct entry)))
                 return false;
+    }
     return true;
 }
 
 enum mismatch compare_frames(struct comparison *comparison, const struct recording_frame *const frames[2]) {
     comparison->agent_count = 0;
-    if (!reserve_orders(comparison, frames)) return MISMATCH_NO_MEMORY;
+    if (!reserve_entries(comparison, frames)) return MISMATCH_NO_MEMORY;
     if (heads_differ(comparison, frames, frame_input_fields) ||
-        agents_differ(comparison, frames, MISMATCH_INPUT) || inputs_differ(comparison, frames, SCOPE_WORLD))
+        agents_differ(comparison, frames, MISMATCH_INPUT) || destinations_differ(comparison, frames) ||
+        inputs_differ(comparison, frames, SCOPE_WORLD))
         return MISMATCH_INPUT;
     if (agents_differ(comparison, frames, MISMATCH_RESULT) ||
         heads_differ(comparison, frames, frame_result_fields))
@@ -457,5 +554,8 @@ enum mismatch compare_frames(struct comparison *comparison, const struct recordi
 }
 
 void comparison_free(struct comparison *comparison) {
-    for (int side = 0; side < 2; side++) array_free(&comparison->orders[side]);
+    for (int side = 0; side < 2; side++) {
+        array_free(&comparison->entries[side]);
+        array_free(&comparison->goal_entries[side]);
+    }
 }

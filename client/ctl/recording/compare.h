@@ -1,6 +1,6 @@
 /* Compares two recorded frames, and describes their first difference. It ignores what cannot affect the
- * solver: the order of records, the numbering of profiles, which member submitted what, and fields that the
- * solver does not read. */
+ * solver: the order of records, the numbering of profiles, which member submitted what, goals that several
+ * members repeat, and fields that the solver does not read. */
 #pragma once
 #include "shm/recording/codec.h"
 
@@ -24,7 +24,7 @@ struct comparison {
     float units_per_metre;
     struct difference difference; /* in the record with the lowest id that differs */
     uint32_t agent_count;         /* agents with this kind of mismatch; 0 if it is not in an agent */
-    struct array orders[2];       /* scratch space for sorting each frame's records */
+    struct array entries[2], goal_entries[2]; /* scratch space for sorting each frame's records */
 };
 
 enum mismatch compare_frames(struct comparison *comparison, const struct recording_frame *const frames[2]);

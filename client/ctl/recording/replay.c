@@ -131,10 +131,17 @@ static bool fit_capacity(struct record_counts *capacity, const struct record_cou
     return has_changed;
 }
 
+/* The solver has a route cache only if it has capacity for a goal, and a path query needs the cache too. */
+static bool has_path_query(const struct recording_frame *frame) {
+    for (uint32_t i = 0; i < frame->head.query_count; i++)
+        if (frame->queries[i].kind == JOSTLE_QUERY_PATH) return true;
+    return false;
+}
+
 static bool reserve_memory(struct replay_engine *engine, const struct recording_frame *frame,
                            struct error *error) {
     struct record_counts needed = recorded_counts(&frame->head);
-    if (needed.queries > 0 && needed.goals == 0) needed.goals = 1; /* for path queries */
+    if (needed.goals == 0 && has_path_query(frame)) needed.goals = 1;
     needed.queries = 0;
     if (needed.agents == 0) needed.agents = 1;
     for (const struct recorded_member *member = frame->members;

@@ -21,7 +21,7 @@ struct copy_span {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): each row adds a term to a sum. */
 #define SPANS_OF_ARRAY(id, name, record, access, scope, ...) \
     IF_INPUT_##access(+(SCOPE_##scope == SCOPE_MEMBER ? MAX_MEMBERS : 1))
-enum { MAX_COPY_SPANS = 1 /* for the results */ FRAME_ARRAYS(SPANS_OF_ARRAY) };
+enum { MAX_COPY_SPANS = 2 /* for the results and the next orders */ FRAME_ARRAYS(SPANS_OF_ARRAY) };
 
 struct capture {
     struct frame_fanout *fanout;
