@@ -165,7 +165,8 @@ typedef struct jostle_frame {
     jostle_query *queries;
     uint32_t query_count, max_queries;
     jostle_goal *goals;
-    jostle_order *orders; /* orders[i] belongs to agents[i]; read only if goal_count is not 0 */
+    /* orders[i] belongs to agents[i]. They are read only if goal_count is not 0. NULL if max_goals is 0. */
+    jostle_order *orders;
     uint32_t goal_count, max_goals;
     jostle_area *areas;
     uint32_t area_count, max_areas;
@@ -196,8 +197,8 @@ typedef struct jostle_output {
     const jostle_hit *hits;       /* each answer gives its range of this array */
     const jostle_event *events;   /* ordered by id */
     uint32_t query_count, event_count;
-    const jostle_order
-        *orders; /* the frame's orders with their memory updated; submit these in the next frame */
+    /* The frame's orders with their memory updated, to submit in the next frame. NULL if max_goals is 0. */
+    const jostle_order *orders;
 } jostle_output;
 
 /* Returns an empty frame to fill, in the next slot of the ring. Calling it again before a submit empties and

@@ -188,9 +188,10 @@ jostle_status jostle_region_remove(jostle_region *region, uint32_t row);
 /* Finds a row by linear search, including the ghosts. Returns JOSTLE_E_NOT_FOUND if none has the id. */
 jostle_status jostle_region_find(const jostle_region *region, uint64_t id, uint32_t *row);
 
-/* Copies the rows into a begun frame as its agents, and zeroes their handoffs. Copy the results back with
- * jostle_apply(region->agents, output->results, output->agent_count). A ghost whose entity has since been
- * removed, or committed outside the chunks that the region has read, gets JOSTLE_AGENT_DISABLED in the frame.
+/* Copies the rows into a begun frame as its agents, and zeroes their handoffs and orders. Copy the results
+ * back with jostle_apply(region->agents, output->results, output->agent_count). A ghost whose entity has
+ * since been removed, or committed outside the chunks that the region has read, gets JOSTLE_AGENT_DISABLED in
+ * the frame.
  *
  * This is also where a game first learns that its claim is lost, which closes the region. The status is
  * JOSTLE_E_CONFLICT if an operator has evicted the claim, and JOSTLE_E_RESTARTED if a restart has lost

@@ -256,6 +256,7 @@ jostle_status jostle_region_fill_frame(const jostle_region *region, jostle_frame
     frame->agent_count = region->count;
     memcpy(frame->agents, region->agents, region->count * sizeof *frame->agents);
     memset(frame->handoffs, 0, region->count * sizeof *frame->handoffs);
+    if (frame->orders) memset(frame->orders, 0, region->count * sizeof *frame->orders);
     disable_stale_ghosts(store, frame);
     return JOSTLE_OK;
 }

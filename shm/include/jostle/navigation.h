@@ -32,8 +32,8 @@ typedef struct jostle_goal {
 typedef struct jostle_order {
     uint32_t goal; /* the id of one of the frame's goals, or 0 */
     float speed;   /* how fast to travel */
-    float
-        offset[2]; /* its place in a formation, relative to the goal, along x and the other horizontal axis */
+    /* Its place in a formation, relative to the goal, along x and the other horizontal axis. */
+    float offset[2];
     uint64_t memory; /* opaque: copy it from jostle_output.orders; 0 for a new order */
 } jostle_order;
 

@@ -21,6 +21,7 @@ a_staged_install_has_every_file_and_no_staging_path() {
 ./usr/include/jostle.h
 ./usr/include/jostle/gameplay.h
 ./usr/include/jostle/geometry.h
+./usr/include/jostle/navigation.h
 ./usr/include/jostle/records.h
 ./usr/include/jostle/status.h
 ./usr/include/jostle/store.h
