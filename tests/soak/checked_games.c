@@ -22,6 +22,9 @@ struct shared_state *shared_state_create(const struct shared_state *earlier) {
     jostle_agent *crowd = make_crowd(SHARED_AGENTS);
     memcpy(shared->crowd[0], crowd, sizeof shared->crowd[0]);
     free(crowd);
+    jostle_order *orders = make_orders(SHARED_AGENTS);
+    memcpy(shared->orders[0], orders, sizeof shared->orders[0]);
+    free(orders);
     return shared;
 }
 
@@ -49,6 +52,7 @@ static void log_output(struct hash_log *log, const jostle_output *output) {
     const uint64_t figures[] = {output->hash, output->tick, output->flags, output->member_count};
     uint64_t hash = hash_bytes(0, figures, sizeof figures);
     hash = hash_bytes(hash, output->results, output->agent_count * sizeof *output->results);
+    if (output->orders) hash = hash_bytes(hash, output->orders, output->agent_count * sizeof *output->orders);
     hash = hash_bytes(hash, output->events, output->event_count * sizeof *output->events);
     for (const jostle_answer *answer = output->answers; answer < output->answers + output->query_count;
          answer++)
@@ -72,11 +76,14 @@ static const jostle_output *solve(const struct game *game, bool polls) {
 static void play_private_world(struct shared_state *shared, uint32_t number) {
     struct hash_log *log = &shared->logs[number];
     const uint32_t agent_count = 10 * number * number;
-    struct game game = {
-        .world = open_with_retry((jostle_options){
-            .max_agents = agent_count, .solver = number % 4 ? JOSTLE_SOLVER_PBD : JOSTLE_SOLVER_AVBD}),
-        .agent_count = agent_count,
-        .agents = make_crowd(agent_count)};
+    const bool has_orders = number % 5 < 2;
+    struct game game = {.world = open_with_retry(
+                            (jostle_options){.max_agents = agent_count,
+                                             .max_goals = has_orders ? BUSY_GOAL_COUNT : 0,
+                                             .solver = number % 4 ? JOSTLE_SOLVER_PBD : JOSTLE_SOLVER_AVBD}),
+                        .agent_count = agent_count,
+                        .agents = make_crowd(agent_count),
+                        .orders = has_orders ? make_orders(agent_count) : NULL};
     jostle_level *level = NULL;
     while (log->length < log->planned_length && !shared->should_stop) {
         if (number % 3 == 0 && log->length % 50 == 0) {
@@ -94,11 +101,21 @@ static void play_private_world(struct shared_state *shared, uint32_t number) {
 /* ---- A member of the shared world */
 
 /* Each agent moves to a random member every eight frames. */
-static void select_own_agents(struct game *game, const jostle_agent *crowd, uint32_t number, uint32_t frame) {
+static void select_own_agents(struct game *game, const struct shared_state *shared, uint32_t number,
+                              uint32_t frame) {
     game->agent_count = 0;
-    for (uint64_t i = 0; i < SHARED_AGENTS; i++)
-        if (mix64(i << 32 | (frame + i) / 8) % MEMBER_COUNT == number)
-            game->agents[game->agent_count++] = crowd[i];
+    for (uint64_t i = 0; i < SHARED_AGENTS; i++) {
+        if (mix64(i << 32 | (frame + i) / 8) % MEMBER_COUNT != number) continue;
+        game->orders[game->agent_count] = shared->orders[frame % 2][i];
+        game->agents[game->agent_count++] = shared->crowd[frame % 2][i];
+    }
+}
+
+static void hand_over_agents(const struct game *game, struct shared_state *shared, uint32_t next_frame) {
+    for (uint32_t i = 0; i < game->agent_count; i++) {
+        shared->crowd[next_frame % 2][game->agents[i].id - 1] = game->agents[i];
+        shared->orders[next_frame % 2][game->agents[i].id - 1] = game->orders[i];
+    }
 }
 
 /* Member 0 calls this before the barrier, and the others read their planned length only after it. */
@@ -113,18 +130,19 @@ static void play_as_member(struct shared_state *shared, uint32_t number) {
     struct game game = {.world = open_with_retry((jostle_options){.name = "checked",
                                                                   .members = MEMBER_COUNT,
                                                                   .max_agents = SHARED_AGENTS,
-                                                                  .max_events = 8 * SHARED_AGENTS}),
-                        .agents = make_crowd(SHARED_AGENTS)};
+                                                                  .max_events = 8 * SHARED_AGENTS,
+                                                                  .max_goals = BUSY_GOAL_COUNT}),
+                        .agents = make_crowd(SHARED_AGENTS),
+                        .orders = make_orders(SHARED_AGENTS)};
     jostle_level *level = NULL;
     assert_ok(test_level_create(game.world, 8, 1, &level));
     for (uint32_t frame = 0; frame < log->planned_length; frame++) {
-        select_own_agents(&game, shared->crowd[frame % 2], number, frame);
+        select_own_agents(&game, shared, number, frame);
         (void)fill_busy_frame(&game, level);
         const jostle_output *output = solve(&game, number % 2);
         log_output(log, output);
         game_apply(&game, output);
-        for (uint32_t i = 0; i < game.agent_count; i++)
-            shared->crowd[(frame + 1) % 2][game.agents[i].id - 1] = game.agents[i];
+        hand_over_agents(&game, shared, frame + 1);
         if (number == 0 && shared->should_stop) plan_common_last_frame(shared);
         (void)pthread_barrier_wait(&shared->member_barrier);
     }

@@ -1,5 +1,6 @@
 /* The games whose results the soak test checks. Each runs in its own process, and logs a hash of its whole
- * output in every frame. The first MEMBER_COUNT games share one world, and the others have private worlds. */
+ * output in every frame. The first MEMBER_COUNT games share one world, and the others have private worlds.
+ * The shared world and some private ones have goals and orders. */
 #pragma once
 #include <pthread.h>
 #include <stdatomic.h>
@@ -21,6 +22,7 @@ struct shared_state {
     _Atomic bool should_stop; /* asks every game to stop soon */
     pthread_barrier_t member_barrier;
     jostle_agent crowd[2][SHARED_AGENTS]; /* double-buffered, for passing agents between members */
+    jostle_order orders[2][SHARED_AGENTS];
     struct hash_log logs[CHECKED_GAME_COUNT];
 };
 

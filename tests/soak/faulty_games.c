@@ -10,11 +10,16 @@
 #include "tests/support/random.h"
 #include "tests/support/test_level.h"
 
-static struct game open_faulty_game(const char *name, uint32_t agent_count, jostle_level **level) {
-    const struct game game = {.world = open_with_retry((jostle_options){
-                                  .name = name, .max_agents = agent_count, .straggler_timeout_ms = 2}),
-                              .agent_count = agent_count,
-                              .agents = make_crowd(agent_count)};
+static struct game open_faulty_game(const char *name, uint32_t agent_count, bool has_orders,
+                                    jostle_level **level) {
+    const struct game game = {
+        .world = open_with_retry((jostle_options){.name = name,
+                                                  .max_agents = agent_count,
+                                                  .max_goals = has_orders ? BUSY_GOAL_COUNT : 0,
+                                                  .straggler_timeout_ms = 2}),
+        .agent_count = agent_count,
+        .agents = make_crowd(agent_count),
+        .orders = has_orders ? make_orders(agent_count) : NULL};
     assert_ok(test_level_create(game.world, 4, 1, level));
     return game;
 }
@@ -23,7 +28,8 @@ void play_until_killed(uint64_t seed) {
     const uint32_t agent_count = 1 + random_below(&seed, 3000);
     const uint64_t first_id = random_next(&seed) >> 1;
     jostle_level *level = NULL;
-    struct game game = open_faulty_game(random_below(&seed, 2) ? "victims" : NULL, agent_count, &level);
+    struct game game =
+        open_faulty_game(random_below(&seed, 2) ? "victims" : NULL, agent_count, agent_count % 2, &level);
     for (uint32_t i = 0; i < agent_count; i++) game.agents[i].id += first_id;
     for (;;) {
         uint64_t sequence = 0;
@@ -42,9 +48,9 @@ struct corrupter {
     uint64_t sequence;
 };
 
-static struct corrupter corrupter_open(const char *name) {
+static struct corrupter corrupter_open(const char *name, bool has_orders) {
     struct corrupter corrupter = {.sequence = 0};
-    corrupter.game = open_faulty_game(name, 700, &corrupter.level);
+    corrupter.game = open_faulty_game(name, 700, has_orders, &corrupter.level);
     const struct link *link = link_of(corrupter.game.world->backend);
     const struct segment *output = &link->segments[SEGMENT_OUTPUT];
     corrupter.ring = link->base.ring;
@@ -75,7 +81,7 @@ static struct region choose_region(const struct ring *ring, uint64_t *seed) {
         {(void *)&ring_input(ring)->slots[ring_slot(ring, sequence)], sizeof(struct frame_header)}};
     if (random_below(seed, 200) == 0) return controls[random_below(seed, COUNT_OF(controls))];
     const enum frame_array array = (enum frame_array)random_below(seed, ARRAY_COUNT + 1);
-    if (array == ARRAY_COUNT)
+    if (array == ARRAY_COUNT || array_length(&ring->capacity, array) == 0)
         return (struct region){(void *)ring_report(ring, sequence), sizeof(struct frame_report)};
     const size_t record = random_below(seed, 1 + random_below(seed, array_length(&ring->capacity, array))),
                  record_bytes = array_info(array)->record_bytes;
@@ -108,7 +114,7 @@ static bool corrupt_one_frame(struct corrupter *corrupter, uint64_t *seed) {
 void corrupt_shared_memory(uint64_t seed, _Atomic uint32_t *frame_count) {
     for (;;) {
         const char *name = random_below(&seed, 2) ? "corrupted" : NULL;
-        struct corrupter pair[2] = {corrupter_open(name), corrupter_open(name)};
+        struct corrupter pair[2] = {corrupter_open(name, true), corrupter_open(name, false)};
         for (uint32_t left = 40; left > 0 && corrupt_one_frame(&pair[random_below(&seed, 2)], &seed); left--)
             ++*frame_count;
         corrupter_close(&pair[0]);

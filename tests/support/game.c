@@ -20,6 +20,15 @@ jostle_agent *make_crowd(uint32_t agent_count) {
     return agents;
 }
 
+jostle_order *make_orders(uint32_t agent_count) {
+    jostle_order *orders = calloc(agent_count + 1, sizeof *orders);
+    assert_non_null(orders);
+    for (uint32_t i = 0; i < agent_count; i++)
+        orders[i] = (jostle_order){
+            .goal = (i + 1) % (CROWD_GOAL_IDS + 1), .speed = 3, .offset = {i % 5 == 4 ? 1.5f : 0}};
+    return orders;
+}
+
 static void steer(const jostle_agent *agents, uint32_t agent_count, jostle_handoff *handoffs) {
     for (uint32_t i = 0; i < agent_count; i++)
         handoffs[i] = (jostle_handoff){.desired_velocity = {agents[i].position[0] > 0 ? -1.0f : 1.0f,
@@ -33,12 +42,14 @@ struct game game_open(uint32_t agent_count, jostle_options options) {
     if (options.max_agents == 0) options.max_agents = agent_count;
     assert_ok(jostle_open(&options, &game.world));
     game.agents = make_crowd(agent_count);
+    if (options.max_goals > 0) game.orders = make_orders(agent_count);
     return game;
 }
 
 void game_close(struct game *game) {
     jostle_close(game->world);
     free(game->agents);
+    free(game->orders);
     *game = (struct game){0};
 }
 
@@ -48,6 +59,7 @@ jostle_frame *game_fill(const struct game *game) {
     frame->agent_count = game->agent_count;
     memcpy(frame->agents, game->agents, game->agent_count * sizeof *game->agents);
     steer(game->agents, game->agent_count, frame->handoffs);
+    if (game->orders) memcpy(frame->orders, game->orders, game->agent_count * sizeof *game->orders);
     return frame;
 }
 
@@ -61,6 +73,8 @@ uint64_t game_submit(const struct game *game) {
 void game_apply(struct game *game, const jostle_output *output) {
     assert_int_equal(output->agent_count, game->agent_count);
     jostle_apply(game->agents, output->results, game->agent_count);
+    if (game->orders) memcpy(game->orders, output->orders, game->agent_count * sizeof *game->orders);
+    game->applied_count++;
     game->hash = output->hash;
 }
 

@@ -10,18 +10,26 @@ struct game {
     jostle_world *world;
     uint32_t agent_count;
     jostle_agent *agents;
-    uint64_t hash; /* of the last frame applied */
+    jostle_order *orders;   /* one for each agent; NULL in a world without max_goals */
+    uint32_t applied_count; /* of frames */
+    uint64_t hash;          /* of the last frame applied */
 };
 
 /* Returns agents at random places in a square, with ids from 1. The caller frees the array. */
 jostle_agent *make_crowd(uint32_t agent_count);
 
-/* Opens a world and makes its crowd. Sets options.size, and max_agents too if that is 0. */
+/* Returns orders to goals 1 to CROWD_GOAL_IDS. Some agents have no goal, and some have a place in a
+ * formation. The caller frees the array. */
+enum { CROWD_GOAL_IDS = 3 };
+jostle_order *make_orders(uint32_t agent_count);
+
+/* Opens a world and makes its crowd, with orders if options.max_goals is set. Sets options.size, and
+ * max_agents too if that is 0. */
 struct game game_open(uint32_t agent_count, jostle_options options);
 void game_close(struct game *game);
 
-/* game_fill begins a frame and writes the crowd into it. game_submit also submits it, and returns its
- * sequence. */
+/* game_fill begins a frame and writes the crowd and its orders into it, but no goals. game_submit also
+ * submits it, and returns its sequence. */
 jostle_frame *game_fill(const struct game *game);
 uint64_t game_submit(const struct game *game);
 void game_apply(struct game *game, const jostle_output *output);

@@ -52,8 +52,19 @@ static void add_second_profile(jostle_frame *frame) {
     for (uint32_t i = 0; i < frame->agent_count; i += 3) frame->agents[i].profile = 1;
 }
 
+/* The members give one id to different goals, to check that a goal's id is local to its member's frame. */
+static uint32_t local_goal_id(const struct split_crowd *crowd, uint32_t member, uint32_t id) {
+    return id == 0 || crowd->keeps_goal_ids ? id : 1 + (id + member) % CROWD_GOAL_IDS;
+}
+
+static jostle_order local_order(const struct split_crowd *crowd, uint32_t member, jostle_order order) {
+    order.goal = local_goal_id(crowd, member, order.goal);
+    return order;
+}
+
 /* Odd members swap the two profiles, to check that a profile index is local to its member's frame. */
-static void begin_member_frame(struct split_client *member, uint32_t number, const jostle_frame *whole) {
+static void begin_member_frame(struct split_crowd *crowd, uint32_t number, const jostle_frame *whole) {
+    struct split_client *member = &crowd->members[number];
     assert_ok(jostle_begin_frame(member->world, &member->frame));
     jostle_frame *frame = member->frame;
     frame->level = member->level;
@@ -61,6 +72,11 @@ static void begin_member_frame(struct split_client *member, uint32_t number, con
     for (uint32_t i = 0; i < 2; i++) frame->profiles[i ^ number % 2] = whole->profiles[i];
     frame->query_count = whole->query_count;
     memcpy(frame->queries, whole->queries, whole->query_count * sizeof *whole->queries);
+    frame->goal_count = whole->goal_count;
+    for (uint32_t i = 0; i < whole->goal_count; i++) {
+        frame->goals[i] = whole->goals[i];
+        frame->goals[i].id = local_goal_id(crowd, number, whole->goals[i].id);
+    }
 }
 
 static jostle_frame *random_member_frame(struct split_crowd *crowd) {
@@ -75,19 +91,26 @@ static void assign_agent(struct split_crowd *crowd, uint32_t agent) {
     frame->agents[index] = crowd->whole.frame->agents[agent];
     frame->agents[index].profile ^= member % 2;
     frame->handoffs[index] = crowd->whole.frame->handoffs[agent];
+    if (frame->orders) frame->orders[index] = local_order(crowd, member, crowd->whole.frame->orders[agent]);
 }
 
 void split_crowd_fill(struct split_crowd *crowd) {
     const struct busy_frame busy = fill_busy_frame(&crowd->game, crowd->whole.level);
     jostle_frame *whole = crowd->whole.frame = (jostle_frame *)busy.frame;
     add_second_profile(whole);
-    for (uint32_t i = 0; i < crowd->count; i++) begin_member_frame(&crowd->members[i], i, whole);
+    for (uint32_t i = 0; i < crowd->count; i++) begin_member_frame(crowd, i, whole);
     for (uint32_t i = 0; i < whole->agent_count; i++) assign_agent(crowd, i);
     for (uint32_t i = 0; i < BUSY_PUSH_COUNT; i++)
         assert_ok(jostle_add_push(random_member_frame(crowd), &busy.pushes[i]));
     assert_ok(jostle_add_blast(random_member_frame(crowd), &busy.blast));
-    jostle_frame *frame = random_member_frame(crowd);
-    frame->obstacles[frame->obstacle_count++] = whole->obstacles[0];
+    for (uint32_t i = 0; i < whole->obstacle_count; i++) {
+        jostle_frame *frame = random_member_frame(crowd);
+        frame->obstacles[frame->obstacle_count++] = whole->obstacles[i];
+    }
+    for (uint32_t i = 0; i < whole->area_count; i++) {
+        jostle_frame *frame = random_member_frame(crowd);
+        frame->areas[frame->area_count++] = whole->areas[i];
+    }
     split_client_submit(&crowd->whole);
 }
 
@@ -147,8 +170,11 @@ static void compare(const struct split_crowd *crowd) {
     }
     for (uint32_t i = 0; i < whole->agent_count; i++) {
         const struct agent_location location = crowd->locations[i];
-        assert_memory_equal(&crowd->members[location.member].output->results[location.index],
-                            &whole->results[i], sizeof *whole->results);
+        const jostle_output *own = crowd->members[location.member].output;
+        assert_memory_equal(&own->results[location.index], &whole->results[i], sizeof *whole->results);
+        if (!whole->orders) continue;
+        const jostle_order expected = local_order(crowd, location.member, whole->orders[i]);
+        assert_memory_equal(&own->orders[location.index], &expected, sizeof expected);
     }
 }
 

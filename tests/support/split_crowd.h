@@ -24,9 +24,11 @@ struct split_crowd {
         uint32_t member, index;
     } * locations; /* for each agent, its member and its index in that member's current frame */
     uint64_t seed;
+    bool keeps_goal_ids; /* otherwise each member numbers the goals differently */
 };
 
-/* Sets the size and name in `options`, and creates the same level in both worlds. */
+/* Sets the size and name in `options`, and creates the same level in both worlds. With max_goals the crowd
+ * has orders. */
 struct split_crowd split_crowd_open(uint32_t agent_count, uint32_t member_count, jostle_options options);
 void split_crowd_close(struct split_crowd *crowd);
 

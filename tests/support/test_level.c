@@ -83,6 +83,28 @@ static void add_queries(jostle_frame *frame) {
     frame->query_count = COUNT_OF(queries);
 }
 
+static void add_navigation(jostle_frame *frame, uint32_t frame_number) {
+    enum { MUD = 2 };
+    const jostle_goal goals[BUSY_GOAL_COUNT] = {{.id = 1, .position = {12, 0.25 * (frame_number % 32)}},
+                                                {.id = 2, .position = {-4, -12}, .radius = 2},
+                                                {.id = 2, .position = {-4, 14}},
+                                                {.id = 3, .position = {-9, 1}}};
+    memcpy(frame->goals, goals, sizeof goals);
+    frame->goal_count = BUSY_GOAL_COUNT;
+    frame->profiles[0].flags |= JOSTLE_PROFILE_AVOIDS;
+    frame->areas[frame->area_count++] = (jostle_area){.layer = MUD, .cost = 6};
+    frame->obstacles[frame->obstacle_count++] = (jostle_obstacle){.position = {-3, -7},
+                                                                  .half_extents = {2, 2, 0.05f},
+                                                                  .id = 6,
+                                                                  .shape = JOSTLE_SHAPE_BOX,
+                                                                  .layer = MUD};
+    if (frame_number / 3 % 2 == 0)
+        frame->obstacles[frame->obstacle_count++] = (jostle_obstacle){
+            .position = {9, 0, 1}, .half_extents = {0.2f, 5, 1}, .id = 7, .shape = JOSTLE_SHAPE_BOX};
+    frame->queries[frame->query_count++] = (jostle_query){
+        .kind = JOSTLE_QUERY_PATH, .position = {5}, .direction = {8}, .filter.ignore_id = 1, .max_hits = 8};
+}
+
 struct busy_frame fill_busy_frame(const struct game *game, const jostle_level *level) {
     jostle_frame *frame = game_fill(game);
     frame->level = level;
@@ -91,6 +113,7 @@ struct busy_frame fill_busy_frame(const struct game *game, const jostle_level *l
     frame->obstacles[frame->obstacle_count++] = (jostle_obstacle){
         .position = {2, 2, 1}, .half_extents = {1}, .velocity = {-3}, .id = 5, .shape = JOSTLE_SHAPE_SPHERE};
     add_queries(frame);
+    if (game->orders) add_navigation(frame, game->applied_count);
     struct busy_frame busy = {.frame = frame, .blast = {.position = {0, -2, 1}, .radius = 3, .impulse = 40}};
     for (uint32_t i = 0; i < BUSY_PUSH_COUNT; i++) {
         busy.pushes[i] = (jostle_push){.id = 2 * i + 1, .impulse = {30, -20}};
@@ -115,7 +138,10 @@ static struct solver_setup setup_of(const jostle_options *options) {
                                               .blasts = options->max_blasts,
                                               .queries = options->max_queries,
                                               .hits = options->max_hits,
-                                              .events = options->max_events},
+                                              .events = options->max_events,
+                                              .goals = options->max_goals,
+                                              .areas = options->max_areas},
+                                 .route_cache_mib = options->route_cache_mib,
                                  .isa = ISA_SCALAR};
 }
 
@@ -128,13 +154,18 @@ static struct frame frame_of(const struct busy_frame *busy) {
                           .counts.pushes = BUSY_PUSH_COUNT,
                           .counts.blasts = 1,
                           .counts.queries = frame->query_count,
+                          .counts.goals = frame->goal_count,
+                          .counts.areas = frame->area_count,
                           .agents = frame->agents,
                           .handoffs = frame->handoffs,
                           .profiles = frame->profiles,
                           .obstacles = frame->obstacles,
                           .pushes = busy->pushes,
                           .blasts = &busy->blast,
-                          .queries = frame->queries};
+                          .queries = frame->queries,
+                          .goals = frame->goals,
+                          .areas = frame->areas,
+                          .orders = frame->orders};
 }
 
 static void assert_same_output(const jostle_output *output, const struct frame *frame,
@@ -142,6 +173,8 @@ static void assert_same_output(const jostle_output *output, const struct frame *
     assert_null(report->error);
     assert_int_equal(output->hash, report->hash);
     assert_memory_equal(output->results, frame->results, frame->counts.agents * sizeof *frame->results);
+    if (frame->counts.goals > 0)
+        assert_memory_equal(output->orders, frame->next_orders, frame->counts.agents * sizeof *frame->orders);
     assert_int_equal(output->event_count, report->event_count);
     assert_int_equal(output->flags, report->events_truncated ? JOSTLE_OUTPUT_EVENTS_TRUNCATED : 0);
     assert_memory_equal(output->events, frame->events, report->event_count * sizeof *frame->events);
@@ -166,6 +199,7 @@ void assert_matches_solver(const struct game *game, const struct test_level *sou
     struct frame frame = frame_of(busy);
     frame.level = level;
     frame.results = calloc(setup.capacity.agents, sizeof *frame.results);
+    frame.next_orders = calloc(setup.capacity.agents, sizeof *frame.next_orders);
     frame.answers = calloc(setup.capacity.queries, sizeof *frame.answers);
     frame.hits = calloc(setup.capacity.hits, sizeof *frame.hits);
     frame.events = calloc(setup.capacity.events, sizeof *frame.events);
@@ -173,6 +207,7 @@ void assert_matches_solver(const struct game *game, const struct test_level *sou
     assert_same_output(output, &frame, &report);
     free(memory);
     free(frame.results);
+    free(frame.next_orders);
     free(frame.answers);
     free(frame.hits);
     free(frame.events);

@@ -27,7 +27,7 @@ void test_level_free(struct test_level *source);
 /* Creates the test level in a world, and frees the source geometry. */
 jostle_status test_level_create(jostle_world *world, uint32_t side, uint64_t seed, jostle_level **level);
 
-enum { BUSY_PUSH_COUNT = 3 };
+enum { BUSY_PUSH_COUNT = 3, BUSY_GOAL_COUNT = 4, BUSY_PATH_QUERY = 3 /* its index */ };
 
 struct busy_frame {
     const jostle_frame *frame;
@@ -36,10 +36,13 @@ struct busy_frame {
 };
 
 /* Begins a frame with the crowd, a moving obstacle, pushes, a blast, queries, and a profile that enables
- * events. */
+ * events. If the game has orders, the frame also has goals, an area, a path query and avoidance. Goal 1
+ * moves, two goals have the id 2, and goal 3 is behind the level's wall. A fence comes and goes every few
+ * frames. */
 struct busy_frame fill_busy_frame(const struct game *game, const jostle_level *level);
 
-/* Requires `output` to equal what the solver gives for the frame in this process. `source` may be NULL. */
+/* Requires `output` to equal what the solver gives for the frame in this process, with an empty route cache.
+ * `source` may be NULL. */
 void assert_matches_solver(const struct game *game, const struct test_level *source,
                            const struct busy_frame *busy, const jostle_output *output);
 

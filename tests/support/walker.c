@@ -18,6 +18,8 @@ jostle_frame *walker_fill(const struct walker *walker) {
     frame->agent_count = 1;
     frame->agents[0] = walker->agent;
     frame->handoffs[0] = (jostle_handoff){.desired_velocity = {walker->speed}, .max_acceleration = 20};
+    if (frame->orders) frame->orders[0] = walker->order;
+    if (walker->goal.id != 0) frame->goals[frame->goal_count++] = walker->goal;
     return frame;
 }
 
@@ -32,6 +34,7 @@ const jostle_output *walker_finish(struct walker *walker) {
     const jostle_output *output = NULL;
     assert_ok(jostle_wait(walker->world, walker->sequence, TEST_TIMEOUT_MS, &output));
     jostle_apply(&walker->agent, output->results, 1);
+    if (output->orders) walker->order = output->orders[0];
     return output;
 }
 

@@ -9,7 +9,9 @@ struct walker {
     jostle_world *world;
     jostle_agent agent;
     float speed;
-    uint64_t sequence; /* of the latest submitted frame */
+    jostle_order order; /* used in a world with max_goals */
+    jostle_goal goal;   /* submitted if its id is not 0 */
+    uint64_t sequence;  /* of the latest submitted frame */
 };
 
 /* Sets options.size. The world's name defaults to "walk". */

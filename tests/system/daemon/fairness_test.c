@@ -99,6 +99,38 @@ static void a_small_world_does_not_wait_for_heavy_frames(void **state) {
     assert_small_world_overtakes(*state, HEAVY_WORLD_COUNT, 600);
 }
 
+/* Each agent is sent to a goal of its own behind a wall, whose ends are kilometres away. */
+static struct game submit_long_orders(void) {
+    enum { AGENTS = 2000 };
+    struct game game = game_open(AGENTS, (jostle_options){.max_goals = AGENTS, .route_cache_mib = 1024});
+    jostle_frame *frame = game_fill(&game);
+    frame->obstacles[frame->obstacle_count++] = (jostle_obstacle){
+        .position = {100, 0, 1}, .half_extents = {1, 2000, 2}, .id = 1, .shape = JOSTLE_SHAPE_BOX};
+    for (uint32_t i = 0; i < AGENTS; i++) {
+        frame->goals[frame->goal_count++] = (jostle_goal){.id = i + 1, .position = {200, i}};
+        frame->orders[i] = (jostle_order){.goal = i + 1, .speed = 3};
+    }
+    assert_ok(jostle_submit(game.world, NULL));
+    return game;
+}
+
+/* The large frame's other passes take a few turns at most, so nearly all of the small frames are solved
+ * between the tasks that build its tiles and search its routes. */
+static void a_small_world_gets_frames_while_a_large_order_is_routed(void **state) {
+    enum { AGENTS = 50, FRAMES = 60 };
+    start_on_this_cpu(*state, NULL);
+    struct game small = game_open(AGENTS, (jostle_options){0}), large = submit_long_orders();
+    for (int frame = 0; frame < FRAMES; frame++) {
+        usleep(1000); /* lets the worker turn to the large frame */
+        game_play(&small, 1);
+    }
+    assert_status(jostle_wait(large.world, 1, 0, NULL), JOSTLE_E_TIMEOUT);
+    game_close(&large);
+    game_play(&small, 1);
+    assert_int_equal(small.hash, expected_hash(AGENTS, FRAMES + 1));
+    game_close(&small);
+}
+
 /* The event loop and the worker share one CPU at the same SCHED_FIFO priority, so the loop sees a new frame
  * only if the worker yields. The test takes a higher priority, so that it never waits for either. */
 static void a_real_time_worker_yields_to_the_event_loop(void **state) {
@@ -120,6 +152,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(worlds_that_reuse_scratch_memory_get_the_right_results),
         DAEMON_TEST(a_small_world_does_not_wait_for_heavy_frames),
+        DAEMON_TEST(a_small_world_gets_frames_while_a_large_order_is_routed),
         cmocka_unit_test_setup_teardown(a_real_time_worker_yields_to_the_event_loop, fixture_set_up,
                                         leave_real_time_and_tear_down),
     };

@@ -30,13 +30,15 @@ static void assert_check_prints(struct test_daemon *daemon, struct test_daemon_o
 }
 
 static void default_capacities_scale_with_the_limit_and_configured_ones_do_not(void **state) {
-    assert_check_prints(
-        *state, options_in_cgroup(&unlimited, NULL),
-        LIST(" agents: 2000000\n", "world_mib: unlimited\n", "level_mib: 5120\n", "total_mib: unlimited\n"));
+    assert_check_prints(*state, options_in_cgroup(&unlimited, NULL),
+                        LIST(" agents: 2000000\n", "world_mib: unlimited\n", "level_mib: 5120\n",
+                             "route_cache_mib: 256\n", "total_mib: unlimited\n"));
     assert_check_prints(*state, options_in_cgroup(&half_a_gib, NULL),
                         LIST(" agents: 141281\n", "agents_per_client: 35320\n", "world_mib: 256\n",
-                             "level_mib: 64\n", "recording_queue_mib: 8\n", "total_mib: 128\n",
-                             "memory_mib: 128\n", "import_mib: 128\n"));
+                             "level_mib: 64\n", "route_cache_mib: 64\n", "recording_queue_mib: 8\n",
+                             "total_mib: 128\n", "memory_mib: 128\n", "import_mib: 128\n"));
+    assert_check_prints(*state, options_in_cgroup(&small, NULL),
+                        LIST("world_mib: 64\n", "route_cache_mib: 24\n"));
     assert_check_prints(
         *state,
         options_in_cgroup(
@@ -56,6 +58,7 @@ static void a_world_or_level_that_could_exceed_the_limit_is_refused(void **state
         try_open((jostle_options){.max_agents = 10000, .max_queries = 2000000, .max_pushes = 1000000}),
         JOSTLE_E_CAPACITY, "capacity.world_mib");
     assert_ok(try_open((jostle_options){.solver = JOSTLE_SOLVER_AVBD}));
+    assert_ok(try_open((jostle_options){.max_goals = 1000}));
 
     struct game game = game_open(1, (jostle_options){0});
     jostle_level *level;

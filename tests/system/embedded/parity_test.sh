@@ -8,6 +8,7 @@ outputs_and_errors_match_the_daemon_on_any_number_of_threads() {
     start_daemon
     "$programs/transcript-daemon" 4 >"$scratch/daemon"
     (($(grep -c lively "$scratch/daemon") >= 40)) || fail "too few frames had hits, contacts and events: $(cat "$scratch/daemon")"
+    (($(grep -c detour "$scratch/daemon") == 20)) || fail "not every path query went around the fence: $(cat "$scratch/daemon")"
     export JOSTLE_SOCKET=$scratch/absent.sock
     JOSTLE_THREADS=1 "$programs/transcript-static" 4 | diff "$scratch/daemon" -
     JOSTLE_THREADS=5 "$programs/transcript-shared" 4 | diff "$scratch/daemon" -
@@ -18,7 +19,7 @@ recordings_match_the_daemon() {
     mkdir "$scratch/daemon" "$scratch/embedded"
     JOSTLE_RECORD=$scratch/daemon/run.jrec "$programs/transcript-daemon" 2 >"$scratch/printed"
     JOSTLE_RECORD=$scratch/embedded/run.jrec "$programs/transcript-shared" 2 | diff "$scratch/printed" -
-    [[ -s $scratch/embedded/run.7.jrec ]] || fail "not every world has a file of its own"
+    [[ -s $scratch/embedded/run.10.jrec ]] || fail "not every world has a file of its own"
     expect_same_recordings "$scratch/daemon" "$scratch/embedded"
 }
 

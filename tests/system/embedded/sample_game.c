@@ -107,10 +107,19 @@ static void place_crowd(struct sample_game *game) {
     game->agents[game->agent_count - 1].mass = -1;
 }
 
+/* Every third agent follows its handoff. */
+static void give_orders(struct sample_game *game) {
+    const float metre = options_of(game)->units_per_metre;
+    for (uint32_t i = 0; i < game->agent_count; i++)
+        game->orders[i] = (jostle_order){.goal = i % 3, .speed = 3 * metre, .offset = {0, i % 4 ? 0 : metre}};
+}
+
 struct sample_game sample_game_open(jostle_options options, uint32_t agent_count, uint64_t seed) {
-    struct sample_game game = {
-        .agents = calloc(agent_count, sizeof *game.agents), .agent_count = agent_count, .random = seed};
-    if (!game.agents) abort();
+    struct sample_game game = {.agents = calloc(agent_count, sizeof *game.agents),
+                               .orders = calloc(agent_count, sizeof *game.orders),
+                               .agent_count = agent_count,
+                               .random = seed};
+    if (!game.agents || !game.orders) abort();
     options.size = sizeof options;
     options.max_agents = agent_count;
     require_ok(jostle_open(&options, &game.world));
@@ -118,12 +127,14 @@ struct sample_game sample_game_open(jostle_options options, uint32_t agent_count
     sample_game_make_geometry(&game, &sample);
     require_ok(jostle_create_level(game.world, &sample.geometry, &game.level));
     place_crowd(&game);
+    if (options.max_goals > 0) give_orders(&game);
     return game;
 }
 
 void sample_game_close(const struct sample_game *game) {
     jostle_close(game->world);
     free(game->agents);
+    free(game->orders);
 }
 
 static void add_crowd(struct sample_game *game, jostle_frame *frame) {
@@ -172,6 +183,27 @@ static void add_queries(struct sample_game *game, jostle_frame *frame) {
     }
 }
 
+/* Goal 1 jumps about among the crowd, and goal 2 is behind a fence that the path query goes around too. */
+static void add_navigation(struct sample_game *game, jostle_frame *frame) {
+    const float metre = options_of(game)->units_per_metre;
+    memcpy(frame->orders, game->orders, game->agent_count * sizeof *game->orders);
+    frame->profiles[1].flags |= JOSTLE_PROFILE_AVOIDS;
+    frame->agents[3].flags |= JOSTLE_AGENT_HOLDS;
+    frame->areas[frame->area_count++] = (jostle_area){.layer = 1, .cost = 2};
+    for (uint32_t id = 1; id <= 2; id++) frame->goals[frame->goal_count++] = (jostle_goal){.id = id};
+    set_random_point(game, frame->goals[0].position, 0.5f);
+    set_point(game, frame->goals[1].position, 0, -14, 0.5f);
+    jostle_obstacle *fence = &frame->obstacles[frame->obstacle_count++];
+    *fence = (jostle_obstacle){.id = 6, .shape = JOSTLE_SHAPE_BOX};
+    set_point(game, fence->position, 0, -10, 1);
+    set_vector(game, fence->half_extents, 6, 0.2f, 1);
+    jostle_query *path = &frame->queries[frame->query_count++];
+    *path = (jostle_query){
+        .kind = JOSTLE_QUERY_PATH, .radius = 0.4f * metre, .distance = 1.8f * metre, .max_hits = 6};
+    set_point(game, path->position, 0, -7, 0.3f);
+    set_vector(game, path->direction, 0, -7, 0);
+}
+
 jostle_frame *sample_game_fill(struct sample_game *game) {
     jostle_frame *frame;
     require_ok(jostle_begin_frame(game->world, &frame));
@@ -179,6 +211,7 @@ jostle_frame *sample_game_fill(struct sample_game *game) {
     add_crowd(game, frame);
     add_obstacle_and_impulses(game, frame);
     add_queries(game, frame);
+    if (frame->max_goals > 0) add_navigation(game, frame);
     return frame;
 }
 
@@ -193,6 +226,7 @@ const jostle_output *sample_game_finish(struct sample_game *game, uint64_t seque
     const jostle_output *output;
     require_ok(jostle_wait(game->world, sequence, sequence % 2 ? -1 : 60000, &output));
     jostle_apply(game->agents, output->results, output->agent_count);
+    if (output->orders) memcpy(game->orders, output->orders, output->agent_count * sizeof *game->orders);
     return output;
 }
 
@@ -208,6 +242,8 @@ static uint64_t digest_words(uint64_t digest, const void *records, size_t size_b
 uint64_t digest_output(const jostle_output *output) {
     uint64_t digest =
         digest_words(output->hash, output->results, output->agent_count * sizeof *output->results);
+    if (output->orders)
+        digest = digest_words(digest, output->orders, output->agent_count * sizeof *output->orders);
     digest = digest_words(digest, output->events, output->event_count * sizeof *output->events);
     digest = digest_words(digest, output->answers, output->query_count * sizeof *output->answers);
     for (const jostle_answer *answer = output->answers; answer < output->answers + output->query_count;

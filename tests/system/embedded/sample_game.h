@@ -1,6 +1,7 @@
 /* A deterministic game that uses every kind of record: a crowd on rough ground beside a wall, a pillar and a
- * ramp, with a moving obstacle, pushes, a blast, events and queries. It needs only <jostle.h> and standard C,
- * so it runs on either library and on Windows. Any failed call exits the program. */
+ * ramp, with a moving obstacle, pushes, a blast, events and queries. If max_goals is set, it also has goals,
+ * orders, an area and avoidance. It needs only <jostle.h> and standard C, so it runs on either library and on
+ * Windows. Any failed call exits the program. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -25,6 +26,7 @@ struct sample_game {
     jostle_world *world;
     jostle_level *level;
     jostle_agent *agents;
+    jostle_order *orders; /* all zero in a world without max_goals */
     uint32_t agent_count;
     uint64_t random;
 };
@@ -43,7 +45,7 @@ uint64_t sample_game_submit(struct sample_game *game);
 /* Waits for the frame, and applies its results. */
 const jostle_output *sample_game_finish(struct sample_game *game, uint64_t sequence);
 
-/* Hashes every result, event, answer and hit. */
+/* Hashes every result, order, event, answer and hit. */
 uint64_t digest_output(const jostle_output *output);
 
 /* Opens a game, plays it and closes it. Returns the digest of the last frame. */

@@ -17,6 +17,8 @@ static void print_settings(const struct sample_game *game) {
            options->sweeps, (double)options->gravity, options->max_agents, options->max_obstacles,
            options->max_pushes, options->max_blasts, options->max_queries, options->max_hits,
            options->max_events);
+    printf("%u goals, %u areas, %u MiB of routes\n", options->max_goals, options->max_areas,
+           options->route_cache_mib);
     printf("level %016" PRIx64 ", %" PRIu64 " bytes, %u triangles, %u skipped\n", level->hash,
            level->size_bytes, level->triangle_count, level->skipped_count);
 }
@@ -38,11 +40,22 @@ static void print_output(const jostle_output *output) {
            hit_count && wall_contact_count && on_level_count && output->event_count ? "lively" : "dull");
 }
 
+/* The path query is the last one. */
+static void print_path(const jostle_output *output) {
+    const jostle_answer *answer = &output->answers[output->query_count - 1];
+    const jostle_hit *corners = output->hits + answer->first_hit;
+    printf("%s of length %.9g\n", answer->hit_count > 1 ? "detour" : "path",
+           answer->hit_count ? (double)corners[answer->hit_count - 1].distance : 0.0);
+}
+
 static void play(jostle_options options, uint32_t agent_count, uint32_t frame_count) {
     struct sample_game game = sample_game_open(options, agent_count, agent_count);
     print_settings(&game);
-    for (uint32_t i = 0; i < frame_count; i++)
-        print_output(sample_game_finish(&game, sample_game_submit(&game)));
+    for (uint32_t i = 0; i < frame_count; i++) {
+        const jostle_output *output = sample_game_finish(&game, sample_game_submit(&game));
+        print_output(output);
+        if (options.max_goals > 0) print_path(output);
+    }
     const char *reason;
     require_ok(jostle_explain_rejection(game.world, frame_count, agent_count - 1, &reason));
     printf("rejected: %s\n", reason);
@@ -75,6 +88,9 @@ static void print_open_errors(void) {
                                   {.members = 2},
                                   {.max_obstacles = 65537},
                                   {.max_hits = UINT32_MAX},
+                                  {.max_goals = UINT32_MAX},
+                                  {.max_goals = 1, .route_cache_mib = 1},
+                                  {.reserved_2 = 1},
                                   {.solver = JOSTLE_SOLVER_AVBD, .avbd_alpha = 1}};
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         jostle_options options = bad[i];
@@ -101,12 +117,15 @@ static void print_level_errors(struct sample_game *game) {
 
 static void print_submit_errors(struct sample_game *game) {
     print_error(jostle_submit(game->world, NULL));
-    for (int mistake = 0; mistake < 4; mistake++) {
+    for (int mistake = 0; mistake < 7; mistake++) {
         jostle_frame *frame = sample_game_fill(game);
         if (mistake == 0) frame->dt = 1;
         if (mistake == 1) frame->agent_count++;
         if (mistake == 2) frame->profiles[1].friction = -1;
         if (mistake == 3) frame->obstacles[0].shape = 9;
+        if (mistake == 4) frame->goal_count++;
+        if (mistake == 5) frame->goals[1].radius = -1;
+        if (mistake == 6) frame->areas[0].cost = 0;
         print_error(jostle_submit(game->world, NULL));
     }
     jostle_frame *frame = sample_game_fill(game);
@@ -138,9 +157,11 @@ int main(int argc, char **argv) {
                 .solver = solver, .units_per_metre = 100, .up_axis = JOSTLE_UP_Y, .max_events = 50},
             503, frame_count);
         play((jostle_options){.solver = solver, .substeps = 2}, 4201, frame_count / 4 + 1);
+        play((jostle_options){.solver = solver, .max_goals = 2}, 101, 2 * frame_count);
     }
+    play((jostle_options){.units_per_metre = 100, .up_axis = JOSTLE_UP_Y, .max_goals = 2}, 1503, frame_count);
     print_open_errors();
-    struct sample_game game = sample_game_open((jostle_options){.max_blasts = 1}, 20, 1);
+    struct sample_game game = sample_game_open((jostle_options){.max_blasts = 1, .max_goals = 2}, 20, 1);
     print_level_errors(&game);
     print_submit_errors(&game);
     print_wait_errors(&game);

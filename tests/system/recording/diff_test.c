@@ -5,20 +5,23 @@
 #include "tests/support/test_level.h"
 #include "tests/system/recording/support.h"
 
-enum { AGENT_COUNT = 12, FRAME_COUNT = 8, MAX_TEST_QUERIES = 16 };
+enum { AGENT_COUNT = 12, FRAME_COUNT = 8, MAX_TEST_QUERIES = 16, MAX_TEST_OBSTACLES = 3 };
 
 /* A recorded frame that owns its arrays, so that a test can change them. */
 struct editable_frame {
     struct recorded_frame head;
     struct recorded_member member;
     jostle_profile profiles[2];
-    jostle_obstacle obstacle;
+    jostle_obstacle obstacles[MAX_TEST_OBSTACLES];
     jostle_push pushes[BUSY_PUSH_COUNT];
     jostle_blast blast;
     jostle_query queries[MAX_TEST_QUERIES];
     jostle_agent agents[AGENT_COUNT];
     jostle_handoff handoffs[AGENT_COUNT];
     jostle_result results[AGENT_COUNT];
+    jostle_goal goals[BUSY_GOAL_COUNT];
+    jostle_area area;
+    jostle_order orders[AGENT_COUNT], next_orders[AGENT_COUNT];
 };
 
 struct editable_recording {
@@ -30,20 +33,24 @@ static struct recording_frame frame_of(const struct editable_frame *editable) {
     return (struct recording_frame){.head = editable->head,
                                     .members = &editable->member,
                                     .profiles = editable->profiles,
-                                    .obstacles = &editable->obstacle,
+                                    .obstacles = editable->obstacles,
                                     .pushes = editable->pushes,
                                     .blasts = &editable->blast,
                                     .queries = editable->queries,
                                     .agents = editable->agents,
                                     .handoffs = editable->handoffs,
-                                    .results = (void *)editable->results};
+                                    .results = (void *)editable->results,
+                                    .goals = editable->goals,
+                                    .areas = &editable->area,
+                                    .orders = editable->orders,
+                                    .next_orders = (void *)editable->next_orders};
 }
 
 /* Records a game to the file "a", stops the daemon, and returns a copy of the recording. */
 static struct editable_recording record_game(struct test_daemon *daemon) {
     start_daemon(daemon, NULL);
     assert_int_equal(setenv(RECORD_VARIABLE, "a", 1), 0);
-    struct game game = game_open(AGENT_COUNT, (jostle_options){.substeps = 4});
+    struct game game = game_open(AGENT_COUNT, (jostle_options){.substeps = 4, .max_goals = BUSY_GOAL_COUNT});
     for (int left = FRAME_COUNT; left > 0; left--) (void)play_busy_frame(&game, NULL, NULL);
     game_close(&game);
     test_daemon_stop(daemon);
@@ -54,6 +61,7 @@ static struct editable_recording record_game(struct test_daemon *daemon) {
         const struct recording_frame *from = must_read(recording, i), to = frame_of(&copy.frames[i]);
         copy.frames[i].head = from->head;
         assert_in_range(from->head.query_count, 1, MAX_TEST_QUERIES);
+        assert_in_range(from->head.obstacle_count, 1, MAX_TEST_OBSTACLES);
         copy.frames[i].member = from->members[0];
         for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
             if (is_array_recorded(array, 0))
@@ -108,6 +116,25 @@ static void diff_names_the_first_frame_agent_and_field_that_differ(void **state)
     assert_contains(diff_with(&copy, 1), "settings: substeps\n    A  4\n    B  auto");
 }
 
+static void diff_names_a_goal_area_order_or_memory_that_differs(void **state) {
+    struct editable_recording copy = record_game(*state);
+    copy.frames[7].next_orders[1].memory = 0xabc;
+    const char *printed = diff_with(&copy, 1);
+    assert_contains(printed, "Frame 8: a result differs first.\n  agent 2: output order.memory\n");
+    assert_contains(printed, "B  0000000000000abc\n");
+    assert_contains(ctl(1, "replay", "b"), "agent 2: output order.memory\n    recorded  0000000000000abc\n");
+    copy.frames[6].orders[4].memory ^= 1;
+    assert_contains(diff_with(&copy, 1), "Frame 7: an input differs first.\n  agent 5: order.memory\n");
+    copy.frames[5].orders[0].goal = 2;
+    assert_contains(diff_with(&copy, 1), "  agent 1: order.goal\n    A  1\n    B  2\n");
+    copy.frames[4].area.cost = 7;
+    assert_contains(diff_with(&copy, 1), "  an area: cost\n    A  6\n    B  7\n");
+    copy.frames[3].goals[3].radius = 5;
+    assert_contains(diff_with(&copy, 1), "  goal 3 of agent 3: radius\n    A  0\n    B  5\n");
+    copy.frames[2].head.goal_count = copy.frames[2].member.goal_count = BUSY_GOAL_COUNT - 1;
+    assert_contains(diff_with(&copy, 1), "  goal 3 of agent 3\n    A  present\n    B  absent\n");
+}
+
 /* If the comparison's field tables lacked a field, diff would silently report differing frames as equal. */
 static void every_byte_of_a_record_is_compared(void **state) {
     struct editable_frame first = record_game(*state).frames[2];
@@ -117,10 +144,14 @@ static void every_byte_of_a_record_is_compared(void **state) {
     struct comparison comparison = {.units_per_metre = 1};
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
         if (!is_array_recorded(array, 0)) continue;
+        /* An order replaces the handoff's desired velocity, and is itself ignored without a goal. */
+        first.orders[0].goal = array != ARRAY_HANDOFFS;
+        second = first;
+        const bool is_output = !array_is_input(array);
         for (unsigned char *at = b.arrays[array], *end = at + array_info(array)->record_bytes; at < end;
              at++) {
             *at ^= 0x40;
-            assert_int_equal(compare_frames(&comparison, frames), array == ARRAY_RESULTS   ? MISMATCH_RESULT
+            assert_int_equal(compare_frames(&comparison, frames), is_output                ? MISMATCH_RESULT
                                                                   : array == ARRAY_QUERIES ? MISMATCH_QUERY
                                                                                            : MISMATCH_INPUT);
             *at ^= 0x40;
@@ -139,12 +170,19 @@ static void diff_ignores_record_order_profile_numbering_and_missing_frames(void 
         to->profiles[to->head.profile_count++] = from->profiles[0];
         to->pushes[0] = from->pushes[2];
         to->pushes[2] = from->pushes[0];
+        for (size_t i = 0; i < BUSY_GOAL_COUNT; i++) to->goals[i] = from->goals[BUSY_GOAL_COUNT - 1 - i];
         for (size_t i = 0, j = AGENT_COUNT - 1; i < AGENT_COUNT; i++, j--) {
             to->agents[i] = from->agents[j];
             to->agents[i].profile = 1;
             to->handoffs[i] = from->handoffs[j];
             to->handoffs[i].floor_height = 3;
             to->results[i] = from->results[j];
+            to->orders[i] = from->orders[j];
+            to->next_orders[i] = from->next_orders[j];
+            if (to->orders[i].goal == 0)
+                to->orders[i].speed = to->next_orders[i].speed = -1;
+            else
+                to->handoffs[i].desired_velocity[0] = 9;
         }
     }
     copy.frames[0].head.tick = copy.frames[1].head.tick = copy.frames[5].head.tick = 0;
@@ -170,7 +208,7 @@ static void replay_finds_a_wrong_hash_result_or_input(void **state) {
     const char *printed = ctl(1, "replay", "b");
     assert_contains(printed, "agent 3: result.contacts\n    recorded  99");
     assert_contains(printed, "results differ in 2 of 8 frames");
-    copy.frames[1].obstacle.shape = 77;
+    copy.frames[1].obstacles[0].shape = 77;
     save_as_b(&copy);
     assert_contains(ctl(1, "replay", "b"), "Frame 2 cannot be solved: obstacles[0].shape");
 }
@@ -213,6 +251,7 @@ static void a_damaged_file_or_an_empty_range_is_a_failure(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RECORDING_TEST(diff_names_the_first_frame_agent_and_field_that_differ),
+        RECORDING_TEST(diff_names_a_goal_area_order_or_memory_that_differs),
         RECORDING_TEST(every_byte_of_a_record_is_compared),
         RECORDING_TEST(diff_ignores_record_order_profile_numbering_and_missing_frames),
         RECORDING_TEST(replay_finds_a_wrong_hash_result_or_input),

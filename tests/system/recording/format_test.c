@@ -15,7 +15,7 @@ enum { FIRST_BLOCK_BYTES = sizeof(struct block_header) + sizeof(struct recorded_
 
 static const struct world_settings settings = {
     .substeps = 4, .solver = JOSTLE_SOLVER_PBD, .units_per_metre = 1};
-static char fixture_path[PATH_MAX];
+static char fixture_path[PATH_MAX], orders_fixture_path[PATH_MAX];
 
 /* An encoded recording of random bits, with each frame's expected digest and the offset at which it ends. */
 struct sample {
@@ -31,7 +31,8 @@ static struct recording_frame random_frame(uint64_t *seed, uint64_t tick, uint32
     static uint64_t noise[ARRAY_COUNT][NOISE_RECORDS * 12];
     static struct recorded_member member;
     member = (struct recorded_member){.agent_count = random_below(seed, max_agents + 1),
-                                      .query_count = random_below(seed, 3)};
+                                      .query_count = random_below(seed, 3),
+                                      .goal_count = random_below(seed, 3)};
     struct recording_frame frame = {.head = {.tick = tick,
                                              .hash = random_next(seed),
                                              .dt = 0.01f,
@@ -41,7 +42,9 @@ static struct recording_frame random_frame(uint64_t *seed, uint64_t tick, uint32
                                              .push_count = random_below(seed, 3),
                                              .blast_count = random_below(seed, 3),
                                              .query_count = member.query_count,
-                                             .agent_count = member.agent_count},
+                                             .agent_count = member.agent_count,
+                                             .goal_count = member.goal_count,
+                                             .area_count = random_below(seed, 3)},
                                     .members = &member};
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
         if (!is_array_recorded(array, 0)) continue;
@@ -330,7 +333,23 @@ static void format_1_still_reads_as_it_was_written(void **state) {
     recording_close(recording);
 }
 
+/* The same goes for this fixture, in which two members have goals, orders and an area. */
+static void format_1_with_orders_still_reads_as_it_was_written(void **state) {
+    (void)state;
+    struct recording *recording = must_open(orders_fixture_path);
+    assert_int_equal(recording_info(recording)->frame_count, 4);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < 4; i++) digest = mix64(digest + digest_frame(must_read(recording, i)));
+    const struct recording_frame *last = must_read(recording, 3);
+    assert_int_equal(last->members[1].goal_count, 4);
+    assert_int_equal(last->head.area_count, 1);
+    assert_int_equal(digest, UINT64_C(0xF2ECE8BBAC560968));
+    recording_close(recording);
+}
+
 int main(void) {
+    if (!realpath("tests/system/recording/fixtures/format-1-orders.jrec", orders_fixture_path))
+        perror("the fixture");
     if (!realpath("tests/system/recording/fixtures/format-1.jrec", fixture_path)) perror("the fixture");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_checksum_is_xxh64),
@@ -344,6 +363,7 @@ int main(void) {
         cmocka_unit_test(a_frame_that_counts_records_which_it_does_not_store_is_invalid),
         RECORDING_TEST(a_stream_gives_its_frames_however_the_bytes_arrive),
         RECORDING_TEST(format_1_still_reads_as_it_was_written),
+        RECORDING_TEST(format_1_with_orders_still_reads_as_it_was_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -96,12 +96,16 @@ uint64_t digest_frame(const struct recording_frame *frame) {
     struct recorded_frame head = frame->head;
     head.serial = 0;
     head.flags &= ~(uint32_t)FRAME_KEY;
-    uint64_t digest = checksum_of(&head, sizeof head);
-    /* The digest of the stored fixture depends on this order. */
-    static const enum frame_array order[] = {ARRAY_PROFILES, ARRAY_OBSTACLES, ARRAY_PUSHES,   ARRAY_BLASTS,
-                                             ARRAY_QUERIES,  ARRAY_AGENTS,    ARRAY_HANDOFFS, ARRAY_RESULTS};
+    /* The digests of the stored fixtures depend on this order, and a frame without navigation hashes none of
+     * it. */
+    const bool has_navigation = head.goal_count > 0 || head.area_count > 0;
+    uint64_t digest =
+        checksum_of(&head, has_navigation ? sizeof head : offsetof(struct recorded_frame, goal_count));
+    static const enum frame_array order[] = {
+        ARRAY_PROFILES, ARRAY_OBSTACLES, ARRAY_PUSHES, ARRAY_BLASTS, ARRAY_QUERIES, ARRAY_AGENTS,
+        ARRAY_HANDOFFS, ARRAY_RESULTS,   ARRAY_GOALS,  ARRAY_AREAS,  ARRAY_ORDERS,  ARRAY_NEXT_ORDERS};
     digest = mix64(digest + checksum_of(frame->members, head.member_count * sizeof *frame->members));
-    for (size_t i = 0; i < COUNT_OF(order); i++)
+    for (size_t i = 0; i < COUNT_OF(order) && (has_navigation || order[i] != ARRAY_GOALS); i++)
         digest = mix64(digest + checksum_of(frame->arrays[order[i]], recorded_bytes(frame, order[i])));
     return digest;
 }

@@ -1,6 +1,7 @@
 /* Tests what a single process can do with a store: regions, components, ids and options. */
 #include "tests/support/game.h"
 #include "tests/support/random.h"
+#include "tests/support/test_level.h"
 #include "tests/system/store/store_helpers.h"
 
 static void positions_and_capsules_lose_no_bits(void **state) {
@@ -385,6 +386,56 @@ static void any_name_is_a_store_of_its_own_inside_the_state_directory(void **sta
     store_list_free(&list);
 }
 
+/* Plays one busy frame on a region's rows, whose orders are a component. Returns the frame's hash. */
+static uint64_t play_region(const struct game *game, jostle_region *region, uint32_t component) {
+    jostle_order *orders = region->columns[component].values;
+    jostle_frame *frame = (jostle_frame *)fill_busy_frame(game, NULL).frame;
+    assert_ok(jostle_region_fill_frame(region, frame));
+    for (uint32_t row = 0; row < region->count; row++) {
+        assert_int_equal(frame->orders[row].goal, 0);
+        frame->orders[row] = orders[row];
+        frame->handoffs[row].max_acceleration = orders[row].goal ? 10 : 0;
+    }
+    uint64_t sequence = 0;
+    const jostle_output *output = NULL;
+    assert_ok(jostle_submit(game->world, &sequence));
+    assert_ok(jostle_wait(game->world, sequence, TEST_TIMEOUT_MS, &output));
+    assert_int_equal(output->rejected_count, 0);
+    jostle_apply(region->agents, output->results, output->agent_count);
+    memcpy(orders, output->orders, output->agent_count * sizeof *orders);
+    return output->hash;
+}
+
+static uint64_t hash_of_stored_orders(const char *name, uint32_t frames_per_region) {
+    struct game game = game_open(40, (jostle_options){.max_goals = BUSY_GOAL_COUNT});
+    game.agents[0].flags = JOSTLE_AGENT_HOLDS;
+    jostle_store *store = NULL;
+    assert_ok(try_store((jostle_store_options){.name = name, .chunk_size = 2}, &store));
+    const uint32_t component = define(store, "order", sizeof(jostle_order));
+    jostle_region *region = begin(store, box(EVERYWHERE));
+    for (uint32_t i = 0, row = 0; i < game.agent_count; i++) {
+        assert_ok(jostle_region_spawn(region, &game.agents[i], &row));
+        region->columns[component].present[row] = game.orders[i].goal != 0;
+        *(jostle_order *)value_of(region, component, row) = game.orders[i];
+    }
+    uint64_t hash = 0;
+    for (uint32_t frame = 1; frame <= 30; frame++) {
+        hash = play_region(&game, region, component);
+        if (frame % frames_per_region != 0) continue;
+        end(region);
+        region = begin(store, box(EVERYWHERE));
+    }
+    jostle_store_close(store);
+    game_close(&game);
+    return hash;
+}
+
+/* Each new region has its rows in another order, since the agents cross chunks. */
+static void orders_kept_as_a_component_continue_across_regions(void **state) {
+    start_daemon(*state, NULL);
+    assert_int_equal(hash_of_stored_orders("short", 3), hash_of_stored_orders("long", 30));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(positions_and_capsules_lose_no_bits),
@@ -396,6 +447,7 @@ int main(void) {
         DAEMON_TEST(an_entity_may_have_no_capsule_and_get_one_later),
         DAEMON_TEST(a_region_is_whole_chunks_and_its_apron_comes_as_ghosts),
         DAEMON_TEST(entities_that_walk_out_of_a_region_are_committed_to_their_new_chunks),
+        DAEMON_TEST(orders_kept_as_a_component_continue_across_regions),
         DAEMON_TEST(rows_may_be_reordered_and_holes_are_used_again),
         DAEMON_TEST(ids_stay_unique),
         DAEMON_TEST(a_failed_end_changes_nothing_and_can_be_retried),

@@ -91,7 +91,7 @@ static void a_frame_allocates_nothing_in_the_daemon_or_the_library(void **state)
         games[i] = game_open(600, (jostle_options){.solver = i ? JOSTLE_SOLVER_AVBD : JOSTLE_SOLVER_PBD});
         assert_ok(test_level_create(games[i].world, 8, 1, &levels[i]));
     }
-    struct split_crowd split_crowd = split_crowd_open(300, 2, (jostle_options){0});
+    struct split_crowd split_crowd = split_crowd_open(300, 2, (jostle_options){.max_goals = BUSY_GOAL_COUNT});
     assert_int_not_equal(atomic_exchange(&allocation_count, 0), 0);
     for (uint32_t frame = 0; frame < 12; frame++) {
         uint64_t sequence = 0;
