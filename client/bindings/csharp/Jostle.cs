@@ -42,6 +42,7 @@ namespace Jostle
         Disabled = 1 << 2,
         OwnFloor = 1 << 3,
         Ghost = 1 << 4,
+        Holds = 1 << 5,
     }
 
     [Flags]
@@ -55,9 +56,19 @@ namespace Jostle
         Crushed = 1 << 4,
         Overcrowded = 1 << 5,
         Rejected = 1 << 6,
+        Arrived = 1 << 7,
+        NoRoute = 1 << 8,
     }
 
-    [Flags] public enum ProfileFlags : uint { None = 0, Stacks = 1 << 0, Events = 1 << 1, StaysOnGround = 1 << 3 }
+    [Flags]
+    public enum ProfileFlags : uint
+    {
+        None = 0,
+        Stacks = 1 << 0,
+        Events = 1 << 1,
+        Avoids = 1 << 2,
+        StaysOnGround = 1 << 3,
+    }
 
     [Flags] public enum GeometryFlags : uint { None = 0, FlipDiagonals = 1 << 0 }
 
@@ -67,9 +78,9 @@ namespace Jostle
 
     [Flags] public enum BlastFlags : uint { None = 0, NoFalloff = 1 << 0, IgnoreMass = 1 << 1 }
 
-    public enum Kind : uint { Agent = 0, Geometry = 1 }
+    public enum Kind : uint { Agent = 0, Geometry = 1, Corner = 2 }
 
-    public enum QueryKind : uint { Sphere = 1, Sector = 2, Nearest = 3, Sweep = 4 }
+    public enum QueryKind : uint { Sphere = 1, Sector = 2, Nearest = 3, Sweep = 4, Path = 5 }
 
     [Flags]
     public enum QueryFlags : uint
@@ -80,7 +91,9 @@ namespace Jostle
         FirstHits = 1 << 2,
     }
 
-    [Flags] public enum AnswerFlags : uint { None = 0, Truncated = 1 << 0, Rejected = 1 << 1 }
+    [Flags] public enum AnswerFlags : uint { None = 0, Truncated = 1 << 0, Rejected = 1 << 1, NoRoute = 1 << 2 }
+
+    [Flags] public enum AreaFlags : uint { None = 0, Barred = 1 << 0 }
 
     [Flags] public enum OutputFlags : uint { None = 0, Partial = 1 << 0, EventsTruncated = 1 << 1 }
 
@@ -242,7 +255,7 @@ namespace Jostle
         private uint reserved;
     }
 
-    /// <summary>One agent or piece of geometry that a query found.</summary>
+    /// <summary>One agent, piece of geometry or corner of a route that a query found.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Hit
     {
@@ -252,6 +265,36 @@ namespace Jostle
         public float Distance;
         public Kind Kind;
         public uint Index;
+    }
+
+    /// <summary>A place that agents are sent to. Goals with the same id form one destination.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Goal
+    {
+        public Double3 Position;
+        public float Radius;
+        public uint Id, Flags;
+        private uint reserved;
+    }
+
+    /// <summary>Where one agent is going. Memory is part of the agent's state: take it from Output.Orders, or set it
+    /// to 0 for a new order.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Order
+    {
+        public uint Goal;
+        public float Speed;
+        public Float2 Offset;
+        public ulong Memory;
+    }
+
+    /// <summary>The cost of walking in some layers of the geometry.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Area
+    {
+        public uint Layer, Mask;
+        public float Cost;
+        public AreaFlags Flags;
     }
 
     /// <summary>An infinite plane. The half-space behind it is solid.</summary>
@@ -302,6 +345,8 @@ namespace Jostle
         public uint MaxPushes, MaxBlasts, MaxQueries, MaxHits, MaxEvents, Sweeps;
         public float AvbdPenalty, AvbdAlpha, AvbdBeta;
         public uint StragglerTimeoutMs;
+        public uint MaxGoals, MaxAreas, RouteCacheMib;
+        private uint reserved_2;
 
         public const uint NoTimeout = uint.MaxValue;
         public const uint SubstepsAuto = uint.MaxValue;
@@ -529,11 +574,29 @@ namespace Jostle
             set => Checked->QueryCount = CheckCount(value, Checked->MaxQueries, nameof(QueryCount));
         }
 
+        public int GoalCount
+        {
+            get => (int)Checked->GoalCount;
+            set => Checked->GoalCount = CheckCount(value, Checked->MaxGoals, nameof(GoalCount));
+        }
+
+        public int AreaCount
+        {
+            get => (int)Checked->AreaCount;
+            set => Checked->AreaCount = CheckCount(value, Checked->MaxAreas, nameof(AreaCount));
+        }
+
         public Span<Agent> Agents => new Span<Agent>(Checked->Agents, AgentCount);
         public Span<Handoff> Handoffs => new Span<Handoff>(Checked->Handoffs, AgentCount);
         public Span<Obstacle> Obstacles => new Span<Obstacle>(Checked->Obstacles, ObstacleCount);
         public Span<Profile> Profiles => new Span<Profile>(Checked->Profiles, ProfileCount);
         public Span<Query> Queries => new Span<Query>(Checked->Queries, QueryCount);
+        public Span<Goal> Goals => new Span<Goal>(Checked->Goals, GoalCount);
+        public Span<Area> Areas => new Span<Area>(Checked->Areas, AreaCount);
+
+        /// <summary>One for each agent, or none in a world without MaxGoals. They are read only if GoalCount is not
+        /// 0.</summary>
+        public Span<Order> Orders => new Span<Order>(Checked->Orders, Checked->Orders == null ? 0 : AgentCount);
 
         /// <summary>Sets the level for this frame. Each frame starts with no level, and null selects none.</summary>
         public void SetLevel(Level level) => Checked->Level = level == null ? IntPtr.Zero : level.Handle;
@@ -587,6 +650,11 @@ namespace Jostle
         public ReadOnlySpan<Result> Results => new ReadOnlySpan<Result>(Checked->Results, (int)Checked->AgentCount);
         public ReadOnlySpan<Event> Events => new ReadOnlySpan<Event>(Checked->Events, (int)Checked->EventCount);
         public ReadOnlySpan<Answer> Answers => new ReadOnlySpan<Answer>(Checked->Answers, (int)Checked->QueryCount);
+
+        /// <summary>The frame's orders with their memory updated, to submit in the next frame. There are none in a
+        /// world without MaxGoals.</summary>
+        public ReadOnlySpan<Order> Orders =>
+            new ReadOnlySpan<Order>(Checked->Orders, Checked->Orders == null ? 0 : (int)Checked->AgentCount);
 
         public ReadOnlySpan<Hit> HitsOf(int query)
         {
@@ -749,6 +817,11 @@ namespace Jostle
         public IntPtr Level;
         public Query* Queries;
         public uint QueryCount, MaxQueries;
+        public Goal* Goals;
+        public Order* Orders;
+        public uint GoalCount, MaxGoals;
+        public Area* Areas;
+        public uint AreaCount, MaxAreas;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -763,6 +836,7 @@ namespace Jostle
         public Hit* Hits;
         public Event* Events;
         public uint QueryCount, EventCount;
+        public Order* Orders;
     }
 
     /// <summary>A SafeHandle defers closing the world until any call in progress on another thread has

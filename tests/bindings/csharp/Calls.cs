@@ -196,14 +196,69 @@ static class Calls
         }
     }
 
+    // The cube in layer 2 stands between the agents and the goal. They could walk through it, but the area bars it.
+    static Output March(World world, Agent[] agents, Order[] orders)
+    {
+        Frame frame = Begin(world, agents);
+        frame.Handoffs.Fill(new Handoff { MaxAcceleration = 20 });
+        frame.ProfileCount = frame.ObstacleCount = frame.AreaCount = frame.GoalCount = frame.QueryCount = 1;
+        Profile profile = Profile.Default(1);
+        profile.Mask = 1;
+        profile.Flags = ProfileFlags.Avoids;
+        frame.Profiles.Fill(profile);
+        Obstacle pond = Cube(1, 4);
+        pond.Layer = 2;
+        frame.Obstacles.Fill(pond);
+        frame.Areas.Fill(new Area { Layer = 2, Flags = AreaFlags.Barred });
+        frame.Goals.Fill(new Goal { Id = 7, Position = new Double3(8, 0, 0) });
+        new Span<Order>(orders).CopyTo(frame.Orders);
+        frame.Queries.Fill(new Query
+        {
+            Kind = QueryKind.Path, Direction = new Float3(8, 0, 0), Filter = new Filter { IgnoreId = 1 }, MaxHits = 8,
+        });
+        Output output = world.Wait(world.Submit());
+        output.Apply(agents);
+        output.Orders.CopyTo(orders);
+        return output;
+    }
+
+    static void AnAgentFollowsItsOrderAroundABarredArea()
+    {
+        using (World world = World.Open(new Options { MaxAgents = 2, MaxGoals = 1, MaxAreas = 1, RouteCacheMib = 64 }))
+        {
+            ExpectEqual(world.Options.RouteCacheMib, 64u, "RouteCacheMib");
+            Agent[] agents = { Soldier(1, 0, 0), Soldier(2, -5, 0) };
+            Order[] orders = { new Order { Goal = 7, Speed = 4 }, new Order { Goal = 9, Speed = 4 } };
+            Output output = March(world, agents, orders);
+            Expect(orders[0].Memory != 0, "the order's memory to change");
+            Expect(output.ExplainRejection(1).Contains("order.goal is 9"), "a reason about the goal");
+            Hit[] corners = output.HitsOf(0).ToArray();
+            ExpectEqual(corners[0].Kind, Kind.Corner, "the kind of a path's hit");
+            ExpectNear(corners[corners.Length - 1].Distance, 9, 0.8, "the length of the detour");
+            for (int tick = 0; tick < 600 && (output.Results.ToArray()[0].Flags & ResultFlags.Arrived) == 0; tick++)
+                output = March(world, agents, orders);
+            Expect((output.Results.ToArray()[0].Flags & ResultFlags.Arrived) != 0, "the agent to arrive");
+            ExpectNear(agents[0].Position.X, 8, 0.5, "where the agent stopped");
+        }
+    }
+
+    static void AWorldWithoutMaxGoalsHasNoOrders(World world)
+    {
+        Frame frame = Begin(world, Soldier(1, 0, 0));
+        Fails(Status.Invalid, "GoalCount is 1", () => frame.GoalCount = 1);
+        ExpectEqual(frame.Orders.Length, 0, "the number of the frame's orders");
+        ExpectEqual(world.Wait(world.Submit()).Orders.Length, 0, "the number of the output's orders");
+    }
+
     static void Main()
     {
+        AnAgentFollowsItsOrderAroundABarredArea();
         RotationsFollowTheUsualFormulaWhereYIsUp();
         var tests = new Action<World>[]
         {
             AgentsStandOnEveryKindOfGeometry, ImpulsesMoveAgentsAndLandingsAreEvents, SpansPointIntoTheRing,
             AFrameAllocatesNothing, ErrorsBecomeExceptionsWithTheLibrarysMessage,
-            StaleObjectsThrowInsteadOfTouchingMemory,
+            StaleObjectsThrowInsteadOfTouchingMemory, AWorldWithoutMaxGoalsHasNoOrders,
         };
         foreach (Action<World> test in tests)
         {

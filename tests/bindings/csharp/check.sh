@@ -19,7 +19,7 @@ the_whole_frame_api_is_bound() {
     local store_only='JOSTLE_E_(CONFLICT|NOT_FOUND|RESTARTED|IN_DOUBT)'
     run_csharp tests/bindings/csharp/Layout.cs >"$scratch/bound"
     grep -w extern client/bindings/csharp/Jostle.cs >>"$scratch/bound"
-    public_names client/include/jostle.h shm/include/jostle/{records,gameplay,geometry,status}.h |
+    public_names client/include/jostle.h shm/include/jostle/{records,gameplay,geometry,navigation,status}.h |
         grep -vxE "$store_only|jostle_(status|world|level)" >"$scratch/names"
     expect_all_named "$scratch/names" "$scratch/bound"
 }
