@@ -293,6 +293,34 @@ static void the_route_caches_size_has_a_range_and_a_configured_default(void **st
     game_close(&game);
 }
 
+/* The query's route goes around a wall that is 200 km long. */
+static void a_route_that_overflows_the_cache_fails_one_frame_for_every_member(void **state) {
+    if (IS_SANITIZED) return; /* filling the cache takes too long */
+    start_daemon(*state, NULL);
+    struct walker plain = walker_open(1, 0, (jostle_options){0}),
+                  asker = walker_open(
+                      2, 5, (jostle_options){.max_goals = 1, .route_cache_mib = MIN_ROUTE_CACHE_MIB});
+    walker_submit(&plain);
+    jostle_frame *frame = walker_fill(&asker);
+    frame->obstacles[frame->obstacle_count++] = (jostle_obstacle){.position = {100, 0, 1},
+                                                                  .half_extents = {1, MAX_HALF_EXTENT_M, 2},
+                                                                  .id = 1,
+                                                                  .shape = JOSTLE_SHAPE_BOX};
+    const jostle_query path = {.kind = JOSTLE_QUERY_PATH, .direction = {200}, .filter.ignore_id = 2};
+    frame->queries[frame->query_count++] = path;
+    walker_send(&asker);
+    assert_fails(jostle_wait(asker.world, 1, -1, NULL), JOSTLE_E_CAPACITY, "raise route_cache_mib");
+    assert_fails(jostle_wait(plain.world, 1, -1, NULL), JOSTLE_E_CAPACITY, "raise route_cache_mib");
+
+    walker_submit(&asker);
+    frame = walker_fill(&plain);
+    frame->queries[frame->query_count++] = path;
+    walker_send(&plain);
+    assert_real_in_range(walker_finish(&plain)->hits[0].distance, 199, 201);
+    jostle_close(plain.world);
+    jostle_close(asker.world);
+}
+
 /* Besides its cache, each of these clients counts as under 10 MiB. */
 static void a_route_cache_counts_once_for_each_world_against_the_memory_limit(void **state) {
     start_daemon(*state, "capacity: {world_mib: 200}");
@@ -323,6 +351,7 @@ int main(void) {
         DAEMON_TEST(a_goal_or_area_corrupted_after_submit_fails_only_its_member),
         DAEMON_TEST(a_late_member_stands_still_and_then_resumes_its_order),
         DAEMON_TEST(the_route_caches_size_has_a_range_and_a_configured_default),
+        DAEMON_TEST(a_route_that_overflows_the_cache_fails_one_frame_for_every_member),
         DAEMON_TEST(a_route_cache_counts_once_for_each_world_against_the_memory_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
