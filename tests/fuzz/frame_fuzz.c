@@ -2,7 +2,7 @@
 #include "tests/fuzz/rig.h"
 
 enum { MAX_STEPS = 16 };
-enum action { SUBMIT, WAKE, JOIN, LEAVE, MOVE_CURSOR, ACTION_COUNT };
+enum action { SUBMIT, WAKE, JOIN, LEAVE, MOVE_CURSOR, CONTINUE, ACTION_COUNT };
 
 /* SUBMIT is followed by a script_frame. */
 struct step {
@@ -37,6 +37,10 @@ static void play(struct rig *rig, struct input input) {
         case LEAVE:
             rig_leave(rig, game);
             break;
+        case CONTINUE:
+            rig_wake(rig);
+            rig_continue(game);
+            break;
         default:
             move_cursor(game, step.amount);
         }
@@ -61,10 +65,13 @@ static void add_step(enum action action, uint8_t game) {
     seed_add(&(struct step){.action = (uint8_t)action, .game = game}, sizeof(struct step));
 }
 
-static void add_frame(uint8_t game, uint32_t agent_count, uint64_t level_id) {
-    const struct script_frame frame = sample_frame(game, agent_count, level_id);
+static void add_submit(uint8_t game, struct script_frame frame) {
     add_step(SUBMIT, game);
     seed_add(&frame, sizeof frame);
+}
+
+static void add_frame(uint8_t game, uint32_t agent_count, uint64_t level_id) {
+    add_submit(game, sample_frame(game, agent_count, level_id));
 }
 
 static void save_private_world(uint32_t solver, enum isa isa, uint32_t agent_count, uint64_t level_id) {
@@ -103,6 +110,35 @@ static void save_shared_world(uint32_t solver, enum isa isa, uint8_t member_coun
     seed_save();
 }
 
+/* The last frame has moved a still obstacle and a goal, so the cached routes must be repaired. */
+static void save_world_with_goals(uint32_t solver, uint64_t level_id) {
+    seed_add(&(struct rig_setup){.settings = sample_settings(solver), .isa = ISA_AVX2, .games_with_goals = 1},
+             sizeof(struct rig_setup));
+    struct script_frame frame = sample_frame_with_goals(0, 2 * SCRIPT_AGENTS, level_id);
+    add_step(JOIN, 0);
+    add_submit(0, frame);
+    add_step(CONTINUE, 0);
+    frame.obstacles[0].position[0] = frame.goals[1].position[0] = 0;
+    add_submit(0, frame);
+    seed_save();
+}
+
+/* One member has no capacity for goals, and the others are late for the second frame. */
+static void save_shared_world_with_goals(void) {
+    const struct rig_setup setup = {.settings = sample_settings(JOSTLE_SOLVER_PBD),
+                                    .isa = ISA_SSE2,
+                                    .is_shared = 1,
+                                    .has_timeout = 1,
+                                    .games_with_goals = 5};
+    seed_add(&setup, sizeof setup);
+    for (uint8_t game = 0; game < (uint8_t)RIG_MEMBERS; game++) {
+        add_step(JOIN, game);
+        add_submit(game, (game == 1 ? sample_frame : sample_frame_with_goals)(game, SCRIPT_AGENTS, 0));
+    }
+    add_step(CONTINUE, 2);
+    seed_save();
+}
+
 void target_make_seeds(void) {
     for (uint32_t solver = JOSTLE_SOLVER_PBD; solver <= JOSTLE_SOLVER_AVBD; solver++) {
         save_private_world(solver, ISA_AVX2, SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
@@ -113,4 +149,7 @@ void target_make_seeds(void) {
         save_shared_world(solver, ISA_SCALAR, 3);
     }
     save_world_with_auto_substeps();
+    save_world_with_goals(JOSTLE_SOLVER_PBD, SCRIPT_LEVEL_ID);
+    save_world_with_goals(JOSTLE_SOLVER_AVBD, 0);
+    save_shared_world_with_goals();
 }

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "shm/validate/ranges.h"
 #include "tests/support/test.h"
 
 static void configure(struct config *config) {
@@ -16,10 +17,14 @@ static void configure(struct config *config) {
     capacity->clients = 4;
     capacity->level_mib = config->per_user.level_mib = 1;
     capacity->levels_per_world = 2;
+    /* ASan takes time over all the memory that a world reserves, so the route caches must be small. */
+    capacity->world_mib = 256;
+    capacity->route_cache_mib = MIN_ROUTE_CACHE_MIB;
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++) {
         capacity->records[array] = 100;
         capacity->records_per_client[array] = 8;
     }
+    capacity->records_per_client[ARRAY_GOALS] = 0;
     config->shared_names = (struct name_list){.count = 1, .names = {"lobby-*"}};
     config->presets[config->preset_count++] = (struct preset){.name = "horde", .physics = config->physics};
 }
@@ -44,7 +49,7 @@ void host_start(struct host *host) {
     assert_int_equal(sched_getaffinity(0, sizeof host->cores.spare, &host->cores.spare), 0);
     host->setup = (struct server_setup){.config = &host->config,
                                         .cores = &host->cores,
-                                        .isa = ISA_SCALAR,
+                                        .isa = host->isa,
                                         .loop = loop_create(EVENT_LOOP_EPOLL, &error),
                                         .pool = pool_create("test", 1, 2 * SOLVER_STACK_BYTES),
                                         .listener = listen_on_abstract_socket(host)};

@@ -7,6 +7,7 @@
 #include "daemon/server/server.h"
 
 struct host {
+    enum isa isa; /* for the next start */
     struct config config;
     struct core_plan cores;
     struct server_setup setup;

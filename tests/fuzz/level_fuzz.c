@@ -1,5 +1,5 @@
-/* Fuzzes a level's blob, and solves one frame of agents and queries in the level that is built from it. The
- * input is a rig_setup, a script_frame, and the blob. */
+/* Fuzzes a level's blob, and solves one frame of agents and queries in the level that is built from it. With
+ * goals, a second frame uses the cached routes. The input is a rig_setup, a script_frame, and the blob. */
 #include <stdlib.h>
 
 #include "tests/fuzz/rig.h"
@@ -13,6 +13,9 @@ static void play(struct rig *rig, struct input input) {
     rig_join(rig, rig->games, 0);
     rig_submit(rig->games, &frame);
     rig_wake(rig);
+    if (frame.header.counts.goals == 0) return;
+    rig_continue(rig->games);
+    rig_wake(rig);
 }
 
 bool target_run(struct input input) {
@@ -22,11 +25,14 @@ bool target_run(struct input input) {
     return rig_run(&setup, input, play, frame);
 }
 
-static void save_level(uint32_t side, uint32_t up_axis, uint32_t world_flags, uint32_t geometry_flags) {
-    struct rig_setup setup = {.settings = sample_settings(JOSTLE_SOLVER_PBD), .isa = ISA_AVX2};
+static void save_level(uint32_t side, uint32_t up_axis, uint32_t world_flags, uint32_t geometry_flags,
+                       bool has_goals) {
+    struct rig_setup setup = {
+        .settings = sample_settings(JOSTLE_SOLVER_PBD), .isa = ISA_AVX2, .games_with_goals = has_goals};
     setup.settings.up_axis = up_axis;
     setup.settings.flags = world_flags;
-    struct script_frame frame = sample_frame(0, 2 * SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+    struct script_frame frame =
+        (has_goals ? sample_frame_with_goals : sample_frame)(0, 2 * SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
     frame.header.dt = 0.1f;
     frame.header.counts.obstacles = 0;
     frame.shift[0] = -1;
@@ -41,8 +47,10 @@ static void save_level(uint32_t side, uint32_t up_axis, uint32_t world_flags, ui
 }
 
 void target_make_seeds(void) {
-    save_level(1, JOSTLE_UP_Z, 0, 0);
-    save_level(2, JOSTLE_UP_Y, 0, 0);
-    save_level(5, JOSTLE_UP_Z, JOSTLE_WORLD_NO_FLOOR, 0);
-    save_level(2, JOSTLE_UP_Z, 0, JOSTLE_GEOMETRY_FLIP_DIAGONALS);
+    for (int has_goals = 0; has_goals < 2; has_goals++) {
+        save_level(1, JOSTLE_UP_Z, 0, 0, has_goals);
+        save_level(2, JOSTLE_UP_Y, 0, 0, has_goals);
+        save_level(5, JOSTLE_UP_Z, JOSTLE_WORLD_NO_FLOOR, 0, has_goals);
+        save_level(2, JOSTLE_UP_Z, 0, JOSTLE_GEOMETRY_FLIP_DIAGONALS, has_goals);
+    }
 }

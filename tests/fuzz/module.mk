@@ -9,7 +9,7 @@ FUZZERS := $(FUZZ_ONLY:%=$(BUILD)/fuzzers/%)
 
 # Tracing the solver's comparisons, which are mostly of loop counters, only slows it.
 ifneq ($(filter -DJOSTLE_FUZZING,$(CFLAGS)),)
-$(filter $(BUILD)/obj/daemon/engine/physics/% %/blake2b.o,$(ENGINE_OBJECTS)): \
+$(filter $(addprefix $(BUILD)/obj/daemon/engine/,physics/% navigation/% blake2b.o),$(ENGINE_OBJECTS)): \
     PROJECT_CFLAGS += -fno-sanitize-coverage=trace-cmp
 endif
 

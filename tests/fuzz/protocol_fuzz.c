@@ -6,13 +6,16 @@
 #include <unistd.h>
 
 #include "daemon/server/quota.h"
+#include "shm/validate/ranges.h"
 #include "tests/fuzz/client.h"
 #include "tests/support/fixture.h"
 
 enum { CLIENT_COUNT = 4, MAX_STEPS = 32, SAMPLE_AGENTS = 8 };
+enum { FUZZED_FRAME_BYTES = offsetof(struct script_frame, shift) };
 enum action { SEND, SUBMIT, DISCONNECT, RESET, RESTART, ACTION_COUNT };
 
-/* Each step is followed by size_bytes bytes, which are a message or a frame's header. */
+/* Each step is followed by size_bytes bytes, which are a message, or the start of a script_frame: its header,
+ * orders, goals and areas. */
 struct step {
     uint8_t action, client, attachment, unused;
     uint16_t size_bytes, unused_too;
@@ -24,7 +27,8 @@ struct step {
 
 static struct client open_bystander(struct host *host) {
     struct client bystander = client_make(host);
-    const struct hello hello = peer_hello(SAMPLE_AGENTS);
+    struct hello hello = peer_hello(SAMPLE_AGENTS);
+    hello.params.capacity.goals = SCRIPT_RECORDS;
     client_send(&bystander, BYTES_OF(hello), ATTACH_NOTHING);
     const struct attach packet = {.type = MESSAGE_ATTACH};
     client_send(&bystander, BYTES_OF(packet), ATTACH_RING);
@@ -34,7 +38,7 @@ static struct client open_bystander(struct host *host) {
 
 static uint64_t solve_for(struct client *bystander) {
     struct script_frame frame = sample_frame(0, 2, 0);
-    frame.header = (struct frame_header){.dt = frame.header.dt, .counts.agents = 2, .counts.profiles = 2};
+    frame.header.counts = (struct record_counts){.agents = 2, .profiles = 2, .obstacles = 1, .goals = 1};
     client_submit(bystander, &frame);
     while (ring_solved(&bystander->peer.ring) < bystander->submitted) {
         host_step(bystander->host);
@@ -58,9 +62,12 @@ static void start_fixture(struct fixture *fixture) {
     fixture->hash = solve_for(&fixture->bystander);
 }
 
+/* The bystander must get the same hash from the new server's empty route cache and other instruction set. */
 static void restart(struct fixture *fixture) {
     client_reset(&fixture->bystander);
     host_stop(&fixture->host);
+    struct error error;
+    assert_true(isa_choose(fixture->host.isa == ISA_SCALAR ? "auto" : "scalar", &fixture->host.isa, &error));
     host_start(&fixture->host);
     fixture->bystander = open_bystander(&fixture->host);
 }
@@ -82,9 +89,9 @@ static void await_only_bystander(struct fixture *fixture, unsigned descriptor_co
 
 /* ---- The fuzzed clients */
 
-static void submit(struct client *client, uint32_t number, struct input header) {
+static void submit(struct client *client, uint32_t number, struct input start) {
     struct script_frame frame = sample_frame(number, 0, 0);
-    input_take(&header, &frame.header, sizeof frame.header);
+    input_take(&start, &frame, start.size_bytes < FUZZED_FRAME_BYTES ? start.size_bytes : FUZZED_FRAME_BYTES);
     client_submit(client, &frame);
 }
 
@@ -142,6 +149,7 @@ static struct hello sample_hello(uint32_t solver) {
                                          .ring_slots = 2,
                                          .straggler_timeout_ms = 1};
     for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) hello.params.capacity.of[array] = 4;
+    hello.params.capacity.goals = 0;
     return hello;
 }
 
@@ -154,6 +162,12 @@ static void add_opening(uint8_t client, const struct hello *hello) {
 static void add_frame(uint8_t client, uint64_t level_id) {
     const struct frame_header header = sample_frame(client, SAMPLE_AGENTS, level_id).header;
     add_step(SUBMIT, client, ATTACH_NOTHING, BYTES_OF(header));
+}
+
+static void add_frame_with_goals(uint8_t client) {
+    const struct script_frame frame = sample_frame_with_goals(client, SAMPLE_AGENTS, 0);
+    add_step(SUBMIT, client, ATTACH_NOTHING,
+             (struct input){(const unsigned char *)&frame, FUZZED_FRAME_BYTES});
 }
 
 static void add_level(uint8_t client, uint64_t level_id) {
@@ -206,7 +220,22 @@ static void save_shared_world(uint32_t solver, bool restarts) {
     seed_save();
 }
 
+/* Only one member has capacity for goals. */
+static void save_world_with_goals(void) {
+    struct hello hello = sample_hello(JOSTLE_SOLVER_PBD);
+    memcpy(hello.name, "lobby-2", sizeof "lobby-2");
+    hello.members = 2;
+    add_opening(1, &hello);
+    hello.params.capacity.goals = SCRIPT_RECORDS;
+    hello.params.route_cache_mib = MIN_ROUTE_CACHE_MIB;
+    add_opening(0, &hello);
+    add_frame(1, 0);
+    add_frame_with_goals(0);
+    seed_save();
+}
+
 void target_make_seeds(void) {
+    save_world_with_goals();
     save_private_world();
     save_shared_world(JOSTLE_SOLVER_AVBD, false);
     save_shared_world(JOSTLE_SOLVER_PBD, true);

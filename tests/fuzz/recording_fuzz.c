@@ -46,6 +46,19 @@ static bool prepare(unsigned char *bytes, size_t size_bytes, bool fixes_checksum
     return true;
 }
 
+/* Diff looks up each agent's goals only once the agents are equal, which those of two frames seldom are. So
+ * the frame is compared with a copy in which one member has all the agents and goals. */
+static void compare_with_one_member(struct comparison *comparison, const struct recording_frame *frame) {
+    const struct recorded_member everyone = {.agent_count = frame->head.agent_count,
+                                             .goal_count = frame->head.goal_count};
+    struct recording_frame merged = *frame;
+    merged.head.member_count = 1;
+    merged.members = &everyone;
+    const enum mismatch mismatch =
+        compare_frames(comparison, (const struct recording_frame *const[]){frame, &merged});
+    assert_true(mismatch == MISMATCH_NONE || (mismatch == MISMATCH_INPUT && frame->head.goal_count > 0));
+}
+
 /* Reads one copy forward and one backward, to exercise both sequential decoding and seeking. Where they meet,
  * the frames must be equal. Returns whether every frame and level could be read. */
 static bool read_frames(struct recording *forward, struct recording *backward) {
@@ -63,6 +76,7 @@ static bool read_frames(struct recording *forward, struct recording *backward) {
             const enum mismatch mismatch = compare_frames(&comparison, frames);
             if (i == count - 1 - i) assert_int_equal(mismatch, MISMATCH_NONE);
         }
+        if (frames[0]) compare_with_one_member(&comparison, frames[0]);
         is_valid &= frames[0] &&
                     (!(head->flags & FRAME_HAS_LEVEL) || recording_level(forward, head->level_hash, &error));
     }
@@ -134,7 +148,8 @@ static void save_uncompressed_seed(const char *fixture, size_t first, uint32_t f
 }
 
 void target_make_seeds(void) {
-    static const char fixture[] = "tests/system/recording/fixtures/format-1.jrec";
+    static const char fixture[] = "tests/system/recording/fixtures/format-1.jrec",
+                      orders_fixture[] = "tests/system/recording/fixtures/format-1-orders.jrec";
     unsigned char bytes[FIXTURE_SEED_BYTES];
     const int fd = open(fixture, O_RDONLY | O_CLOEXEC);
     assert_int_equal(read(fd, bytes, sizeof bytes), sizeof bytes);
@@ -146,4 +161,6 @@ void target_make_seeds(void) {
     }
     save_uncompressed_seed(fixture, 8, 0);
     save_uncompressed_seed(fixture, 23, FRAME_RESULTS_ONLY);
+    save_uncompressed_seed(orders_fixture, 1, 0);
+    save_uncompressed_seed(orders_fixture, 1, FRAME_RESULTS_ONLY);
 }

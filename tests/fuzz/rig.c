@@ -1,7 +1,9 @@
-/* Joins simulated games to a world, checks its outputs, and compares them across instruction sets. */
+/* Joins simulated games to a world, checks its outputs, and compares them across instruction sets and states
+ * of the route cache. */
 #include "tests/fuzz/rig.h"
 
 #include <float.h>
+#include <fnmatch.h>
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 
@@ -17,11 +19,18 @@ static const struct record_counts capacity = {.agents = RIG_AGENTS,
                                               .blasts = 5,
                                               .queries = 5,
                                               .hits = 21,
-                                              .events = 33};
+                                              .events = 33,
+                                              .goals = 7,
+                                              .areas = 5};
 
 /* ---- Members */
 
 static void ignore(void *context) { (void)context; }
+
+/* The workspace starts its solver anew for the next frame, with an empty route cache. */
+static void forget_routes(void *rig) {
+    world_members(((struct rig *)rig)->world)->pinned.workspace->solver = NULL;
+}
 
 /* Lets ASan catch the daemon reading or writing outside an array. */
 static void poison_between_arrays(const struct member *member) {
@@ -34,12 +43,15 @@ static void poison_between_arrays(const struct member *member) {
                                                        ring->slot_count * sizeof *ring_output(ring)->slots);
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
         for (uint64_t sequence = 1; sequence <= ring->slot_count; sequence++)
-            ASAN_UNPOISON_MEMORY_REGION(ring_array(ring, array, sequence), array_bytes(&capacity, array));
+            ASAN_UNPOISON_MEMORY_REGION(ring_array(ring, array, sequence),
+                                        array_bytes(&ring->capacity, array));
 }
 
 /* The usual layout, with a gap after every array. */
-static struct ring layout_with_gaps(void) {
-    struct ring ring = ring_layout(MIN_RING_SLOTS, &capacity);
+static struct ring layout_with_gaps(bool has_goals) {
+    struct record_counts counts = capacity;
+    if (!has_goals) counts.goals = 0;
+    struct ring ring = ring_layout(MIN_RING_SLOTS, &counts);
     for (int array = 0; array < ARRAY_COUNT; array++) {
         ring.arrays[array].offset *= 2;
         ring.arrays[array].slot_stride *= 2;
@@ -52,14 +64,18 @@ void rig_join(struct rig *rig, struct rig_game *game, uint32_t wanted_members) {
     if (game->member || (!rig->is_shared && (game != rig->games || game->submitted > 0))) return;
     if (!rig->is_shared) wanted_members = 0; /* as the server guarantees */
     struct error error;
-    peer_make_ring(&game->peer, layout_with_gaps());
+    const bool has_goals = rig->games_with_goals >> (game - rig->games) & 1;
+    rig->outcome.has_goals |= has_goals;
+    peer_make_ring(&game->peer, layout_with_gaps(has_goals));
+    ring_ask_for_wake(&game->peer.ring, rig->forgets_routes);
     game->submitted = game->checked = 0;
     const int fds[RING_SEGMENT_COUNT] = {game->peer.segments[SEGMENT_INPUT].fd,
                                          game->peer.segments[SEGMENT_OUTPUT].fd};
     const struct member setup = {.ring = game->peer.ring,
                                  .levels = &game->levels,
                                  .wanted_members = wanted_members,
-                                 .listener = {.solved = ignore, .corrupt = ignore}};
+                                 .route_cache_mib = has_goals ? MIN_ROUTE_CACHE_MIB : 0,
+                                 .listener = {.solved = forget_routes, .corrupt = ignore, .context = rig}};
     game->member = member_create(&setup, fds, &error);
     assert_non_null(game->member);
     poison_between_arrays(game->member);
@@ -89,6 +105,11 @@ void rig_leave(struct rig *rig, struct rig_game *game) {
 
 void rig_submit(struct rig_game *game, const struct script_frame *frame) {
     if (game->member) script_submit(frame, &game->peer.ring, ++game->submitted);
+}
+
+void rig_continue(struct rig_game *game) {
+    if (game->member && game->submitted > 0 && game->checked == game->submitted)
+        script_continue(&game->peer.ring, ++game->submitted);
 }
 
 /* ---- Outputs */
@@ -121,6 +142,17 @@ static void check_results(struct rig *rig, const struct ring *ring, uint64_t seq
     add_to_digest(rig, results, report->counts.agents * sizeof *results);
 }
 
+/* Only an order's memory may change. */
+static void check_orders(struct rig *rig, const struct ring *ring, uint64_t sequence,
+                         const struct frame_report *report) {
+    const jostle_order *given = ring_array(ring, ARRAY_ORDERS, sequence),
+                       *next = ring_array(ring, ARRAY_NEXT_ORDERS, sequence);
+    if (report->counts.goals == 0) return;
+    for (uint32_t i = 0; i < report->counts.agents; i++)
+        assert_memory_equal(&next[i], &given[i], offsetof(jostle_order, memory));
+    add_to_digest(rig, next, report->counts.agents * sizeof *next);
+}
+
 static void check_answers(struct rig *rig, const struct ring *ring, uint64_t sequence,
                           const struct frame_report *report) {
     const jostle_answer *answers = ring_array(ring, ARRAY_ANSWERS, sequence);
@@ -128,6 +160,7 @@ static void check_answers(struct rig *rig, const struct ring *ring, uint64_t seq
     assert_in_range(report->counts.queries, 0, capacity.queries);
     for (const jostle_answer *answer = answers; answer < answers + report->counts.queries; answer++) {
         assert_in_range((uint64_t)answer->first_hit + answer->hit_count, 0, capacity.hits);
+        add_to_digest(rig, answer, sizeof *answer);
         for (uint32_t i = 0; i < answer->hit_count; i++) {
             const jostle_hit *hit = &hits[answer->first_hit + i];
             assert_finite(hit->point, hit->normal, hit->distance);
@@ -152,9 +185,12 @@ static void check_frame(struct rig *rig, const struct ring *ring, uint64_t seque
     if (report->status) {
         assert_in_range(strnlen(report->text, sizeof report->text), 1, sizeof report->text - 1);
         rig->outcome.refused_count++;
+        rig->outcome.has_filled_cache |=
+            report->status == JOSTLE_E_CAPACITY && fnmatch("*route_cache_mib*", report->text, 0) == 0;
         return;
     }
     check_results(rig, ring, sequence, report);
+    check_orders(rig, ring, sequence, report);
     check_answers(rig, ring, sequence, report);
     check_events(rig, ring, sequence, report);
     rig->outcome.solved_count++;
@@ -216,6 +252,19 @@ static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *set
     return rig->outcome;
 }
 
+/* A route that barely fits in the cache may fail in one run only, and the runs then differ. */
+static struct rig_outcome play_twice(struct rig *rig, const struct rig_setup *setup, rig_play *play,
+                                     struct input input) {
+    const enum isa wanted = (enum isa)(setup->isa % ISA_COUNT),
+                   isa = isa_available(wanted) ? wanted : ISA_SCALAR;
+    const struct rig_outcome first = play_once(rig, setup, ISA_SCALAR, play, input);
+    if (first.has_filled_cache || (isa == ISA_SCALAR && !first.has_goals)) return first;
+    rig->forgets_routes = first.has_goals;
+    const struct rig_outcome second = play_once(rig, setup, isa, play, input);
+    if (!second.has_filled_cache) assert_int_equal(second.digest, first.digest);
+    return first;
+}
+
 /* Automatic substeps can number 60, which is too slow with AVBD's iterations. */
 static bool is_valid_and_fast(const struct world_settings *settings) {
     struct error error;
@@ -227,16 +276,15 @@ static bool is_valid_and_fast(const struct world_settings *settings) {
 bool rig_run(const struct rig_setup *setup, struct input blob, rig_play *play, struct input input) {
     if (!is_valid_and_fast(&setup->settings)) return false;
     struct error error;
-    struct rig rig = {.loop = loop_create(EVENT_LOOP_EPOLL, &error), .is_shared = setup->is_shared};
+    struct rig rig = {.loop = loop_create(EVENT_LOOP_EPOLL, &error),
+                      .is_shared = setup->is_shared,
+                      .games_with_goals = setup->games_with_goals};
     assert_non_null(rig.loop);
     assert_true(work_queue_start_cleanup(&rig.cleanup_queue, &error));
     level_cache_init(&rig.level_cache, &rig.cleanup_queue, LEVEL_CACHE_BYTES);
     obtain_level(&rig, &setup->settings, blob);
 
-    const enum isa isa = (enum isa)(setup->isa % ISA_COUNT);
-    const struct rig_outcome outcome = play_once(&rig, setup, ISA_SCALAR, play, input);
-    if (isa != ISA_SCALAR && isa_available(isa))
-        assert_int_equal(play_once(&rig, setup, isa, play, input).digest, outcome.digest);
+    const struct rig_outcome outcome = play_twice(&rig, setup, play, input);
 
     if (rig.level) level_cache_release(&rig.level_cache, rig.level);
     assert_int_equal(level_cache_usage(&rig.level_cache).used_bytes, 0);

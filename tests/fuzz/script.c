@@ -31,15 +31,37 @@ void script_submit(const struct script_frame *frame, const struct ring *ring, ui
     fill_array(ring, ARRAY_PUSHES, sequence, frame->pushes, sizeof frame->pushes);
     fill_array(ring, ARRAY_BLASTS, sequence, frame->blasts, sizeof frame->blasts);
     fill_array(ring, ARRAY_QUERIES, sequence, frame->queries, sizeof frame->queries);
+    fill_array(ring, ARRAY_GOALS, sequence, frame->goals, sizeof frame->goals);
+    fill_array(ring, ARRAY_AREAS, sequence, frame->areas, sizeof frame->areas);
+    fill_array(ring, ARRAY_ORDERS, sequence, frame->orders, sizeof frame->orders);
     spread_agents(frame, ring_array(ring, ARRAY_AGENTS, sequence), ring->capacity.agents);
     ring_submit(ring, sequence, &frame->header);
+}
+
+void script_continue(const struct ring *ring, uint64_t sequence) {
+    const struct frame_header header = ring_read_header(ring, sequence - 1);
+    const struct frame previous = ring_frame(ring, &header, sequence - 1);
+    const struct frame_report *report = ring_report(ring, sequence - 1);
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
+        const size_t size_bytes = array_is_input(array) ? array_bytes(&ring->capacity, array) : 0;
+        if (size_bytes > 0) memcpy(ring_array(ring, array, sequence), previous.arrays[array], size_bytes);
+    }
+    jostle_apply(ring_array(ring, ARRAY_AGENTS, sequence), previous.results, report->counts.agents);
+    if (report->counts.goals > 0)
+        memcpy(ring_array(ring, ARRAY_ORDERS, sequence), previous.next_orders,
+               array_bytes(&report->counts, ARRAY_ORDERS));
+    ring_submit(ring, sequence, &header);
 }
 
 /* ---- Seeds */
 
 static void add_sample_agents(struct script_frame *frame, uint32_t member) {
-    static const uint16_t flags[SCRIPT_AGENTS] = {
-        0, 0, JOSTLE_AGENT_KINEMATIC, JOSTLE_AGENT_FLYING, JOSTLE_AGENT_OWN_FLOOR, JOSTLE_AGENT_GHOST};
+    static const uint16_t flags[SCRIPT_AGENTS] = {0,
+                                                  JOSTLE_AGENT_HOLDS,
+                                                  JOSTLE_AGENT_KINEMATIC,
+                                                  JOSTLE_AGENT_FLYING,
+                                                  JOSTLE_AGENT_OWN_FLOOR,
+                                                  JOSTLE_AGENT_GHOST};
     for (uint32_t i = 0; i < SCRIPT_AGENTS; i++) {
         frame->agents[i] = (jostle_agent){.id = 1000 * member + i + 1,
                                           .position = {0.6 * i - 1.5, 0.5 * member - 3, 0},
@@ -51,6 +73,8 @@ static void add_sample_agents(struct script_frame *frame, uint32_t member) {
                                           .team = (uint16_t)(i % 2),
                                           .flags = flags[i]};
         frame->handoffs[i] = (jostle_handoff){.desired_velocity = {-2, 1}, .max_acceleration = 10};
+        frame->orders[i] =
+            (jostle_order){.goal = i == 1 ? 0 : 1 + i / 3, .speed = 3, .offset = {i == 0 ? 1 : 0}};
     }
 }
 
@@ -59,7 +83,8 @@ static void add_sample_records(struct script_frame *frame) {
                                                      JOSTLE_QUERY_NEAREST};
     for (uint32_t i = 0; i < SCRIPT_RECORDS; i++) {
         frame->profiles[i] = jostle_default_profile(1.0f);
-        frame->profiles[i].flags = (i + 1) | (i == 1 ? JOSTLE_PROFILE_STAYS_ON_GROUND : 0);
+        frame->profiles[i].flags =
+            (i + 1) | (i == 1 ? JOSTLE_PROFILE_STAYS_ON_GROUND : 0) | (i < 2 ? JOSTLE_PROFILE_AVOIDS : 0);
         frame->profiles[i].friction = frame->profiles[i].ally_softness = 0.25f * (float)i;
         frame->obstacles[i] = (jostle_obstacle){.position = {1.5 * i - 1.5, -2, 0.5},
                                                 .half_extents = {0.7f, 0.7f, 0.7f},
@@ -79,6 +104,23 @@ static void add_sample_records(struct script_frame *frame) {
     }
 }
 
+/* Two goals share an id. The first obstacle stands still, so routes go around it. */
+static void add_sample_navigation(struct script_frame *frame) {
+    for (uint32_t i = 0; i < SCRIPT_RECORDS; i++) {
+        frame->goals[i] =
+            (jostle_goal){.position = {2.0 * i - 1, 1}, .radius = 0.5f * (float)i, .id = i ? 2 : 1};
+        frame->areas[i] =
+            (jostle_area){.layer = 1U << i, .cost = 2, .flags = i == 2 ? JOSTLE_AREA_BARRED : 0};
+    }
+    frame->obstacles[0].velocity[1] = frame->obstacles[0].angular_velocity[2] = 0;
+    frame->queries[SCRIPT_QUERIES - 1] = (jostle_query){.kind = JOSTLE_QUERY_PATH,
+                                                        .position = {-2, -5},
+                                                        .direction = {1, 6},
+                                                        .distance = 1.8f,
+                                                        .radius = 0.4f,
+                                                        .max_hits = 3};
+}
+
 struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t level_id) {
     struct script_frame frame = {.header = {.dt = 1.0f / 60,
                                             .counts = {.agents = agent_count,
@@ -86,12 +128,19 @@ struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t
                                                        .obstacles = SCRIPT_RECORDS,
                                                        .pushes = SCRIPT_RECORDS,
                                                        .blasts = SCRIPT_RECORDS,
-                                                       .queries = SCRIPT_RECORDS},
+                                                       .queries = SCRIPT_QUERIES},
                                             .level_id = level_id},
                                  .shift = {0.01, 0.25, 0},
                                  .id_step = SCRIPT_AGENTS};
     add_sample_agents(&frame, member);
     add_sample_records(&frame);
+    add_sample_navigation(&frame);
+    return frame;
+}
+
+struct script_frame sample_frame_with_goals(uint32_t member, uint32_t agent_count, uint64_t level_id) {
+    struct script_frame frame = sample_frame(member, agent_count, level_id);
+    frame.header.counts.goals = frame.header.counts.areas = SCRIPT_RECORDS;
     return frame;
 }
 

@@ -5,11 +5,14 @@
 #include "shm/ring/ring.h"
 #include "shm/validate/settings.h"
 
-enum { SCRIPT_AGENTS = 6, SCRIPT_RECORDS = 3, SCRIPT_LEVEL_ID = 1 };
+enum { SCRIPT_AGENTS = 6, SCRIPT_RECORDS = 3, SCRIPT_QUERIES = 4, SCRIPT_LEVEL_ID = 1 };
 
 /* Each array is repeated until it fills the ring's array, so a few bytes can describe a dense crowd. */
 struct script_frame {
     struct frame_header header;
+    jostle_order orders[SCRIPT_AGENTS];
+    jostle_goal goals[SCRIPT_RECORDS];
+    jostle_area areas[SCRIPT_RECORDS];
     double shift[3]; /* of the agents, from each repetition to the next */
     uint64_t id_step;
     jostle_agent agents[SCRIPT_AGENTS];
@@ -18,16 +21,24 @@ struct script_frame {
     jostle_obstacle obstacles[SCRIPT_RECORDS];
     jostle_push pushes[SCRIPT_RECORDS];
     jostle_blast blasts[SCRIPT_RECORDS];
-    jostle_query queries[SCRIPT_RECORDS];
+    jostle_query queries[SCRIPT_QUERIES];
 };
 
 /* Fills the frame's slot, and moves the cursor to it. */
 void script_submit(const struct script_frame *frame, const struct ring *ring, uint64_t sequence);
 
+/* Submits the previous frame again, with its results and orders fed back as a game would. A fuzzer would
+ * seldom guess an order's memory that fits its agent. The previous frame must have been solved. */
+void script_continue(const struct ring *ring, uint64_t sequence);
+
 /* ---- For seeds */
 
-/* A valid frame with every kind of record. Members with different numbers have different agents. */
+/* A valid frame with every kind of record, but whose counts leave out the goals and areas. Members with
+ * different numbers have different agents. */
 struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t level_id);
+
+/* The same with goals and areas, which needs a world with capacity for them. */
+struct script_frame sample_frame_with_goals(uint32_t member, uint32_t agent_count, uint64_t level_id);
 struct world_settings sample_settings(uint32_t solver);
 
 /* The blob of a level with every kind of element, whose mesh has side * side squares. The caller frees it. */
