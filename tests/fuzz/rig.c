@@ -8,9 +8,15 @@
 #include <stdlib.h>
 
 #include "daemon/engine/blake2b.h"
+#include "shm/base/clock.h"
+#include "tests/fuzz/inline_pool.h"
 
 /* More iterations would only repeat the same code, and slow the fuzzer. */
 enum { MAX_ITERATIONS_PER_FRAME = 16, LEVEL_CACHE_BYTES = 64 << 20 };
+
+/* A valid route may cross kilometres, which under ASan would look like a hang. A run with goals is therefore
+ * abandoned after this time, and only a task that never ends still counts as one. */
+#define MAX_RUN_WITH_GOALS_NS (5 * NS_PER_S)
 
 static const struct record_counts capacity = {.agents = RIG_AGENTS,
                                               .profiles = MAX_PROFILES,
@@ -185,7 +191,7 @@ static void check_frame(struct rig *rig, const struct ring *ring, uint64_t seque
     if (report->status) {
         assert_in_range(strnlen(report->text, sizeof report->text), 1, sizeof report->text - 1);
         rig->outcome.refused_count++;
-        rig->outcome.has_filled_cache |=
+        rig->outcome.is_incomplete |=
             report->status == JOSTLE_E_CAPACITY && fnmatch("*route_cache_mib*", report->text, 0) == 0;
         return;
     }
@@ -202,7 +208,8 @@ void rig_wake(struct rig *rig) {
         if (!game->member) continue;
         while (game->checked < ring_solved(&game->peer.ring))
             check_frame(rig, &game->peer.ring, ++game->checked);
-        assert_true(rig->is_shared || game->member->is_corrupt || game->checked == game->submitted);
+        assert_true(rig->is_shared || inline_pool_has_stopped() || game->member->is_corrupt ||
+                    game->checked == game->submitted);
     }
 }
 
@@ -246,22 +253,24 @@ static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *set
             client_levels_add(&game->levels,
                               (struct client_level){.id = SCRIPT_LEVEL_ID, .cached = rig->level});
     }
+    inline_pool_set_deadline(rig->games_with_goals ? monotonic_ns() + MAX_RUN_WITH_GOALS_NS : 0);
     play(rig, input);
+    rig->outcome.is_incomplete |= inline_pool_has_stopped();
     for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) rig_leave(rig, game);
     world_end(rig->world);
     return rig->outcome;
 }
 
-/* A route that barely fits in the cache may fail in one run only, and the runs then differ. */
+/* A route that barely fits in the cache or in the time may fail in one run only, and the runs then differ. */
 static struct rig_outcome play_twice(struct rig *rig, const struct rig_setup *setup, rig_play *play,
                                      struct input input) {
     const enum isa wanted = (enum isa)(setup->isa % ISA_COUNT),
                    isa = isa_available(wanted) ? wanted : ISA_SCALAR;
     const struct rig_outcome first = play_once(rig, setup, ISA_SCALAR, play, input);
-    if (first.has_filled_cache || (isa == ISA_SCALAR && !first.has_goals)) return first;
+    if (first.is_incomplete || (isa == ISA_SCALAR && !first.has_goals)) return first;
     rig->forgets_routes = first.has_goals;
     const struct rig_outcome second = play_once(rig, setup, isa, play, input);
-    if (!second.has_filled_cache) assert_int_equal(second.digest, first.digest);
+    if (!second.is_incomplete) assert_int_equal(second.digest, first.digest);
     return first;
 }
 

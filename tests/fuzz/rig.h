@@ -26,7 +26,8 @@ struct rig_game {
 struct rig_outcome {
     uint64_t digest; /* of every output */
     uint32_t solved_count, refused_count;
-    bool has_goals, has_filled_cache; /* in any member's capacity, and in any frame */
+    bool has_goals;     /* in any member's capacity */
+    bool is_incomplete; /* a route did not fit in the cache, or took too long */
 };
 
 struct rig {
