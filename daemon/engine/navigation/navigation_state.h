@@ -7,6 +7,7 @@
 struct staged_order {
     jostle_order order;
     const struct goal_group *goals; /* NULL unless the order is valid and has a goal */
+    uint64_t id_hash;               /* of its agent */
     bool is_place_hidden;           /* see struct traveller */
 };
 

@@ -15,8 +15,8 @@ enum order_mode {
 
 enum {
     WAYPOINT_MASK = 0x3ff,
-    MAX_TIMER = 0x3f,
-    GOAL_STAMP_MASK = 0x3ff,
+    MAX_TIMER = 0x7f,
+    GOAL_STAMP_MASK = 0x1ff,
     GEOMETRY_STAMP_MASK = 0xffff,
     MAX_STALL = 0x1f,
 };
@@ -31,12 +31,12 @@ union order_memory {
         uint64_t is_at_end : 1;       /* it is within the goal's radius of its route's end */
         uint64_t is_settled : 1;      /* it has stopped there, or behind others who have */
         uint64_t stall : 5;           /* in STALL_UNIT_S: how long it has been held up, or else settled */
-        uint64_t timer : 6;           /* frames until it plans again */
+        uint64_t timer : 7;           /* frames until it plans again */
         uint64_t waypoint_x : 10, waypoint_y : 10; /* the low bits of its coordinates in half cells */
 
         /* Hashes of roughly where the goal was when it last planned, and of the geometry. A change that
          * leaves a hash the same is noticed when the timer runs out. */
-        uint64_t goal_stamp : 10, geometry_stamp : 16;
+        uint64_t goal_stamp : 9, geometry_stamp : 16;
     };
 };
 _Static_assert(sizeof(union order_memory) == sizeof(uint64_t), "the fields must fit");

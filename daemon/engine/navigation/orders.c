@@ -16,7 +16,7 @@ enum { TASK_AGENTS = 1024 };
 /* An agent plans again after this fraction of the time to its waypoint, and at the latest after the interval.
  */
 #define REPLAN_SHARE 0.5
-#define MAX_REPLAN_INTERVAL_S 1.0
+#define MAX_REPLAN_INTERVAL_S 2.0
 #define CROWDED_REPLAN_INTERVAL_S 0.3 /* at rest at a goal that is one of several */
 
 /* A goal's move makes an agent plan again once it exceeds about this fraction of the distance to it. */
@@ -56,7 +56,8 @@ void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t 
     for (uint32_t i = first; i < first + count; i++) {
         struct staged_order *staged = &crowd->navigation->orders[i];
         struct staged_agent *agent = &crowd->input.staged[i];
-        *staged = (struct staged_order){.order = crowd->frame.orders[i]};
+        *staged =
+            (struct staged_order){.order = crowd->frame.orders[i], .id_hash = agent->agent.id * GOLDEN_GAMMA};
         compiler_barrier();
         if (staged->order.goal == 0 || is_ghost(agent)) continue;
         const struct goal_group *goals = goals_of(crowd, i, staged->order.goal);
@@ -154,7 +155,7 @@ static uint32_t replan_frames(const struct follower *follower, union order_memor
 /* Plans again if that is due, or if the geometry has changed in a way that matters. Returns false if it must
  * wait for the cache. */
 NEVER_INLINE static bool replan(const struct follower *follower, union order_memory *memory, bool is_due,
-                                uint64_t *work) {
+                                bool has_same_goal, uint64_t *work) {
     struct navigation *navigation = follower->crowd->navigation;
     const jostle_agent *agent = &follower->staged->agent;
     const struct traveller traveller = {&navigation->profiles[agent->profile],
@@ -164,10 +165,11 @@ NEVER_INLINE static bool replan(const struct follower *follower, union order_mem
                                         agent->radius,
                                         agent->carry & CARRY_GROUNDED,
                                         is_stuck(*memory),
+                                        has_same_goal,
                                         follower->goals,
                                         follower->is_place_hidden};
     const float ahead =
-        follower->order->speed * follower->crowd->params.dt * (float)memory->timer + agent->radius;
+        follower->order->speed * follower->crowd->params.dt * (float)(memory->timer / 2U + 1) + agent->radius;
     const enum plan_check check =
         is_due ? PLAN_OUTDATED : check_plan(&navigation->scheduler.cache, &traveller, *memory, ahead, work);
     double to_end = INFINITY;
@@ -176,7 +178,7 @@ NEVER_INLINE static bool replan(const struct follower *follower, union order_mem
                                                                         &traveller, memory, &to_end, work)))
         return false;
     memory->timer =
-        (check == PLAN_HOLDS ? memory->timer - 1U : replan_frames(follower, *memory, to_end, is_first)) &
+        (check == PLAN_HOLDS ? memory->timer / 2U : replan_frames(follower, *memory, to_end, is_first)) &
         MAX_TIMER;
     if (traveller.is_stuck) {
         memory->stall = 0;
@@ -198,7 +200,8 @@ INLINE bool update_plan(const struct follower *follower, union order_memory *mem
     }
     const struct follower copy = *follower; /* lets the usual path keep both in registers */
     union order_memory planned = *memory;
-    if (!replan(&copy, &planned, is_due, work)) return false;
+    if (!replan(&copy, &planned, is_due, memory->goal_stamp == goal_stamp && memory->bits != 0, work))
+        return false;
     /* It is no longer waiting behind the others for the same thing. */
     if (!planned.is_at_end &&
         (planned.goal_stamp != goal_stamp || planned.has_no_route != memory->has_no_route))
@@ -306,7 +309,7 @@ static bool follow_order(void *context, uint32_t index, uint64_t *work) {
         dvec_add(staged->goals->centre, (dvec3){staged->order.offset[0], staged->order.offset[1], 0.0}),
         cell,
         1.0 / cell,
-        (uint32_t)(agent->id * GOLDEN_GAMMA >> 40)};
+        (uint32_t)(staged->id_hash >> 40)};
     union order_memory memory = {staged->order.memory};
     const bool flies = agent->flags & JOSTLE_AGENT_FLYING;
     if (!flies && !update_plan(&follower, &memory, work)) return false;
@@ -341,7 +344,7 @@ void orders_write_chunk(struct crowd *crowd, uint32_t chunk) {
         const struct staged_order *staged = &crowd->navigation->orders[i];
         crowd->frame.next_orders[i] = staged->order;
         if (staged->goals && crowd->input.footprints.reach[i] > REACH_DISABLED)
-            hash += mix64(hash_word(crowd->input.staged[i].agent.id * GOLDEN_GAMMA, staged->order.memory));
+            hash += mix64(hash_word(staged->id_hash, staged->order.memory));
     }
     atomic_fetch_add_explicit(&crowd->navigation->orders_hash, hash, memory_order_relaxed);
 }

@@ -17,7 +17,7 @@ enum blockage {
     BLOCKED_AT_GOAL,    /* that agent has settled at the same place, or stands on it */
 };
 
-/* For PASS_AVOID. Tells an agent whose intent has INTENT_NEEDS_BLOCKER whether it has one. */
+/* For avoidance. Tells an agent whose intent has INTENT_NEEDS_BLOCKER whether it has one. */
 void order_set_blocked(struct crowd *crowd, uint32_t index, enum blockage blockage);
 
 /* For PASS_WRITE. Also adds to the frame's hash. */

@@ -11,6 +11,9 @@
  * that would make one frame several times as long as the rest. */
 #define PROMPT_REPLAN_CELLS 400.0
 
+#define STRAIGHT_COSINE 0.985
+#define LOOKAHEAD_CELLS 128.0
+
 #define DETOUR_RADII 4.0
 enum { DETOUR_TRIES = 8 };
 
@@ -69,7 +72,7 @@ static bool is_in_sight(struct planner *planner, dvec3 place) {
 }
 
 static void follow_route(struct planner *planner, struct route *route, struct leg leg) {
-    route_straighten(&planner->router, route, MAX_WAYPOINT_CELLS);
+    route_straighten(&planner->router, route, LOOKAHEAD_CELLS);
     const struct seed *seed = route->next.seed;
     head_for(planner, route->next.position,
              seed                          ? ORDER_TO_END
@@ -181,6 +184,17 @@ static bool try_detour(struct planner *planner) {
     return false;
 }
 
+/* Spares most agents a long ray. One that is on a route to a distant place looks for it only once it is
+ * walking nearly straight toward it. */
+static bool may_see_place(const struct planner *planner, union order_memory before, dvec3 place) {
+    const dvec3 to_place = dvec_sub(place, planner->position),
+                way = waypoint_offset(before, planner->position.x, planner->position.y);
+    const double distance = planar_distance(place, planner->position);
+    return !planner->traveller->has_same_goal || before.mode != ORDER_TO_CORNER ||
+           distance < MAX_WAYPOINT_CELLS ||
+           way.x * to_place.x + way.y * to_place.y >= STRAIGHT_COSINE * distance * dvec_length(way);
+}
+
 static bool sees_place(struct planner *planner, dvec3 place) {
     bool *is_hidden = planner->traveller->is_place_hidden;
     if (!*is_hidden && is_in_sight(planner, place)) return true;
@@ -204,7 +218,8 @@ static void plan(struct planner *planner) {
         return_to_mesh(planner, place, before);
     } else if (traveller->is_stuck && try_detour(planner)) {
         planner->memory.has_no_route = before.has_no_route;
-    } else if (traveller->goals->count == 1 && sees_place(planner, place)) {
+    } else if (traveller->goals->count == 1 && may_see_place(planner, before, place) &&
+               sees_place(planner, place)) {
         head_for(planner, place, ORDER_TO_GOAL);
         measure_arrival(planner, planar_distance(planner->position, place), leg.radius, leg.was_at_end);
     } else if (!is_blocked(planner)) {

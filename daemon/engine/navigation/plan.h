@@ -11,7 +11,8 @@ struct traveller {
     dvec3 position, offset;
     double radius;
     bool is_grounded;
-    bool is_stuck; /* something other than agents has held it up */
+    bool is_stuck;      /* something other than agents has held it up */
+    bool has_same_goal; /* as at its last plan, and it has hardly moved */
     const struct goal_group *goals;
     bool *is_place_hidden; /* starts each frame as false, and saves a long ray when a plan has to be tried
                               again */

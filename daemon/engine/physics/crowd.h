@@ -392,7 +392,7 @@ static inline void batch_pause(struct crowd *crowd, struct batch *batch, uint32_
     if (slot < batch->end_slot) atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
 }
 
-/* Whether the frame runs PASS_AVOID. */
+/* Whether the frame runs avoidance, which also finds the blockers of agents with orders. */
 static inline bool looks_at_neighbours(const struct crowd *crowd) {
     return crowd->has.orders || (crowd->has.avoiders && crowd->has.pairs);
 }

@@ -31,8 +31,7 @@ enum pass {
     PASS_SORT,
     PASS_ORDERS,     /* finds routes, and sets the desired velocities of agents with orders */
     PASS_LOAD,       /* fills the slots, and finds their initial contacts with geometry */
-    PASS_GATHER,     /* the broad phase: lists the pairs */
-    PASS_AVOID,      /* bends desired velocities around neighbours */
+    PASS_GATHER,     /* the broad phase: lists the pairs. The first one also runs avoidance. */
     PASS_AVBD,       /* one iteration; only with AVBD */
     PASS_SUBSTEP,    /* solves contacts, and moves the agents */
     PASS_INVALIDATE, /* marks pair lists as stale near agents that overflowed their margins */
@@ -69,9 +68,6 @@ static uint32_t per_band(struct crowd *crowd) {
 }
 
 static uint32_t plan_goals(struct crowd *crowd) { return crowd->has.orders; }
-static uint32_t plan_avoid(struct crowd *crowd) {
-    return crowd->substep == 0 && looks_at_neighbours(crowd) ? crowd->batch_count : 0;
-}
 static uint32_t plan_validate(struct crowd *crowd) { return per_chunk(crowd) + crowd->has.geometry; }
 
 /* Disabled and rejected agents have no slot, and ghosts must not move. */
@@ -114,6 +110,12 @@ static void run_load(struct crowd *crowd, uint32_t task) {
         if (looks_at_neighbours(crowd)) crowd->kernels->load_views(crowd, task);
     }
     if (crowd->has.geometry) crowd->kernels->find_initial_contacts(crowd, task);
+}
+
+/* Avoidance reads the same neighbours, which are still in the CPU's cache. */
+static void run_gather(struct crowd *crowd, uint32_t task) {
+    crowd->kernels->gather_batch(crowd, task);
+    if (crowd->substep == 0 && looks_at_neighbours(crowd)) crowd->kernels->avoid_batch(crowd, task);
 }
 
 static void write_unchanged_chunk(struct crowd *crowd, uint32_t chunk) {
@@ -197,8 +199,7 @@ static void describe_passes(struct pass_info passes[PASS_COUNT], const struct ke
         [PASS_SORT] = {PHASE_REGISTER, per_band, sort_band, .next = after_sort},
         [PASS_ORDERS] = {PHASE_REGISTER, orders_plan_stage, navigation_run_task, .has_stages = true},
         [PASS_LOAD] = {PHASE_REGISTER, per_batch, .run = run_load},
-        [PASS_GATHER] = {PHASE_GATHER, per_batch, .run = kernels->gather_batch},
-        [PASS_AVOID] = {PHASE_GATHER, plan_avoid, kernels->avoid_batch, .next = begin_substep},
+        [PASS_GATHER] = {PHASE_GATHER, per_batch, run_gather, .next = begin_substep},
         [PASS_AVBD] = {PHASE_SUBSTEP, per_batch, kernels->avbd_iterate_batch, .next = after_avbd},
         [PASS_SUBSTEP] = {PHASE_SUBSTEP, per_batch, kernels->substep_batch, .next = after_substep},
         [PASS_INVALIDATE] = {PHASE_GATHER, per_batch, kernels->invalidate_batch, .next = after_invalidate},

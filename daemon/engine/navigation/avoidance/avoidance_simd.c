@@ -1,4 +1,4 @@
-/* The kernels of PASS_AVOID. For a block of agents, with one in each lane, they find the neighbours within
+/* The kernels of avoidance. For a block of agents, with one in each lane, they find the neighbours within
  * sight, apply the rules of steering_rules_simd.h, and store the new desired velocities. crowd.h defines the
  * terms.
  *

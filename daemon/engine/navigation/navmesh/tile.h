@@ -127,8 +127,20 @@ struct component {
     uint32_t size, unexplored_count; /* of regions and of nodes; valid only at the root */
 };
 
+/* A block is a square of tiles of one level. */
+enum { BLOCK_SHIFT = 3, BLOCK_MASK = (1 << BLOCK_SHIFT) - 1, BLOCK_TILES = 1 << 2 * BLOCK_SHIFT };
+
+/* Returns a number for the tile's block, times BLOCK_TILES, plus the tile's index in the block by rows. */
+static inline uint64_t tile_place(uint32_t level, const struct cell_box *box) {
+    const uint64_t x = (uint32_t)box->low[0] >> tile_shift(level),
+                   y = (uint32_t)box->low[1] >> tile_shift(level);
+    const uint64_t block = (uint64_t)level << 48 | y >> BLOCK_SHIFT << 24 | x >> BLOCK_SHIFT;
+    return block * BLOCK_TILES + ((y & BLOCK_MASK) << BLOCK_SHIFT | (x & BLOCK_MASK));
+}
+
 struct region {
     struct tile *tile;
+    uint64_t place; /* tile_place, which is kept here to save reading the tile */
     uint32_t node_count, point_count, rectangle_count; /* the nodes are the first points */
     uint32_t *costs;       /* [point][node]: the cost between the two, within the region */
     uint16_t *next_points; /* [node][point]: the next point on the way to the node */

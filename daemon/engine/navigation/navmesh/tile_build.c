@@ -142,7 +142,7 @@ static size_t lay_out_tile(struct tile *tile, void *memory, const struct scratch
     PACKED_ARRAY(&allocator, tile->regions, tile->region_count);
     for (uint32_t i = 0, first_rectangle = 0; i < tile->region_count; i++) {
         const struct region_plan *plan = &scratch->plans[i];
-        struct region region = {tile, plan->node_count, plan->point_count,
+        struct region region = {tile, .node_count = plan->node_count, .point_count = plan->point_count,
                                 .rectangle_count = plan->rectangle_count};
         PACKED_ARRAY(&allocator, region.nodes, region.node_count);
         PACKED_ARRAY(&allocator, region.points, region.point_count);
@@ -293,6 +293,7 @@ struct tile *tile_build(const struct tile_builder *builder, const int32_t cell[2
     struct tile *tile = finish_tile(builder->memory, &scratch);
     if (!tile) return NULL;
     tile->level = (uint8_t)level;
+    for (uint32_t i = 0; i < tile->region_count; i++) tile->regions[i].place = tile_place(level, &tile->box);
     tile->is_open = open_level != NOT_OPEN;
     return tile;
 }

@@ -169,9 +169,11 @@ static void replace_seeds(struct route_cache *cache, struct destination *destina
                           const struct seeding *seeding) {
     heap_sort(seeding->seeds, seeding->count, sizeof *seeding->seeds, seed_precedes, NULL);
     uint64_t hash = 1;
-    for (const struct seed *seed = seeding->seeds; seed < seeding->seeds + seeding->count; seed++)
+    for (uint32_t i = 0; i < seeding->count; i++) {
+        const struct seed *seed = &seeding->seeds[i];
         hash += mix64(
             hash_bytes((uintptr_t)seed->rectangle + cache->hash_seed, &seed->anchor, sizeof seed->anchor));
+    }
     cache_free(&cache->memory, destination->seeds);
     destination->seeds = seeding->seeds;
     destination->seed_count = seeding->count;

@@ -5,6 +5,7 @@
 
 #include "daemon/engine/navigation/navmesh/tile_build.h"
 #include "daemon/engine/physics/math/sort.h"
+#include "daemon/engine/physics/simd/compiler.h"
 
 enum { YIELD_NODES = 16384, MIN_HEAP_CAPACITY = 32 };
 
@@ -75,10 +76,12 @@ static void remove_first(struct flow_field *field) {
 static void rebuild_heap(const struct search *search) {
     struct flow_field *field = search->field;
     uint32_t count = 0;
-    for (const struct open_node *item = field->heap; item < field->heap + field->heap_count; item++)
+    for (uint32_t i = 0; i < field->heap_count; i++) {
+        const struct open_node *item = &field->heap[i];
         if (!is_stale(item) && !item->page->region->tile->is_removed &&
             item->page->costs[item->node] != UNREACHED)
             field->heap[count++] = open_node_at(search, item->page, item->node);
+    }
     field->heap_count = count;
     for (uint32_t i = count / 2; i-- > 0;) {
         const struct open_node item = field->heap[i];
@@ -88,27 +91,40 @@ static void rebuild_heap(const struct search *search) {
 
 /* ---- Pages */
 
-static struct tile_pages *add_block(const struct search *search, const struct tile *tile) {
+static struct tile_pages *add_block(const struct search *search, const struct region *region) {
+    const struct tile *tile = region->tile;
     struct page_block *block = cache_alloc(search->memory, sizeof *block);
     if (!block) return NULL;
     const int64_t width = tile->box.high[0] - tile->box.low[0];
     *block = (struct page_block){.width = (double)width};
     for (uint32_t axis = 0; axis < 2; axis++)
         block->low[axis] = (double)(tile->box.low[axis] & -(width << BLOCK_SHIFT));
-    if (table_add(&search->field->blocks, search->memory, block_key(tile), block))
-        return field_tile(search->field, tile);
+    if (table_add(&search->field->blocks, search->memory, region->place / BLOCK_TILES, block))
+        return field_tile(search->field, region);
     cache_free(search->memory, block);
     return NULL;
 }
 
+/* A search is bound by the latency of memory. It will soon read the region's tables, and then its neighbours.
+ */
+static void prefetch_region(const struct region *region) {
+    for (uint32_t node = 0; node < region->node_count; node++) {
+        PREFETCH(&region->points[node]);
+        PREFETCH(&region->costs[node * region->node_count]);
+        PREFETCH(&region->nodes[node].twin_region);
+    }
+    for (uint32_t node = 0; node < region->node_count; node++) PREFETCH(region->nodes[node].twin_region);
+}
+
 static struct page *add_page(const struct search *search, const struct region *region, bool has_seeds) {
     const size_t seed_points = has_seeds ? region->point_count : 0;
-    struct tile_pages *pages = field_tile(search->field, region->tile);
-    if (!pages && !(pages = add_block(search, region->tile))) return NULL;
+    struct tile_pages *pages = field_tile(search->field, region);
+    if (!pages && !(pages = add_block(search, region))) return NULL;
     struct page *page =
         cache_alloc(search->memory, sizeof *page + (region->node_count + seed_points) * sizeof(uint32_t) +
                                         seed_points * sizeof(uint16_t));
     if (!page) return NULL;
+    prefetch_region(region);
     *page = (struct page){.region = region, .next_in_tile = pages->first};
     for (size_t i = 0; i < region->node_count + seed_points; i++) page->costs[i] = UNREACHED;
     if (has_seeds) {
@@ -123,7 +139,9 @@ static void lower_cost(const struct search *search, struct page *page, uint32_t 
     if (cost >= page->costs[node]) return;
     page->costs[node] = cost;
     const struct node *link = &page->region->nodes[node];
-    if (link->twin_region || link->is_unexplored) open_node(search, page, node);
+    const struct page *twin = link->twin_region ? field_page(search->field, link->twin_region) : NULL;
+    if (twin ? cost + 1 < twin->costs[link->twin] : link->twin_region || link->is_unexplored)
+        open_node(search, page, node);
 }
 
 /* The routes within a region are shortest ones, so one step from the entry reaches all that it can improve.
@@ -200,7 +218,8 @@ static bool is_unexplored(const struct open_node *item) {
 
 static void request_tiles(const struct flow_field *field, struct navmesh_reader *reader, uint32_t limit) {
     limit = min_u32(limit, field_frontier(field) + READ_AHEAD_COST);
-    for (const struct open_node *item = field->heap; item < field->heap + field->heap_count; item++) {
+    for (uint32_t i = 0; i < field->heap_count; i++) {
+        const struct open_node *item = &field->heap[i];
         if (item->estimate > limit || !is_unexplored(item)) continue;
         int32_t cell[2];
         cell_beyond(item->page->region, item->node, cell);
@@ -337,7 +356,7 @@ static void refill_page(struct repair *repair, struct page *page) {
 
 static void drop_removed_pages(const struct search *search, const struct navmesh *mesh) {
     for (const struct tile *tile = mesh->removed; tile; tile = tile->next_removed) {
-        struct tile_pages *pages = field_tile(search->field, tile);
+        struct tile_pages *pages = tile->region_count > 0 ? field_tile(search->field, tile->regions) : NULL;
         if (pages) free_pages(pages, search->memory);
     }
 }

@@ -31,10 +31,7 @@ struct page {
     uint32_t costs[];     /* from each node; upper bounds, or UNREACHED */
 };
 
-/* Pages are indexed by squares of tiles of one level, which keeps the index small enough to stay in the CPU's
- * cache. */
-enum { BLOCK_SHIFT = 3, BLOCK_MASK = (1 << BLOCK_SHIFT) - 1, BLOCK_TILES = 1 << 2 * BLOCK_SHIFT };
-
+/* Pages are indexed by blocks of tiles, which keeps the index small enough to stay in the CPU's cache. */
 struct page_block {
     double low[2], width; /* of its first tile */
     struct tile_pages {
@@ -57,23 +54,14 @@ struct flow_field {
     struct cell_box focus; /* the search heads for this box */
 };
 
-static inline uint64_t block_key(const struct tile *tile) {
-    const uint32_t shift = tile_shift(tile->level) + BLOCK_SHIFT;
-    const uint64_t x = (uint32_t)tile->box.low[0], y = (uint32_t)tile->box.low[1];
-    return (y >> shift << 32 | x >> shift) << 4 | tile->level;
-}
-
-/* Returns NULL if the field has not come near the tile. */
-static inline struct tile_pages *field_tile(const struct flow_field *field, const struct tile *tile) {
-    struct page_block *block = table_find(&field->blocks, block_key(tile));
-    const uint32_t shift = tile_shift(tile->level);
-    return block ? &block->tiles[(tile->box.low[1] >> shift & BLOCK_MASK) << BLOCK_SHIFT |
-                                 (tile->box.low[0] >> shift & BLOCK_MASK)]
-                 : NULL;
+/* Returns the pages of the region's tile, or NULL if the field has not come near it. */
+static inline struct tile_pages *field_tile(const struct flow_field *field, const struct region *region) {
+    struct page_block *block = table_find(&field->blocks, region->place / BLOCK_TILES);
+    return block ? &block->tiles[region->place % BLOCK_TILES] : NULL;
 }
 
 static inline struct page *field_page(const struct flow_field *field, const struct region *region) {
-    const struct tile_pages *pages = field_tile(field, region->tile);
+    const struct tile_pages *pages = field_tile(field, region);
     struct page *page = pages ? pages->first : NULL;
     while (page && page->region != region) page = page->next_in_tile;
     return page;

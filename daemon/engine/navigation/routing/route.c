@@ -38,7 +38,7 @@ bool route_exists(struct router *router, const struct destination *destination, 
  * help. */
 static bool confirm_cost(struct router *router, struct destination *destination, const struct region *region,
                          const struct page *page, uint32_t cost) {
-    if (page && cost < field_tile(&destination->field, region->tile)->exact_below) return true;
+    if (page && cost < field_tile(&destination->field, region)->exact_below) return true;
     const struct flow_field *field = &destination->field;
     if (field->heap_count == 0) return cost < UNREACHED - 1;
 
@@ -203,7 +203,7 @@ static void prefer_seed_in_sight(struct router *router, struct route *route) {
     const struct destination *destination = route->next.destination;
     const double length = planar_distance(route->from.position, route->next.position) +
                           (double)remaining_cost(&route->next) / COST_PER_CELL;
-    if (destination->seed_count == 1 || length > SHORT_ROUTE_CELLS ||
+    if (destination->seed_count < 2 || length > SHORT_ROUTE_CELLS ||
         router->reader.mesh->walker.profile.area_layers != 0)
         return;
     double tried = -1.0;

@@ -6,8 +6,8 @@
 #include "daemon/engine/navigation/navmesh/tile_build.h"
 #include "daemon/engine/navigation/routing/approach.h"
 
-/* In runs. An agent that is on its way uses its destination at least once in 64 frames. */
-enum { MAX_IDLE_RUNS = 192, SWEEP_INTERVAL = 32 };
+/* In runs. An agent that is on its way uses its destination at least once in 128 frames. */
+enum { MAX_IDLE_RUNS = 384, SWEEP_INTERVAL = 32 };
 
 enum { REPAIR_TASK_SLOTS = 8 }; /* of the table of entries */
 

@@ -28,7 +28,7 @@ static void corrupt(jostle_agent *agent, jostle_handoff *handoff, uint32_t fault
     if (kind == 15) agent->radius = 0;
     if (kind == 16) agent->mass = 0;
     if (kind == 17) agent->id = 0;
-    if (kind == 18) agent->flags = 1 << 5;
+    if (kind == 18) agent->flags = 1 << 6;
     if (kind == 19) agent->flags = 1 << 15;
     if (kind == 20) agent->profile = 1;
     if (kind == 21) agent->profile = UINT16_MAX;
@@ -66,7 +66,7 @@ static void each_rejection_names_its_field(void **state) {
                                                      "radius is 0",
                                                      "mass is 0",
                                                      "id must not be 0",
-                                                     "bits 0x20",
+                                                     "bits 0x40",
                                                      "bits 0x8000",
                                                      "profile is 1,",
                                                      "profile is 65535",
