@@ -269,8 +269,8 @@ static bool cover(struct walkable_ground *ground, struct cell_box box) {
 }
 
 static void cover_position(struct walkable_ground *ground, const double position[3]) {
-    const double x = position[0] * ground->mesh.walker.per_cell,
-                 y = position[ground->params.y_axis] * ground->mesh.walker.per_cell;
+    const double x = position[0] * ground->mesh.walker.per_cell + ORIGIN_IN_CELLS,
+                 y = position[ground->params.y_axis] * ground->mesh.walker.per_cell + ORIGIN_IN_CELLS;
     if (fabs(x) < ground->mesh.world.high[0] && fabs(y) < ground->mesh.world.high[1])
         (void)find_or_build(ground, cell_of(x), cell_of(y));
 }
@@ -397,6 +397,7 @@ bool walkable_ground_pack(const struct walkable_ground *ground, struct section *
     section_add_number(section, "profile", ground->kind.profile);
     section_add_number(section, "radiusM", ground->kind.size.radius_m);
     section_add_number(section, "heightM", ground->kind.size.height_m);
+    section_add_number(section, "originCells", ORIGIN_IN_CELLS);
     section_add_number(section, "cellM", cell_width_m(ground->kind.size.radius_m));
     section_add_number(section, "plainCost", PLAIN_COST);
     ADD_INTS(section, "tileX", tile_count, tiles[i].box.low[0]);

@@ -26,7 +26,7 @@ union order_memory {
     struct {
         uint64_t mode : 2;
         uint64_t has_no_route : 1;
-        uint64_t is_off_mesh : 1; /* it is walking back to the mesh, and may drop off a ledge to get there */
+        uint64_t may_drop : 1;        /* ledges do not stop it, since it is off the mesh or stuck */
         uint64_t is_in_formation : 1; /* it has left the shared route for a route to its own place */
         uint64_t is_at_end : 1;       /* it is within the goal's radius of its route's end */
         uint64_t is_settled : 1;      /* it has stopped there, or behind others who have */

@@ -98,9 +98,10 @@ static void settle(union order_memory *memory, bool is_settled) {
 static bool is_stuck(union order_memory memory) { return !memory.is_settled && memory.stall >= STUCK_UNITS; }
 
 INLINE vec3 way_ahead(const struct follower *follower, union order_memory memory) {
-    const dvec3 to_waypoint = dvec_scale(waypoint_offset(memory, follower->position.x * follower->per_cell,
-                                                         follower->position.y * follower->per_cell),
-                                         follower->cell);
+    const dvec3 to_waypoint =
+        dvec_scale(waypoint_offset(memory, follower->position.x * follower->per_cell + ORIGIN_IN_CELLS,
+                                   follower->position.y * follower->per_cell + ORIGIN_IN_CELLS),
+                   follower->cell);
     return vec_planar(dvec_rounded(
         memory.mode == ORDER_TO_GOAL ? dvec_sub(follower->place, follower->position) : to_waypoint));
 }
@@ -279,7 +280,7 @@ INLINE struct intent steer(const struct follower *follower, union order_memory *
     desired[0] = heading.x * speed;
     desired[params->y_axis] = heading.y * speed;
     desired[params->z_axis] = heading.z * speed;
-    if (!memory->is_off_mesh) agent->flags |= START_LEDGE_BOUND;
+    if (!memory->may_drop) agent->flags |= START_LEDGE_BOUND;
     if (memory->has_no_route)
         agent->flags |= JOSTLE_RESULT_NO_ROUTE;
     else if (memory->is_settled && memory->stall == MAX_STALL)

@@ -40,7 +40,7 @@ static void find_named_agents(const struct crowd *crowd, struct path_query *path
 struct path_writer {
     const struct crowd *crowd;
     const struct path_query *path;
-    double cell;
+    const struct walker_class *walker;
     dvec3 last; /* in cells, as is the length */
     double length;
     uint32_t count; /* of the corners, including any that do not fit */
@@ -51,12 +51,13 @@ static void add_corner(struct path_writer *writer, dvec3 corner) {
     const struct step_params *params = &writer->crowd->params;
     writer->length += dvec_length(dvec_sub(corner, writer->last));
     writer->last = corner;
-    jostle_hit hit = {.point = {corner.x * writer->cell},
-                      .distance = (float)(writer->length * writer->cell),
+    const dvec3 point = to_world(writer->walker, corner);
+    jostle_hit hit = {.point = {point.x},
+                      .distance = (float)(writer->length * writer->walker->cell),
                       .kind = JOSTLE_KIND_CORNER,
                       .index = UINT32_MAX};
-    hit.point[params->y_axis] = corner.y * writer->cell;
-    hit.point[params->z_axis] = corner.z * writer->cell;
+    hit.point[params->y_axis] = point.y;
+    hit.point[params->z_axis] = point.z;
     const uint32_t count = min_u32(++writer->count, writer->path->hit_capacity);
     if (count > 0) writer->crowd->queries.request.hits[writer->path->first_hit + count - 1] = hit;
 }
@@ -105,16 +106,13 @@ static bool answer_path(void *context, uint32_t item, uint64_t *work) {
     const struct navmesh *mesh = mesh_for(crowd, path);
     if (!mesh) return false;
 
-    double start[3], end[3];
-    position_from_game(&crowd->params, path->query.position, start);
-    const vec3 direction = vec_from_game(&crowd->params, path->query.direction);
-    memcpy(end,
-           (double[3]){start[0] + (double)direction.x, start[1] + (double)direction.y,
-                       start[2] + (double)direction.z},
-           sizeof end);
+    double position[3];
+    position_from_game(&crowd->params, path->query.position, position);
+    const dvec3 start = dvec_at(position),
+                end = dvec_add(start, dvec_from(vec_from_game(&crowd->params, path->query.direction)));
     struct route_cache *cache = &crowd->navigation->scheduler.cache;
     struct router router = {cache, route_cache_reader(cache, mesh)};
-    struct path_writer writer = {crowd, path, .cell = mesh->walker.cell};
+    struct path_writer writer = {crowd, path, .walker = &mesh->walker};
     const bool has_route =
         trace_route(&router, &writer, to_cells(&mesh->walker, start), to_cells(&mesh->walker, end));
     *work += router.reader.work;

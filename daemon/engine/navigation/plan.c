@@ -9,7 +9,7 @@
 
 /* After a change of geometry, an agent within this distance of its goal always plans again. For the others,
  * that would make one frame several times as long as the rest. */
-#define PROMPT_REPLAN_CELLS 400.0
+#define PROMPT_REPLAN_CELLS 320.0
 
 #define STRAIGHT_COSINE 0.985
 #define LOOKAHEAD_CELLS 128.0
@@ -29,10 +29,6 @@ struct planner {
     union order_memory memory;
     double to_end;
 };
-
-static dvec3 in_cells(const struct planner *planner, dvec3 position) {
-    return dvec_scale(position, planner->walker->per_cell);
-}
 
 static bool is_blocked(const struct planner *planner) { return planner->router.reader.is_blocked; }
 
@@ -131,7 +127,7 @@ static bool is_near_formation(const struct planner *planner, const struct route 
 static void go_to_goals(struct planner *planner, const struct goal *closest, struct leg leg) {
     const struct goal_group *goals = planner->traveller->goals;
     const bool has_offset = planner->offset.x != 0.0 || planner->offset.y != 0.0;
-    dvec3 goal = in_cells(planner, closest->position), nearest;
+    dvec3 goal = to_cells(planner->walker, closest->position), nearest;
     struct route route;
     const bool has_route =
         begin_route(planner, destination_of_group(planner->router.cache, planner->router.reader.mesh, goals),
@@ -160,16 +156,18 @@ static void go_to_goals(struct planner *planner, const struct goal *closest, str
 static void return_to_mesh(struct planner *planner, dvec3 place, union order_memory before) {
     struct location found = navmesh_locate(&planner->router.reader, planner->position, RECOVERY_CELLS);
     planner->from.position = planner->position;
-    planner->memory.is_off_mesh = true;
+    planner->memory.may_drop = true;
     head_for(planner, found.distance > 0.0 ? found.position : place, ORDER_TO_CORNER);
     planner->memory.has_no_route = before.bits == 0 || before.has_no_route || before.stall > MAX_STALL / 2;
 }
 
 /* The mesh can miss a snag that is smaller than a cell. An agent that is caught on one walks to a random
- * place nearby, from which its route is likely to pass it. */
+ * place nearby, from which its route is likely to pass it. Half of the time it keeps to its route instead, in
+ * case the snag is a step that the controller takes for a ledge. */
 static bool try_detour(struct planner *planner) {
     const double reach = DETOUR_RADII * planner->walker->radius;
     uint64_t random = hash_bytes(planner->memory.bits, &planner->position, sizeof planner->position);
+    if (mix64(random) & 1) return false;
     for (uint32_t i = 0; i < DETOUR_TRIES; i++) {
         random = mix64(random + GOLDEN_GAMMA);
         const dvec3 direction =
@@ -206,10 +204,11 @@ static void plan(struct planner *planner) {
     const struct traveller *traveller = planner->traveller;
     const union order_memory before = planner->memory;
     const struct goal *closest = nearest_goal(traveller->goals, traveller->position);
-    const dvec3 place = dvec_add(in_cells(planner, closest->position), planner->offset);
+    const dvec3 place = dvec_add(to_cells(planner->walker, closest->position), planner->offset);
     const struct leg leg = {(double)closest->radius * planner->walker->per_cell, before.is_at_end};
     planner->router.reader.work += traveller->goals->count;
-    planner->memory.has_no_route = planner->memory.is_at_end = planner->memory.is_off_mesh = false;
+    planner->memory.has_no_route = planner->memory.is_at_end = false;
+    planner->memory.may_drop = traveller->is_stuck;
     planner->from =
         navmesh_locate(&planner->router.reader, planner->position, snap_distance(planner->walker));
     if (is_blocked(planner)) return;
@@ -236,8 +235,8 @@ bool plan_route(struct route_cache *cache, const struct traveller *traveller, un
                               traveller,
                               .memory = *memory,
                               .to_end = INFINITY};
-    planner.position = in_cells(&planner, traveller->position);
-    planner.offset = in_cells(&planner, traveller->offset);
+    planner.position = to_cells(&mesh->walker, traveller->position);
+    planner.offset = dvec_scale(traveller->offset, mesh->walker.per_cell);
     plan(&planner);
     *work += planner.router.reader.work;
     if (is_blocked(&planner)) return false;
@@ -252,9 +251,8 @@ bool plan_route(struct route_cache *cache, const struct traveller *traveller, un
 static bool plan_holds(struct router *router, const struct traveller *traveller, union order_memory memory,
                        double ahead) {
     const struct walker_class *walker = &router->reader.mesh->walker;
-    const dvec3 position = dvec_scale(traveller->position, walker->per_cell),
-                goal = dvec_scale(nearest_goal(traveller->goals, traveller->position)->position,
-                                  walker->per_cell);
+    const dvec3 position = to_cells(walker, traveller->position),
+                goal = to_cells(walker, nearest_goal(traveller->goals, traveller->position)->position);
     router->reader.work += traveller->goals->count;
     const dvec3 to_place = dvec_add_scaled(dvec_sub(goal, position), traveller->offset, walker->per_cell);
     if (dvec_dot(to_place, to_place) < PROMPT_REPLAN_CELLS * PROMPT_REPLAN_CELLS) return false;
@@ -275,7 +273,7 @@ static bool plan_holds(struct router *router, const struct traveller *traveller,
 
 enum plan_check check_plan(struct route_cache *cache, const struct traveller *traveller,
                            union order_memory memory, double ahead, uint64_t *work) {
-    if (memory.has_no_route || memory.is_off_mesh || memory.is_settled) return PLAN_OUTDATED;
+    if (memory.has_no_route || memory.may_drop || memory.is_settled) return PLAN_OUTDATED;
     const struct navmesh *mesh = route_cache_mesh(cache, traveller->profile, traveller->size);
     if (!mesh) return PLAN_UNKNOWN;
     struct router router = {cache, route_cache_reader(cache, mesh)};

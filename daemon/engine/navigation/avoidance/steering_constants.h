@@ -7,7 +7,7 @@
 
 /* Sight. An agent sees this many of its own radii, up to a distance. */
 #define SIGHT_RADII 6.5f
-#define MAX_SIGHT_M 2.6f
+#define MAX_SIGHT_M 2.25f
 #define SIGHT_AHEAD 0.35f     /* the circle of sight is centred this fraction of it ahead */
 #define IDLE_SIGHT 1.47f      /* the fraction of it that an idle agent sees */
 #define SIGHT_FADE_RATE 1.33f /* a neighbour counts in full within 1 - 1 / this of the range */
@@ -44,6 +44,8 @@
 #define YIELD_TO_IDLE_ALLY 0.781f
 #define YIELD_TO_MOVING_ALLY 0.0137f
 #define MAX_YIELD_SPEED 0.121f
+#define MAX_SETTLED_YIELD_SPEED 0.5f
+#define MAX_RETREAT 0.25f /* of the desired speed. Backing away faster sends waves through a queue. */
 
 /* Follow. A barrier is made of idle agents that are immovable, or are peers. */
 #define BARRIER_NORMAL_RADII 2.77f /* agents within this gap set its direction */
@@ -62,8 +64,3 @@
 /* Smoothing. It is at full strength once the bend is 1 / SMOOTHING_ONSET of the speed. */
 #define SMOOTHING_ONSET 4.0f
 #define SMOOTHING_TIME_S 0.06f
-#define RETREAT_SHARE 0.3f
-#define RETREAT_ONCOMING 0.7f
-#define SLIDE_ALONGSIDE 0.8f
-#define MAX_RETREAT 0.2f
-#define MAX_SETTLED_YIELD_SPEED 0.5f

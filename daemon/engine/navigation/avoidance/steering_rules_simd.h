@@ -155,12 +155,8 @@ INLINE lanes keep_right_speed(const struct avoiders *own, const struct encounter
 
 INLINE lanes slide_speed(const struct step_params *params, const struct avoiders *own,
                          const struct neighbours *others, const struct encounter *it) {
-    const lanes receding = dot2(others->velocity, it->toward);
-    const lanes excess = lanes_max_zero(
-        dot2(own->desired, it->toward) -
-        lanes_max(receding, receding * lanes_select(own->is_idle, lanes_one(),
-                                                    RETREAT_SHARE + RETREAT_ONCOMING * it->oncoming)) -
-        lanes_max_zero(it->gap) * CLOSING_RATE);
+    const lanes excess = lanes_max_zero(dot2(sub2(own->desired, others->velocity), it->toward) -
+                                        lanes_max_zero(it->gap) * CLOSING_RATE);
     const lanes idle_gain = lanes_select(
         it->is_peer, lanes_splat(YIELD_TO_PEER),
         lanes_select(it->is_idle, lanes_splat(YIELD_TO_IDLE_ALLY), lanes_splat(YIELD_TO_MOVING_ALLY)));
@@ -168,8 +164,7 @@ INLINE lanes slide_speed(const struct step_params *params, const struct avoiders
         it->is_peer & lanes_over(own->to_end, 0.0f) & lanes_under(own->to_end, GATHERING_M * params->metre);
     const lanes gain =
         lanes_select(it->is_idle, by_idler(it, SLIDE_IDLE_PEER, SLIDE_IDLE_ALLY, SLIDE_IDLE_OTHER),
-                     lanes_select(gathers, lanes_splat(SLIDE_GATHERING_PEER),
-                                  1.0f - it->alongside * (1.0f - SLIDE_ALONGSIDE)));
+                     lanes_select(gathers, lanes_splat(SLIDE_GATHERING_PEER), lanes_one()));
     const lanes crowding = lanes_max_zero(it->radii * PERSONAL_SPACE_RADII - it->distance) * REPULSION_RATE;
     const lanes moving =
         (crowding + excess * SLIDE_GAIN * saturate(4.0f * dot2(it->toward, own->heading))) * gain;

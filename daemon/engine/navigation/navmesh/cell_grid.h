@@ -59,7 +59,3 @@ static inline uint32_t column_at(const struct cell_grid *grid, int32_t x, int32_
     for (struct floor *name = &(grid)->floors[(grid)->tops[column_at(grid, x, y)]]; name != (grid)->floors; \
          name = &(grid)->floors[name->below])
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-/* Fills the grid for a tile's square. The caller has set the walker, the geometry, the parameters and the two
- * arrays. Returns false if an array overflows or the work runs out. */
-bool cell_grid_build(struct cell_grid *grid, const struct cell_box *square);

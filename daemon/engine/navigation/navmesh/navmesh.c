@@ -222,8 +222,8 @@ void navmesh_invalidate(struct navmesh *mesh, const struct static_geometry *geom
     const double per_coarse = mesh->walker.per_cell / (double)params->coarse_per_unit;
     struct change change = {mesh, geometry, params, .is_added = is_added};
     for (uint32_t axis = 0; axis < 2; axis++) {
-        change.box.low[axis] = cell_of((changed->low[axis] - 4.0) * per_coarse) - 1;
-        change.box.high[axis] = cell_of((changed->high[axis] + 4.0) * per_coarse) + 2;
+        change.box.low[axis] = cell_of((changed->low[axis] - 4.0) * per_coarse + ORIGIN_IN_CELLS) - 1;
+        change.box.high[axis] = cell_of((changed->high[axis] + 4.0) * per_coarse + ORIGIN_IN_CELLS) + 2;
     }
     const struct tile *earlier = mesh->removed;
     for (uint32_t left = mesh->levels; left; left &= left - 1)
@@ -245,6 +245,10 @@ void navmesh_free_removed(struct navmesh *mesh, struct cache_memory *memory) {
     FOR_EACH_REGION(region, tile)
     for (const struct node *node = region->nodes; node < region->nodes + region->node_count; node++)
         if (node->twin_region && node->side < SIDE_WEST) join_components(region, node->twin_region);
+    /* Every agent is about to look for its region's root. */
+    FOR_EACH_VALUE(struct tile, tile, &mesh->tiles)
+    FOR_EACH_REGION(region, tile)
+    if (region->component.parent) region->component.parent = (struct region *)component_root(region);
 }
 
 void navmesh_destroy(struct navmesh *mesh, struct cache_memory *memory) {

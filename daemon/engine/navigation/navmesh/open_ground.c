@@ -47,7 +47,7 @@ static void cover_with_primitive(struct cover *cover, const struct walker_class 
                                  const struct cell_box *box, const struct primitive *primitive) {
     if (!is_static_prism(primitive)) return;
     for (uint32_t i = 0; i < 4; i++) {
-        dvec3 corner = dvec_scale(corner_of(box, i), walker->cell);
+        dvec3 corner = to_world(walker, corner_of(box, i));
         corner.z = primitive->centre[2];
         if (!primitive_contains(primitive, corner)) return;
     }
@@ -58,8 +58,8 @@ static void cover_with_primitive(struct cover *cover, const struct walker_class 
 static bool is_field_walkable(const struct walker_class *walker, const struct heightfield *field,
                               const struct cell_box *box) {
     for (uint32_t axis = 0; axis < 2; axis++)
-        if (box->low[axis] * walker->cell < field->origin[axis] ||
-            box->high[axis] * walker->cell >
+        if (world_coordinate(walker, box->low[axis]) < field->origin[axis] ||
+            world_coordinate(walker, box->high[axis]) >
                 field->origin[axis] + heightfield_cells(field, axis) * (double)field->spacing[axis])
             return false;
     const struct field_range range = field_cells_under(walker, field, *box);
@@ -84,7 +84,7 @@ static struct cover cover_of(const struct walker_class *walker, const struct sta
                           .high = part->bounds.high[2] * per_coarse};
     if (kind == PART_PLANE) {
         const struct plane *plane = &geometry->level->planes[index];
-        cover_with_plane(&cover, walker, box, to_cells(walker, plane->point), plane->normal);
+        cover_with_plane(&cover, walker, box, to_cells(walker, dvec_at(plane->point)), plane->normal);
         cover.hides_below = true;
     } else if (kind == PART_HEIGHTFIELD) {
         cover.ground.field = &geometry->level->heightfields[index];

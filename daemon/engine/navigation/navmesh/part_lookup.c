@@ -26,8 +26,10 @@ static uint32_t find_in_box(const struct static_geometry *geometry, const struct
 uint32_t find_parts_over(const struct walker_class *walker, const struct static_geometry *geometry,
                          const struct step_params *params, struct cell_box cells, struct part_proxy *found,
                          uint32_t capacity) {
-    const double low[3] = {cells.low[0] * walker->cell, cells.low[1] * walker->cell, -INFINITY},
-                 high[3] = {cells.high[0] * walker->cell, cells.high[1] * walker->cell, INFINITY};
+    const double low[3] = {world_coordinate(walker, cells.low[0]), world_coordinate(walker, cells.low[1]),
+                           -INFINITY},
+                 high[3] = {world_coordinate(walker, cells.high[0]), world_coordinate(walker, cells.high[1]),
+                            INFINITY};
     return find_in_box(geometry, params,
                        (struct proxy_search){.box = bounds_around(params, low, high),
                                              .mask = relevant_layers(walker),
@@ -76,12 +78,12 @@ void triangle_in_cells(const struct walker_class *walker, const struct level *le
     const struct mesh_triangle *source = &level->triangles[index];
     const dvec3 origin = dvec_at(level->meshes[source->mesh].origin);
     for (uint32_t i = 0; i < 3; i++)
-        corners[i] = dvec_scale(dvec_add(origin, dvec_from(source->triangle.corners[i])), walker->per_cell);
+        corners[i] = to_cells(walker, dvec_add(origin, dvec_from(source->triangle.corners[i])));
 }
 
 bool sample_field(const struct walker_class *walker, const struct heightfield *field, double x, double y,
                   struct surface_sample *sample) {
-    const double origin[3] = {x * walker->cell, y * walker->cell, field->origin[2]};
+    const double origin[3] = {world_coordinate(walker, x), world_coordinate(walker, y), field->origin[2]};
     const struct heightfield_sample found = sample_heightfield(field, origin, 0.0f, 0.0f);
     *sample = (struct surface_sample){(origin[2] + (double)found.height) * walker->per_cell,
                                       {found.slope[0], found.slope[1]}};
@@ -93,8 +95,8 @@ bool sample_field(const struct walker_class *walker, const struct heightfield *f
 
 struct field_range field_cells_under(const struct walker_class *walker, const struct heightfield *field,
                                      struct cell_box cells) {
-    const double low[3] = {cells.low[0] * walker->cell, cells.low[1] * walker->cell},
-                 high[3] = {cells.high[0] * walker->cell, cells.high[1] * walker->cell};
+    const double low[3] = {world_coordinate(walker, cells.low[0]), world_coordinate(walker, cells.low[1])},
+                 high[3] = {world_coordinate(walker, cells.high[0]), world_coordinate(walker, cells.high[1])};
     struct field_range range;
     for (uint32_t axis = 0; axis < 2; axis++) {
         range.first[axis] = heightfield_cell(field, axis, heightfield_coordinate(field, axis, low, 0.0f));

@@ -362,7 +362,7 @@ static void test_interior(const struct raster *raster, const struct raster_primi
         at.z = walker->has_own_floor ? primitive->centre.z
                                      : dclamp(primitive->centre.z, floor->height + base,
                                               floor->height + dmax(base, walker->height - TOLERANCE));
-        if (!primitive_contains(primitive->source, dvec_scale(at, walker->cell))) continue;
+        if (!primitive_contains(primitive->source, to_world(walker, at))) continue;
         if (raster->mode == RASTER_AREA)
             apply_area(floor, raster->cost);
         else
@@ -373,7 +373,7 @@ static void test_interior(const struct raster *raster, const struct raster_primi
 static void rasterize_primitive(const struct raster *raster, const struct primitive *source) {
     struct cell_grid *grid = raster->grid;
     const struct walker_class *walker = grid->walker;
-    struct raster_primitive primitive = {source, to_cells(walker, source->centre),
+    struct raster_primitive primitive = {source, to_cells(walker, dvec_at(source->centre)),
                                          dvec_scale(dvec_from(source->half), walker->per_cell),
                                          dvec_scale(primitive_half_box(source), walker->per_cell)};
     const struct cell_box box = cells_near(grid, dvec_sub(primitive.centre, primitive.extent),
@@ -412,7 +412,7 @@ static double plane_distance(void *part, dvec3 at, double low, double high) {
 static void rasterize_plane(const struct raster *raster, const struct plane *source) {
     struct cell_grid *grid = raster->grid;
     const struct walker_class *walker = grid->walker;
-    struct raster_plane plane = {to_cells(walker, source->point), dvec_from(source->normal)};
+    struct raster_plane plane = {to_cells(walker, dvec_at(source->point)), dvec_from(source->normal)};
     const bool is_ground = source->normal.z >= walker->profile.slope_cosine;
     if (walker->has_own_floor && source->normal.z != 0.0f) return;
     const struct cell_box box = all_cells(grid);
@@ -434,10 +434,10 @@ static void rasterize_plane(const struct raster *raster, const struct plane *sou
 
 static dvec3 field_vertex(const struct walker_class *walker, const struct heightfield *field, uint32_t column,
                           uint32_t row) {
-    return to_cells(walker, (double[3]){field->origin[0] + column * (double)field->spacing[0],
-                                        field->origin[1] + row * (double)field->spacing[1],
-                                        field->origin[2] +
-                                            (double)field->heights[(size_t)row * field->columns + column]});
+    return to_cells(
+        walker, (dvec3){field->origin[0] + column * (double)field->spacing[0],
+                        field->origin[1] + row * (double)field->spacing[1],
+                        field->origin[2] + (double)field->heights[(size_t)row * field->columns + column]});
 }
 
 static void block_with_steep_triangles(const struct raster *raster, const struct heightfield *field) {

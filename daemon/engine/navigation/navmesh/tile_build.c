@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "daemon/engine/navigation/navmesh/cell_grid_build.h"
 #include "daemon/engine/navigation/navmesh/tile_outline.h"
 #include "daemon/engine/physics/bump_allocator.h"
 

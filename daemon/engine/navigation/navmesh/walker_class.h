@@ -78,6 +78,20 @@ static inline uint32_t relevant_layers(const struct walker_class *walker) {
     return walker->profile.mask | walker->profile.area_layers;
 }
 
-static inline dvec3 to_cells(const struct walker_class *walker, const double position[3]) {
-    return dvec_scale(dvec_at(position), walker->per_cell);
+/* The world's origin is at the centre of a cell, which is where a cell is sampled. The middle of a door or a
+ * passage is usually at a round coordinate, so one that is barely wide enough is then still found. */
+#define ORIGIN_IN_CELLS 0.5
+
+static inline dvec3 to_cells(const struct walker_class *walker, dvec3 position) {
+    return dvec_add(dvec_scale(position, walker->per_cell), (dvec3){ORIGIN_IN_CELLS, ORIGIN_IN_CELLS, 0.0});
+}
+
+/* Converts one horizontal coordinate. */
+static inline double world_coordinate(const struct walker_class *walker, double cells) {
+    return (cells - ORIGIN_IN_CELLS) * walker->cell;
+}
+
+static inline dvec3 to_world(const struct walker_class *walker, dvec3 cells) {
+    return (dvec3){world_coordinate(walker, cells.x), world_coordinate(walker, cells.y),
+                   cells.z * walker->cell};
 }

@@ -77,8 +77,7 @@ static void add_seed(struct seeding *seeding, const struct location *location, d
 
 static const struct primitive *solid_at(const struct seeding *seeding, dvec3 at) {
     const struct walker_class *walker = &seeding->reader->mesh->walker;
-    return find_solid_at(walker, seeding->cache->geometry, seeding->cache->params,
-                         dvec_scale(at, walker->cell));
+    return find_solid_at(walker, seeding->cache->geometry, seeding->cache->params, to_world(walker, at));
 }
 
 /* Returns a horizontal unit vector. Equal steps of `turn`, from 0 to 4, spread evenly along the sides of a
@@ -100,8 +99,7 @@ static double distance_out(const struct seeding *seeding, const struct primitive
     for (uint32_t i = 0; i < MAX_SOLIDS_CROSSED && solid; i++) {
         for (double step = 2.0 * (double)vec_length(solid->half) * walker->per_cell; step > 0.125;
              step *= 0.5)
-            if (primitive_contains(solid,
-                                   dvec_scale(dvec_add_scaled(from, direction, inside + step), walker->cell)))
+            if (primitive_contains(solid, to_world(walker, dvec_add_scaled(from, direction, inside + step))))
                 inside += step;
         inside += 0.25;
         solid = solid_at(seeding, dvec_add_scaled(from, direction, inside));
@@ -115,7 +113,7 @@ static void seed_ring(struct seeding *seeding, const struct primitive *solid, dv
                       double radius) {
     const struct walker_class *walker = &seeding->reader->mesh->walker;
     const dvec3 half = dvec_scale(primitive_half_box(solid), walker->per_cell),
-                centre = to_cells(walker, solid->centre);
+                centre = to_cells(walker, dvec_at(solid->centre));
     struct location ring[MAX_RING_SEEDS];
     double nearest = INFINITY;
     for (uint32_t i = 0; i < seeding->ring_count; i++) {
@@ -193,8 +191,7 @@ static bool update_seeds(struct route_cache *cache, struct destination *destinat
                             : MAX_RING_SEEDS};
     if (!group) seed_goal(&seeding, destination->point, 0.0);
     for (const struct goal *goal = group ? group->first : NULL; goal; goal = goal->next)
-        seed_goal(&seeding, dvec_scale(goal->position, walker->per_cell),
-                  (double)goal->radius * walker->per_cell);
+        seed_goal(&seeding, to_cells(walker, goal->position), (double)goal->radius * walker->per_cell);
     if (reader->is_blocked || cache_is_full(&cache->memory)) {
         cache_free(&cache->memory, seeding.seeds);
         return false;

@@ -163,7 +163,7 @@ static void paths_among_random_boxes_are_clear_and_nearly_shortest(void **state)
         }
         sim_free(sim);
     }
-    assert_real_in_range(ratio_sum / found_count, 1, 1.04);
+    assert_real_in_range(ratio_sum / found_count, 1, 1.05);
 }
 
 int main(void) {

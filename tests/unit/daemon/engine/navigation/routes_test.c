@@ -64,6 +64,18 @@ static void each_size_takes_the_nearest_door_that_fits(void **state) {
     }
 }
 
+static void a_door_is_used_if_a_cell_wider_than_the_agent_or_centred_on_a_round_coordinate(void **state) {
+    (void)state;
+    for (int step = 0; step <= 10; step++) {
+        const double middle = 0.025 * step, width = step % 10 == 0 ? 0.85 : 1.06;
+        struct sim *sim = journey(-5, 2, 5, -3);
+        add_block_obstacle(sim, -1, -200, 0, 1, middle - width / 2, 3);
+        add_block_obstacle(sim, -1, middle + width / 2, 0, 1, 200, 3);
+        assert_real_in_range(run_until_arrived(sim, 0, 8).length, 10, 13.5);
+        sim_free(sim);
+    }
+}
+
 static void the_height_of_a_goal_selects_its_storey(void **state) {
     (void)state;
     for (int as_mesh = 0; as_mesh < 2; as_mesh++) {
@@ -399,6 +411,7 @@ int main(void) {
         cmocka_unit_test(a_goal_in_sight_is_reached_in_a_straight_line_at_any_angle),
         cmocka_unit_test(the_way_round_a_wall_is_taut_and_does_not_touch_it),
         cmocka_unit_test(each_size_takes_the_nearest_door_that_fits),
+        cmocka_unit_test(a_door_is_used_if_a_cell_wider_than_the_agent_or_centred_on_a_round_coordinate),
         cmocka_unit_test(the_height_of_a_goal_selects_its_storey),
         cmocka_unit_test(the_profiles_step_height_decides_whether_stairs_are_a_way),
         cmocka_unit_test(the_profiles_slope_decides_whether_a_ridge_is_crossed),

@@ -1,6 +1,6 @@
-/* Builds a cell grid: rasterizes the floors, links them, and then flags those that are near walls and ledges.
+/* Rasterizes the floors, links them, and then flags those that are near walls and ledges.
  */
-#include "daemon/engine/navigation/navmesh/cell_grid.h"
+#include "daemon/engine/navigation/navmesh/cell_grid_build.h"
 
 #include <string.h>
 
