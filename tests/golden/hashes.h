@@ -2,7 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-enum { GOLDEN_VERSION = 7 };
+enum { GOLDEN_VERSION = 8 };
 
 /* One row for each workload: the hash under PBD, then under AVBD. */
 static const uint64_t golden_hashes[][2] = {
@@ -11,4 +11,5 @@ static const uint64_t golden_hashes[][2] = {
     {0x7df8cd1c6ed6a7df, 0x51f85540da6fd265}, /* mixed scenes */
     {0xe18b66beef7e8450, 0xc0848bd5fce28007}, /* siege */
     {0x7bdefbef67163f80, 0xe3377a530ac1680b}, /* large crowd */
+    {0x372a1f6486e08d8b, 0x962c25c2eacf2624}, /* orders */
 };

@@ -18,11 +18,9 @@ enum { SOLVER_COUNT = 2, SKIPPED_STATUS = 77 };
 static const struct {
     const char *name;
     uint64_t (*run)(struct solver_variant variant);
-} workloads[] = {{"scenes", hash_scenes},
-                 {"mixed agents", hash_mixed_agents},
-                 {"mixed scenes", hash_mixed_scenes},
-                 {"siege", hash_siege},
-                 {"large crowd", hash_large_crowd}};
+} workloads[] = {
+    {"scenes", hash_scenes}, {"mixed agents", hash_mixed_agents}, {"mixed scenes", hash_mixed_scenes},
+    {"siege", hash_siege},   {"large crowd", hash_large_crowd},   {"orders", hash_orders}};
 
 static int print_hashes(void) {
     puts("/* Written by `make golden-hashes`. Any change to a hash must raise SIMULATION_VERSION. */");

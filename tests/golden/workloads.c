@@ -6,6 +6,7 @@
 #include "client/ctl/bench/scene.h"
 #include "shm/base/integer_hash.h"
 #include "tests/support/physics/mixed_scene.h"
+#include "tests/support/physics/orders_scene.h"
 #include "tests/support/physics/random_scene.h"
 
 enum { MIXED_AGENTS = 101, MIXED_FRAMES = 20, MIXED_EVENTS = 4096, HITS_PER_QUERY = 4, QUERY_KINDS = 4 };
@@ -13,7 +14,7 @@ enum { MIXED_AGENTS = 101, MIXED_FRAMES = 20, MIXED_EVENTS = 4096, HITS_PER_QUER
 /* The running hash. Events and hits are counted too, to assert that the hash covers some of each. */
 struct digest {
     uint64_t hash;
-    uint32_t event_count, hit_counts[QUERY_KINDS];
+    uint32_t event_count, hit_counts[JOSTLE_QUERY_PATH];
 };
 
 static void hash_bytes(struct digest *digest, const void *items, size_t size_bytes) {
@@ -174,5 +175,20 @@ uint64_t hash_siege(struct solver_variant variant) {
     assert_true(sim_count_flagged(sim, JOSTLE_RESULT_TOUCHED_WALL) > 0);
     assert_true(digest.hit_counts[JOSTLE_QUERY_NEAREST - 1] > COUNT);
     sim_free(sim);
+    return digest.hash;
+}
+
+uint64_t hash_orders(struct solver_variant variant) {
+    struct sim *sim = with_variant(orders_scene_new(1, 203), variant);
+    struct digest digest = {0};
+    uint64_t random = 1;
+    for (uint32_t frame = 0; frame < 60; frame++) {
+        orders_scene_change(sim, &random);
+        step_frame(sim, &digest);
+    }
+    assert_true(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED) > 0);
+    assert_true(sim_count_flagged(sim, JOSTLE_RESULT_NO_ROUTE) > 0);
+    assert_true(digest.hit_counts[JOSTLE_QUERY_PATH - 1] > 300);
+    sim_free_with_level(sim);
     return digest.hash;
 }

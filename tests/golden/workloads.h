@@ -24,3 +24,6 @@ uint64_t hash_siege(struct solver_variant variant);
 
 /* Enough agents to reach the code paths that the solver uses only for large crowds. */
 uint64_t hash_large_crowd(struct solver_variant variant);
+
+/* Routes, avoidance, arrival and path queries, among buildings that come and go. */
+uint64_t hash_orders(struct solver_variant variant);

@@ -93,7 +93,8 @@ typedef struct jostle_profile {
 enum {
     JOSTLE_PROFILE_STACKS = 1 << 0, /* may stand on other agents; otherwise it slides off */
     JOSTLE_PROFILE_EVENTS = 1 << 1, /* its contacts are reported as events */
-    /* It looks ahead and bends its desired velocity around other agents, with or without an order. */
+    /* It looks ahead and bends its desired velocity around other agents, with or without an order. While it
+       is idle, it gives way to allies, and stays on the ground as with the next flag. */
     JOSTLE_PROFILE_AVOIDS = 1 << 2,
     /* Neither steering nor other agents can move it over a drop deeper than step_height, or onto a slope
      * steeper than max_slope. Impulses still can. */

@@ -13,13 +13,14 @@
 
 #define CITY_MAP "NewYork_0_1024.map"
 
-/* An agent checks its route at least once a second, so work that an event puts off shows within these frames.
+/* After an event an agent plans again within a second, so work that an event puts off shows within these
+ * frames.
  */
 enum { FRAMES_AFTER_EVENT = SCENE_FRAMES_PER_S };
 
 /* A crowd that stood still or had no routes would be cheap, so a time counts only above these. */
 #define MIN_SPEED (CITY_SPEED / 2)
-#define MIN_ROUTED_PERCENT 80.0
+#define MIN_ROUTED_PERCENT 95.0
 
 /* The agents' radius is two cells, so that a passage one map cell wide stays open. */
 #define NAVMESH_RADIUS_M 0.4f
@@ -90,21 +91,24 @@ struct detour_side {
     struct city_samples *samples;
 };
 
+static double routed_percent(const jostle_output *output) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < output->agent_count; i++)
+        count += !(output->results[i].flags & JOSTLE_RESULT_NO_ROUTE);
+    return 100.0 * count / output->agent_count;
+}
+
 static void record_frame(struct city_samples *samples, const struct scene_runner *runner, bool is_timed) {
     const double ms = duration_window_latest_ms(&runner->frames);
     if (runner->frames_done == 1) samples_add(&samples->first_frame_ms, ms);
     if (!is_timed) return;
     const jostle_output *output = runner->output;
     double speed_sum = 0;
-    uint32_t routed_count = 0;
-    for (const jostle_result *result = output->results; result < output->results + output->agent_count;
-         result++) {
-        speed_sum += hypotf(result->velocity[0], result->velocity[1]);
-        routed_count += !(result->flags & JOSTLE_RESULT_NO_ROUTE);
-    }
+    for (uint32_t i = 0; i < output->agent_count; i++)
+        speed_sum += hypotf(output->results[i].velocity[0], output->results[i].velocity[1]);
     samples_add(&samples->ms, ms);
     samples_add(&samples->speed, speed_sum / output->agent_count);
-    samples_add(&samples->routed_percent, 100.0 * routed_count / output->agent_count);
+    samples_add(&samples->routed_percent, routed_percent(output));
 }
 
 static bool step_city(void *context, bool is_timed, struct error *error) {
@@ -152,6 +156,8 @@ static bool time_event(const struct plan *plan, struct game *game, struct event_
                        struct error *error) {
     if (!game_step(game, error)) return false;
     samples_add(&samples->ms, game_latest_ms(game));
+    if (routed_percent(game->runner.output) < MIN_ROUTED_PERCENT)
+        return error_set(error, "city: an event left many agents with no route");
     double later_ms = 0;
     for (uint32_t frame = 0; frame < FRAMES_AFTER_EVENT && frame < plan->frame_count; frame++) {
         if (!game_step(game, error)) return false;

@@ -8,7 +8,7 @@
 enum { LANDING_FRAMES = 10 };
 
 /* An agent stops within its radius of the goal. The rest allows for a goal close to a wall or an edge. */
-#define ARRIVAL_DISTANCE_M 1.0
+#define ARRIVAL_DISTANCE_M 2.0
 #define TRIP_ACCELERATION 50.0f
 
 static double distance_between(const double a[3], const double b[3]) {

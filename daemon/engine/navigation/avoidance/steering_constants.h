@@ -51,11 +51,10 @@
 #define BARRIER_NORMAL_RADII 2.77f /* agents within this gap set its direction */
 #define BARRIER_GAP_RADII 0.873f   /* it is followed from this gap */
 #define PEER_BARRIER_GAP_RADII 0.548f
-#define PEER_BARRIER_SHARE 0.203f /* at most 1 */
-#define BARRIER_EDGE_RATE 11.1f   /* how sharply an agent begins to count as in the way */
-#define BARRIER_GOAL_WEIGHT \
-    0.227f                  /* how much the heading counts, beside the velocity, in the choice of side */
-#define BARRIER_PULL 0.557f /* the fraction of the speed that keeps the agent close to it */
+#define PEER_BARRIER_SHARE 0.203f  /* at most 1 */
+#define BARRIER_EDGE_RATE 11.1f    /* how sharply an agent begins to count as in the way */
+#define BARRIER_GOAL_WEIGHT 0.227f /* of the heading, beside the velocity, in choosing a side */
+#define BARRIER_PULL 0.557f        /* the fraction of the speed that keeps the agent close to it */
 
 /* A blocker is within this distance, and this cosine of the way ahead. */
 #define BLOCKER_RADII 1.49f

@@ -6,7 +6,7 @@
  *   slide       away from it, to cancel an approach that would close the gap too soon, so that nobody pushes
  *   follow      along a barrier of agents that will not move, instead of into the notches between them
  *
- * An idle agent only gives way, and only to its allies. docs/internals/navigation.md has the equations. */
+ * An idle agent only gives way, and only to its allies. docs/internals/navigation.md has an outline. */
 #pragma once
 #include "daemon/engine/navigation/avoidance/steering_constants.h"
 #include "daemon/engine/physics/kernels_simd.h"

@@ -4,6 +4,8 @@
 
 #include "daemon/engine/physics/math/sort.h"
 
+enum { MAX_PARTS = 512 }; /* at one point */
+
 /* An obstacle's index depends on the other obstacles, so obstacles are ordered by content. */
 static uint64_t sort_key(const struct static_geometry *geometry, uint32_t ref) {
     return ref >> PART_KIND_SHIFT == PART_OBSTACLE ? primitive_hash(primitive_at(geometry, ref)) : ref;
@@ -40,7 +42,6 @@ uint32_t find_parts_over(const struct walker_class *walker, const struct static_
 const struct primitive *find_solid_at(const struct walker_class *walker,
                                       const struct static_geometry *geometry,
                                       const struct step_params *params, dvec3 point) {
-    enum { MAX_PARTS = 512 };
     struct part_proxy parts[MAX_PARTS];
     const double at[3] = {point.x, point.y, point.z};
     const uint32_t count = find_in_box(geometry, params,
@@ -79,6 +80,39 @@ void triangle_in_cells(const struct walker_class *walker, const struct level *le
     const dvec3 origin = dvec_at(level->meshes[source->mesh].origin);
     for (uint32_t i = 0; i < 3; i++)
         corners[i] = to_cells(walker, dvec_add(origin, dvec_from(source->triangle.corners[i])));
+}
+
+static bool is_just_above(const dvec3 corners[3], dvec3 point, double height) {
+    const dvec3 normal = dvec_cross(dvec_sub(corners[1], corners[0]), dvec_sub(corners[2], corners[0]));
+    for (uint32_t i = 0; i < 3; i++)
+        if (dvec_cross(dvec_sub(corners[(i + 1) % 3], corners[i]), dvec_sub(point, corners[i])).z * normal.z <
+            0.0)
+            return false;
+    return fabs(dvec_dot(dvec_sub(point, corners[0]), normal)) < height * fabs(normal.z);
+}
+
+bool rests_on_part(const struct walker_class *walker, const struct static_geometry *geometry,
+                   const struct step_params *params, dvec3 point) {
+    const double reach = 0.25 * walker->height;
+    const dvec3 low = to_world(walker, (dvec3){point.x, point.y, point.z - reach}),
+                high = to_world(walker, (dvec3){point.x, point.y, point.z + reach});
+    struct part_proxy parts[MAX_PARTS];
+    const uint32_t count =
+        find_in_box(geometry, params,
+                    (struct proxy_search){.box = bounds_around(params, (double[3]){low.x, low.y, low.z},
+                                                               (double[3]){high.x, high.y, high.z}),
+                                          .mask = walker->profile.mask,
+                                          .found = parts,
+                                          .capacity = MAX_PARTS});
+    for (uint32_t i = 0; i < count && count <= MAX_PARTS; i++) {
+        if (parts[i].ref >> PART_KIND_SHIFT != PART_TRIANGLE) continue;
+        dvec3 corners[3];
+        triangle_in_cells(walker, geometry->level, parts[i].ref & PART_INDEX_MASK, corners);
+        if (is_just_above(corners, point, reach)) return true;
+    }
+    return find_solid_at(walker, geometry, params, low) ||
+           find_solid_at(walker, geometry, params,
+                         to_world(walker, (dvec3){point.x, point.y, point.z - 0.1 * reach}));
 }
 
 bool sample_field(const struct walker_class *walker, const struct heightfield *field, double x, double y,

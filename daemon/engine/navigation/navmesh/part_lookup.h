@@ -18,6 +18,10 @@ const struct primitive *find_solid_at(const struct walker_class *walker,
                                       const struct static_geometry *geometry,
                                       const struct step_params *params, dvec3 point);
 
+/* Whether a point, in cells, is on or just above a triangle or a primitive that is solid to the walker. */
+bool rests_on_part(const struct walker_class *walker, const struct static_geometry *geometry,
+                   const struct step_params *params, dvec3 point);
+
 /* The ref is a PART_OBSTACLE or a PART_PRIMITIVE. */
 static inline const struct primitive *primitive_at(const struct static_geometry *geometry, uint32_t ref) {
     return &(ref >> PART_KIND_SHIFT == PART_OBSTACLE ? geometry->obstacles

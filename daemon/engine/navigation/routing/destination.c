@@ -145,7 +145,12 @@ static void seed_goal(struct seeding *seeding, dvec3 goal, double radius) {
     if (solid) seed_ring(seeding, solid, goal, raised, radius);
     if (seeding->count > count_before) return;
     const struct location location = navmesh_locate(seeding->reader, goal, snap_distance(walker) + 1.0);
-    if (location.rectangle) add_seed(seeding, &location, goal, radius);
+    if (!location.rectangle) return;
+    /* A goal in the air stands for the ground below it, but one on a ledge that is too narrow cannot be
+     * reached. */
+    if (is_on_storey(walker, location.rectangle, goal) ||
+        !rests_on_part(walker, seeding->cache->geometry, seeding->cache->params, goal))
+        add_seed(seeding, &location, goal, radius);
 }
 
 #define RETURN_IF_ORDERED(a, b) \

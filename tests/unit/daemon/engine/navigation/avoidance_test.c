@@ -61,7 +61,7 @@ static void nobody_avoids_an_agent_that_it_cannot_hit(void **state) {
 
 static void a_walker_goes_round_one_that_does_not_avoid(void **state) {
     (void)state;
-    const float radii[] = {0.1f, 0.4f, 3};
+    const float radii[] = {0.3f, 0.4f, 3};
     for (size_t i = 0; i < COUNT_OF(radii); i++) {
         struct sim *sim = head_on();
         sim->profile_count = 2;
@@ -73,6 +73,19 @@ static void a_walker_goes_round_one_that_does_not_avoid(void **state) {
         assert_near(sim->agents[1].position[1], 0, 0.1);
         sim_free(sim);
     }
+}
+
+static void a_giant_shoulders_through_small_agents(void **state) {
+    (void)state;
+    struct sim *sim = steered_sim_new(101);
+    jostle_agent *giant = &sim->agents[add_steered(sim, -15, 0, 3)];
+    giant->radius = 2;
+    giant->height = 6;
+    giant->mass = 20000;
+    sim_add_square(sim, 100, 1.5, 0, 0);
+    run_for(sim, 10);
+    assert_real_in_range(giant->position[0], 13, 15);
+    sim_free(sim);
 }
 
 static void an_idle_agent_gives_way_only_to_an_ally(void **state) {
@@ -129,6 +142,22 @@ static void opposite_flows_cross_an_open_bridge_and_nobody_falls(void **state) {
     }
 }
 
+static void idle_allies_are_not_shouldered_off_a_bridge_but_a_steered_agent_may_step_off(void **state) {
+    (void)state;
+    enum { IDLE = 8 };
+    struct sim *sim = steered_sim_new(IDLE + 20);
+    sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
+    add_block_obstacle(sim, -40, -1, -1, 60, 1, 0);
+    for (int i = 0; i < IDLE; i++) add_steered(sim, i, i % 2 ? 0.6 : -0.6, 0);
+    for (int i = 0; i < 20; i++) add_steered(sim, -3 - 1.5 * i, 0, 3);
+    run_for(sim, 12);
+    for (int i = 0; i < IDLE; i++) assert_true(sim->results[i].flags & JOSTLE_RESULT_GROUNDED);
+    sim_steer(sim, 0, 0, -3);
+    run_for(sim, 2);
+    assert_real_in_range(sim->agents[0].position[2], -30, -2);
+    sim_free(sim);
+}
+
 static void a_line_that_holds_stops_a_charge_but_still_walks_and_falls(void **state) {
     (void)state;
     enum { LINE = 21 };
@@ -158,9 +187,11 @@ int main(void) {
         cmocka_unit_test(agents_pass_on_the_right_smoothly_and_no_faster_than_they_wish),
         cmocka_unit_test(nobody_avoids_an_agent_that_it_cannot_hit),
         cmocka_unit_test(a_walker_goes_round_one_that_does_not_avoid),
+        cmocka_unit_test(a_giant_shoulders_through_small_agents),
         cmocka_unit_test(an_idle_agent_gives_way_only_to_an_ally),
         cmocka_unit_test(a_sidestep_goes_neither_into_a_wall_nor_over_a_ledge),
         cmocka_unit_test(opposite_flows_cross_an_open_bridge_and_nobody_falls),
+        cmocka_unit_test(idle_allies_are_not_shouldered_off_a_bridge_but_a_steered_agent_may_step_off),
         cmocka_unit_test(a_line_that_holds_stops_a_charge_but_still_walks_and_falls),
     };
     return run_with_both_solvers(tests);

@@ -283,6 +283,35 @@ static void a_goal_in_a_building_is_reached_at_its_nearest_wall(void **state) {
     }
 }
 
+static void a_goal_in_the_air_is_reached_from_below_but_one_on_a_beam_is_not(void **state) {
+    (void)state;
+    for (int variant = 0; variant < 3; variant++) {
+        struct sim *sim = journey(-10, 0, 0, 0);
+        add_block_obstacle(sim, -0.15, -5, 3.7, 0.15, 5, 4);
+        if (variant == 2) convert_boxes_to_mesh(sim, 2, true);
+        sim->goals[0].position[2] = variant == 0 ? 6 : 4;
+        run_for(sim, 5);
+        assert_int_equal(sim->results[0].flags & (JOSTLE_RESULT_ARRIVED | JOSTLE_RESULT_NO_ROUTE),
+                         variant == 0 ? JOSTLE_RESULT_ARRIVED : JOSTLE_RESULT_NO_ROUTE);
+        assert_real_in_range(distance_to(sim, 0, 0, 0), 0, 0.6);
+        sim_free_with_level(sim);
+    }
+}
+
+static void far_from_its_goal_an_agent_still_notices_a_lost_route_or_a_wall_ahead_at_once(void **state) {
+    (void)state;
+    for (int is_penned = 0; is_penned < 2; is_penned++) {
+        struct sim *sim = journey(0, 0, 400, 0);
+        run_for(sim, 0.5);
+        if (is_penned) add_pen(sim, 400, 0, 5);
+        if (!is_penned) add_block_obstacle(sim, 1.9, -3, 0, 3, 9, 3);
+        sim_run(sim, 1);
+        if (is_penned) assert_no_route(sim, 0);
+        if (!is_penned) assert_real_in_range(sim->agents[0].velocity[1], -3, -0.1);
+        sim_free(sim);
+    }
+}
+
 static void an_unreachable_goal_counts_as_reached_within_its_radius(void **state) {
     (void)state;
     struct sim *sim = journey(-30, 0, 0, 0);
@@ -425,6 +454,8 @@ int main(void) {
         cmocka_unit_test(the_choice_between_near_goals_does_not_depend_on_the_tiles),
         cmocka_unit_test(an_agent_stops_at_the_goals_radius_and_follows_when_it_moves),
         cmocka_unit_test(a_goal_in_a_building_is_reached_at_its_nearest_wall),
+        cmocka_unit_test(a_goal_in_the_air_is_reached_from_below_but_one_on_a_beam_is_not),
+        cmocka_unit_test(far_from_its_goal_an_agent_still_notices_a_lost_route_or_a_wall_ahead_at_once),
         cmocka_unit_test(an_unreachable_goal_counts_as_reached_within_its_radius),
         cmocka_unit_test(costly_ground_is_avoided_only_if_the_way_round_is_cheaper),
         cmocka_unit_test(a_road_is_worth_a_detour),
