@@ -16,8 +16,8 @@ enum order_mode {
 enum {
     WAYPOINT_MASK = 0x3ff,
     MAX_TIMER = 0x7f,
-    GOAL_STAMP_MASK = 0x1ff,
-    GEOMETRY_STAMP_MASK = 0xffff,
+    GOAL_STAMP_MASK = 0xff,
+    GEOMETRY_STAMP_MASK = 0x1fff,
     MAX_STALL = 0x1f,
 };
 
@@ -30,13 +30,15 @@ union order_memory {
         uint64_t is_in_formation : 1; /* it has left the shared route for a route to its own place */
         uint64_t is_at_end : 1;       /* it is within the goal's radius of its route's end */
         uint64_t is_settled : 1;      /* it has stopped there, or behind others who have */
+        uint64_t shoulders : 1;       /* it is forcing its way through idle allies */
         uint64_t stall : 5;           /* in STALL_UNIT_S: how long it has been held up, or else settled */
+        uint64_t setbacks : 3;        /* how often it has stalled behind others, near its place */
         uint64_t timer : 7;           /* frames until it plans again */
         uint64_t waypoint_x : 10, waypoint_y : 10; /* the low bits of its coordinates in half cells */
 
         /* Hashes of roughly where the goal was when it last planned, and of the geometry. A change that
          * leaves a hash the same is noticed when the timer runs out. */
-        uint64_t goal_stamp : 9, geometry_stamp : 16;
+        uint64_t goal_stamp : 8, geometry_stamp : 13;
     };
 };
 _Static_assert(sizeof(union order_memory) == sizeof(uint64_t), "the fields must fit");

@@ -2,8 +2,8 @@
  * arrival.
  *
  * An agent settles when it reaches the end of its route. It also settles when it is held up behind a blocker:
- * a settled agent with the same place, or anyone who stands on that place. It sets off again once neither
- * holds. */
+ * a settled agent with the same place, or anyone who stands on that place. If that keeps happening behind
+ * agents who settled for other places, they count too. It sets off again once none of this holds. */
 #include "daemon/engine/navigation/orders.h"
 
 #include "daemon/engine/navigation/navigation.h"
@@ -34,6 +34,13 @@ enum { TASK_AGENTS = 1024 };
 
 /* In STALL_UNIT_S. After the first it looks for a blocker, and after the second it takes a detour. */
 enum { SETTLE_UNITS = 20, STUCK_UNITS = 24 };
+
+/* An agent settles behind those with other places only after this many stalls, since they may yet let it
+ * through. */
+enum { GIVE_UP_SETBACKS = 3 };
+
+/* If its goal moves this far at once, a settled agent sets off without waiting for those in front to go. */
+#define NEW_END_RADII 5.0
 
 /* A settled agent is reported as arrived once it is this slow, or else after the time that `stall` can count.
  */
@@ -91,7 +98,7 @@ struct follower {
 };
 
 static void settle(union order_memory *memory, bool is_settled) {
-    if (memory->is_settled != is_settled) memory->stall = 0;
+    if (memory->is_settled != is_settled) memory->stall = memory->shoulders = 0;
     memory->is_settled = is_settled;
 }
 
@@ -188,6 +195,17 @@ NEVER_INLINE static bool replan(const struct follower *follower, union order_mem
     return true;
 }
 
+/* Whether an agent is no longer waiting behind the others for the same thing. Its waypoint shows how far the
+ * goal moved. */
+static bool has_new_end(const struct follower *follower, union order_memory before, union order_memory after,
+                        bool has_goal_moved) {
+    const double moved = planar_distance(
+        waypoint_offset(before, 0.5 * after.waypoint_x, 0.5 * after.waypoint_y), (dvec3){0.0, 0.0, 0.0});
+    return before.has_no_route != after.has_no_route ||
+           (has_goal_moved &&
+            moved * follower->cell > NEW_END_RADII * (double)follower->staged->agent.radius);
+}
+
 INLINE bool update_plan(const struct follower *follower, union order_memory *memory, uint64_t *work) {
     const uint32_t goal_stamp = (uint32_t)hash_goal_cube(follower) & GOAL_STAMP_MASK;
     const uint32_t geometry_stamp =
@@ -203,10 +221,11 @@ INLINE bool update_plan(const struct follower *follower, union order_memory *mem
     union order_memory planned = *memory;
     if (!replan(&copy, &planned, is_due, memory->goal_stamp == goal_stamp && memory->bits != 0, work))
         return false;
-    /* It is no longer waiting behind the others for the same thing. */
-    if (!planned.is_at_end &&
-        (planned.goal_stamp != goal_stamp || planned.has_no_route != memory->has_no_route))
+    if (!sees_end(planned)) planned.setbacks = 0;
+    if (!planned.is_at_end && has_new_end(&copy, *memory, planned, memory->goal_stamp != goal_stamp)) {
         settle(&planned, false);
+        planned.setbacks = 0;
+    }
     planned.goal_stamp = goal_stamp & GOAL_STAMP_MASK;
     planned.geometry_stamp = geometry_stamp & GEOMETRY_STAMP_MASK;
     *memory = planned;
@@ -259,9 +278,13 @@ INLINE uint32_t intent_flags(const struct follower *follower, union order_memory
     const uint64_t place =
         hash_word(hash_word(double_bits(follower->place.x), double_bits(follower->place.y) >> 1),
                   double_bits(follower->place.z) >> 2);
-    const bool needs_blocker = memory.is_settled ? !memory.is_at_end : memory.stall >= SETTLE_UNITS;
+    const bool needs_blocker =
+        memory.is_settled
+            ? !memory.is_at_end
+            : memory.stall >= SETTLE_UNITS || memory.setbacks >= GIVE_UP_SETBACKS || memory.shoulders;
     return ((uint32_t)(place * GOLDEN_GAMMA >> 32) % INTENT_PLACE + 1) |
-           (memory.is_settled ? INTENT_SETTLED : 0U) | (needs_blocker ? INTENT_NEEDS_BLOCKER : 0U);
+           (memory.is_settled ? INTENT_SETTLED : 0U) | (needs_blocker ? INTENT_NEEDS_BLOCKER : 0U) |
+           (memory.shoulders ? INTENT_SHOULDERS : 0U);
 }
 
 INLINE struct intent steer(const struct follower *follower, union order_memory *memory, vec3 way) {
@@ -280,6 +303,7 @@ INLINE struct intent steer(const struct follower *follower, union order_memory *
     desired[0] = heading.x * speed;
     desired[params->y_axis] = heading.y * speed;
     desired[params->z_axis] = heading.z * speed;
+    if (memory->shoulders) agent->flags |= START_SHOULDERS;
     if (!memory->may_drop) agent->flags |= START_LEDGE_BOUND;
     if (memory->has_no_route)
         agent->flags |= JOSTLE_RESULT_NO_ROUTE;
@@ -332,10 +356,22 @@ uint32_t orders_plan_stage(struct crowd *crowd) {
 void order_set_blocked(struct crowd *crowd, uint32_t index, enum blockage blockage) {
     uint64_t *bits = &crowd->navigation->orders[index].order.memory;
     union order_memory memory = {*bits};
-    settle(&memory, blockage == BLOCKED_AT_GOAL);
+    if ((blockage == BLOCKAGE_NEAR_END || blockage == BLOCKAGE_SETTLED) &&
+        memory.setbacks < GIVE_UP_SETBACKS && !memory.is_settled) {
+        memory.setbacks++;
+        memory.stall = 0;
+    }
+    settle(&memory, blockage == BLOCKAGE_AT_GOAL ||
+                        (blockage == BLOCKAGE_SETTLED && memory.setbacks >= GIVE_UP_SETBACKS));
+    /* A tight crowd cannot give way, and one agent is too weak to move it. */
+    memory.shoulders = memory.shoulders ? blockage == BLOCKAGE_PACKED || blockage == BLOCKAGE_IN_FRONT
+                                        : blockage == BLOCKAGE_PACKED && is_stuck(memory);
+
     /* An agent that is only waiting in a crowd never counts as stuck. */
-    if (blockage == BLOCKED_ON_THE_WAY && memory.stall >= SETTLE_UNITS)
-        memory.stall = (SETTLE_UNITS - 1U) & MAX_STALL;
+    const bool is_waiting =
+        blockage >= BLOCKAGE_IN_FRONT && (blockage != BLOCKAGE_PACKED || memory.shoulders);
+    if (is_waiting && !memory.is_settled && memory.stall >= SETTLE_UNITS) memory.stall = SETTLE_UNITS - 1;
+    memory.may_drop = blockage == BLOCKAGE_NONE && (memory.may_drop || is_stuck(memory));
     *bits = memory.bits;
 }
 

@@ -11,13 +11,18 @@ void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t 
 /* Plans PASS_ORDERS, whose tasks are run by navigation_run_task. */
 uint32_t orders_plan_stage(struct crowd *crowd);
 
+/* In rising order of precedence. */
 enum blockage {
-    NOT_BLOCKED,
-    BLOCKED_ON_THE_WAY, /* some agent is close in front */
-    BLOCKED_AT_GOAL,    /* that agent has settled at the same place, or stands on it */
+    BLOCKAGE_NONE, /* nobody is close */
+    BLOCKAGE_BESIDE,
+    BLOCKAGE_IN_FRONT,
+    BLOCKAGE_PACKED,   /* the one in front would give way if it had room */
+    BLOCKAGE_NEAR_END, /* someone is in front, and the agent is near its place */
+    BLOCKAGE_SETTLED,  /* and that one has settled for another place */
+    BLOCKAGE_AT_GOAL,  /* the one in front has settled for the same place, or stands on it */
 };
 
-/* For avoidance. Tells an agent whose intent has INTENT_NEEDS_BLOCKER whether it has one. */
+/* For avoidance. Tells an agent whose intent has INTENT_NEEDS_BLOCKER who is in its way. */
 void order_set_blocked(struct crowd *crowd, uint32_t index, enum blockage blockage);
 
 /* For PASS_WRITE. Also adds to the frame's hash. */

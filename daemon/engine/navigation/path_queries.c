@@ -2,6 +2,7 @@
 #include "daemon/engine/navigation/path_queries.h"
 
 #include "daemon/engine/navigation/navigation.h"
+#include "daemon/engine/navigation/navmesh/open_ground.h"
 #include "daemon/engine/navigation/routing/route.h"
 
 enum { TASK_PATHS = 8, NO_AGENT = UINT32_MAX };
@@ -46,6 +47,24 @@ struct path_writer {
     uint32_t count; /* of the corners, including any that do not fit */
 };
 
+/* An open tile's rectangle has only approximate heights, so this samples its ground. */
+static dvec3 on_ground(const struct path_writer *writer, const struct rectangle *rectangle, dvec3 place) {
+    const struct crowd *crowd = writer->crowd;
+    const int32_t cell[2] = {cell_of(rectangle_nearest(rectangle, place).x),
+                             cell_of(rectangle_nearest(rectangle, place).y)};
+    struct open_ground ground;
+    const bool is_open =
+        rectangle->region->tile->is_open &&
+        find_open_level(writer->walker, &crowd->geometry, &crowd->params, cell, &ground) != NOT_OPEN;
+    const double height = is_open ? open_ground_height(writer->walker, &ground, place.x, place.y)
+                                  : rectangle_height(rectangle, place.x, place.y);
+    /* A place that is about on the ground keeps its own height, which is the more exact. */
+    if (!writer->walker->has_own_floor &&
+        fabs(place.z - height) > (is_open ? 0.01 : 0.25 * writer->walker->height))
+        place.z = height;
+    return place;
+}
+
 /* Once the hits are full, each corner replaces the last one, so that the route's end is always there. */
 static void add_corner(struct path_writer *writer, dvec3 corner) {
     const struct step_params *params = &writer->crowd->params;
@@ -67,7 +86,7 @@ static bool trace_route(struct router *router, struct path_writer *writer, dvec3
     const struct navmesh *mesh = router->reader.mesh;
     const struct location from = navmesh_locate(&router->reader, start, snap_distance(&mesh->walker));
     if (router->reader.is_blocked || !from.rectangle) return false;
-    struct destination *destination = destination_of_point(router->cache, mesh, end);
+    struct destination *destination = destination_of_point(router->cache, mesh, end, AROUND_THE_SOLID);
     router->reader.is_blocked = !destination;
     struct route route;
     dvec3 unused;
@@ -75,15 +94,14 @@ static bool trace_route(struct router *router, struct path_writer *writer, dvec3
         !route_begin(router, destination, &from, &route))
         return false;
 
-    writer->last = from.is_on_storey ? start : from.position;
+    writer->last = on_ground(writer, from.rectangle, start);
     for (route_straighten(router, &route, INFINITY); !route.next.seed;
-         add_corner(writer, route.from.position))
+         add_corner(writer, on_ground(writer, route.from.rectangle, route.from.position)))
         route_continue(router, &route);
     /* The destination is only the cell that the end is in. */
     const struct seed *seed = route.next.seed;
-    const bool is_exact =
-        planar_distance(seed->position, end) < 1.0 && is_on_storey(&mesh->walker, seed->rectangle, end);
-    add_corner(writer, is_exact ? end : seed->position);
+    add_corner(writer, on_ground(writer, seed->rectangle,
+                                 planar_distance(seed->position, end) < 1.0 ? end : seed->position));
     return true;
 }
 

@@ -19,6 +19,7 @@ enum { DETOUR_TRIES = 8 };
 
 /* An agent leaves the shared route within this distance of the goal, plus one and a half times its offset. */
 #define FORMATION_CELLS 32.0
+#define MAX_FORMATION_RANGES 6.0 /* the longest route to its place, in multiples of that distance */
 
 struct planner {
     struct router router;
@@ -58,6 +59,7 @@ static void measure_arrival(struct planner *planner, double remaining, double ra
 struct leg {
     double radius; /* replaces the seeds' own, unless it is negative */
     bool was_at_end;
+    double max_cost;
 };
 
 /* Among areas a straight line may not be the cheapest way, so only the flow field can tell. */
@@ -92,36 +94,69 @@ static bool begin_route(struct planner *planner, struct destination *destination
            route_begin(&planner->router, destination, &planner->from, route);
 }
 
-/* Returns false if there is no route, in which case it sets `nearest`. */
-static bool go_to_point(struct planner *planner, dvec3 point, struct leg leg, dvec3 *nearest) {
+enum way { WAY_TAKEN, WAY_TOO_LONG, NO_WAY /* or the router is blocked */ };
+
+/* Sets `nearest` if there is no way. */
+static enum way go_to_point(struct planner *planner, dvec3 point, struct leg leg, dvec3 *nearest) {
     if (is_in_sight(planner, point)) {
         head_for(planner, point, ORDER_TO_END);
         measure_arrival(planner, planar_distance(planner->position, point), leg.radius, leg.was_at_end);
-        return true;
+        return WAY_TAKEN;
     }
     struct route route;
     if (is_blocked(planner) ||
-        !begin_route(planner, destination_of_point(planner->router.cache, planner->router.reader.mesh, point),
-                     point, &route, nearest))
-        return false;
+        !begin_route(
+            planner,
+            destination_of_point(planner->router.cache, planner->router.reader.mesh, point, NO_WAY_IN), point,
+            &route, nearest))
+        return NO_WAY;
+    if (route.cost > leg.max_cost) return WAY_TOO_LONG;
     follow_route(planner, &route, leg);
-    return true;
+    return WAY_TAKEN;
 }
 
 /* The nearest place may be within the goal's radius, as below a tower for an archer, and then it will do. */
-static void go_as_near_as_possible(struct planner *planner, dvec3 nearest, dvec3 place, struct leg leg) {
+static enum way go_as_near_as_possible(struct planner *planner, dvec3 nearest, dvec3 place, struct leg leg) {
     const double spare = leg.radius - dvec_length(dvec_sub(nearest, place));
     planner->memory.has_no_route = spare <= 0.0;
     leg.radius = dmax(spare, 0.0);
     dvec3 unused;
-    if (!is_blocked(planner) && !go_to_point(planner, nearest, leg, &unused))
-        head_for(planner, nearest, ORDER_TO_END);
+    const enum way way = is_blocked(planner) ? NO_WAY : go_to_point(planner, nearest, leg, &unused);
+    if (way == NO_WAY) head_for(planner, nearest, ORDER_TO_END);
+    return way;
 }
 
+static double formation_range(const struct planner *planner) {
+    return FORMATION_CELLS + 1.5 * dvec_length(planner->offset);
+}
+
+/* An agent rejoins the shared route only if it is farther away than its own route could have taken it. */
 static bool is_near_formation(const struct planner *planner, const struct route *route, dvec3 place) {
-    const double range = FORMATION_CELLS + 1.5 * dvec_length(planner->offset);
-    return planner->memory.is_in_formation ? planar_distance(planner->position, place) < 8.0 * range
+    const double range = formation_range(planner);
+    const double farthest =
+        (MAX_FORMATION_RANGES + 2.0) * range * PLAIN_COST / planner->walker->profile.min_cost;
+    return planner->memory.is_in_formation ? planar_distance(planner->position, place) < farthest
                                            : route->cost < range * COST_PER_CELL;
+}
+
+/* `goal_seed` is NULL if the goal is out of reach. Otherwise a place that is a long way round, such as beyond
+ * a city wall, gives way to the last point that is in sight of the goal. */
+static void go_to_formation(struct planner *planner, dvec3 place, const struct seed *goal_seed,
+                            struct leg leg) {
+    if (goal_seed) leg.max_cost = MAX_FORMATION_RANGES * formation_range(planner) * COST_PER_CELL;
+    dvec3 nearest = planner->from.position;
+    enum way way = go_to_point(planner, place, leg, &nearest);
+    if (way == NO_WAY) way = go_as_near_as_possible(planner, nearest, place, leg);
+    if (!goal_seed) return;
+    if (way == WAY_TOO_LONG) {
+        const struct location goal = {goal_seed->rectangle, goal_seed->position, 0.0, true};
+        const struct ray ray = navmesh_cast(&planner->router.reader, &goal, place);
+        const dvec3 end = dvec_add_scaled(place, dvec_sub(goal.position, place),
+                                          ray.remaining / dmax(planar_distance(goal.position, place), 1e-9));
+        leg.max_cost = INFINITY;
+        (void)go_as_near_as_possible(planner, rectangle_nearest(ray.rectangle, end), place, leg);
+    }
+    planner->memory.has_no_route = false;
 }
 
 static void go_to_goals(struct planner *planner, const struct goal *closest, struct leg leg) {
@@ -136,29 +171,32 @@ static void go_to_goals(struct planner *planner, const struct goal *closest, str
     planner->memory.is_in_formation =
         has_offset && (!has_route || is_near_formation(planner, &route, dvec_add(goal, planner->offset)));
     if (has_route && !planner->memory.is_in_formation) {
-        follow_route(planner, &route, (struct leg){has_offset ? 0.0 : -1.0, leg.was_at_end});
+        follow_route(planner, &route, (struct leg){has_offset ? 0.0 : -1.0, leg.was_at_end, INFINITY});
         return;
     }
-    if (has_route && goals->count > 1) {
-        const struct seed *seed = route_end(&planner->router, &route);
+    const struct seed *seed = has_route ? route_end(&planner->router, &route) : NULL;
+    if (seed && goals->count > 1) {
         goal = seed->goal;
         leg.radius = seed->radius;
     }
-    const dvec3 place = dvec_add(goal, planner->offset);
-    if (has_offset && go_to_point(planner, place, leg, &nearest)) return;
-    go_as_near_as_possible(planner, nearest, place, leg);
-    /* A formation's place may be taken by scenery, and its goal can still be reached. */
-    if (has_route) planner->memory.has_no_route = false;
+    if (has_offset)
+        go_to_formation(planner, dvec_add(goal, planner->offset), seed, leg);
+    else
+        (void)go_as_near_as_possible(planner, nearest, goal, leg);
 }
 
-/* Heads for the nearest walkable ground, or failing that for the goal. A crowd can push an agent off the mesh
- * for a moment, so one that had a route keeps it until it is held up. */
+/* Heads for the nearest walkable ground, or failing that for the goal. A crowd can push an agent off the
+ * mesh, so one that had a route keeps it unless it is stuck. It steps off whatever it is on only for a short
+ * drop onto that ground. */
 static void return_to_mesh(struct planner *planner, dvec3 place, union order_memory before) {
-    struct location found = navmesh_locate(&planner->router.reader, planner->position, RECOVERY_CELLS);
+    const struct location found = navmesh_locate(&planner->router.reader, planner->position, RECOVERY_CELLS);
+    const double drop = planner->position.z - found.position.z;
     planner->from.position = planner->position;
-    planner->memory.may_drop = true;
     head_for(planner, found.distance > 0.0 ? found.position : place, ORDER_TO_CORNER);
-    planner->memory.has_no_route = before.bits == 0 || before.has_no_route || before.stall > MAX_STALL / 2;
+    planner->memory.may_drop =
+        found.rectangle && drop > planner->walker->step && drop < planner->walker->height;
+    planner->memory.has_no_route = before.bits == 0 || before.has_no_route || planner->traveller->is_stuck ||
+                                   (!found.rectangle && planner->traveller->is_grounded);
 }
 
 /* The mesh can miss a snag that is smaller than a cell. An agent that is caught on one walks to a random
@@ -205,10 +243,10 @@ static void plan(struct planner *planner) {
     const union order_memory before = planner->memory;
     const struct goal *closest = nearest_goal(traveller->goals, traveller->position);
     const dvec3 place = dvec_add(to_cells(planner->walker, closest->position), planner->offset);
-    const struct leg leg = {(double)closest->radius * planner->walker->per_cell, before.is_at_end};
+    const struct leg leg = {(double)closest->radius * planner->walker->per_cell, before.is_at_end, INFINITY};
     planner->router.reader.work += traveller->goals->count;
     planner->memory.has_no_route = planner->memory.is_at_end = false;
-    planner->memory.may_drop = traveller->is_stuck;
+    planner->memory.may_drop &= traveller->is_stuck;
     planner->from =
         navmesh_locate(&planner->router.reader, planner->position, snap_distance(planner->walker));
     if (is_blocked(planner)) return;

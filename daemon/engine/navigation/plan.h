@@ -30,9 +30,9 @@ static inline double arrival_radius(double goal_radius, double own_radius, doubl
     return dmax(goal_radius > 0.0 ? goal_radius : own_radius, 0.5 * cell);
 }
 
-/* Sets the memory's mode, its waypoint and the four flags about the route, and `to_end`, which
- * receives the distance in world units that the agent still has to go if the end is in sight. Returns false
- * after requesting something from the cache. */
+/* Sets the memory's mode, its waypoint, has_no_route, may_drop, is_in_formation and is_at_end. Also sets
+ * `to_end`, which receives the distance in world units that the agent still has to go if the end is in sight.
+ * Returns false after requesting something from the cache. */
 bool plan_route(struct route_cache *cache, const struct traveller *traveller, union order_memory *memory,
                 double *to_end, uint64_t *work);
 

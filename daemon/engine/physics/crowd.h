@@ -155,12 +155,15 @@ struct start_group {
     uint32_t flags_and_carry[GROUP_SLOTS];
 };
 
-/* PASS_ORDERS adds these result flags to a staged agent's own, from where they reach its start_group. */
+/* PASS_ORDERS adds these flags to a staged agent's own, from where they reach its start_group. */
 enum {
     ORDER_RESULT_FLAGS = JOSTLE_RESULT_ARRIVED | JOSTLE_RESULT_NO_ROUTE,
+    START_SHOULDERS = 1 << 14,   /* its push resistance is multiplied by SHOULDER_RESISTANCE */
     START_LEDGE_BOUND = 1 << 15, /* see character/walkable.h */
     START_CARRY_SHIFT = 16
 };
+
+#define SHOULDER_RESISTANCE 16.0f
 
 #define START(crowd, slot, field) (&(crowd)->slots.starts[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
 
@@ -280,10 +283,10 @@ struct intent {
 };
 
 enum {
-    INTENT_PLACE = 0x7ff,     /* a hash of the place that it is going to, which is never 0 */
-    INTENT_SETTLED = 1 << 13, /* it has stopped at its goal, or behind others who have */
-    INTENT_NEEDS_BLOCKER =
-        1 << 14, /* it is settled if and only if someone blocks it; see navigation/orders.c */
+    INTENT_PLACE = 0x7ff,           /* a hash of the place that it is going to, which is never 0 */
+    INTENT_SETTLED = 1 << 13,       /* it has stopped at its goal, or behind others who have */
+    INTENT_NEEDS_BLOCKER = 1 << 14, /* it must learn who is in its way; see navigation/orders.c */
+    INTENT_SHOULDERS = 1 << 15,     /* it is forcing its way through idle allies */
 };
 
 /* To avoidance, an agent is idle if its desired speed is less than this, in metres a second. */

@@ -357,6 +357,8 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
 
     const words dynamic = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC),
                 movable = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_HOLDS);
+    const lanes resistance = lanes_select(words_have(in.flags, START_SHOULDERS),
+                                          body.push_resistance * SHOULDER_RESISTANCE, body.push_resistance);
     const struct bodies bodies = {
         .x = words_load(positions.fixed[0]),
         .y = words_load(positions.fixed[1]),
@@ -364,7 +366,7 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
         .velocity = motion.velocity,
         .radius = in.radius * (1.0f - words_int_to_float(dynamic & (in.carry >> CARRY_COMPRESSION_SHIFT)) *
                                           COMPRESSION_STEP),
-        .mass = lanes_select(movable, in.mass * body.push_resistance, lanes_splat(KINEMATIC_MASS)),
+        .mass = lanes_select(movable, in.mass * resistance, lanes_splat(KINEMATIC_MASS)),
         .spine = lanes_max_zero(in.height - 2.0f * in.radius),
     };
     store_planar(&crowd->slots, slot, 0, &bodies);

@@ -47,11 +47,18 @@ INLINE void load_view_block(const struct crowd *crowd, const struct batch *batch
     const words is_idle = lanes_under(speed, IDLE_SPEED * crowd->params.metre),
                 is_immovable = words_have(own.traits, TRAIT_IMMOVABLE);
     load_profile_row(crowd, &crowd->profiles->surface, own.traits, surface);
+    /* An agent that holds never gives way. But while it walks, it keeps clear of others that are immovable.
+     */
+    const words has_flag = words_have(lanes_bits(surface[3]), JOSTLE_PROFILE_AVOIDS),
+                has_order = words_have(lanes_bits(intents[3]), INTENT_PLACE);
+    const words avoids = words_select(
+        is_immovable, (has_flag | has_order) & ~is_idle & words_lack(own.traits, TRAIT_KINEMATIC), has_flag);
+    const words is_packed = words_have(lanes_bits(intents[3]), INTENT_SETTLED) &
+                            words_have(lanes_bits(intents[3]), INTENT_NEEDS_BLOCKER);
     const words team = own.traits & (uint32_t)VIEW_TEAM;
     const words flags =
-        team | (lanes_bits(intents[3]) & (INTENT_PLACE | INTENT_SETTLED)) | (is_idle & VIEW_IDLE) |
-        (is_immovable & VIEW_IMMOVABLE) |
-        (words_have(lanes_bits(surface[3]), JOSTLE_PROFILE_AVOIDS) & ~is_immovable & VIEW_AVOIDS) |
+        team | (lanes_bits(intents[3]) & (INTENT_PLACE | INTENT_SETTLED)) | (is_packed & VIEW_PACKED) |
+        (is_immovable & VIEW_IMMOVABLE) | (avoids & VIEW_AVOIDS) |
         (words_have(team, UINT32_MAX) & lanes_equal(surface[1], lanes_one()) & VIEW_PASSES_ALLIES);
     const lanes per_speed = lanes_where(~is_idle, 1.0f / speed);
     rows_store4(&crowd->steering.views[slot],
@@ -169,7 +176,8 @@ INLINE struct avoiders load_avoiders(const struct crowd *crowd, uint32_t slot) {
         .flags = lanes_bits(view[3]),
         .to_waypoint = {intent[0], intent[1]},
         .to_end = intent[2],
-        .needs_blocker = words_have(lanes_bits(intent[3]), INTENT_NEEDS_BLOCKER)};
+        .needs_blocker = words_have(lanes_bits(intent[3]), INTENT_NEEDS_BLOCKER),
+        .shoulders = words_have(lanes_bits(intent[3]), INTENT_SHOULDERS)};
     prepare_avoiders(&crowd->params, &own);
     return own;
 }
@@ -210,7 +218,7 @@ INLINE struct neighbours load_neighbours(const struct crowd *crowd, uint32_t slo
 INLINE struct steering_sums sum_over_neighbours(const struct crowd *crowd, uint32_t slot,
                                                 const struct avoiders *own, const struct seen *seen,
                                                 uint32_t row_count) {
-    struct steering_sums sums = {.is_blocked = words_splat(0)};
+    struct steering_sums sums = {.blockage = words_splat(BLOCKAGE_NONE)};
     const words counts = words_load(seen->counts);
     lanes rows[4];
     for (uint32_t row = 0; row < row_count; row++) {
@@ -256,13 +264,12 @@ INLINE void avoid_block(struct crowd *crowd, struct batch *batch, uint32_t slot,
     struct seen seen;
     const uint32_t row_count =
         crowd->has.pairs && mask_any(looks) ? find_seen(crowd, batch, slot, &own, looks, &seen) : 0;
-    const struct steering_sums sums = row_count > 0 ? sum_over_neighbours(crowd, slot, &own, &seen, row_count)
-                                                    : (struct steering_sums){.is_blocked = words_splat(0)};
+    const struct steering_sums sums = row_count > 0
+                                          ? sum_over_neighbours(crowd, slot, &own, &seen, row_count)
+                                          : (struct steering_sums){.blockage = words_splat(BLOCKAGE_NONE)};
     FOR_EACH_BIT (lane, mask_bits(is_live & own.needs_blocker))
         order_set_blocked(crowd, crowd->slots.entries[slot + lane].index,
-                          word_in(&sums.is_blocked_at_goal, lane) ? BLOCKED_AT_GOAL
-                          : word_in(&sums.is_blocked, lane)       ? BLOCKED_ON_THE_WAY
-                                                                  : NOT_BLOCKED);
+                          word_in(&looks, lane) ? word_in(&sums.blockage, lane) : BLOCKAGE_IN_FRONT);
     const words bends = avoids & words_have(sums.bend[0] | sums.bend[1] | sums.barrier, UINT32_MAX);
     if (!mask_any(bends)) return;
     const lanes2 desired = bend_velocity(&crowd->params, &own, &sums);

@@ -9,6 +9,7 @@
  * An idle agent only gives way, and only to its allies. docs/internals/navigation.md has an outline. */
 #pragma once
 #include "daemon/engine/navigation/avoidance/steering_constants.h"
+#include "daemon/engine/navigation/orders.h"
 #include "daemon/engine/physics/kernels_simd.h"
 
 /* The flags of a neighbour_view, beside INTENT_PLACE and INTENT_SETTLED. */
@@ -16,7 +17,7 @@ enum {
     VIEW_PASSES_ALLIES = 1 << 11,
     VIEW_AVOIDS = 1 << 12,
     VIEW_IMMOVABLE = 1 << 14,
-    VIEW_IDLE = 1 << 15,
+    VIEW_PACKED = 1 << 15, /* it has settled behind others, so it is part of a tight crowd */
     VIEW_TEAM = -(1 << TRAIT_TEAM_SHIFT),
 };
 
@@ -47,7 +48,7 @@ struct avoiders {
     words flags;
     lanes2 to_waypoint; /* a unit vector, even if it has settled */
     lanes to_end;       /* as intent.distance */
-    words needs_blocker;
+    words needs_blocker, shoulders;
 
     /* prepare_avoiders sets the rest. It sees whoever is within `range` of the point `ahead` of it. */
     lanes2 ahead;
@@ -64,14 +65,16 @@ struct neighbours {
 struct steering_sums {
     words bend[2];
     words barrier_normal[2],
-        barrier; /* toward the barrier, and the greatest degree to which it is in the way */
-    words is_blocked, is_blocked_at_goal;
+        barrier;    /* toward the barrier, and the greatest degree to which it is in the way */
+    words blockage; /* the highest enum blockage */
 };
+
+INLINE words is_idle_heading(lanes2 heading) { return lanes_under(dot2(heading, heading), 0.5f); }
 
 INLINE void prepare_avoiders(const struct step_params *params, struct avoiders *own) {
     const lanes sight =
         lanes_min(SIGHT_RADII * own->radius, MAX_SIGHT_M * params->metre + 0.5f * own->radius);
-    own->is_idle = words_have(own->flags, VIEW_IDLE);
+    own->is_idle = is_idle_heading(own->heading);
     own->ahead = scale2(own->heading, SIGHT_AHEAD * sight);
     own->range = own->radius + lanes_select(own->is_idle, lanes_max(IDLE_SIGHT * sight, 1.5f * own->radius),
                                             sight * (1.0f - SIGHT_AHEAD));
@@ -112,9 +115,14 @@ INLINE struct encounter encounter_of(const struct step_params *params, const str
     const lanes before_end = lanes_select(lanes_over(own->to_end, 0.0f) & ~own->is_idle,
                                           saturate((own->to_end - it.forward) * it.per_radii), lanes_one());
     it.weight = fade * before_end;
-    it.is_idle = words_have(others->flags, VIEW_IDLE);
-    it.gives_way = words_have(others->flags, VIEW_AVOIDS) & are_allies(own, others);
+    it.is_idle = is_idle_heading(others->heading);
+    it.gives_way = words_equal(others->flags & (VIEW_AVOIDS | VIEW_IMMOVABLE), words_splat(VIEW_AVOIDS)) &
+                   are_allies(own, others);
     return it;
+}
+
+INLINE words is_near_end(const struct avoiders *own, const struct encounter *it) {
+    return lanes_over(own->to_end, 0.0f) & lanes_less(own->to_end, GIVE_UP_RADII * it->radii);
 }
 
 /* Picks a constant for a moving agent by the kind of idle neighbour. */
@@ -143,14 +151,27 @@ INLINE lanes2 sidestep(const struct step_params *params, const struct avoiders *
     const lanes gain = lanes_select(
         own->is_idle,
         lanes_where(are_allies(own, others) & ~it->is_idle & ~it->is_peer, lanes_splat(SIDESTEP_WHEN_IDLE)),
-        lanes_select(it->is_idle, by_idler(it, SIDESTEP_IDLE_PEER, SIDESTEP_IDLE_ALLY, SIDESTEP_IDLE_OTHER),
-                     SIDESTEP_MOVING * (1.0f - it->alongside)));
+        lanes_select(
+            it->is_idle, by_idler(it, SIDESTEP_IDLE_PEER, SIDESTEP_IDLE_ALLY, SIDESTEP_IDLE_OTHER),
+            lanes_select(it->is_peer, lanes_splat(SIDESTEP_MOVING_PEER), lanes_splat(SIDESTEP_MOVING)) *
+                (1.0f - it->alongside)));
     return scale2(right_of(direction), side * lanes_min(shortfall * urgency * gain, speed) * it->weight);
 }
 
 INLINE lanes keep_right_speed(const struct avoiders *own, const struct encounter *it) {
     return it->oncoming * saturate(it->forward * it->per_radii + 0.4f) * it->weight *
            (KEEP_RIGHT + KEEP_RIGHT_IN_JAM * own->held_up) * own->speed;
+}
+
+/* Two peers who stand in each other's way would block a narrow door together. The one that comes from the
+ * right goes on, and the other backs off. */
+INLINE lanes duty_to_yield(const struct avoiders *own, const struct neighbours *others,
+                           const struct encounter *it) {
+    const lanes facing = saturate(-FACING_RATE * dot2(it->toward, others->heading));
+    const words has_priority = lanes_over(dot2(others->heading, right_of(own->heading)), 0.0f);
+    return 1.0f +
+           lanes_where(it->is_peer, facing * lanes_select(has_priority, lanes_splat(-RIGHT_OF_WAY_GAIN),
+                                                          lanes_splat(BACK_OFF_GAIN)));
 }
 
 INLINE lanes slide_speed(const struct step_params *params, const struct avoiders *own,
@@ -162,9 +183,13 @@ INLINE lanes slide_speed(const struct step_params *params, const struct avoiders
         lanes_select(it->is_idle, lanes_splat(YIELD_TO_IDLE_ALLY), lanes_splat(YIELD_TO_MOVING_ALLY)));
     const words gathers =
         it->is_peer & lanes_over(own->to_end, 0.0f) & lanes_under(own->to_end, GATHERING_M * params->metre);
+    const lanes usual_gain = lanes_select(
+        it->is_idle, by_idler(it, SLIDE_IDLE_PEER, SLIDE_IDLE_ALLY, SLIDE_IDLE_OTHER),
+        lanes_select(gathers, lanes_splat(SLIDE_GATHERING_PEER), duty_to_yield(own, others, it)));
+
+    /* No contact would keep two immovable agents apart. */
     const lanes gain =
-        lanes_select(it->is_idle, by_idler(it, SLIDE_IDLE_PEER, SLIDE_IDLE_ALLY, SLIDE_IDLE_OTHER),
-                     lanes_select(gathers, lanes_splat(SLIDE_GATHERING_PEER), lanes_one()));
+        lanes_select(words_have(own->flags, VIEW_IMMOVABLE), lanes_splat(SLIDE_WHEN_HOLDING), usual_gain);
     const lanes crowding = lanes_max_zero(it->radii * PERSONAL_SPACE_RADII - it->distance) * REPULSION_RATE;
     const lanes moving =
         (crowding + excess * SLIDE_GAIN * saturate(4.0f * dot2(it->toward, own->heading))) * gain;
@@ -172,9 +197,9 @@ INLINE lanes slide_speed(const struct step_params *params, const struct avoiders
 }
 
 INLINE void add_barrier(const struct avoiders *own, const struct neighbours *others,
-                        const struct encounter *it, struct steering_sums *sums) {
-    const words is_barrier = others->is_solid & ~own->is_idle & it->is_idle &
-                             (it->is_peer | words_have(others->flags, VIEW_IMMOVABLE));
+                        const struct encounter *it, words is_heeded, struct steering_sums *sums) {
+    const words is_barrier = is_heeded & ~own->is_idle & it->is_idle &
+                             (it->is_peer | words_have(others->flags, VIEW_IMMOVABLE | VIEW_PACKED));
     if (!mask_any(is_barrier)) return;
     const lanes gap = it->gap * it->per_radii,
                 nearness = lanes_where(is_barrier, lanes_max_zero(BARRIER_NORMAL_RADII - gap) * SUM_UNITS);
@@ -192,43 +217,56 @@ INLINE void add_barrier(const struct avoiders *own, const struct neighbours *oth
                      saturate((own->to_end - it->forward) * it->per_radii - 0.5f), lanes_one());
     const lanes degree =
         in_path * in_reach * before_end *
-        lanes_select(it->is_peer, lanes_splat(PEER_BARRIER_SHARE * SUM_UNITS), lanes_splat(SUM_UNITS));
+        lanes_select(it->is_peer | (is_near_end(own, it) & words_lack(others->flags, VIEW_IMMOVABLE)),
+                     lanes_splat(PEER_BARRIER_SHARE * SUM_UNITS), lanes_splat(SUM_UNITS));
     sums->barrier = words_max(sums->barrier, lanes_truncate(lanes_where(is_barrier, degree)));
 }
 
 /* orders.c says what a blocker is. */
 INLINE void add_blockers(const struct avoiders *own, const struct neighbours *others,
                          const struct encounter *it, struct steering_sums *sums) {
-    const words is_in_front = others->is_solid & lanes_less(it->distance, it->radii * BLOCKER_RADII) &
-                              lanes_over(dot2(it->toward, own->to_waypoint), BLOCKER_COSINE);
+    const words is_close = others->is_solid & lanes_less(it->distance, it->radii * BLOCKER_RADII);
+    const words is_in_front = is_close & lanes_over(dot2(it->toward, own->to_waypoint), BLOCKER_COSINE),
+                is_settled = words_have(others->flags, INTENT_SETTLED);
     const lanes2 from_end = add_scaled2(others->offset, own->to_waypoint, -own->to_end);
     const words is_on_end =
         lanes_over(own->to_end, 0.0f) & lanes_less(dot2(from_end, from_end), it->radii * it->radii);
-    sums->is_blocked |= is_in_front;
-    sums->is_blocked_at_goal |=
-        is_in_front & words_select(it->is_peer, words_have(others->flags, INTENT_SETTLED), is_on_end);
+
+    words blockage = words_select(is_in_front, words_splat(BLOCKAGE_IN_FRONT), is_close & BLOCKAGE_BESIDE);
+    blockage = words_select(is_in_front & words_have(others->flags, VIEW_PACKED) & it->gives_way &
+                                words_have(own->flags, VIEW_AVOIDS),
+                            words_splat(BLOCKAGE_PACKED), blockage);
+    blockage = words_select(
+        is_in_front & is_near_end(own, it),
+        words_select(is_settled, words_splat(BLOCKAGE_SETTLED), words_splat(BLOCKAGE_NEAR_END)), blockage);
+    blockage = words_select(is_in_front & words_select(it->is_peer, is_settled, is_on_end),
+                            words_splat(BLOCKAGE_AT_GOAL), blockage);
+    sums->blockage = words_max(sums->blockage, blockage);
 }
 
 /* An agent shoulders aside movable ones of under a quarter of its radius, and heeds those from two thirds in
- * full. */
-INLINE lanes significance(const struct neighbours *others, const struct encounter *it) {
-    return lanes_select(words_have(others->flags, VIEW_IMMOVABLE), lanes_one(),
-                        saturate(5.0f * others->radius * it->per_radii - 1.0f));
+ * full. One that holds heeds only the immovable. */
+INLINE lanes significance(const struct avoiders *own, const struct neighbours *others,
+                          const struct encounter *it) {
+    const lanes by_size = lanes_where(words_lack(own->flags, VIEW_IMMOVABLE),
+                                      saturate(5.0f * others->radius * it->per_radii - 1.0f));
+    return lanes_select(words_have(others->flags, VIEW_IMMOVABLE), lanes_one(), by_size);
 }
 
 INLINE void add_neighbours(const struct step_params *params, const struct avoiders *own,
                            const struct neighbours *others, struct steering_sums *sums) {
     const struct encounter it = encounter_of(params, own, others);
     if (mask_any(own->needs_blocker)) add_blockers(own, others, &it, sums);
-    add_barrier(own, others, &it, sums);
+    const words is_heeded = others->is_solid & ~(own->shoulders & it.is_idle & it.gives_way);
+    add_barrier(own, others, &it, is_heeded, sums);
     lanes2 bend =
         add_scaled2(sidestep(params, own, others, &it), right_of(own->heading), keep_right_speed(own, &it));
     bend = scale2(add_scaled2(bend, it.toward, -slide_speed(params, own, others, &it)),
-                  SUM_UNITS / params->metre * significance(others, &it));
-    sums->bend[0] += lanes_truncate(
-        lanes_where(others->is_solid, lanes_at_least(lanes_at_most(bend.x, 0x1p23f), -0x1p23f)));
-    sums->bend[1] += lanes_truncate(
-        lanes_where(others->is_solid, lanes_at_least(lanes_at_most(bend.y, 0x1p23f), -0x1p23f)));
+                  SUM_UNITS / params->metre * significance(own, others, &it));
+    sums->bend[0] +=
+        lanes_truncate(lanes_where(is_heeded, lanes_at_least(lanes_at_most(bend.x, 0x1p23f), -0x1p23f)));
+    sums->bend[1] +=
+        lanes_truncate(lanes_where(is_heeded, lanes_at_least(lanes_at_most(bend.y, 0x1p23f), -0x1p23f)));
 }
 
 /* An agent keeps going the way that it is already moving along a barrier, so it needs no memory of its

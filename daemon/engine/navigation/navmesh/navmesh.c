@@ -155,14 +155,22 @@ void navmesh_visit(const struct navmesh *mesh, struct cell_box box, tile_visitor
 
 /* ---- Removing */
 
+static void unlink_toward(struct navmesh *mesh, struct tile *tile, const struct tile *removed) {
+    FOR_EACH_REGION(region, tile)
+    for (uint32_t i = 0; i < region->node_count; i++)
+        if (faces(region, i, &removed->box))
+            region->nodes[i] =
+                (struct node){.side = region->nodes[i].side, .is_unexplored = faces(region, i, &mesh->world)};
+    if (tile->is_bordering) return;
+    tile->is_bordering = true;
+    tile->next_bordering = mesh->bordering;
+    mesh->bordering = tile;
+}
+
 static void remove_tile(struct navmesh *mesh, struct tile *tile) {
     struct tile *neighbours[MAX_NEIGHBOURS_OF_TILE];
     for (uint32_t n = find_neighbours(mesh, tile, neighbours); n-- > 0;)
-        FOR_EACH_REGION(region, neighbours[n])
-    for (uint32_t i = 0; i < region->node_count; i++)
-        if (faces(region, i, &tile->box))
-            region->nodes[i] =
-                (struct node){.side = region->nodes[i].side, .is_unexplored = faces(region, i, &mesh->world)};
+        unlink_toward(mesh, neighbours[n], tile);
     table_remove(&mesh->tiles, tile_key(mesh, tile->level, tile->box.low[0], tile->box.low[1]));
     mesh->tile_bytes -= tile->size_bytes;
 }
@@ -234,6 +242,8 @@ void navmesh_invalidate(struct navmesh *mesh, const struct static_geometry *geom
 
 void navmesh_free_removed(struct navmesh *mesh, struct cache_memory *memory) {
     if (!mesh->removed) return;
+    for (; mesh->bordering; mesh->bordering = mesh->bordering->next_bordering)
+        mesh->bordering->is_bordering = false;
     while (mesh->removed) {
         struct tile *tile = mesh->removed;
         mesh->removed = tile->next_removed;

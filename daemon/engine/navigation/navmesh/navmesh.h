@@ -15,7 +15,7 @@ struct navmesh {
     uint64_t key_factor; /* random and odd, so that a game cannot choose tiles that collide in the table */
     struct table tiles;
     size_t tile_bytes;
-    struct tile *removed; /* a list */
+    struct tile *removed, *bordering; /* two lists, which are empty except during a change */
 };
 
 void navmesh_init(struct navmesh *mesh, const struct walker_class *walker, const struct step_params *params,

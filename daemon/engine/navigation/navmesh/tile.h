@@ -1,12 +1,12 @@
 /* One square of a navigation mesh, for one class of walker. walker_class.h defines cells and costs.
  *
- *   tile       TILE_CELLS square at level 0. Each higher level is four times as wide, and is used only far
+ * - A tile is TILE_CELLS square at level 0. Each higher level is four times as wide, and is used only far
  * from all features, so that open ground and empty space cost little. A world is a quadtree of tiles.
- *   rectangle  cells of one storey and one cost, in which the walker's feet may be anywhere
- *   region     rectangles that are connected within the tile
- *   point      a vertex of a region's graph, on an edge between two rectangles or on the tile's border. The
- * points of a rectangle are all joined to each other by straight lines. node       a point on the tile's
- * border. Its twin is the same place in the next tile.
+ * - A rectangle has cells of one storey and one cost, in which the walker's feet may be anywhere.
+ * - A region is a set of rectangles that are connected within the tile.
+ * - A point is a vertex of a region's graph, on an edge between two rectangles or on the tile's border. The
+ * points of a rectangle are all joined to each other by straight lines.
+ * - A node is a point on the tile's border. Its twin is the same place in the next tile.
  *
  * A tile is a pure function of the class and of the geometry near it. Only the links to other tiles change
  * after it is built. */
@@ -165,12 +165,13 @@ struct tile {
     uint8_t level;
     bool is_open;    /* it is all one surface, or all empty. Its rectangle's heights are only approximate. */
     bool is_removed; /* the geometry has changed, and the tile is about to be freed */
+    bool is_bordering;       /* a tile beside it has just been removed */
     uint32_t *bucket_starts; /* NULL with fewer than two rectangles */
     uint16_t *bucket_rectangles;
     struct rectangle *rectangles; /* grouped by region */
     struct region *regions;
     size_t size_bytes;
-    struct tile *next_removed;
+    struct tile *next_removed, *next_bordering;
 };
 
 static inline uint32_t bucket_at(int32_t x, int32_t y) {

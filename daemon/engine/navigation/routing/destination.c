@@ -14,6 +14,9 @@ enum { ANCHOR_CELLS = 8 };
 /* A goal inside a solid has a ring of seeds, which is thinner when many goals share an id. */
 enum { MAX_RING_SEEDS = 64, MIN_RING_SEEDS = 8, ALL_RING_SEEDS = 4096, MAX_SOLIDS_CROSSED = 32 };
 
+/* Of a long wall, only the stretch within about this distance of the goal counts. */
+#define RING_SPREAD_CELLS 48.0
+
 /* ---- Finding a destination */
 
 static uint64_t inputs_hash(const struct route_cache *cache, const struct goal_group *group) {
@@ -21,8 +24,9 @@ static uint64_t inputs_hash(const struct route_cache *cache, const struct goal_g
 }
 
 static struct destination *find_or_request(struct route_cache *cache, const struct navmesh *mesh,
-                                           const struct goal_group *group, dvec3 point) {
-    const uint64_t mesh_key = entry_key(cache, ENTRY_DESTINATION, (uintptr_t)mesh);
+                                           const struct goal_group *group, dvec3 point,
+                                           enum in_solid in_solid) {
+    const uint64_t mesh_key = entry_key(cache, ENTRY_DESTINATION, (uintptr_t)mesh + in_solid);
     const uint64_t key = group ? hash_word(mesh_key, group->key) : hash_bytes(mesh_key, &point, sizeof point);
     struct destination *found = route_cache_find(cache, key);
     if (found && found->seeded_for == inputs_hash(cache, group)) return found;
@@ -33,6 +37,7 @@ static struct destination *find_or_request(struct route_cache *cache, const stru
     const struct destination wanted = {{.key = key, .kind = ENTRY_DESTINATION},
                                        mesh,
                                        group ? group->key : 0,
+                                       in_solid,
                                        point,
                                        .wanted_low = {INT32_MAX, INT32_MAX},
                                        .wanted_high = {INT32_MIN, INT32_MIN}};
@@ -42,12 +47,14 @@ static struct destination *find_or_request(struct route_cache *cache, const stru
 
 struct destination *destination_of_group(struct route_cache *cache, const struct navmesh *mesh,
                                          const struct goal_group *group) {
-    return find_or_request(cache, mesh, group, (dvec3){0.0, 0.0, 0.0});
+    return find_or_request(cache, mesh, group, (dvec3){0.0, 0.0, 0.0}, AROUND_THE_SOLID);
 }
 
-struct destination *destination_of_point(struct route_cache *cache, const struct navmesh *mesh, dvec3 point) {
+struct destination *destination_of_point(struct route_cache *cache, const struct navmesh *mesh, dvec3 point,
+                                         enum in_solid in_solid) {
     return find_or_request(cache, mesh, NULL,
-                           (dvec3){cell_of(point.x) + 0.5, cell_of(point.y) + 0.5, cell_of(point.z) + 0.5});
+                           (dvec3){cell_of(point.x) + 0.5, cell_of(point.y) + 0.5, cell_of(point.z) + 0.5},
+                           in_solid);
 }
 
 /* ---- Seeds */
@@ -55,6 +62,7 @@ struct destination *destination_of_point(struct route_cache *cache, const struct
 struct seeding {
     struct route_cache *cache;
     struct navmesh_reader *reader;
+    enum in_solid in_solid;
     struct seed *seeds;
     uint32_t count, capacity, ring_count;
 };
@@ -82,10 +90,12 @@ static const struct primitive *solid_at(const struct seeding *seeding, dvec3 at)
 
 /* Returns a horizontal unit vector. Equal steps of `turn`, from 0 to 4, spread evenly along the sides of a
  * box. */
-static dvec3 ring_direction(const struct primitive *solid, double turn) {
+static dvec3 ring_direction(const struct walker_class *walker, const struct primitive *solid, double turn) {
     const uint32_t side = (uint32_t)turn;
     const double along = 2.0 * (turn - side) - 1.0, sign = side < 2 ? 1.0 : -1.0;
-    const dvec3 half = solid->upright ? dvec_from(solid->half) : primitive_half_box(solid);
+    const dvec3 whole = solid->upright ? dvec_from(solid->half) : primitive_half_box(solid);
+    const double limit = dmin(whole.x, whole.y) + RING_SPREAD_CELLS * walker->cell;
+    const dvec3 half = {dmin(whole.x, limit), dmin(whole.y, limit), 0.0};
     const dvec3 axis = solid->upright ? dvec_from(solid->axes[0]) : (dvec3){1.0, 0.0, 0.0};
     const double u = sign * half.x * (side & 1 ? -along : 1.0), v = sign * half.y * (side & 1 ? 1.0 : along);
     return dvec_unit((dvec3){axis.x * u - axis.y * v, axis.y * u + axis.x * v, 0.0});
@@ -117,7 +127,7 @@ static void seed_ring(struct seeding *seeding, const struct primitive *solid, dv
     struct location ring[MAX_RING_SEEDS];
     double nearest = INFINITY;
     for (uint32_t i = 0; i < seeding->ring_count; i++) {
-        const dvec3 direction = ring_direction(solid, 4.0 * i / seeding->ring_count);
+        const dvec3 direction = ring_direction(walker, solid, 4.0 * i / seeding->ring_count);
         dvec3 outside = dvec_add_scaled(inside, direction,
                                         distance_out(seeding, solid, inside, direction) + walker->radius);
         outside.z = dmin(goal.z, centre.z - half.z + walker->step);
@@ -130,7 +140,8 @@ static void seed_ring(struct seeding *seeding, const struct primitive *solid, dv
         if (ring[i].rectangle) nearest = dmin(nearest, planar_distance(ring[i].position, goal));
     }
     const double limit =
-        dmax(2.0 * nearest, planar_distance(goal, centre) + half.x + half.y + 4.0 * walker->radius);
+        dmax(2.0 * nearest, dmin(planar_distance(goal, centre) + half.x + half.y + 4.0 * walker->radius,
+                                 nearest + RING_SPREAD_CELLS));
     for (uint32_t i = 0; i < seeding->ring_count; i++)
         if (ring[i].rectangle && planar_distance(ring[i].position, goal) <= limit)
             add_seed(seeding, &ring[i], goal, radius);
@@ -140,7 +151,7 @@ static void seed_ring(struct seeding *seeding, const struct primitive *solid, dv
 static void seed_goal(struct seeding *seeding, dvec3 goal, double radius) {
     const struct walker_class *walker = &seeding->reader->mesh->walker;
     const dvec3 raised = {goal.x, goal.y, goal.z + walker->step + 0.01};
-    const struct primitive *solid = solid_at(seeding, raised);
+    const struct primitive *solid = seeding->in_solid == AROUND_THE_SOLID ? solid_at(seeding, raised) : NULL;
     const uint32_t count_before = seeding->count;
     if (solid) seed_ring(seeding, solid, goal, raised, radius);
     if (seeding->count > count_before) return;
@@ -191,7 +202,7 @@ static bool update_seeds(struct route_cache *cache, struct destination *destinat
                          struct navmesh_reader *reader, const struct goal_group *group) {
     const struct walker_class *walker = &destination->mesh->walker;
     struct seeding seeding = {
-        cache, reader,
+        cache, reader, destination->in_solid,
         .ring_count = group ? min_u32(max_u32(ALL_RING_SEEDS / group->count, MIN_RING_SEEDS), MAX_RING_SEEDS)
                             : MAX_RING_SEEDS};
     if (!group) seed_goal(&seeding, destination->point, 0.0);

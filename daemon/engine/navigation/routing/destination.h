@@ -5,11 +5,15 @@
 #include "daemon/engine/navigation/routing/flow_field.h"
 #include "daemon/engine/navigation/routing/route_cache.h"
 
+/* What a goal or a point means if it is inside a solid. */
+enum in_solid { AROUND_THE_SOLID, NO_WAY_IN };
+
 struct destination {
     struct cache_entry entry;
     const struct navmesh *mesh;
     uint64_t group_key; /* 0 for a point */
-    dvec3 point;        /* in cells */
+    enum in_solid in_solid;
+    dvec3 point; /* in cells */
 
     uint64_t seeded_for; /* a hash of the goals and the geometry from which the seeds were found */
     uint64_t anchors_hash;
@@ -27,7 +31,8 @@ struct destination {
  * point is rounded to the centre of its cell. */
 struct destination *destination_of_group(struct route_cache *cache, const struct navmesh *mesh,
                                          const struct goal_group *group);
-struct destination *destination_of_point(struct route_cache *cache, const struct navmesh *mesh, dvec3 point);
+struct destination *destination_of_point(struct route_cache *cache, const struct navmesh *mesh, dvec3 point,
+                                         enum in_solid in_solid);
 
 /* Schedules a search that makes the routes from a tile exact up to a cost. Many threads may call it at once.
  */

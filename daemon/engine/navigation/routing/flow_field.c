@@ -319,25 +319,29 @@ static void raise_unsupported(struct repair *repair, struct page *page) {
     }
 }
 
-/* Calls `visit` for each surviving node whose twin was in a removed tile. */
-static void visit_cut_nodes(struct repair *repair, const struct navmesh *mesh,
-                            void (*visit)(struct repair *, struct page *, uint32_t node)) {
-    for (const struct tile *tile = mesh->removed; tile; tile = tile->next_removed)
-        for (const struct region *region = tile->regions; region < tile->regions + tile->region_count;
-             region++)
-            for (const struct node *link = region->nodes; link < region->nodes + region->node_count; link++) {
-                struct page *page = twin_page(repair->search.field, link);
-                if (page) visit(repair, page, link->twin);
-            }
+static struct tile_pages *pages_of_tile(const struct flow_field *field, const struct tile *tile) {
+    return tile->region_count > 0 ? field_tile(field, tile->regions) : NULL;
 }
 
-static void suspect_node(struct repair *repair, struct page *page, uint32_t node) {
-    (void)node;
-    suspect(repair, page);
+/* Calls `visit` for each page of the surviving tiles beside the removed ones. */
+static void visit_bordering_pages(struct repair *repair, const struct navmesh *mesh,
+                                  void (*visit)(struct repair *, struct page *)) {
+    for (const struct tile *tile = mesh->bordering; tile; tile = tile->next_bordering) {
+        const struct tile_pages *pages = tile->is_removed ? NULL : pages_of_tile(repair->search.field, tile);
+
+        for (struct page *page = pages ? pages->first : NULL; page; page = page->next_in_tile)
+            visit(repair, page);
+    }
 }
 
 static void reopen(struct repair *repair, struct page *page, uint32_t node) {
     if (page->costs[node] != UNREACHED) open_node(&repair->search, page, node);
+}
+
+/* A node that had no twin may get one in the new tile. */
+static void reopen_unexplored(struct repair *repair, struct page *page) {
+    for (uint32_t node = 0; node < page->region->node_count; node++)
+        if (page->region->nodes[node].is_unexplored) reopen(repair, page, node);
 }
 
 static void refill_page(struct repair *repair, struct page *page) {
@@ -356,14 +360,14 @@ static void refill_page(struct repair *repair, struct page *page) {
 
 static void drop_removed_pages(const struct search *search, const struct navmesh *mesh) {
     for (const struct tile *tile = mesh->removed; tile; tile = tile->next_removed) {
-        struct tile_pages *pages = tile->region_count > 0 ? field_tile(search->field, tile->regions) : NULL;
+        struct tile_pages *pages = pages_of_tile(search->field, tile);
         if (pages) free_pages(pages, search->memory);
     }
 }
 
 void field_repair(struct flow_field *field, struct cache_memory *memory, const struct navmesh *mesh) {
     struct repair repair = {.search = search_of(field, memory, &mesh->walker)};
-    visit_cut_nodes(&repair, mesh, suspect_node);
+    visit_bordering_pages(&repair, mesh, suspect);
     while (repair.suspects) {
         struct page *page = repair.suspects;
         repair.suspects = page->next_suspect;
@@ -372,7 +376,7 @@ void field_repair(struct flow_field *field, struct cache_memory *memory, const s
     }
     rebuild_heap(&repair.search);
     drop_removed_pages(&repair.search, mesh);
-    visit_cut_nodes(&repair, mesh, reopen);
+    visit_bordering_pages(&repair, mesh, reopen_unexplored);
     for (struct page *page = repair.raised; page; page = page->next_raised) refill_page(&repair, page);
     FOR_EACH_VALUE(struct page_block, block, &field->blocks)
     for (uint32_t i = 0; i < BLOCK_TILES; i++) block->tiles[i].exact_below = 0;

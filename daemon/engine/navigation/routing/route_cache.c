@@ -23,6 +23,7 @@ uint32_t request_filter_reset(struct request_filter *filter) {
 void route_cache_clear(struct route_cache *cache) {
     cache_memory_init(&cache->memory, cache->memory.base, cache->memory.capacity_bytes);
     cache->entries = (struct table){0};
+    cache->meshes = NULL;
     atomic_init(&cache->scheduled, NULL);
     memset(&cache->entry_filter, 0, sizeof cache->entry_filter);
     memset(&cache->tile_filter, 0, sizeof cache->tile_filter);
@@ -53,7 +54,12 @@ void route_cache_add_requested(struct route_cache *cache) {
             cache_free(&cache->memory, entry);
             return;
         }
-        if (entry->kind != ENTRY_MESH) route_cache_schedule(cache, entry);
+        if (entry->kind == ENTRY_MESH) {
+            ((struct mesh_entry *)entry)->next = cache->meshes;
+            cache->meshes = (struct mesh_entry *)entry;
+        } else {
+            route_cache_schedule(cache, entry);
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 /* What navigation keeps from frame to frame: a table of entries, which are navigation meshes, destinations
  * and approaches. Everything in it is a pure function of the present frame, so it can be dropped at any time.
  *
- * It is filled on demand. A task that lacks an entry or a tile requests it and gives up, and navigation.c
+ * It is filled on demand. A task that lacks an entry or a tile requests it and gives up, and the scheduler
  * runs the task again once the request has been met.
  *
  * Threads: tasks may find entries, request entries and tiles, and schedule entries. The rest is for the steps
@@ -25,9 +25,10 @@ struct cache_entry {
 struct mesh_entry {
     struct cache_entry entry;
     struct navmesh mesh;
+    struct mesh_entry *next;
 };
 
-enum { MAX_REQUESTS = 2048, MAX_ENTRY_BYTES = 256 };
+enum { MAX_REQUESTS = 2048, MAX_ENTRY_BYTES = 288 };
 
 /* The requests of one pass. A request is dropped if it is a duplicate, or if its slot of the filter is taken.
  */
@@ -55,9 +56,10 @@ struct route_cache {
     uint64_t geometry_hash; /* of the level and the motionless obstacles */
 
     uint64_t hash_seed;
-    uint32_t clock; /* counts frames */
+    uint32_t clock; /* counts the scheduler's runs, of which a frame has up to two */
     struct cache_memory memory;
     struct table entries;
+    struct mesh_entry *meshes; /* a list of the entries of that kind */
     _Atomic(struct cache_entry *) scheduled;
     struct request_filter entry_filter, tile_filter;
     struct entry_request entry_requests[MAX_REQUESTS];

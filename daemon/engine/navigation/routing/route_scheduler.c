@@ -9,6 +9,9 @@
 /* In runs. An agent that is on its way uses its destination at least once in 128 frames. */
 enum { MAX_IDLE_RUNS = 384, SWEEP_INTERVAL = 32 };
 
+/* Most points are those of path queries, which are seldom asked again, so few of them are worth repairing. */
+enum { MAX_IDLE_POINT_RUNS = 64, REPAIRED_POINT_RUNS = 3 };
+
 enum { REPAIR_TASK_SLOTS = 8 }; /* of the table of entries */
 
 void route_scheduler_allocate(struct route_scheduler *scheduler, struct bump_allocator *allocator,
@@ -31,15 +34,24 @@ void route_scheduler_init(struct route_scheduler *scheduler, const struct solver
 
 /* ---- Eviction */
 
-static struct navmesh *mesh_in(struct cache_entry *entry) {
-    return entry->kind == ENTRY_MESH ? &((struct mesh_entry *)entry)->mesh : NULL;
-}
-
 /* An entry is dropped once it has been idle for this many runs. A mesh must last at least as long as the
  * others. */
 struct max_idle {
-    uint32_t of[ENTRY_APPROACH + 1];
+    uint32_t mesh, group, point, approach;
 };
+
+static uint32_t max_idle_of(const struct cache_entry *entry, struct max_idle max_idle) {
+    if (entry->kind == ENTRY_DESTINATION)
+        return ((const struct destination *)entry)->group_key ? max_idle.group : max_idle.point;
+    return entry->kind == ENTRY_MESH ? max_idle.mesh : max_idle.approach;
+}
+
+static void drop_mesh(struct route_cache *cache, struct mesh_entry *entry) {
+    struct mesh_entry **link = &cache->meshes;
+    while (*link != entry) link = &(*link)->next;
+    *link = entry->next;
+    navmesh_destroy(&entry->mesh, &cache->memory);
+}
 
 /* Scheduled entries are always dropped, since they may be half done. */
 static void evict(struct route_cache *cache, struct max_idle max_idle) {
@@ -47,9 +59,9 @@ static void evict(struct route_cache *cache, struct max_idle max_idle) {
     for (uint32_t slot = 0; slot < entries->capacity; slot++)
         for (struct cache_entry *entry;
              (entry = entries->slots[slot].value) &&
-             (entry->is_scheduled || cache->clock - entry->last_used >= max_idle.of[entry->kind]);) {
+             (entry->is_scheduled || cache->clock - entry->last_used >= max_idle_of(entry, max_idle));) {
             if (entry->kind == ENTRY_DESTINATION) destination_clear(cache, (struct destination *)entry);
-            if (entry->kind == ENTRY_MESH) navmesh_destroy(mesh_in(entry), &cache->memory);
+            if (entry->kind == ENTRY_MESH) drop_mesh(cache, (struct mesh_entry *)entry);
             table_remove(entries, entry->key);
             cache_free(&cache->memory, entry);
         }
@@ -58,8 +70,8 @@ static void evict(struct route_cache *cache, struct max_idle max_idle) {
 
 static size_t tile_bytes(const struct route_cache *cache) {
     size_t size_bytes = 0;
-    FOR_EACH_VALUE(struct cache_entry, entry, &cache->entries)
-    if (mesh_in(entry)) size_bytes += mesh_in(entry)->tile_bytes;
+    for (const struct mesh_entry *entry = cache->meshes; entry; entry = entry->next)
+        size_bytes += entry->mesh.tile_bytes;
     return size_bytes;
 }
 
@@ -79,8 +91,7 @@ static bool make_space(struct route_scheduler *scheduler) {
     (void)request_filter_reset(&cache->tile_filter);
     atomic_store(&cache->memory.is_full, false);
     if (scheduler->overflow_count++ == 0) {
-        evict(cache, (struct max_idle){
-                         {[ENTRY_MESH] = MAX_IDLE_RUNS, [ENTRY_DESTINATION] = 1, [ENTRY_APPROACH] = 1}});
+        evict(cache, (struct max_idle){.mesh = MAX_IDLE_RUNS, .group = 1, .point = 1, .approach = 1});
         return true;
     }
     scheduler->was_cleared_for_one = scheduler->window == 1;
@@ -89,7 +100,7 @@ static bool make_space(struct route_scheduler *scheduler) {
     if (scheduler->was_cleared_for_one || tile_bytes(cache) > cache->memory.capacity_bytes / 2)
         clear_cache(scheduler);
     else
-        evict(cache, (struct max_idle){{[ENTRY_MESH] = 1}});
+        evict(cache, (struct max_idle){.mesh = 1});
     return true;
 }
 
@@ -97,11 +108,9 @@ static bool make_space(struct route_scheduler *scheduler) {
 
 static void invalidate_tiles(void *context, const struct still_obstacle *obstacle, bool is_added) {
     const struct route_cache *cache = context;
-    FOR_EACH_VALUE(struct cache_entry, entry, &cache->entries) {
-        struct navmesh *mesh = mesh_in(entry);
-        if (mesh && obstacle->layer & relevant_layers(&mesh->walker))
-            navmesh_invalidate(mesh, cache->geometry, cache->params, &obstacle->bounds, is_added);
-    }
+    for (struct mesh_entry *entry = cache->meshes; entry; entry = entry->next)
+        if (obstacle->layer & relevant_layers(&entry->mesh.walker))
+            navmesh_invalidate(&entry->mesh, cache->geometry, cache->params, &obstacle->bounds, is_added);
 }
 
 static void repair_entries(struct route_cache *cache, uint32_t task) {
@@ -115,8 +124,8 @@ static void repair_entries(struct route_cache *cache, uint32_t task) {
 static void end_repair(struct route_scheduler *scheduler) {
     struct route_cache *cache = &scheduler->cache;
     if (cache_is_full(&cache->memory)) clear_cache(scheduler);
-    FOR_EACH_VALUE(struct cache_entry, entry, &cache->entries)
-    if (mesh_in(entry)) navmesh_free_removed(mesh_in(entry), &cache->memory);
+    for (struct mesh_entry *entry = cache->meshes; entry; entry = entry->next)
+        navmesh_free_removed(&entry->mesh, &cache->memory);
 }
 
 void route_scheduler_begin(struct route_scheduler *scheduler, struct route_items items) {
@@ -128,9 +137,10 @@ void route_scheduler_begin(struct route_scheduler *scheduler, struct route_items
         obstacle_history_update(&scheduler->obstacles, cache->geometry, invalidate_tiles, cache);
     cache->geometry_hash = mix64(level_hash + scheduler->obstacles.hash);
     if (++cache->clock % SWEEP_INTERVAL == 0 || has_changed)
-        evict(cache, (struct max_idle){{[ENTRY_MESH] = UINT32_MAX,
-                                        [ENTRY_DESTINATION] = MAX_IDLE_RUNS,
-                                        [ENTRY_APPROACH] = has_changed ? 0 : MAX_IDLE_RUNS}});
+        evict(cache, (struct max_idle){.mesh = UINT32_MAX,
+                                       .group = MAX_IDLE_RUNS,
+                                       .point = has_changed ? REPAIRED_POINT_RUNS : MAX_IDLE_POINT_RUNS,
+                                       .approach = has_changed ? 0 : MAX_IDLE_RUNS});
 
     scheduler->items = items;
     scheduler->first_item = scheduler->overflow_count = scheduler->large_count = 0;
