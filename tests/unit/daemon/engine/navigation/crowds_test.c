@@ -158,6 +158,83 @@ static void those_behind_move_up_when_the_first_to_arrive_leave(void **state) {
     sim_free(sim);
 }
 
+static void a_goal_that_sways_does_not_disturb_those_who_have_arrived(void **state) {
+    (void)state;
+    struct sim *sim = orders_sim_new(100);
+    add_goal(sim, 1, 0, 0, 0);
+    add_column(sim, (struct column){100, 10, 1, -10}, &(uint64_t){1});
+    run_for(sim, 25);
+    for (int frame = 0; frame < 60; frame++) {
+        sim->goals[0].position[0] = 0.03 * sin(0.2 * frame);
+        sim_run(sim, 1);
+        assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED), 100);
+    }
+    sim_free(sim);
+}
+
+static void two_squads_sent_to_nearly_the_same_spot_come_to_rest(void **state) {
+    (void)state;
+    for (uint64_t round = 0; round < scaled_count(2); round++) {
+        struct sim *sim = orders_sim_new(120);
+        add_goal(sim, 1, 0, 0, 0);
+        add_goal(sim, 2, round ? 2 : 0.5, 0, 0);
+        add_column(sim, (struct column){120, 10, 1, -10}, &(uint64_t){1});
+        for (uint32_t i = 0; i < sim->count; i += 2) sim->orders[i].goal = 2;
+        run_for(sim, 60);
+        assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED), 120);
+        assert_real_in_range(sim_top_speed(sim), 0, 0.01);
+        sim_free(sim);
+    }
+}
+
+static void an_army_at_rest_can_be_passed_and_left(void **state) {
+    (void)state;
+    enum { RESTING = 200, PASSING = 30, LEAVING = 15 };
+    struct sim *sim = orders_sim_new(RESTING + PASSING);
+    add_goal(sim, 1, 0, 0, 0);
+    add_goal(sim, 2, 40, 0, 0);
+    sim_add_square(sim, RESTING, 1, 0, 0);
+    for (uint32_t i = 0; i < RESTING; i++) {
+        sim->agents[i].team = 1;
+        sim->orders[i] = (jostle_order){.goal = 1, .speed = 3};
+    }
+    run_for(sim, 10);
+    add_column(sim, (struct column){PASSING, 6, 2, -12}, &(uint64_t){1});
+    assert_real_in_range(run_until_past(sim, RESTING, 12, 30), 5, 30);
+
+    for (uint32_t i = 0; i < LEAVING; i++)
+        sim->orders[(size_t)i * 13] = (jostle_order){.goal = 2, .speed = 3};
+    run_for(sim, 30);
+    for (uint32_t i = 0; i < RESTING; i++)
+        assert_int_equal(sim->agents[i].position[0] > 15, sim->orders[i].goal == 2);
+    sim_free(sim);
+}
+
+static void a_squad_files_through_a_door_that_takes_one_at_a_time(void **state) {
+    (void)state;
+    for (uint64_t round = 0; round < scaled_count(3); round++) {
+        struct sim *sim = orders_sim_new(40);
+        add_wall_with_gap(sim, -0.5, 0.5, 1);
+        add_goal(sim, 1, 40, 0, 0);
+        add_column(sim, (struct column){40, 8, 1, -4}, &(uint64_t){round});
+        assert_real_in_range(run_until_past(sim, 0, 1, 45), 8, 45);
+        sim_free(sim);
+    }
+}
+
+static void agents_who_hold_keep_apart_as_they_follow_an_order(void **state) {
+    (void)state;
+    struct sim *sim = orders_sim_new(30);
+    add_goal(sim, 1, 0, 0, 0);
+    add_column(sim, (struct column){30, 6, 1, -10}, &(uint64_t){1});
+    for (uint32_t i = 0; i < sim->count; i++) sim->agents[i].flags = JOSTLE_AGENT_HOLDS;
+    run_for(sim, 30);
+    assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED), 30);
+    for (uint32_t i = 0; i < sim->count; i++)
+        for (uint32_t j = 0; j < i; j++) assert_real_in_range(sim_distance(sim, i, j), 0.55, 12);
+    sim_free(sim);
+}
+
 static void a_formation_forms_again_beyond_a_gate(void **state) {
     (void)state;
     for (uint64_t round = 0; round < scaled_count(2); round++) {
@@ -239,6 +316,11 @@ int main(void) {
         cmocka_unit_test(a_crowd_sent_to_one_point_stops_in_a_round_blob),
         cmocka_unit_test(a_crowd_that_does_not_avoid_also_stops),
         cmocka_unit_test(those_behind_move_up_when_the_first_to_arrive_leave),
+        cmocka_unit_test(a_goal_that_sways_does_not_disturb_those_who_have_arrived),
+        cmocka_unit_test(two_squads_sent_to_nearly_the_same_spot_come_to_rest),
+        cmocka_unit_test(an_army_at_rest_can_be_passed_and_left),
+        cmocka_unit_test(a_squad_files_through_a_door_that_takes_one_at_a_time),
+        cmocka_unit_test(agents_who_hold_keep_apart_as_they_follow_an_order),
         cmocka_unit_test(a_formation_forms_again_beyond_a_gate),
         cmocka_unit_test(a_crowd_rounds_a_corner_on_a_broad_front),
         cmocka_unit_test(a_crowd_sent_to_a_moving_agent_rings_it),

@@ -63,6 +63,19 @@ static void a_query_says_when_there_is_no_route(void **state) {
     sim_free(sim);
 }
 
+static void the_ends_of_a_path_are_put_on_the_ground(void **state) {
+    (void)state;
+    for (int has_crate = 0; has_crate < 2; has_crate++) {
+        struct sim *sim = orders_sim_new(1);
+        if (has_crate) add_block_obstacle(sim, 28, 3, 0, 29, 4, 1);
+        add_path_query(sim, POINT(0, 0, 50), POINT(30, 0, 40));
+        sim_run(sim, 1);
+        assert_near(path_end(sim, 0)->distance, 30, 0.01);
+        assert_near(path_end(sim, 0)->point[2], 0, 0.001);
+        sim_free(sim);
+    }
+}
+
 static void a_query_that_names_an_agent_has_its_size_and_profile(void **state) {
     (void)state;
     struct sim *sim = orders_sim_new(3);
@@ -171,6 +184,7 @@ int main(void) {
         cmocka_unit_test(a_path_has_the_corners_of_the_route_and_ends_at_its_end),
         cmocka_unit_test(a_truncated_path_still_gives_its_length),
         cmocka_unit_test(a_query_says_when_there_is_no_route),
+        cmocka_unit_test(the_ends_of_a_path_are_put_on_the_ground),
         cmocka_unit_test(a_query_that_names_an_agent_has_its_size_and_profile),
         cmocka_unit_test(paths_among_random_boxes_are_clear_and_nearly_shortest),
     };

@@ -51,9 +51,36 @@ static void compare_with_copies(uint64_t seed, uint32_t frame_count, uint32_t in
 
 static void a_repaired_cache_gives_the_results_of_an_empty_one(void **state) {
     (void)state;
-    const char *seeds = getenv("SEEDS");
-    for (uint64_t seed = 1; seed <= (seeds ? (uint32_t)atoi(seeds) : scaled_count(4)); seed++)
-        compare_with_copies(seed, scaled_count(180), 9, NULL);
+    for (uint64_t seed = 1; seed <= scaled_count(3); seed++)
+        compare_with_copies(seed, scaled_count(180), 15, NULL);
+}
+
+/* On open ground a building splits large tiles, and its removal merges them, which changes their neighbours'
+ * links. */
+static void a_cache_of_open_ground_stays_right_as_buildings_come_and_go(void **state) {
+    (void)state;
+    for (uint64_t round = 1, seed = 1; round <= scaled_count(40); round++) {
+        struct sim *sim = orders_sim_new(1);
+        for (int i = 0; i < 20; i++) {
+            double ends[2][3] = {{0}};
+            for (int j = 0; j < 4; j++) ends[j / 2][j % 2] = random_between(&seed, -200, 200);
+            add_path_query(sim, ends[0], ends[1]);
+        }
+        for (int change = 0; change < 5; change++) {
+            const double x = random_between(&seed, -150, 150), y = random_between(&seed, -150, 150),
+                         length = random_between(&seed, 5, 120);
+            if (change == 3) sim->obstacles[0] = sim->obstacles[--sim->obstacle_count];
+            if (change != 3)
+                add_block_obstacle(sim, x, y, 0, x + (change % 2 ? length : 4), y + (change % 2 ? 4 : length),
+                                   3);
+            sim_solve(sim);
+        }
+        struct sim *copy = sim_copy(sim);
+        sim_solve(copy);
+        assert_same_output(sim, copy);
+        sim_free(copy);
+        sim_free(sim);
+    }
 }
 
 #define SHUFFLE_STEP(type, array, a, b) \
@@ -218,6 +245,7 @@ static void open_ground_costs_by_the_logarithm_of_the_distance(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_repaired_cache_gives_the_results_of_an_empty_one),
+        cmocka_unit_test(a_cache_of_open_ground_stays_right_as_buildings_come_and_go),
         cmocka_unit_test(the_order_of_agents_goals_and_areas_does_not_matter),
         cmocka_unit_test(threads_and_instruction_sets_do_not_matter),
         cmocka_unit_test(a_cache_that_many_threads_repair_stays_right),

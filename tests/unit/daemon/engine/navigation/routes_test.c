@@ -322,6 +322,28 @@ static void an_unreachable_goal_counts_as_reached_within_its_radius(void **state
     sim_free(sim);
 }
 
+static void a_goal_in_a_long_wall_is_reached_at_that_stretch(void **state) {
+    (void)state;
+    struct sim *sim = journey(-40, -10, 40, 0);
+    add_block_obstacle(sim, -150, -1, 0, 150, 1, 3);
+    run_until_arrived(sim, 0, 30);
+    assert_real_in_range(distance_to(sim, 0, 40, 0), 1, 14);
+    sim_free(sim);
+}
+
+static void a_formations_place_in_a_wall_or_far_round_it_becomes_the_nearest_one(void **state) {
+    (void)state;
+    const float offsets[][2] = {{4.5f, 25}, {5.9f, -3}, {9, 0}};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
+        struct sim *sim = journey(-20, 0, 0, 0);
+        add_block_obstacle(sim, 4, -200, 0, 6, 200, 3);
+        memcpy(sim->orders[0].offset, offsets[i], sizeof offsets[i]);
+        assert_false(run_until_arrived(sim, 0, 20).flags & JOSTLE_RESULT_NO_ROUTE);
+        assert_real_in_range(distance_to(sim, 0, 3.5, offsets[i][1]), 0, 1.6);
+        sim_free(sim);
+    }
+}
+
 /* ---- Areas */
 
 /* Returns how far aside an agent goes at a patch 10 deep and 12 wide. */
@@ -374,7 +396,32 @@ static void barred_water_cuts_off_a_goal_and_is_left_by_the_nearest_bank(void **
     sim_free(sim);
 }
 
+static void those_whom_a_crowd_pushes_into_barred_water_keep_their_route(void **state) {
+    (void)state;
+    struct sim *sim = orders_sim_new(60);
+    add_block_obstacle(sim, 1, -30, 0, 20, 30, 1)->layer = LAYER_AREA;
+    sim->profiles[0].mask = 1;
+    sim->areas[sim->area_count++] = (jostle_area){.layer = LAYER_AREA, .flags = JOSTLE_AREA_BARRED};
+    add_goal(sim, 1, 0, 0, 0);
+    add_column(sim, (struct column){60, 8, 1, -10}, &(uint64_t){1});
+    run_for(sim, 25);
+    assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED), 60);
+    sim_free(sim);
+}
+
 /* ---- Kinds of agent, and of world */
+
+static void an_agent_with_orders_stays_aboard_a_ferry(void **state) {
+    (void)state;
+    struct sim *sim = journey(0, 0, 60, 0);
+    sim->setup.settings.flags = JOSTLE_WORLD_NO_FLOOR;
+    add_block_obstacle(sim, -3, -3, -1, 3, 3, 0)->velocity[0] = 1;
+    add_block_obstacle(sim, 50, -10, -1, 70, 10, 0);
+    run_for(sim, 10);
+    assert_no_route(sim, 0);
+    assert_true(sim->results[0].flags & JOSTLE_RESULT_GROUNDED);
+    sim_free(sim);
+}
 
 static void a_flyer_goes_straight_to_its_goal_in_three_dimensions(void **state) {
     (void)state;
@@ -457,9 +504,13 @@ int main(void) {
         cmocka_unit_test(a_goal_in_the_air_is_reached_from_below_but_one_on_a_beam_is_not),
         cmocka_unit_test(far_from_its_goal_an_agent_still_notices_a_lost_route_or_a_wall_ahead_at_once),
         cmocka_unit_test(an_unreachable_goal_counts_as_reached_within_its_radius),
+        cmocka_unit_test(a_goal_in_a_long_wall_is_reached_at_that_stretch),
+        cmocka_unit_test(a_formations_place_in_a_wall_or_far_round_it_becomes_the_nearest_one),
         cmocka_unit_test(costly_ground_is_avoided_only_if_the_way_round_is_cheaper),
         cmocka_unit_test(a_road_is_worth_a_detour),
         cmocka_unit_test(barred_water_cuts_off_a_goal_and_is_left_by_the_nearest_bank),
+        cmocka_unit_test(those_whom_a_crowd_pushes_into_barred_water_keep_their_route),
+        cmocka_unit_test(an_agent_with_orders_stays_aboard_a_ferry),
         cmocka_unit_test(a_flyer_goes_straight_to_its_goal_in_three_dimensions),
         cmocka_unit_test(an_agent_on_its_own_floor_is_routed_round_walls),
         cmocka_unit_test(routes_work_with_y_up_in_centimetres_far_from_the_origin),
