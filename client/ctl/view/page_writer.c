@@ -220,8 +220,8 @@ static bool add_damaged_frame(struct page_writer *page, size_t frame) {
     return true;
 }
 
-/* The buffers are swapped, so that the next snapshot's attributes can be compared with these without a copy.
- */
+/* The buffers are swapped, so that the next snapshot's attributes can be compared with these without
+ * a copy. */
 static int32_t write_attributes(struct page_writer *page) {
     const struct section spare = page->last_attributes;
     page->last_attributes = page->snapshot.attributes;

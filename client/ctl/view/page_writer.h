@@ -23,8 +23,8 @@ struct page_report {
     struct page_text warnings; /* printable "Topic: explanation" lines, which the page shows too */
 };
 
-/* Selects the ticks from `from` to `to`, inclusive. Fails if the recording has frames but none in that range.
- */
+/* Selects the ticks from `from` to `to`, inclusive. Fails if the recording has frames but none in
+ * that range. */
 bool frame_range_select(struct frame_range *range, struct recording *recording, const char *path,
                         uint64_t from, uint64_t to, struct error *error);
 

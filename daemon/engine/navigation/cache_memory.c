@@ -88,8 +88,8 @@ bool table_add(struct table *table, struct cache_memory *memory, uint64_t key, v
     return true;
 }
 
-/* Backward-shift deletion: each later entry of the run moves into the hole, unless that is before its home.
- */
+/* Backward-shift deletion: each later entry of the run moves into the hole, unless that is before
+ * its home. */
 void table_remove(struct table *table, uint64_t key) {
     const uint32_t mask = table->capacity - 1;
     uint32_t hole = table_home(table, key);

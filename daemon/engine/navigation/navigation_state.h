@@ -2,6 +2,7 @@
  * the rest of the solver's memory, its route cache lasts from frame to frame. */
 #pragma once
 #include "daemon/engine/navigation/routing/route_scheduler.h"
+#include "daemon/engine/navigation/settling.h"
 
 /* The solver's private copy of an order. */
 struct staged_order {
@@ -15,11 +16,6 @@ struct path_query {
     jostle_query query;
     uint32_t index, first_hit, hit_capacity;
     uint32_t agent; /* the index of the agent that it names, or UINT32_MAX */
-};
-
-/* A frame counts as `units` of a stall if the agent's timer has none of the mask's bits. */
-struct stall_clock {
-    uint32_t frame_mask, units;
 };
 
 struct navigation {

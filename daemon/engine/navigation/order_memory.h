@@ -17,7 +17,7 @@ enum {
     WAYPOINT_MASK = 0x3ff,
     MAX_TIMER = 0x7f,
     GOAL_STAMP_MASK = 0xff,
-    GEOMETRY_STAMP_MASK = 0x1fff,
+    GEOMETRY_STAMP_MASK = 0xfff,
     MAX_STALL = 0x1f,
 };
 
@@ -28,6 +28,7 @@ union order_memory {
         uint64_t has_no_route : 1;
         uint64_t may_drop : 1;        /* ledges do not stop it, since it is off the mesh or stuck */
         uint64_t is_in_formation : 1; /* it has left the shared route for a route to its own place */
+        uint64_t is_confined : 1;     /* there are walls or drops around it, or just ahead */
         uint64_t is_at_end : 1;       /* it is within the goal's radius of its route's end */
         uint64_t is_settled : 1;      /* it has stopped there, or behind others who have */
         uint64_t shoulders : 1;       /* it is forcing its way through idle allies */
@@ -38,11 +39,9 @@ union order_memory {
 
         /* Hashes of roughly where the goal was when it last planned, and of the geometry. A change that
          * leaves a hash the same is noticed when the timer runs out. */
-        uint64_t goal_stamp : 8, geometry_stamp : 13;
+        uint64_t goal_stamp : 8, geometry_stamp : 12;
     };
 };
 _Static_assert(sizeof(union order_memory) == sizeof(uint64_t), "the fields must fit");
 
 static inline bool sees_end(union order_memory memory) { return memory.mode >= ORDER_TO_END; }
-
-#define STALL_UNIT_S (1.0f / 15.0f)

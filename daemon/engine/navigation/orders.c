@@ -1,9 +1,5 @@
-/* Follows each agent's plan (plan.h) from frame to frame, decides when it must plan again, and stops it on
- * arrival.
- *
- * An agent settles when it reaches the end of its route. It also settles when it is held up behind a blocker:
- * a settled agent with the same place, or anyone who stands on that place. If that keeps happening behind
- * agents who settled for other places, they count too. It sets off again once none of this holds. */
+/* Follows each agent's plan (plan.h) from frame to frame, decides when it must plan again, and turns the plan
+ * into a desired velocity. */
 #include "daemon/engine/navigation/orders.h"
 
 #include "daemon/engine/navigation/navigation.h"
@@ -13,8 +9,8 @@
 
 enum { TASK_AGENTS = 1024 };
 
-/* An agent plans again after this fraction of the time to its waypoint, and at the latest after the interval.
- */
+/* An agent plans again after this fraction of the time to its waypoint, and at the latest after
+ * the interval. */
 #define REPLAN_SHARE 0.5
 #define MAX_REPLAN_INTERVAL_S 2.0
 #define CROWDED_REPLAN_INTERVAL_S 0.3 /* at rest at a goal that is one of several */
@@ -32,18 +28,11 @@ enum { TASK_AGENTS = 1024 };
 /* An agent is held up while it gains on its waypoint at less than this fraction of its desired speed. */
 #define STALL_SPEED_SHARE 0.1f
 
-/* In STALL_UNIT_S. After the first it looks for a blocker, and after the second it takes a detour. */
-enum { SETTLE_UNITS = 20, STUCK_UNITS = 24 };
-
-/* An agent settles behind those with other places only after this many stalls, since they may yet let it
- * through. */
-enum { GIVE_UP_SETBACKS = 3 };
-
-/* If its goal moves this far at once, a settled agent sets off without waiting for those in front to go. */
+/* If its goal jumps this far, a settled agent sets off without waiting for those in front to go. */
 #define NEW_END_RADII 5.0
 
-/* A settled agent is reported as arrived once it is this slow, or else after the time that `stall` can count.
- */
+/* A settled agent is reported as arrived once it is this slow, or else after the time that `stall`
+ * can count. */
 #define STOPPED_SPEED 0.1f
 
 /* ---- Staging */
@@ -96,13 +85,6 @@ struct follower {
     double cell, per_cell;
     uint32_t random; /* constant for each agent */
 };
-
-static void settle(union order_memory *memory, bool is_settled) {
-    if (memory->is_settled != is_settled) memory->stall = memory->shoulders = 0;
-    memory->is_settled = is_settled;
-}
-
-static bool is_stuck(union order_memory memory) { return !memory.is_settled && memory.stall >= STUCK_UNITS; }
 
 INLINE vec3 way_ahead(const struct follower *follower, union order_memory memory) {
     const dvec3 to_waypoint =
@@ -247,21 +229,7 @@ INLINE vec3 fly_to_goal(const struct follower *follower, union order_memory *mem
     return dvec_rounded(way);
 }
 
-/* ---- Steering and settling */
-
-/* Progress winds the count back faster than a stall advances it. */
-INLINE void count_stall(const struct stall_clock *clock, union order_memory *memory, bool is_stalled) {
-    const uint32_t units = (memory->timer & clock->frame_mask) == 0 ? clock->units : 0, stall = memory->stall;
-    memory->stall =
-        (is_stalled ? min_u32(stall + units, MAX_STALL) : stall - min_u32(stall, 2 * units)) & MAX_STALL;
-}
-
-/* Frames are grouped in a power of two that lasts about STALL_UNIT_S, unless one alone is longer. */
-static struct stall_clock stall_clock_for(float dt) {
-    uint32_t frames = 1;
-    while (frames <= MAX_TIMER / 4 && (float)frames * dt < 0.7f * STALL_UNIT_S) frames *= 2;
-    return (struct stall_clock){frames - 1, max_u32((uint32_t)(dt / STALL_UNIT_S + 0.5f), 1)};
-}
+/* ---- Steering */
 
 INLINE float desired_speed(const struct follower *follower, union order_memory memory, float distance) {
     const float speed = follower->order->speed, acceleration = follower->staged->handoff.max_acceleration;
@@ -278,13 +246,9 @@ INLINE uint32_t intent_flags(const struct follower *follower, union order_memory
     const uint64_t place =
         hash_word(hash_word(double_bits(follower->place.x), double_bits(follower->place.y) >> 1),
                   double_bits(follower->place.z) >> 2);
-    const bool needs_blocker =
-        memory.is_settled
-            ? !memory.is_at_end
-            : memory.stall >= SETTLE_UNITS || memory.setbacks >= GIVE_UP_SETBACKS || memory.shoulders;
     return ((uint32_t)(place * GOLDEN_GAMMA >> 32) % INTENT_PLACE + 1) |
-           (memory.is_settled ? INTENT_SETTLED : 0U) | (needs_blocker ? INTENT_NEEDS_BLOCKER : 0U) |
-           (memory.shoulders ? INTENT_SHOULDERS : 0U);
+           (memory.is_settled ? INTENT_SETTLED : 0U) | (needs_blocker(memory) ? INTENT_NEEDS_BLOCKER : 0U) |
+           (memory.shoulders ? INTENT_SHOULDERS : 0U) | (memory.is_confined ? INTENT_CONFINED : 0U);
 }
 
 INLINE struct intent steer(const struct follower *follower, union order_memory *memory, vec3 way) {
@@ -351,28 +315,11 @@ uint32_t orders_plan_stage(struct crowd *crowd) {
         crowd, (struct route_items){crowd->frame.counts.agents, TASK_AGENTS, follow_order, crowd});
 }
 
-/* ---- After the agents have seen their neighbours */
+/* ---- After the pass */
 
 void order_set_blocked(struct crowd *crowd, uint32_t index, enum blockage blockage) {
     uint64_t *bits = &crowd->navigation->orders[index].order.memory;
-    union order_memory memory = {*bits};
-    if ((blockage == BLOCKAGE_NEAR_END || blockage == BLOCKAGE_SETTLED) &&
-        memory.setbacks < GIVE_UP_SETBACKS && !memory.is_settled) {
-        memory.setbacks++;
-        memory.stall = 0;
-    }
-    settle(&memory, blockage == BLOCKAGE_AT_GOAL ||
-                        (blockage == BLOCKAGE_SETTLED && memory.setbacks >= GIVE_UP_SETBACKS));
-    /* A tight crowd cannot give way, and one agent is too weak to move it. */
-    memory.shoulders = memory.shoulders ? blockage == BLOCKAGE_PACKED || blockage == BLOCKAGE_IN_FRONT
-                                        : blockage == BLOCKAGE_PACKED && is_stuck(memory);
-
-    /* An agent that is only waiting in a crowd never counts as stuck. */
-    const bool is_waiting =
-        blockage >= BLOCKAGE_IN_FRONT && (blockage != BLOCKAGE_PACKED || memory.shoulders);
-    if (is_waiting && !memory.is_settled && memory.stall >= SETTLE_UNITS) memory.stall = SETTLE_UNITS - 1;
-    memory.may_drop = blockage == BLOCKAGE_NONE && (memory.may_drop || is_stuck(memory));
-    *bits = memory.bits;
+    *bits = react_to_blockage((union order_memory){*bits}, blockage).bits;
 }
 
 void orders_write_chunk(struct crowd *crowd, uint32_t chunk) {

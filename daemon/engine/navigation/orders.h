@@ -1,6 +1,7 @@
 /* Turns the agents' orders into desired velocities, and writes the orders back with their new memory. All of
  * this runs in the game's order, and only in a frame with goals. */
 #pragma once
+#include "daemon/engine/navigation/settling.h"
 #include "daemon/engine/physics/crowd.h"
 
 /* For PASS_VALIDATE. Copies the orders of some staged agents, and clears `valid` for each bad one. An agent
@@ -10,17 +11,6 @@ void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t 
 
 /* Plans PASS_ORDERS, whose tasks are run by navigation_run_task. */
 uint32_t orders_plan_stage(struct crowd *crowd);
-
-/* In rising order of precedence. */
-enum blockage {
-    BLOCKAGE_NONE, /* nobody is close */
-    BLOCKAGE_BESIDE,
-    BLOCKAGE_IN_FRONT,
-    BLOCKAGE_PACKED,   /* the one in front would give way if it had room */
-    BLOCKAGE_NEAR_END, /* someone is in front, and the agent is near its place */
-    BLOCKAGE_SETTLED,  /* and that one has settled for another place */
-    BLOCKAGE_AT_GOAL,  /* the one in front has settled for the same place, or stands on it */
-};
 
 /* For avoidance. Tells an agent whose intent has INTENT_NEEDS_BLOCKER who is in its way. */
 void order_set_blocked(struct crowd *crowd, uint32_t index, enum blockage blockage);

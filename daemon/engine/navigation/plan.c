@@ -14,6 +14,8 @@
 #define STRAIGHT_COSINE 0.985
 #define LOOKAHEAD_CELLS 128.0
 
+#define CONFINED_CELLS 32.0 /* how far ahead walls count for avoidance */
+
 #define DETOUR_RADII 4.0
 enum { DETOUR_TRIES = 8 };
 
@@ -264,6 +266,16 @@ static void plan(struct planner *planner) {
     }
 }
 
+static bool is_confined(struct planner *planner) {
+    if (!planner->from.rectangle || planner->from.rectangle->region->tile->has_walls) return true;
+    const dvec3 way = waypoint_offset(planner->memory, planner->position.x, planner->position.y);
+    const dvec3 ahead =
+        dvec_add_scaled(planner->position, way, CONFINED_CELLS / dmax(dvec_length(way), CONFINED_CELLS));
+    const struct tile *tile = navmesh_tile(planner->router.reader.mesh, cell_of(ahead.x), cell_of(ahead.y));
+    if (!tile) reader_request(&planner->router.reader, cell_of(ahead.x), cell_of(ahead.y));
+    return tile && tile->has_walls;
+}
+
 bool plan_route(struct route_cache *cache, const struct traveller *traveller, union order_memory *memory,
                 double *to_end, uint64_t *work) {
     const struct navmesh *mesh = route_cache_mesh(cache, traveller->profile, traveller->size);
@@ -276,6 +288,7 @@ bool plan_route(struct route_cache *cache, const struct traveller *traveller, un
     planner.position = to_cells(&mesh->walker, traveller->position);
     planner.offset = dvec_scale(traveller->offset, mesh->walker.per_cell);
     plan(&planner);
+    if (!is_blocked(&planner)) planner.memory.is_confined = is_confined(&planner);
     *work += planner.router.reader.work;
     if (is_blocked(&planner)) return false;
     *memory = planner.memory;

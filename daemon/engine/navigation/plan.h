@@ -14,12 +14,11 @@ struct traveller {
     bool is_stuck;      /* something other than agents has held it up */
     bool has_same_goal; /* as at its last plan, and it has hardly moved */
     const struct goal_group *goals;
-    bool *is_place_hidden; /* starts each frame as false, and saves a long ray when a plan has to be tried
-                              again */
+    bool *is_place_hidden; /* false at first in each frame; saves a long ray when a plan is retried */
 };
 
-/* Within this many cells, the low bits of a waypoint identify it, even after the agent has been pushed back.
- */
+/* Within this many cells, the low bits of a waypoint identify it, even after the agent has been
+ * pushed back. */
 #define MAX_WAYPOINT_CELLS 200.0
 
 /* An agent that has arrived may drift this fraction of its own radius farther. */
@@ -30,9 +29,9 @@ static inline double arrival_radius(double goal_radius, double own_radius, doubl
     return dmax(goal_radius > 0.0 ? goal_radius : own_radius, 0.5 * cell);
 }
 
-/* Sets the memory's mode, its waypoint, has_no_route, may_drop, is_in_formation and is_at_end. Also sets
- * `to_end`, which receives the distance in world units that the agent still has to go if the end is in sight.
- * Returns false after requesting something from the cache. */
+/* Sets the memory's mode, its waypoint, has_no_route, may_drop, is_in_formation, is_confined and is_at_end.
+ * Also sets `to_end`, which receives the distance in world units that the agent still has to go if the end is
+ * in sight. Returns false after requesting something from the cache. */
 bool plan_route(struct route_cache *cache, const struct traveller *traveller, union order_memory *memory,
                 double *to_end, uint64_t *work);
 

@@ -285,8 +285,9 @@ struct intent {
 enum {
     INTENT_PLACE = 0x7ff,           /* a hash of the place that it is going to, which is never 0 */
     INTENT_SETTLED = 1 << 13,       /* it has stopped at its goal, or behind others who have */
-    INTENT_NEEDS_BLOCKER = 1 << 14, /* it must learn who is in its way; see navigation/orders.c */
+    INTENT_NEEDS_BLOCKER = 1 << 14, /* it must learn who is in its way; see navigation/settling.h */
     INTENT_SHOULDERS = 1 << 15,     /* it is forcing its way through idle allies */
+    INTENT_CONFINED = 1 << 16,      /* there are walls or drops nearby */
 };
 
 /* To avoidance, an agent is idle if its desired speed is less than this, in metres a second. */

@@ -1,5 +1,5 @@
-/* Plays one round of several sides in turns of TURN_FRAMES, so that all see the same noise from the machine.
- */
+/* Plays one round of several sides in turns of TURN_FRAMES, so that all see the same noise from
+ * the machine. */
 #pragma once
 #include "tests/bench/plan.h"
 

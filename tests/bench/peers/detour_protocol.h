@@ -12,8 +12,8 @@ struct detour_setup {
     uint32_t triangle_count, agent_count;
     float radius, height, step_height, max_slope; /* for the navmesh; the radius is the largest agent's */
     float cell_size, cell_height;
-    /* The triangles are only the free ground, so that their edges are the feet of walls rather than ledges.
-     */
+    /* The triangles are only the free ground, so that their edges are the feet of walls rather
+     * than ledges. */
     bool ends_at_walls;
     bool has_crowd;
     float speed, max_acceleration, dt; /* of the crowd */

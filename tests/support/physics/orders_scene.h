@@ -7,6 +7,6 @@
  * orders, and some hold, fly or steer for themselves. Free it with sim_free_with_level. */
 struct sim *orders_scene_new(uint64_t seed, uint32_t agent_count);
 
-/* Makes a frame's random changes: goals move, buildings come and go, orders change, and paths are asked for.
- */
+/* Makes a frame's random changes: goals move, buildings come and go, orders change, and paths are
+ * asked for. */
 void orders_scene_change(struct sim *sim, uint64_t *random);

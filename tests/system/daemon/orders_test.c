@@ -17,8 +17,8 @@ static const jostle_output *solve(const struct game *game) {
     return output;
 }
 
-/* Equal outputs prove little unless routes were found, and the agents that are sent behind the wall had none.
- */
+/* Equal outputs prove little unless routes were found, and the agents that are sent behind the wall
+ * had none. */
 static void assert_routes_were_used(const jostle_output *output) {
     assert_int_equal(output->rejected_count, 0);
     assert_int_not_equal(output->orders[4].memory, 0);

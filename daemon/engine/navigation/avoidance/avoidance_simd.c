@@ -47,8 +47,8 @@ INLINE void load_view_block(const struct crowd *crowd, const struct batch *batch
     const words is_idle = lanes_under(speed, IDLE_SPEED * crowd->params.metre),
                 is_immovable = words_have(own.traits, TRAIT_IMMOVABLE);
     load_profile_row(crowd, &crowd->profiles->surface, own.traits, surface);
-    /* An agent that holds never gives way. But while it walks, it keeps clear of others that are immovable.
-     */
+    /* An agent that holds never gives way. But while it walks, it keeps clear of others that
+     * are immovable. */
     const words has_flag = words_have(lanes_bits(surface[3]), JOSTLE_PROFILE_AVOIDS),
                 has_order = words_have(lanes_bits(intents[3]), INTENT_PLACE);
     const words avoids = words_select(
@@ -177,7 +177,8 @@ INLINE struct avoiders load_avoiders(const struct crowd *crowd, uint32_t slot) {
         .to_waypoint = {intent[0], intent[1]},
         .to_end = intent[2],
         .needs_blocker = words_have(lanes_bits(intent[3]), INTENT_NEEDS_BLOCKER),
-        .shoulders = words_have(lanes_bits(intent[3]), INTENT_SHOULDERS)};
+        .shoulders = words_have(lanes_bits(intent[3]), INTENT_SHOULDERS),
+        .is_confined = words_have(lanes_bits(intent[3]), INTENT_CONFINED)};
     prepare_avoiders(&crowd->params, &own);
     return own;
 }

@@ -67,8 +67,8 @@ void prefetch_probe(const struct crowd *crowd, uint32_t slot) {
 
 /* ---- The full test */
 
-/* Whether a walkable face is under the copy, no more than a step below where that face's slope would put it.
- */
+/* Whether a walkable face is under the copy, no more than a step below where that face's slope would
+ * put it. */
 static bool has_ground(const struct character *character, vec3 step) {
     const struct collider *body = &character->body;
     if (body->face == NO_CONTACT) return false;

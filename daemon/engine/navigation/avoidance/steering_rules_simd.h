@@ -9,7 +9,7 @@
  * An idle agent only gives way, and only to its allies. docs/internals/navigation.md has an outline. */
 #pragma once
 #include "daemon/engine/navigation/avoidance/steering_constants.h"
-#include "daemon/engine/navigation/orders.h"
+#include "daemon/engine/navigation/settling.h"
 #include "daemon/engine/physics/kernels_simd.h"
 
 /* The flags of a neighbour_view, beside INTENT_PLACE and INTENT_SETTLED. */
@@ -48,11 +48,12 @@ struct avoiders {
     words flags;
     lanes2 to_waypoint; /* a unit vector, even if it has settled */
     lanes to_end;       /* as intent.distance */
-    words needs_blocker, shoulders;
+    words needs_blocker, shoulders, is_confined;
 
     /* prepare_avoiders sets the rest. It sees whoever is within `range` of the point `ahead` of it. */
     lanes2 ahead;
-    lanes range, fade_rate, speed, held_up; /* the last is how much of its speed it has lost */
+    lanes range, fade_rate, speed, sidestep_gain;
+    lanes right_bias, keep_right; /* toward oncoming agents: a miss distance in radii, and a speed */
     words is_idle;
 };
 
@@ -64,9 +65,9 @@ struct neighbours {
 
 struct steering_sums {
     words bend[2];
-    words barrier_normal[2],
-        barrier;    /* toward the barrier, and the greatest degree to which it is in the way */
-    words blockage; /* the highest enum blockage */
+    words barrier_normal[2]; /* toward the barrier */
+    words barrier;           /* the greatest degree to which it is in the way */
+    words blockage;          /* the highest enum blockage */
 };
 
 INLINE words is_idle_heading(lanes2 heading) { return lanes_under(dot2(heading, heading), 0.5f); }
@@ -80,7 +81,17 @@ INLINE void prepare_avoiders(const struct step_params *params, struct avoiders *
                                             sight * (1.0f - SIGHT_AHEAD));
     own->fade_rate = SIGHT_FADE_RATE / own->range;
     own->speed = lanes_at_least(length2(own->desired), TINY_LENGTH);
-    own->held_up = saturate(1.0f - dot2(own->velocity, own->heading) / own->speed);
+
+    /* Between walls, opposite flows pass best in two lanes, and all must keep right. In the open that would
+     * make whole armies wheel round each other, and many thin lanes are quicker. */
+    const lanes held_up = saturate(1.0f - dot2(own->velocity, own->heading) / own->speed);
+    own->sidestep_gain = lanes_select(own->is_confined, lanes_splat(CONFINED_SIDESTEP_MOVING),
+                                      lanes_splat(OPEN_SIDESTEP_MOVING));
+    own->right_bias = lanes_select(own->is_confined, CONFINED_BIAS_RADII + CONFINED_JAM_BIAS_RADII * held_up,
+                                   lanes_splat(OPEN_BIAS_RADII));
+    own->keep_right =
+        own->speed * lanes_select(own->is_confined, CONFINED_KEEP_RIGHT + CONFINED_JAM_KEEP_RIGHT * held_up,
+                                  OPEN_KEEP_RIGHT + OPEN_JAM_KEEP_RIGHT * held_up);
 }
 
 /* Agents without a team count as one another's allies here. */
@@ -142,7 +153,7 @@ INLINE lanes2 sidestep(const struct step_params *params, const struct avoiders *
     const lanes speed = length2(approach) + params->fixed_unit, per_speed = 1.0f / speed;
     const lanes2 direction = scale2(approach, per_speed);
     const lanes along = dot2(others->offset, direction), to_left = -dot2(others->offset, right_of(direction));
-    const lanes bias = 0.02f + (ONCOMING_BIAS_RADII + JAM_BIAS_RADII * own->held_up) * it->oncoming;
+    const lanes bias = 0.02f + own->right_bias * it->oncoming;
     const lanes side = lanes_at_least(
         lanes_at_most((to_left * it->per_radii + bias) * (1.0f / UNDECIDED_RADII), 1.0f), -1.0f);
     const lanes shortfall = lanes_max_zero(it->radii * CLEARANCE_RADII - lanes_abs(to_left));
@@ -151,16 +162,14 @@ INLINE lanes2 sidestep(const struct step_params *params, const struct avoiders *
     const lanes gain = lanes_select(
         own->is_idle,
         lanes_where(are_allies(own, others) & ~it->is_idle & ~it->is_peer, lanes_splat(SIDESTEP_WHEN_IDLE)),
-        lanes_select(
-            it->is_idle, by_idler(it, SIDESTEP_IDLE_PEER, SIDESTEP_IDLE_ALLY, SIDESTEP_IDLE_OTHER),
-            lanes_select(it->is_peer, lanes_splat(SIDESTEP_MOVING_PEER), lanes_splat(SIDESTEP_MOVING)) *
-                (1.0f - it->alongside)));
+        lanes_select(it->is_idle, by_idler(it, SIDESTEP_IDLE_PEER, SIDESTEP_IDLE_ALLY, SIDESTEP_IDLE_OTHER),
+                     lanes_select(it->is_peer, lanes_splat(SIDESTEP_MOVING_PEER), own->sidestep_gain) *
+                         (1.0f - it->alongside)));
     return scale2(right_of(direction), side * lanes_min(shortfall * urgency * gain, speed) * it->weight);
 }
 
 INLINE lanes keep_right_speed(const struct avoiders *own, const struct encounter *it) {
-    return it->oncoming * saturate(it->forward * it->per_radii + 0.4f) * it->weight *
-           (KEEP_RIGHT + KEEP_RIGHT_IN_JAM * own->held_up) * own->speed;
+    return it->oncoming * saturate(it->forward * it->per_radii + 0.4f) * it->weight * own->keep_right;
 }
 
 /* Two peers who stand in each other's way would block a narrow door together. The one that comes from the
@@ -222,7 +231,7 @@ INLINE void add_barrier(const struct avoiders *own, const struct neighbours *oth
     sums->barrier = words_max(sums->barrier, lanes_truncate(lanes_where(is_barrier, degree)));
 }
 
-/* orders.c says what a blocker is. */
+/* settling.h says what a blocker is. */
 INLINE void add_blockers(const struct avoiders *own, const struct neighbours *others,
                          const struct encounter *it, struct steering_sums *sums) {
     const words is_close = others->is_solid & lanes_less(it->distance, it->radii * BLOCKER_RADII);

@@ -1,5 +1,5 @@
-/* Rasterizes the floors, links them, and then flags those that are near walls and ledges.
- */
+/* Rasterizes the floors, links them, and then flags those that are near walls
+ * and ledges. */
 #include "daemon/engine/navigation/navmesh/cell_grid_build.h"
 
 #include <string.h>
@@ -7,8 +7,8 @@
 #include "daemon/engine/navigation/navmesh/part_lookup.h"
 #include "daemon/engine/navigation/navmesh/rasterize.h"
 
-/* In tests of a cell against a part. It bounds the time that one tile can take, to about a tenth of a second.
- */
+/* In tests of a cell against a part. It bounds the time that one tile can take, to about a tenth of
+ * a second. */
 enum { MAX_WORK = 1 << 23 };
 
 /* How far a smooth surface may be from what its two samples' gradients predict. */
@@ -44,7 +44,7 @@ static bool link_column(struct cell_grid *grid, int32_t x, int32_t y, uint32_t a
 
 static bool link_floors(struct cell_grid *grid) {
     bool is_uneven = false;
-    FOR_EACH_CELL(x, y, grid->box) {
+    FOR_EACH_CELL (x, y, grid->box) {
         if (x + 1 < grid->box.high[0]) is_uneven |= link_column(grid, x, y, 0);
         if (y + 1 < grid->box.high[1]) is_uneven |= link_column(grid, x, y, 1);
     }
@@ -79,12 +79,12 @@ static void flag_around(struct cell_grid *grid, int32_t centre_x, int32_t centre
     const double max_rise = walker->step + margin * (double)walker->profile.slope_tangent;
     const struct cell_box near =
         box_widened(&(struct cell_box){{centre_x, centre_y}, {centre_x + 1, centre_y + 1}}, (int32_t)margin);
-    FOR_EACH_CELL(x, y, near) {
+    FOR_EACH_CELL (x, y, near) {
         if (!box_has_cell(&grid->box, x, y) ||
             (x - centre_x) * (x - centre_x) + (y - centre_y) * (y - centre_y) > margin * margin)
             continue;
-        FOR_EACH_FLOOR(floor, grid, x, y)
-        if (fabs(floor->height - height) <= max_rise) floor->flags |= flag;
+        FOR_EACH_FLOOR (floor, grid, x, y)
+            if (fabs(floor->height - height) <= max_rise) floor->flags |= flag;
     }
 }
 
@@ -92,14 +92,14 @@ static void flag_around(struct cell_grid *grid, int32_t centre_x, int32_t centre
 static void flag_margins(struct cell_grid *grid) {
     const double radius = grid->walker->radius;
     const struct cell_box inner = box_widened(&grid->box, -1);
-    FOR_EACH_CELL(x, y, inner)
-    FOR_EACH_FLOOR(floor, grid, x, y) {
-        const uint32_t *links = floor->links;
-        if (!(links[0] && links[1] && links[2] && links[3]) && !(floor->flags & FLOOR_IN_WALL))
-            flag_around(grid, x, y, floor->height, 0.5 * radius, FLOOR_NEAR_LEDGE);
-        if (floor->flags & FLOOR_IN_LOW_WALL)
-            flag_around(grid, x, y, floor->height, radius - 0.5, FLOOR_NEAR_WALL);
-    }
+    FOR_EACH_CELL (x, y, inner)
+        FOR_EACH_FLOOR (floor, grid, x, y) {
+            const uint32_t *links = floor->links;
+            if (!(links[0] && links[1] && links[2] && links[3]) && !(floor->flags & FLOOR_IN_WALL))
+                flag_around(grid, x, y, floor->height, 0.5 * radius, FLOOR_NEAR_LEDGE);
+            if (floor->flags & FLOOR_IN_LOW_WALL)
+                flag_around(grid, x, y, floor->height, radius - 0.5, FLOOR_NEAR_WALL);
+        }
 }
 
 bool cell_grid_build(struct cell_grid *grid, const struct cell_box *square) {

@@ -1,5 +1,5 @@
-/* Adds tiles to a navigation mesh and removes them, keeping the twins of nodes and the components up to date.
- */
+/* Adds tiles to a navigation mesh and removes them, keeping the twins of nodes and the components up
+ * to date. */
 #include "daemon/engine/navigation/navmesh/navmesh.h"
 
 #include "daemon/engine/navigation/navmesh/open_ground.h"
@@ -79,28 +79,28 @@ static void mark_explored(struct region *region, uint32_t node) {
 static void find_twin(const struct navmesh *mesh, struct region *region, uint32_t node,
                       const struct tile *beyond) {
     const dvec3 at = region->points[node].position;
-    FOR_EACH_REGION(other, beyond)
-    for (uint32_t i = 0; i < other->node_count; i++) {
-        const dvec3 offset = dvec_sub(other->points[i].position, at);
-        if (offset.x != 0.0 || offset.y != 0.0 || fabs(offset.z) > 0.5 * mesh->walker.height + 1.0 ||
-            other->nodes[i].twin_region)
-            continue;
-        region->nodes[node].twin_region = other;
-        region->nodes[node].twin = (uint16_t)i;
-        other->nodes[i].twin_region = region;
-        other->nodes[i].twin = (uint16_t)node;
-        join_components(region, other);
-        return;
-    }
+    FOR_EACH_REGION (other, beyond)
+        for (uint32_t i = 0; i < other->node_count; i++) {
+            const dvec3 offset = dvec_sub(other->points[i].position, at);
+            if (offset.x != 0.0 || offset.y != 0.0 || fabs(offset.z) > 0.5 * mesh->walker.height + 1.0 ||
+                other->nodes[i].twin_region)
+                continue;
+            region->nodes[node].twin_region = other;
+            region->nodes[node].twin = (uint16_t)i;
+            other->nodes[i].twin_region = region;
+            other->nodes[i].twin = (uint16_t)node;
+            join_components(region, other);
+            return;
+        }
 }
 
 static void link_toward(const struct navmesh *mesh, const struct tile *tile, const struct tile *beyond) {
-    FOR_EACH_REGION(region, tile)
-    for (uint32_t i = 0; i < region->node_count; i++) {
-        if (!region->nodes[i].is_unexplored || !faces(region, i, &beyond->box)) continue;
-        mark_explored(region, i);
-        if (!region->nodes[i].twin_region) find_twin(mesh, region, i, beyond);
-    }
+    FOR_EACH_REGION (region, tile)
+        for (uint32_t i = 0; i < region->node_count; i++) {
+            if (!region->nodes[i].is_unexplored || !faces(region, i, &beyond->box)) continue;
+            mark_explored(region, i);
+            if (!region->nodes[i].twin_region) find_twin(mesh, region, i, beyond);
+        }
 }
 
 void navmesh_add(struct navmesh *mesh, struct cache_memory *memory, struct tile *tile) {
@@ -112,7 +112,7 @@ void navmesh_add(struct navmesh *mesh, struct cache_memory *memory, struct tile 
     }
     mesh->levels |= 1U << tile->level;
     mesh->tile_bytes += tile->size_bytes;
-    FOR_EACH_REGION(region, tile) {
+    FOR_EACH_REGION (region, tile) {
         for (uint32_t i = 0; i < region->node_count; i++)
             region->nodes[i].is_unexplored = faces(region, i, &mesh->world);
         reset_component(region);
@@ -156,11 +156,11 @@ void navmesh_visit(const struct navmesh *mesh, struct cell_box box, tile_visitor
 /* ---- Removing */
 
 static void unlink_toward(struct navmesh *mesh, struct tile *tile, const struct tile *removed) {
-    FOR_EACH_REGION(region, tile)
-    for (uint32_t i = 0; i < region->node_count; i++)
-        if (faces(region, i, &removed->box))
-            region->nodes[i] =
-                (struct node){.side = region->nodes[i].side, .is_unexplored = faces(region, i, &mesh->world)};
+    FOR_EACH_REGION (region, tile)
+        for (uint32_t i = 0; i < region->node_count; i++)
+            if (faces(region, i, &removed->box))
+                region->nodes[i] = (struct node){.side = region->nodes[i].side,
+                                                 .is_unexplored = faces(region, i, &mesh->world)};
     if (tile->is_bordering) return;
     tile->is_bordering = true;
     tile->next_bordering = mesh->bordering;
@@ -217,12 +217,13 @@ static void check_level(const struct change *change, uint32_t level) {
     const struct cell_box squares = {{box.low[0] >> shift, box.low[1] >> shift},
                                      {((box.high[0] - 1) >> shift) + 1, ((box.high[1] - 1) >> shift) + 1}};
     if ((int64_t)(squares.high[0] - squares.low[0]) * (squares.high[1] - squares.low[1]) > tiles->capacity) {
-        FOR_EACH_VALUE(struct tile, tile, tiles)
-        if (tile->level == level) check_tile(change, tile);
+        FOR_EACH_VALUE (struct tile, tile, tiles)
+            if (tile->level == level) check_tile(change, tile);
         return;
     }
-    FOR_EACH_CELL(x, y, squares)
-    check_tile(change, table_find(tiles, tile_key(change->mesh, level, x * (1 << shift), y * (1 << shift))));
+    FOR_EACH_CELL (x, y, squares)
+        check_tile(change,
+                   table_find(tiles, tile_key(change->mesh, level, x * (1 << shift), y * (1 << shift))));
 }
 
 void navmesh_invalidate(struct navmesh *mesh, const struct static_geometry *geometry,
@@ -249,19 +250,19 @@ void navmesh_free_removed(struct navmesh *mesh, struct cache_memory *memory) {
         mesh->removed = tile->next_removed;
         cache_free(memory, tile);
     }
-    FOR_EACH_VALUE(struct tile, tile, &mesh->tiles)
-    FOR_EACH_REGION(region, tile) reset_component(region);
-    FOR_EACH_VALUE(struct tile, tile, &mesh->tiles)
-    FOR_EACH_REGION(region, tile)
-    for (const struct node *node = region->nodes; node < region->nodes + region->node_count; node++)
-        if (node->twin_region && node->side < SIDE_WEST) join_components(region, node->twin_region);
+    FOR_EACH_VALUE (struct tile, tile, &mesh->tiles)
+        FOR_EACH_REGION (region, tile) reset_component(region);
+    FOR_EACH_VALUE (struct tile, tile, &mesh->tiles)
+        FOR_EACH_REGION (region, tile)
+            for (const struct node *node = region->nodes; node < region->nodes + region->node_count; node++)
+                if (node->twin_region && node->side < SIDE_WEST) join_components(region, node->twin_region);
     /* Every agent is about to look for its region's root. */
-    FOR_EACH_VALUE(struct tile, tile, &mesh->tiles)
-    FOR_EACH_REGION(region, tile)
-    if (region->component.parent) region->component.parent = (struct region *)component_root(region);
+    FOR_EACH_VALUE (struct tile, tile, &mesh->tiles)
+        FOR_EACH_REGION (region, tile)
+            if (region->component.parent) region->component.parent = (struct region *)component_root(region);
 }
 
 void navmesh_destroy(struct navmesh *mesh, struct cache_memory *memory) {
-    FOR_EACH_VALUE(struct tile, tile, &mesh->tiles) cache_free(memory, tile);
+    FOR_EACH_VALUE (struct tile, tile, &mesh->tiles) cache_free(memory, tile);
     table_free(&mesh->tiles, memory);
 }

@@ -37,8 +37,8 @@ static inline struct tile *navmesh_tile(const struct navmesh *mesh, int32_t x, i
     return NULL;
 }
 
-/* Links a new tile to its neighbours. The tile is freed if the mesh has it already, or if the cache is full.
- */
+/* Links a new tile to its neighbours. The tile is freed if the mesh has it already, or if the cache
+ * is full. */
 void navmesh_add(struct navmesh *mesh, struct cache_memory *memory, struct tile *tile);
 
 struct static_geometry;

@@ -33,8 +33,8 @@ bool is_on_storey(const struct walker_class *walker, const struct rectangle *rec
            has_one_storey(walker, rectangle);
 }
 
-/* Returns the tile's rectangle that holds a cell and is nearest to a height, if any is within the tolerance.
- */
+/* Returns the tile's rectangle that holds a cell and is nearest to a height, if any is within
+ * the tolerance. */
 static const struct rectangle *rectangle_at(const struct tile *tile, int32_t x, int32_t y, double height,
                                             double tolerance) {
     if (tile->is_open) return tile->rectangle_count > 0 ? tile->rectangles : NULL;

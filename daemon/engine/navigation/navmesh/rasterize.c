@@ -16,8 +16,8 @@
 /* On a slope, the ground at a wall may be this many cells uphill of the sample. */
 #define NARROW_SLOPE_CELLS 0.3
 
-/* A face whose normal has a smaller z is a vertical wall. Any other steep face touches the base this high up.
- */
+/* A face whose normal has a smaller z is a vertical wall. Any other steep face touches the base this
+ * high up. */
 #define MIN_CLIFF_NORMAL 0.1
 #define CLIFF_BASE_RADII 0.3
 
@@ -120,11 +120,11 @@ INLINE void block_floor(const struct walker_class *walker, struct floor *floor, 
 
 INLINE void block_cells(struct cell_grid *grid, struct cell_box box, struct blocker blocker,
                         distance_function *distance, void *part) {
-    FOR_EACH_CELL(x, y, box)
-    FOR_EACH_FLOOR(floor, grid, x, y) {
-        grid->work_left -= floor->below != NO_FLOOR_INDEX;
-        block_floor(grid->walker, floor, centre_of(x, y), blocker, distance, part);
-    }
+    FOR_EACH_CELL (x, y, box)
+        FOR_EACH_FLOOR (floor, grid, x, y) {
+            grid->work_left -= floor->below != NO_FLOOR_INDEX;
+            block_floor(grid->walker, floor, centre_of(x, y), blocker, distance, part);
+        }
 }
 
 static void apply_area(struct floor *floor, uint16_t cost) {
@@ -132,15 +132,15 @@ static void apply_area(struct floor *floor, uint16_t cost) {
     floor->flags |= FLOOR_IN_AREA;
 }
 
-/* Applies the cost to each floor of a column at which the walker would overlap the heights from low to high.
- */
+/* Applies the cost to each floor of a column at which the walker would overlap the heights from low
+ * to high. */
 static void apply_area_between(struct cell_grid *grid, int32_t x, int32_t y, double low, double high,
                                uint16_t cost) {
     const struct walker_class *walker = grid->walker;
-    FOR_EACH_FLOOR(floor, grid, x, y)
-    if (walker->has_own_floor ||
-        (floor->height <= high + AREA_REACH && floor->height + walker->height >= low))
-        apply_area(floor, cost);
+    FOR_EACH_FLOOR (floor, grid, x, y)
+        if (walker->has_own_floor ||
+            (floor->height <= high + AREA_REACH && floor->height + walker->height >= low))
+            apply_area(floor, cost);
 }
 
 /* What to do with a part. */
@@ -228,7 +228,7 @@ static double triangle_distance(void *part, dvec3 at, double low, double high) {
 
 static void sample_triangle(const struct raster *raster, const struct raster_triangle *triangle) {
     const struct cell_box box = cells_near(raster->grid, triangle->low, triangle->high, FLOOR_OVERHANG);
-    FOR_EACH_CELL(x, y, box) {
+    FOR_EACH_CELL (x, y, box) {
         if (polygon_distance(&triangle->whole, centre_of(x, y)) > FLOOR_OVERHANG * FLOOR_OVERHANG) continue;
         struct surface_sample sample = triangle->plane;
         sample.height = dclamp(triangle_height(triangle, centre_of(x, y)), triangle->low.z, triangle->high.z);
@@ -305,7 +305,7 @@ static double sphere_distance(void *part, dvec3 at, double low, double high) {
 static void add_upright_floors(const struct raster *raster, const struct raster_primitive *primitive,
                                struct cell_box box) {
     const dvec3 centre = primitive->centre, half = primitive->half;
-    FOR_EACH_CELL(x, y, box) {
+    FOR_EACH_CELL (x, y, box) {
         struct surface_sample sample = {.height = centre.z + half.z};
         if (primitive->source->shape == JOSTLE_SHAPE_SPHERE) {
             const dvec3 offset = dvec_sub(centre, centre_of(x, y));
@@ -356,18 +356,18 @@ static void test_interior(const struct raster *raster, const struct raster_primi
     const struct walker_class *walker = raster->grid->walker;
     const double base =
         raster->mode == RASTER_AREA ? -AREA_REACH : walker->step + (double)walker->profile.slope_tangent;
-    FOR_EACH_CELL(x, y, box)
-    FOR_EACH_FLOOR(floor, raster->grid, x, y) {
-        dvec3 at = centre_of(x, y);
-        at.z = walker->has_own_floor ? primitive->centre.z
-                                     : dclamp(primitive->centre.z, floor->height + base,
-                                              floor->height + dmax(base, walker->height - TOLERANCE));
-        if (!primitive_contains(primitive->source, to_world(walker, at))) continue;
-        if (raster->mode == RASTER_AREA)
-            apply_area(floor, raster->cost);
-        else
-            floor->flags |= FLOOR_IN_WALL | FLOOR_NEAR_WALL;
-    }
+    FOR_EACH_CELL (x, y, box)
+        FOR_EACH_FLOOR (floor, raster->grid, x, y) {
+            dvec3 at = centre_of(x, y);
+            at.z = walker->has_own_floor ? primitive->centre.z
+                                         : dclamp(primitive->centre.z, floor->height + base,
+                                                  floor->height + dmax(base, walker->height - TOLERANCE));
+            if (!primitive_contains(primitive->source, to_world(walker, at))) continue;
+            if (raster->mode == RASTER_AREA)
+                apply_area(floor, raster->cost);
+            else
+                floor->flags |= FLOOR_IN_WALL | FLOOR_NEAR_WALL;
+        }
 }
 
 static void rasterize_primitive(const struct raster *raster, const struct primitive *source) {
@@ -420,13 +420,13 @@ static void rasterize_plane(const struct raster *raster, const struct plane *sou
         const double slope = is_ground ? (double)(vec_planar_length(source->normal) / source->normal.z) : 0.0;
         block_cells(grid, box, (struct blocker){INFINITY, slope, !is_ground}, plane_distance, &plane);
     } else if (raster->mode == RASTER_AREA) {
-        FOR_EACH_CELL(x, y, box)
-        FOR_EACH_FLOOR(floor, grid, x, y)
-        if (plane_distance(&plane, centre_of(x, y), floor->height - TOLERANCE, floor->height) == 0.0)
-            apply_area(floor, raster->cost);
+        FOR_EACH_CELL (x, y, box)
+            FOR_EACH_FLOOR (floor, grid, x, y)
+                if (plane_distance(&plane, centre_of(x, y), floor->height - TOLERANCE, floor->height) == 0.0)
+                    apply_area(floor, raster->cost);
     } else if (is_ground) {
-        FOR_EACH_CELL(x, y, box)
-        add_floor(grid, x, y, sample_plane(plane.point, source->normal, x + 0.5, y + 0.5), raster->cost);
+        FOR_EACH_CELL (x, y, box)
+            add_floor(grid, x, y, sample_plane(plane.point, source->normal, x + 0.5, y + 0.5), raster->cost);
     }
 }
 
@@ -466,10 +466,10 @@ static void block_under_surface(struct cell_grid *grid, const struct heightfield
                                 double height) {
     const struct walker_class *walker = grid->walker;
     const double lowest = field->bounds.low[2] * walker->per_cell / (double)grid->params->coarse_per_unit;
-    FOR_EACH_FLOOR(floor, grid, x, y)
-    if (height > floor->height + walker->step + TOLERANCE &&
-        (field->is_two_sided ? height : lowest) < floor->height + walker->height - TOLERANCE)
-        floor->flags |= FLOOR_IN_WALL | FLOOR_NEAR_WALL;
+    FOR_EACH_FLOOR (floor, grid, x, y)
+        if (height > floor->height + walker->step + TOLERANCE &&
+            (field->is_two_sided ? height : lowest) < floor->height + walker->height - TOLERANCE)
+            floor->flags |= FLOOR_IN_WALL | FLOOR_NEAR_WALL;
 }
 
 static void rasterize_heightfield(const struct raster *raster, const struct heightfield *field) {
@@ -480,7 +480,7 @@ static void rasterize_heightfield(const struct raster *raster, const struct heig
     const struct cell_box box =
         cells_near(grid, field_vertex(walker, field, 0, 0),
                    field_vertex(walker, field, field->columns - 1, field->rows - 1), FLOOR_OVERHANG);
-    FOR_EACH_CELL(x, y, box) {
+    FOR_EACH_CELL (x, y, box) {
         struct surface_sample sample;
         if (!sample_field(walker, field, x + 0.5, y + 0.5, &sample)) continue;
         if (raster->mode == RASTER_WALLS)
@@ -518,7 +518,7 @@ void rasterize_floors(struct cell_grid *grid) {
     const struct walker_class *walker = grid->walker;
     if (grid->params->has_floor || walker->has_own_floor) {
         const uint16_t cost = ground_cost(walker, FLOOR_LAYER);
-        FOR_EACH_CELL(x, y, grid->box) add_floor(grid, x, y, (struct surface_sample){0}, cost);
+        FOR_EACH_CELL (x, y, grid->box) add_floor(grid, x, y, (struct surface_sample){0}, cost);
     }
     if (walker->has_own_floor) return;
     for (const struct part_proxy *part = grid->parts;

@@ -1,11 +1,11 @@
 /* One square of a navigation mesh, for one class of walker. walker_class.h defines cells and costs.
  *
  * - A tile is TILE_CELLS square at level 0. Each higher level is four times as wide, and is used only far
- * from all features, so that open ground and empty space cost little. A world is a quadtree of tiles.
+ *   from all features, so that open ground and empty space cost little. A world is a quadtree of tiles.
  * - A rectangle has cells of one storey and one cost, in which the walker's feet may be anywhere.
  * - A region is a set of rectangles that are connected within the tile.
  * - A point is a vertex of a region's graph, on an edge between two rectangles or on the tile's border. The
- * points of a rectangle are all joined to each other by straight lines.
+ *   points of a rectangle are all joined to each other by straight lines.
  * - A node is a point on the tile's border. Its twin is the same place in the next tile.
  *
  * A tile is a pure function of the class and of the geometry near it. Only the links to other tiles change
@@ -88,8 +88,7 @@ struct rectangle {
     struct region *region;
     uint16_t first_point, point_count; /* in region->rectangle_points */
     uint16_t cost;
-    uint8_t plane_error; /* the ground is within this many sixteenths of a cell of the plane, if under
-                            UINT8_MAX */
+    uint8_t plane_error; /* how far the ground is from the plane, in sixteenths of a cell */
     bool is_by_ledge;
 };
 
@@ -151,8 +150,8 @@ struct region {
     struct component component;
 };
 
-/* A tile with several rectangles has an index of 8 by 8 buckets, each listing the rectangles that overlap it.
- */
+/* A tile with several rectangles has an index of 8 by 8 buckets, each listing the rectangles that
+ * overlap it. */
 enum {
     BUCKET_SHIFT = 3,
     BUCKETS_ACROSS = TILE_CELLS >> BUCKET_SHIFT,
@@ -164,6 +163,7 @@ struct tile {
     uint32_t rectangle_count, region_count;
     uint8_t level;
     bool is_open;    /* it is all one surface, or all empty. Its rectangle's heights are only approximate. */
+    bool has_walls;  /* no region covers all of it */
     bool is_removed; /* the geometry has changed, and the tile is about to be freed */
     bool is_bordering;       /* a tile beside it has just been removed */
     uint32_t *bucket_starts; /* NULL with fewer than two rectangles */

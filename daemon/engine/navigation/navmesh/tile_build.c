@@ -193,12 +193,12 @@ static void fill_buckets(const struct tile *tile) {
     uint32_t *starts = memset(tile->bucket_starts, 0, (BUCKET_COUNT + 1) * sizeof *starts);
     for (uint32_t i = 0; i < tile->rectangle_count; i++) {
         const struct cell_box buckets = buckets_of(&tile->rectangles[i].box);
-        FOR_EACH_CELL(x, y, buckets) starts[y * BUCKETS_ACROSS + x]++;
+        FOR_EACH_CELL (x, y, buckets) starts[y * BUCKETS_ACROSS + x]++;
     }
     for (uint32_t i = 1; i <= BUCKET_COUNT; i++) starts[i] += starts[i - 1];
     for (uint32_t i = tile->rectangle_count; i-- > 0;) {
         const struct cell_box buckets = buckets_of(&tile->rectangles[i].box);
-        FOR_EACH_CELL(x, y, buckets) tile->bucket_rectangles[--starts[y * BUCKETS_ACROSS + x]] = (uint16_t)i;
+        FOR_EACH_CELL (x, y, buckets) tile->bucket_rectangles[--starts[y * BUCKETS_ACROSS + x]] = (uint16_t)i;
     }
 }
 
@@ -266,6 +266,17 @@ static struct tile *finish_tile(struct cache_memory *memory, const struct scratc
     return tile;
 }
 
+static bool has_walls(const struct tile *tile) {
+    for (const struct region *region = tile->regions; region < tile->regions + tile->region_count; region++) {
+        int64_t area = 0;
+        for (const struct rectangle *part = region->rectangles;
+             part < region->rectangles + region->rectangle_count; part++)
+            area += (int64_t)(part->box.high[0] - part->box.low[0]) * (part->box.high[1] - part->box.low[1]);
+        if (area >= (int64_t)TILE_CELLS * TILE_CELLS) return false;
+    }
+    return true;
+}
+
 struct tile *tile_build(const struct tile_builder *builder, const int32_t cell[2]) {
     double stack_memory[STACK_SCRATCH_BYTES / sizeof(double)];
     struct cell_grid grid;
@@ -296,5 +307,6 @@ struct tile *tile_build(const struct tile_builder *builder, const int32_t cell[2
     tile->level = (uint8_t)level;
     for (uint32_t i = 0; i < tile->region_count; i++) tile->regions[i].place = tile_place(level, &tile->box);
     tile->is_open = open_level != NOT_OPEN;
+    tile->has_walls = has_walls(tile);
     return tile;
 }

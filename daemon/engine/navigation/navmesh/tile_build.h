@@ -11,8 +11,8 @@ struct tile_builder {
     const struct static_geometry *geometry;
     const struct step_params *params;
     struct cache_memory *memory;
-    /* NULL, or tile_scratch_bytes() of memory. Without it the stack is used, which is enough for most tiles.
-     */
+    /* NULL, or tile_scratch_bytes() of memory. Without it the stack is used, which is enough for
+     * most tiles. */
     void *scratch;
 };
 

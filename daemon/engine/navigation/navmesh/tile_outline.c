@@ -1,6 +1,6 @@
 /* Divides a tile's free floors into sheets, which have at most one floor in a column and so can be bitmaps.
- * Each sheet is covered with rectangles, largest first, since slivers would slow down rays and bend routes.
- */
+ * Each sheet is covered with rectangles, largest first, since slivers would slow down rays and
+ * bend routes. */
 #include "daemon/engine/navigation/navmesh/tile_outline.h"
 
 #include <string.h>
@@ -120,7 +120,7 @@ static double fit_plane(struct rectangle *rectangle, const struct sheet *sheet, 
                                      dmax(2.0 * (box.high[0] - box.low[0] - 1), 1.0));
     rectangle->gradient[1] = (float)((corners[1][0] - corners[0][0] + corners[1][1] - corners[0][1]) /
                                      dmax(2.0 * (box.high[1] - box.low[1] - 1), 1.0));
-    FOR_EACH_CELL(x, y, box) {
+    FOR_EACH_CELL (x, y, box) {
         const double above =
             floors[sheet->floors[y][x]].height - rectangle_height(rectangle, x + 0.5, y + 0.5);
         low = dmin(low, above);
@@ -145,7 +145,8 @@ static void add_rectangle(struct tile_outline *outline, struct cell_grid *grid, 
         sheet->rows[y] &= ~bits_between(box.low[0], box.high[0]);
     outline->overflows |= outline->rectangle_count == outline->rectangle_capacity;
     if (outline->overflows) return;
-    FOR_EACH_CELL(x, y, box) grid->floors[sheet->floors[y][x]].rectangle = (uint16_t)outline->rectangle_count;
+    FOR_EACH_CELL (x, y, box)
+        grid->floors[sheet->floors[y][x]].rectangle = (uint16_t)outline->rectangle_count;
     for (uint32_t axis = 0; axis < 2; axis++) {
         rectangle.box.low[axis] += outline->box.low[axis];
         rectangle.box.high[axis] += outline->box.low[axis];
@@ -262,20 +263,20 @@ static bool is_at_rim(const struct rectangle *rectangle, int32_t x, int32_t y) {
 void outline_cells(struct tile_outline *outline, struct cell_grid *grid) {
     struct sheet sheet;
     memset(sheet.rows, 0, sizeof sheet.rows);
-    FOR_EACH_CELL(x, y, outline->box)
-    FOR_EACH_FLOOR(floor, grid, x, y) {
-        if (floor->rectangle != NO_RECTANGLE || !is_free(floor)) continue;
-        flood_sheet(&sheet, grid, (uint32_t)(floor - grid->floors), x - outline->box.low[0],
-                    y - outline->box.low[1]);
-        cover_sheet(outline, grid, &sheet);
-        if (outline->overflows) return;
-    }
-    FOR_EACH_CELL(x, y, outline->box)
-    FOR_EACH_FLOOR(floor, grid, x, y) {
-        if (!is_free(floor) || !is_at_rim(&outline->rectangles[floor->rectangle], x, y)) continue;
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            try_edge(outline, grid, floor, (int32_t[2]){x, y}, side);
-    }
+    FOR_EACH_CELL (x, y, outline->box)
+        FOR_EACH_FLOOR (floor, grid, x, y) {
+            if (floor->rectangle != NO_RECTANGLE || !is_free(floor)) continue;
+            flood_sheet(&sheet, grid, (uint32_t)(floor - grid->floors), x - outline->box.low[0],
+                        y - outline->box.low[1]);
+            cover_sheet(outline, grid, &sheet);
+            if (outline->overflows) return;
+        }
+    FOR_EACH_CELL (x, y, outline->box)
+        FOR_EACH_FLOOR (floor, grid, x, y) {
+            if (!is_free(floor) || !is_at_rim(&outline->rectangles[floor->rectangle], x, y)) continue;
+            for (enum side side = 0; side < SIDE_COUNT; side++)
+                try_edge(outline, grid, floor, (int32_t[2]){x, y}, side);
+        }
 }
 
 void outline_open_ground(struct tile_outline *outline, const struct walker_class *walker,

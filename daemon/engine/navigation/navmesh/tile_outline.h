@@ -1,5 +1,5 @@
-/* A tile's rectangles and points while it is being built, in no particular order. tile.h defines the terms.
- */
+/* A tile's rectangles and points while it is being built, in no particular order. tile.h defines
+ * the terms. */
 #pragma once
 #include "daemon/engine/navigation/navmesh/cell_grid.h"
 #include "daemon/engine/navigation/navmesh/open_ground.h"

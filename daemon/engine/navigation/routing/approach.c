@@ -62,7 +62,7 @@ static bool is_explored(const struct region *root) { return root->component.unex
 static double scan_frontier(struct exploration *exploration, const struct region *root, dvec3 toward,
                             double range) {
     double nearest = INFINITY;
-    FOR_EACH_IN_COMPONENT(region, root) {
+    FOR_EACH_IN_COMPONENT (region, root) {
         exploration->reader.work++;
         for (uint32_t node = 0; node < region->node_count; node++) {
             if (!region->nodes[node].is_unexplored) continue;
@@ -126,7 +126,7 @@ static double region_distance(const struct region *region, dvec3 target, double 
 
 static void find_nearest_known(struct exploration *exploration) {
     const struct approach *approach = exploration->approach;
-    FOR_EACH_IN_COMPONENT(region, approach->root) {
+    FOR_EACH_IN_COMPONENT (region, approach->root) {
         exploration->reader.work++;
         exploration->squared_distance = dmin(
             exploration->squared_distance,

@@ -117,8 +117,8 @@ static double distance_out(const struct seeding *seeding, const struct primitive
     return inside;
 }
 
-/* Seeds the ground around a solid. A ray that runs along an adjoining wall comes out too far away to count.
- */
+/* Seeds the ground around a solid. A ray that runs along an adjoining wall comes out too far away
+ * to count. */
 static void seed_ring(struct seeding *seeding, const struct primitive *solid, dvec3 goal, dvec3 inside,
                       double radius) {
     const struct walker_class *walker = &seeding->reader->mesh->walker;

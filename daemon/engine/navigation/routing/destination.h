@@ -34,8 +34,8 @@ struct destination *destination_of_group(struct route_cache *cache, const struct
 struct destination *destination_of_point(struct route_cache *cache, const struct navmesh *mesh, dvec3 point,
                                          enum in_solid in_solid);
 
-/* Schedules a search that makes the routes from a tile exact up to a cost. Many threads may call it at once.
- */
+/* Schedules a search that makes the routes from a tile exact up to a cost. Many threads may call it
+ * at once. */
 void destination_want(struct route_cache *cache, struct destination *destination, const struct tile *from,
                       uint32_t limit);
 

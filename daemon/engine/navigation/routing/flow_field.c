@@ -105,8 +105,8 @@ static struct tile_pages *add_block(const struct search *search, const struct re
     return NULL;
 }
 
-/* A search is bound by the latency of memory. It will soon read the region's tables, and then its neighbours.
- */
+/* A search is bound by the latency of memory. It will soon read the region's tables, and then
+ * its neighbours. */
 static void prefetch_region(const struct region *region) {
     for (uint32_t node = 0; node < region->node_count; node++) {
         PREFETCH(&region->points[node]);
@@ -144,8 +144,8 @@ static void lower_cost(const struct search *search, struct page *page, uint32_t 
         open_node(search, page, node);
 }
 
-/* The routes within a region are shortest ones, so one step from the entry reaches all that it can improve.
- */
+/* The routes within a region are shortest ones, so one step from the entry reaches all that it
+ * can improve. */
 static void spread_from_entry(const struct search *search, struct page *page, uint32_t entry) {
     const uint32_t count = page->region->node_count, *between = page->region->costs + entry * count,
                    base = page->costs[entry];
@@ -161,7 +161,7 @@ static void free_pages(struct tile_pages *pages, struct cache_memory *memory) {
 }
 
 void field_clear(struct flow_field *field, struct cache_memory *memory) {
-    FOR_EACH_VALUE(struct page_block, block, &field->blocks) {
+    FOR_EACH_VALUE (struct page_block, block, &field->blocks) {
         for (uint32_t i = 0; i < BLOCK_TILES; i++) free_pages(&block->tiles[i], memory);
         cache_free(memory, block);
     }
@@ -263,8 +263,8 @@ bool field_search(struct flow_field *field, struct cache_memory *memory, struct 
         remove_first(field);
         if (!is_stale(&first)) close_node(&search, first);
     }
-    FOR_EACH_VALUE(struct page_block, block, &field->blocks)
-    certify_block(&search, block, field_frontier(field));
+    FOR_EACH_VALUE (struct page_block, block, &field->blocks)
+        certify_block(&search, block, field_frontier(field));
     return true;
 }
 
@@ -378,6 +378,6 @@ void field_repair(struct flow_field *field, struct cache_memory *memory, const s
     drop_removed_pages(&repair.search, mesh);
     visit_bordering_pages(&repair, mesh, reopen_unexplored);
     for (struct page *page = repair.raised; page; page = page->next_raised) refill_page(&repair, page);
-    FOR_EACH_VALUE(struct page_block, block, &field->blocks)
-    for (uint32_t i = 0; i < BLOCK_TILES; i++) block->tiles[i].exact_below = 0;
+    FOR_EACH_VALUE (struct page_block, block, &field->blocks)
+        for (uint32_t i = 0; i < BLOCK_TILES; i++) block->tiles[i].exact_below = 0;
 }

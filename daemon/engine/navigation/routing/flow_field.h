@@ -12,8 +12,7 @@
 /* A place at which routes end. Lengths are in cells. */
 struct seed {
     dvec3 position;
-    dvec3 anchor; /* the position, rounded. Costs are measured to it, so that a small move changes none of
-                     them. */
+    dvec3 anchor; /* the position, rounded so that a small move changes no cost */
     dvec3 goal;   /* the position of the goal that it stands for */
     double radius;
     const struct rectangle *rectangle;

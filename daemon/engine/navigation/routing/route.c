@@ -6,8 +6,8 @@
 
 #include "daemon/engine/navigation/routing/approach.h"
 
-/* Straightening considers this many points at most, and at least the second number whatever their distance.
- */
+/* Straightening considers this many points at most, and at least the second number whatever
+ * their distance. */
 enum { MAX_LOOKAHEAD = 32, MIN_LOOKAHEAD = 3 };
 
 /* A turn is measured over this distance. */
@@ -230,8 +230,8 @@ static void prefer_seed_in_sight(struct router *router, struct route *route) {
 
 /* Looks first among the route's exits from tiles, and then among the points after the last exit in sight. */
 static void pull_taut(struct router *router, struct route *route, double range) {
-    /* A point that the walker is already on gives no direction, and the next one shares a rectangle with it.
-     */
+    /* A point that the walker is already on gives no direction, and the next one shares a rectangle
+     * with it. */
     while (!route->next.seed && planar_distance(route->from.position, route->next.position) < 0.5)
         advance(&route->next);
     struct route_cursor places[MAX_LOOKAHEAD];

@@ -30,8 +30,8 @@ struct mesh_entry {
 
 enum { MAX_REQUESTS = 2048, MAX_ENTRY_BYTES = 288 };
 
-/* The requests of one pass. A request is dropped if it is a duplicate, or if its slot of the filter is taken.
- */
+/* The requests of one pass. A request is dropped if it is a duplicate, or if its slot of the filter
+ * is taken. */
 struct request_filter {
     _Atomic uint32_t count;
     atomic_bool is_taken[MAX_REQUESTS];
