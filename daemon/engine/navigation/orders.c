@@ -28,8 +28,9 @@ enum { TASK_AGENTS = 1024 };
 /* An agent is held up while it gains on its waypoint at less than this fraction of its desired speed. */
 #define STALL_SPEED_SHARE 0.1f
 
-/* If its goal jumps this far, a settled agent sets off without waiting for those in front to go. */
-#define NEW_END_RADII 5.0
+/* While its goal keeps moving this far between plans, an agent does not settle, so the crowd flows evenly
+ * around it. */
+#define NEW_END_RADII 0.45
 
 /* A settled agent is reported as arrived once it is this slow, or else after the time that `stall`
  * can count. */
@@ -207,6 +208,7 @@ INLINE bool update_plan(const struct follower *follower, union order_memory *mem
     if (!planned.is_at_end && has_new_end(&copy, *memory, planned, memory->goal_stamp != goal_stamp)) {
         settle(&planned, false);
         planned.setbacks = 0;
+        if (sees_end(planned)) planned.stall = 0;
     }
     planned.goal_stamp = goal_stamp & GOAL_STAMP_MASK;
     planned.geometry_stamp = geometry_stamp & GEOMETRY_STAMP_MASK;

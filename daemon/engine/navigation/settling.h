@@ -50,7 +50,7 @@ static inline void count_stall(const struct stall_clock *clock, union order_memo
 enum blockage {
     BLOCKAGE_NONE, /* nobody is close */
     BLOCKAGE_BESIDE,
-    BLOCKAGE_IN_FRONT,
+    BLOCKAGE_IN_FRONT, /* or it is walking round a barrier of agents */
     BLOCKAGE_PACKED,   /* the one in front would give way if it had room */
     BLOCKAGE_NEAR_END, /* someone is in front, and the agent is near its place */
     BLOCKAGE_SETTLED,  /* and that one has settled for another place */

@@ -9,7 +9,6 @@
 #define SIGHT_RADII 6.5f
 #define MAX_SIGHT_M 2.2f
 #define SIGHT_AHEAD 0.35f    /* the circle of sight is centred this fraction of it ahead */
-#define IDLE_SIGHT 0.99f     /* the fraction of it that an idle agent sees */
 #define SIGHT_FADE_RATE 2.1f /* a neighbour counts in full within 1 - 1 / this of the range */
 
 /* Sidestep. A gain of 1 would just clear a neighbour that did nothing itself. */
@@ -20,9 +19,8 @@
 #define OPEN_SIDESTEP_MOVING 2.3f
 #define CONFINED_SIDESTEP_MOVING 3.7f
 #define SIDESTEP_MOVING_PEER 1.8f
-#define SIDESTEP_IDLE_PEER 4.8f
-#define SIDESTEP_IDLE_ALLY 0.82f
-#define SIDESTEP_IDLE_OTHER 0.02f
+#define SIDESTEP_IDLE_PEER 3.8f
+#define SIDESTEP_IDLE 0.82f
 #define SIDESTEP_WHEN_IDLE 1.4f
 #define GIVE_WAY_SPEED 1.0f /* an idle agent takes a walker to be this much faster than it is */
 
@@ -40,36 +38,31 @@
 /* Slide. Gains are fractions of the excess speed of approach. */
 #define CLOSING_RATE 5.5f /* per second: the gap may shrink by this multiple of itself */
 #define PERSONAL_SPACE_RADII 1.04f
-#define REPULSION_RATE 19.0f       /* per second, of the intrusion into that space */
-#define SLIDE_GAIN 1.0f            /* the next five multiply this and the repulsion */
-#define SLIDE_GATHERING_PEER 0.01f /* a moving peer, within GATHERING_M of the place */
-#define SLIDE_IDLE_PEER 0.92f
-#define SLIDE_IDLE_ALLY 1.2f
-#define SLIDE_IDLE_OTHER 0.4f
+#define REPULSION_RATE 19.0f /* per second, of the intrusion into that space */
+#define SLIDE_GAIN 1.0f      /* the next four multiply this and the repulsion */
+#define SLIDE_IDLE_PEER 1.5f
+#define SLIDE_IDLE 1.2f
+#define SLIDE_IMMOVABLE 0.4f
 #define SLIDE_WHEN_HOLDING 1.2f
-#define FACING_RATE 1.5f         /* how soon a peer that heads toward the agent counts as facing it */
-#define RIGHT_OF_WAY_GAIN 0.078f /* is taken from the gain of the one with priority; at most 1 */
-#define BACK_OFF_GAIN 0.077f     /* is added to the other's */
-#define GATHERING_M 25.0f
-#define YIELD_TO_PEER 0.31f /* these three are for an agent that is idle itself */
+#define GATHERING_M 25.0f  /* within this distance of their place, moving peers do not slide */
+#define YIELD_TO_PEER 0.3f /* these three are for an agent that is idle itself */
 #define YIELD_TO_IDLE_ALLY 0.21f
 #define YIELD_TO_MOVING_ALLY 0.014f
 #define MAX_YIELD_SPEED 0.21f
-#define MAX_SETTLED_YIELD_SPEED 1.0f
-#define MAX_RETREAT 0.94f /* of the desired speed. Backing away faster sends waves through a queue. */
+#define MAX_SETTLED_YIELD_SPEED 1.6f
 
 /* Follow. A barrier is made of idle agents that are immovable, packed or peers. */
 #define BARRIER_NORMAL_RADII 3.3f /* agents within this gap set its direction */
 #define BARRIER_GAP_RADII 2.9f    /* it is followed from this gap */
-#define PEER_BARRIER_GAP_RADII 0.93f
-#define PEER_BARRIER_SHARE 0.12f  /* at most 1 */
+#define PEER_BARRIER_GAP_RADII 1.0f
+#define PEER_BARRIER_SHARE 0.41f  /* at most 1 */
 #define BARRIER_EDGE_RATE 11.0f   /* how sharply an agent begins to count as in the way */
 #define BARRIER_GOAL_WEIGHT 0.18f /* of the heading, beside the velocity, in choosing a side */
 #define BARRIER_PULL 0.31f        /* the fraction of the speed that keeps the agent close to it */
 
 /* A blocker is within this distance, and this cosine of the way ahead. */
 #define BLOCKER_RADII 1.48f
-#define BLOCKER_COSINE 0.39f
+#define BLOCKER_COSINE 0.25f
 #define GIVE_UP_RADII 12.0f /* from its place, within which any settled agent can be one */
 
 /* Smoothing. It is at full strength once the bend is 1 / SMOOTHING_ONSET of the speed. */

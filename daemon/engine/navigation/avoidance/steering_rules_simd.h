@@ -77,7 +77,7 @@ INLINE void prepare_avoiders(const struct step_params *params, struct avoiders *
         lanes_min(SIGHT_RADII * own->radius, MAX_SIGHT_M * params->metre + 0.5f * own->radius);
     own->is_idle = is_idle_heading(own->heading);
     own->ahead = scale2(own->heading, SIGHT_AHEAD * sight);
-    own->range = own->radius + lanes_select(own->is_idle, lanes_max(IDLE_SIGHT * sight, 1.5f * own->radius),
+    own->range = own->radius + lanes_select(own->is_idle, lanes_max(sight, 1.5f * own->radius),
                                             sight * (1.0f - SIGHT_AHEAD));
     own->fade_rate = SIGHT_FADE_RATE / own->range;
     own->speed = lanes_at_least(length2(own->desired), TINY_LENGTH);
@@ -106,7 +106,7 @@ struct encounter {
     lanes forward;             /* its distance along the agent's heading */
     lanes oncoming, alongside; /* the cosine between their headings, when negative and when positive */
     lanes weight;              /* falls to 0 at the edge of sight, and beyond the end of the agent's route */
-    words is_idle, is_peer, gives_way; /* a peer has the same place to go to */
+    words is_idle, is_immovable, is_peer, gives_way; /* a peer has the same place to go to */
 };
 
 INLINE struct encounter encounter_of(const struct step_params *params, const struct avoiders *own,
@@ -127,8 +127,8 @@ INLINE struct encounter encounter_of(const struct step_params *params, const str
                                           saturate((own->to_end - it.forward) * it.per_radii), lanes_one());
     it.weight = fade * before_end;
     it.is_idle = is_idle_heading(others->heading);
-    it.gives_way = words_equal(others->flags & (VIEW_AVOIDS | VIEW_IMMOVABLE), words_splat(VIEW_AVOIDS)) &
-                   are_allies(own, others);
+    it.is_immovable = words_have(others->flags, VIEW_IMMOVABLE);
+    it.gives_way = words_have(others->flags, VIEW_AVOIDS) & ~it.is_immovable & are_allies(own, others);
     return it;
 }
 
@@ -137,9 +137,9 @@ INLINE words is_near_end(const struct avoiders *own, const struct encounter *it)
 }
 
 /* Picks a constant for a moving agent by the kind of idle neighbour. */
-INLINE lanes by_idler(const struct encounter *it, float peer, float ally, float other) {
+INLINE lanes by_idler(const struct encounter *it, float peer, float movable, float immovable) {
     return lanes_select(it->is_peer, lanes_splat(peer),
-                        lanes_select(it->gives_way, lanes_splat(ally), lanes_splat(other)));
+                        lanes_select(it->is_immovable, lanes_splat(immovable), lanes_splat(movable)));
 }
 
 /* ---- The rules */
@@ -162,7 +162,7 @@ INLINE lanes2 sidestep(const struct step_params *params, const struct avoiders *
     const lanes gain = lanes_select(
         own->is_idle,
         lanes_where(are_allies(own, others) & ~it->is_idle & ~it->is_peer, lanes_splat(SIDESTEP_WHEN_IDLE)),
-        lanes_select(it->is_idle, by_idler(it, SIDESTEP_IDLE_PEER, SIDESTEP_IDLE_ALLY, SIDESTEP_IDLE_OTHER),
+        lanes_select(it->is_idle, by_idler(it, SIDESTEP_IDLE_PEER, SIDESTEP_IDLE, 0.0f),
                      lanes_select(it->is_peer, lanes_splat(SIDESTEP_MOVING_PEER), own->sidestep_gain) *
                          (1.0f - it->alongside)));
     return scale2(right_of(direction), side * lanes_min(shortfall * urgency * gain, speed) * it->weight);
@@ -172,17 +172,6 @@ INLINE lanes keep_right_speed(const struct avoiders *own, const struct encounter
     return it->oncoming * saturate(it->forward * it->per_radii + 0.4f) * it->weight * own->keep_right;
 }
 
-/* Two peers who stand in each other's way would block a narrow door together. The one that comes from the
- * right goes on, and the other backs off. */
-INLINE lanes duty_to_yield(const struct avoiders *own, const struct neighbours *others,
-                           const struct encounter *it) {
-    const lanes facing = saturate(-FACING_RATE * dot2(it->toward, others->heading));
-    const words has_priority = lanes_over(dot2(others->heading, right_of(own->heading)), 0.0f);
-    return 1.0f +
-           lanes_where(it->is_peer, facing * lanes_select(has_priority, lanes_splat(-RIGHT_OF_WAY_GAIN),
-                                                          lanes_splat(BACK_OFF_GAIN)));
-}
-
 INLINE lanes slide_speed(const struct step_params *params, const struct avoiders *own,
                          const struct neighbours *others, const struct encounter *it) {
     const lanes excess = lanes_max_zero(dot2(sub2(own->desired, others->velocity), it->toward) -
@@ -190,11 +179,12 @@ INLINE lanes slide_speed(const struct step_params *params, const struct avoiders
     const lanes idle_gain = lanes_select(
         it->is_peer, lanes_splat(YIELD_TO_PEER),
         lanes_select(it->is_idle, lanes_splat(YIELD_TO_IDLE_ALLY), lanes_splat(YIELD_TO_MOVING_ALLY)));
+    /* Peers press on near their place, which makes the crowd flow into a round shape. */
     const words gathers =
         it->is_peer & lanes_over(own->to_end, 0.0f) & lanes_under(own->to_end, GATHERING_M * params->metre);
-    const lanes usual_gain = lanes_select(
-        it->is_idle, by_idler(it, SLIDE_IDLE_PEER, SLIDE_IDLE_ALLY, SLIDE_IDLE_OTHER),
-        lanes_select(gathers, lanes_splat(SLIDE_GATHERING_PEER), duty_to_yield(own, others, it)));
+    const lanes usual_gain =
+        lanes_select(it->is_idle, by_idler(it, SLIDE_IDLE_PEER, SLIDE_IDLE, SLIDE_IMMOVABLE),
+                     lanes_where(~gathers, lanes_one()));
 
     /* No contact would keep two immovable agents apart. */
     const lanes gain =
@@ -224,11 +214,12 @@ INLINE void add_barrier(const struct avoiders *own, const struct neighbours *oth
     const lanes before_end =
         lanes_select(lanes_over(own->to_end, 0.0f),
                      saturate((own->to_end - it->forward) * it->per_radii - 0.5f), lanes_one());
-    const lanes degree =
-        in_path * in_reach * before_end *
-        lanes_select(it->is_peer | (is_near_end(own, it) & words_lack(others->flags, VIEW_IMMOVABLE)),
-                     lanes_splat(PEER_BARRIER_SHARE * SUM_UNITS), lanes_splat(SUM_UNITS));
+    const lanes degree = in_path * in_reach * before_end *
+                         lanes_select(it->is_peer | (is_near_end(own, it) & ~it->is_immovable),
+                                      lanes_splat(PEER_BARRIER_SHARE * SUM_UNITS), lanes_splat(SUM_UNITS));
     sums->barrier = words_max(sums->barrier, lanes_truncate(lanes_where(is_barrier, degree)));
+    /* An agent that is following a barrier gains nothing for a while, but it is not stuck. */
+    sums->blockage = words_max(sums->blockage, is_barrier & lanes_over(in_reach, 0.0f) & BLOCKAGE_IN_FRONT);
 }
 
 /* settling.h says what a blocker is. */
@@ -259,7 +250,7 @@ INLINE lanes significance(const struct avoiders *own, const struct neighbours *o
                           const struct encounter *it) {
     const lanes by_size = lanes_where(words_lack(own->flags, VIEW_IMMOVABLE),
                                       saturate(5.0f * others->radius * it->per_radii - 1.0f));
-    return lanes_select(words_have(others->flags, VIEW_IMMOVABLE), lanes_one(), by_size);
+    return lanes_select(it->is_immovable, lanes_one(), by_size);
 }
 
 INLINE void add_neighbours(const struct step_params *params, const struct avoiders *own,
@@ -300,9 +291,7 @@ INLINE lanes2 bend_velocity(const struct step_params *params, const struct avoid
                             const struct steering_sums *sums) {
     const lanes2 sum = {words_int_to_float(sums->bend[0]), words_int_to_float(sums->bend[1])};
     const lanes2 bend = add_scaled2(follow_barrier(own, sums), sum, lanes_splat(params->metre / SUM_UNITS));
-    lanes2 bent = add_scaled2(own->desired, bend, lanes_one());
-    bent =
-        add_scaled2(bent, own->heading, lanes_max_zero(-MAX_RETREAT * own->speed - dot2(bent, own->heading)));
+    const lanes2 bent = add_scaled2(own->desired, bend, lanes_one());
     const lanes limit = lanes_select(own->is_idle,
                                      params->metre * lanes_select(words_have(own->flags, INTENT_SETTLED),
                                                                   lanes_splat(MAX_SETTLED_YIELD_SPEED),

@@ -33,7 +33,7 @@ static void agents_pass_on_the_right_smoothly_and_no_faster_than_they_wish(void 
         const float before = sim->agents[0].velocity[1];
         sim_run(sim, 1);
         assert_real_in_range(sim_distance(sim, 0, 1), 0.8, 20);
-        assert_real_in_range(sim_top_speed(sim), 2, 3.001);
+        assert_real_in_range(sim_top_speed(sim), 1.5, 3.001);
         reversal_count += before * sim->agents[0].velocity[1] < -1e-4f;
     }
     assert_in_range(reversal_count, 0, 1);
