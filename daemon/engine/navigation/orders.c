@@ -7,7 +7,7 @@
 #include "daemon/engine/physics/math/state_hash.h"
 #include "shm/validate/records.h"
 
-enum { TASK_AGENTS = 1024 };
+enum { TASK_AGENTS = 1024, PREFETCH_ORDERS = 64 };
 
 /* An agent plans again after this fraction of the time to its waypoint, and at the latest after
  * the interval. */
@@ -53,6 +53,8 @@ void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t 
     for (uint32_t i = first; i < first + count; i++) {
         struct staged_order *staged = &crowd->navigation->orders[i];
         struct staged_agent *agent = &crowd->input.staged[i];
+        PREFETCH(&crowd->frame.orders[i] + PREFETCH_ORDERS);
+        PREFETCH_TO_WRITE(staged + PREFETCH_ORDERS);
         *staged =
             (struct staged_order){.order = crowd->frame.orders[i], .id_hash = agent->agent.id * GOLDEN_GAMMA};
         compiler_barrier();

@@ -15,12 +15,15 @@ enum { MAX_SEEN = 128, SCAN_SLOTS = 64 };
 
 enum { PROBE_RUN_SLOTS = 128, PREFETCH_SLOTS = 2 * GROUP_SLOTS };
 
-/* A sidestep is checked as far as it would go in this time, within these multiples of the radius. One that is
- * slower than the last number is not checked. */
+/* A sidestep is checked as far as it would go in this time, within these multiples of the radius. */
 #define PROBE_TIME_S 0.1f
 #define MIN_PROBE_RADII 0.25f
 #define MAX_PROBE_RADII 1.2f
+
+/* A slower sidestep is not checked. The second speed is for an agent that ledges stop anyway, and that has no
+ * wall within this frame's reach: it can still halt in time once it has one. */
 #define MIN_PROBED_SPEED 0.02f
+#define MIN_PROBED_SPEED_IN_THE_CLEAR 0.3f
 
 /* ---- Views */
 
@@ -247,7 +250,13 @@ INLINE void list_sidesteps(const struct crowd *crowd, uint32_t slot, const struc
                 length = lanes_min(speed * PROBE_TIME_S + own->radius * MIN_PROBE_RADII,
                                    own->radius * MAX_PROBE_RADII),
                 time = length / speed;
-    FOR_EACH_BIT (lane, mask_bits(chosen & lanes_over(speed, MIN_PROBED_SPEED * crowd->params.metre))) {
+    const words is_in_the_clear =
+        words_have(words_load(START(crowd, slot, flags_and_carry)), START_LEDGE_BOUND) &
+        ~has_status(crowd, slot, STATUS_NEAR_GEOMETRY | STATUS_AT_WALL);
+    const lanes min_speed = lanes_select(is_in_the_clear, lanes_splat(MIN_PROBED_SPEED_IN_THE_CLEAR),
+                                         lanes_splat(MIN_PROBED_SPEED)) *
+                            crowd->params.metre;
+    FOR_EACH_BIT (lane, mask_bits(chosen & lanes_less(min_speed, speed))) {
         const vec3 velocity = {float_in(&sideways.x, lane), float_in(&sideways.y, lane), 0.0f};
         sidesteps->list[sidesteps->count++] =
             (struct sidestep){slot + lane, velocity, vec_scale(velocity, float_in(&time, lane))};
