@@ -18,6 +18,9 @@ enum { TASK_AGENTS = 1024, PREFETCH_ORDERS = 64 };
 /* A goal's move makes an agent plan again once it exceeds about this fraction of the distance to it. */
 #define GOAL_MOVE_SHARE 0.125
 
+#define CHECK_LATER_CELLS 800.0
+enum { CHECK_TURN_FRAMES = 4 };
+
 #define DETOUR_S 0.6f
 
 /* At a sharp turn beside a drop, an agent goes slowly enough to stop within this distance. */
@@ -191,6 +194,13 @@ static bool has_new_end(const struct follower *follower, union order_memory befo
             moved * follower->cell > NEW_END_RADII * (double)follower->staged->agent.radius);
 }
 
+/* Agents that are very far from their goal take turns to check a change of geometry, which spreads the cost.
+ */
+INLINE bool may_check_later(const struct follower *follower, union order_memory memory) {
+    return memory.timer % CHECK_TURN_FRAMES != 0 && !memory.has_no_route && follower->goals->count == 1 &&
+           planar_distance(follower->place, follower->position) > CHECK_LATER_CELLS * follower->cell;
+}
+
 INLINE bool update_plan(const struct follower *follower, union order_memory *memory, uint64_t *work) {
     const uint32_t goal_stamp = (uint32_t)hash_goal_cube(follower) & GOAL_STAMP_MASK;
     const uint32_t geometry_stamp =
@@ -198,7 +208,7 @@ INLINE bool update_plan(const struct follower *follower, union order_memory *mem
     const bool is_due = memory->timer == 0 || memory->goal_stamp != goal_stamp || is_stuck(*memory) ||
                         !(follower->staged->agent.carry & CARRY_GROUNDED) ||
                         (memory->mode == ORDER_TO_GOAL && has_crossed_radius(follower, *memory));
-    if (!is_due && memory->geometry_stamp == geometry_stamp) {
+    if (!is_due && (memory->geometry_stamp == geometry_stamp || may_check_later(follower, *memory))) {
         memory->timer--;
         return true;
     }

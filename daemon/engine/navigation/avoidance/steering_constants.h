@@ -7,7 +7,7 @@
 
 /* Sight. An agent sees this many of its own radii, up to a distance. */
 #define SIGHT_RADII 6.5f
-#define MAX_SIGHT_M 2.2f
+#define MAX_SIGHT_M 2.0f
 #define SIGHT_AHEAD 0.35f    /* the circle of sight is centred this fraction of it ahead */
 #define SIGHT_FADE_RATE 2.1f /* a neighbour counts in full within 1 - 1 / this of the range */
 
@@ -29,7 +29,7 @@
  * held up. */
 #define OPEN_BIAS_RADII 0.037f
 #define OPEN_KEEP_RIGHT 0.03f
-#define OPEN_JAM_KEEP_RIGHT 0.086f
+#define OPEN_JAM_KEEP_RIGHT 0.11f
 #define CONFINED_BIAS_RADII 4.6f
 #define CONFINED_JAM_BIAS_RADII 7.5f
 #define CONFINED_KEEP_RIGHT 0.013f

@@ -300,14 +300,15 @@ static void a_goal_in_the_air_is_reached_from_below_but_one_on_a_beam_is_not(voi
     }
 }
 
-static void far_from_its_goal_an_agent_still_notices_a_lost_route_or_a_wall_ahead_at_once(void **state) {
+static void far_from_its_goal_an_agent_still_notices_a_lost_route_or_a_wall_ahead(void **state) {
     (void)state;
-    for (int is_penned = 0; is_penned < 2; is_penned++) {
-        struct sim *sim = journey(0, 0, 400, 0);
+    for (int variant = 0; variant < 4; variant++) {
+        const bool is_penned = variant % 2, is_very_far = variant >= 2;
+        struct sim *sim = journey(0, 0, is_very_far ? 400 : 150, 0);
         run_for(sim, 0.5);
-        if (is_penned) add_pen(sim, 400, 0, 5);
-        if (!is_penned) add_block_obstacle(sim, 1.9, -3, 0, 3, 9, 3);
-        sim_run(sim, 1);
+        if (is_penned) add_pen(sim, sim->goals[0].position[0], 0, 5);
+        if (!is_penned) add_block_obstacle(sim, 2.2, -3, 0, 3, 9, 3);
+        sim_run(sim, is_very_far ? 4 : 1);
         if (is_penned) assert_no_route(sim, 0);
         if (!is_penned) assert_real_in_range(sim->agents[0].velocity[1], -3, -0.1);
         sim_free(sim);
@@ -504,7 +505,7 @@ int main(void) {
         cmocka_unit_test(an_agent_stops_at_the_goals_radius_and_follows_when_it_moves),
         cmocka_unit_test(a_goal_in_a_building_is_reached_at_its_nearest_wall),
         cmocka_unit_test(a_goal_in_the_air_is_reached_from_below_but_one_on_a_beam_is_not),
-        cmocka_unit_test(far_from_its_goal_an_agent_still_notices_a_lost_route_or_a_wall_ahead_at_once),
+        cmocka_unit_test(far_from_its_goal_an_agent_still_notices_a_lost_route_or_a_wall_ahead),
         cmocka_unit_test(an_unreachable_goal_counts_as_reached_within_its_radius),
         cmocka_unit_test(a_goal_in_a_long_wall_is_reached_at_that_stretch),
         cmocka_unit_test(a_formations_place_in_a_wall_or_far_round_it_becomes_the_nearest_one),
