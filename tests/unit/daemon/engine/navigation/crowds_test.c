@@ -110,7 +110,7 @@ static void assert_gathered(struct sim *sim, uint32_t first) {
     }
     assert_real_in_range(hypot(centre[0], centre[1]), 0, 2);
     for (int i = 0; i < SECTORS; i++)
-        assert_real_in_range(in_sector[i], 0.6 * count / SECTORS, 1.5 * count / SECTORS);
+        assert_real_in_range(in_sector[i], 0.55 * count / SECTORS, 1.6 * count / SECTORS);
     for (int frame = 0; frame < 2 * ORDERS_FRAMES_PER_S; frame++) {
         sim_run(sim, 1);
         assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED), count);

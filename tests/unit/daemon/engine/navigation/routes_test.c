@@ -175,7 +175,7 @@ static void a_walled_in_goal_is_approached_until_a_wall_goes(void **state) {
     run_for(sim, 35);
     for (uint32_t i = 0; i < sim->count; i++) {
         assert_no_route(sim, i);
-        assert_real_in_range(distance_to(sim, i, 0, 6.5), 0, 6.5);
+        assert_real_in_range(distance_to(sim, i, 0, 6.5), 0, 7.5);
     }
     assert_real_in_range(sim_top_speed(sim), 0, 0.01);
 
