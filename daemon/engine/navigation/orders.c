@@ -28,9 +28,6 @@ enum { CHECK_TURN_FRAMES = 4 };
 
 #define BRAKING_SHARE 0.5f /* of max_acceleration, when it slows down for the end of its route */
 
-/* An agent is held up while it gains on its waypoint at less than this fraction of its desired speed. */
-#define STALL_SPEED_SHARE 0.1f
-
 /* While its goal keeps moving this far between plans, an agent does not settle, so the crowd flows evenly
  * around it. */
 #define NEW_END_RADII 0.45
@@ -273,8 +270,7 @@ INLINE struct intent steer(const struct follower *follower, union order_memory *
     const vec3 heading = vec_scale(way, 1.0f / maxf(distance, TINY_LENGTH));
     if (memory->is_at_end) settle(memory, true);
     const float speed = desired_speed(follower, *memory, distance);
-    count_stall(&follower->crowd->navigation->stall_clock, memory,
-                memory->is_settled || vec_dot(velocity, heading) < STALL_SPEED_SHARE * speed);
+    count_stall(&follower->crowd->navigation->stall_clock, memory, vec_dot(velocity, heading), speed);
     if (memory->is_settled && vec_dot(velocity, velocity) < stopped * stopped) memory->stall = MAX_STALL;
 
     float *desired = follower->staged->handoff.desired_velocity;

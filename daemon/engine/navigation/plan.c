@@ -6,6 +6,7 @@
 
 /* An agent that is off the mesh, say on rubble or in barred water, looks this far for a way back. */
 #define RECOVERY_CELLS 32.0
+#define GATHERING_CELLS 64.0 /* from the end of its route, within which it may stay off the mesh */
 
 /* After a change of geometry, an agent within this distance of its goal always plans again. For the others,
  * that would make one frame several times as long as the rest. */
@@ -187,6 +188,19 @@ static void go_to_goals(struct planner *planner, const struct goal *closest, str
         (void)go_as_near_as_possible(planner, nearest, goal, leg);
 }
 
+/* An agent that a gathering crowd has pushed off the mesh keeps its plan. If it turned back, it would circle
+ * between the two and never come to rest. */
+static bool keeps_nearby_end(struct planner *planner, const struct location *ground,
+                             union order_memory before) {
+    const struct traveller *traveller = planner->traveller;
+    if (!ground->rectangle || !ground->is_on_storey || !sees_end(before) || !traveller->has_same_goal ||
+        !traveller->is_grounded || traveller->is_stuck)
+        return false;
+    const dvec3 way = waypoint_offset(before, planner->position.x, planner->position.y);
+    return dvec_length(way) < GATHERING_CELLS &&
+           navmesh_cast(&planner->router.reader, ground, dvec_add(planner->position, way)).remaining < 1.0;
+}
+
 /* Heads for the nearest walkable ground, or failing that for the goal. A crowd can push an agent off the
  * mesh, so one that had a route keeps it unless it is stuck. It steps off whatever it is on only for a short
  * drop onto that ground. */
@@ -194,7 +208,8 @@ static void return_to_mesh(struct planner *planner, dvec3 place, union order_mem
     const struct location found = navmesh_locate(&planner->router.reader, planner->position, RECOVERY_CELLS);
     const double drop = planner->position.z - found.position.z;
     planner->from.position = planner->position;
-    head_for(planner, found.distance > 0.0 ? found.position : place, ORDER_TO_CORNER);
+    if (!keeps_nearby_end(planner, &found, before))
+        head_for(planner, found.distance > 0.0 ? found.position : place, ORDER_TO_CORNER);
     planner->memory.may_drop =
         found.rectangle && drop > planner->walker->step && drop < planner->walker->height;
     planner->memory.has_no_route = before.bits == 0 || before.has_no_route || planner->traveller->is_stuck ||

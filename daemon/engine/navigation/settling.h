@@ -13,7 +13,7 @@
 #define STALL_UNIT_S (1.0f / 15.0f)
 
 /* In STALL_UNIT_S. After the first it looks for a blocker, and after the second it is stuck. */
-enum { SETTLE_UNITS = 20, STUCK_UNITS = 24 };
+enum { SETTLE_UNITS = 24, STUCK_UNITS = 28 };
 
 enum { GIVE_UP_SETBACKS = 3 };
 
@@ -39,11 +39,18 @@ struct stall_clock {
 
 struct stall_clock stall_clock_for(float dt);
 
-/* Progress winds the count back faster than a stall advances it. */
-static inline void count_stall(const struct stall_clock *clock, union order_memory *memory, bool is_stalled) {
+/* An agent that gains at under the first fraction of its desired speed is stalling, and one that gains at
+ * over the second winds the count back. The gap between them lets one that only sways to and fro count up. */
+#define STALL_SPEED_SHARE 0.1f
+#define PROGRESS_SPEED_SHARE 0.3f
+
+static inline void count_stall(const struct stall_clock *clock, union order_memory *memory, float gain,
+                               float desired_speed) {
     const uint32_t units = (memory->timer & clock->frame_mask) == 0 ? clock->units : 0, stall = memory->stall;
-    memory->stall =
-        (is_stalled ? min_u32(stall + units, MAX_STALL) : stall - min_u32(stall, 2 * units)) & MAX_STALL;
+    if (memory->is_settled || gain < STALL_SPEED_SHARE * desired_speed)
+        memory->stall = min_u32(stall + units, MAX_STALL) & MAX_STALL;
+    else if (gain >= PROGRESS_SPEED_SHARE * desired_speed)
+        memory->stall = (stall - min_u32(stall, 2 * units)) & MAX_STALL;
 }
 
 /* In rising order of precedence. */

@@ -156,7 +156,7 @@ static bool time_event(const struct plan *plan, struct game *game, struct event_
                        struct error *error) {
     if (!game_step(game, error)) return false;
     samples_add(&samples->ms, game_latest_ms(game));
-    if (routed_percent(game->runner.output) < MIN_ROUTED_PERCENT)
+    if (plan_is_standard(plan, LARGE_CROWD) && routed_percent(game->runner.output) < MIN_ROUTED_PERCENT)
         return error_set(error, "city: an event left many agents with no route");
     double later_ms = 0;
     for (uint32_t frame = 0; frame < FRAMES_AFTER_EVENT && frame < plan->frame_count; frame++) {

@@ -63,6 +63,7 @@
 /* A blocker is within this distance, and this cosine of the way ahead. */
 #define BLOCKER_RADII 1.48f
 #define BLOCKER_COSINE 0.25f
+#define CORNER_RADII 1.5f   /* from a corner of its route, within which it does not wait */
 #define GIVE_UP_RADII 12.0f /* from its place, within which any settled agent can be one */
 
 /* Smoothing. It is at full strength once the bend is 1 / SMOOTHING_ONSET of the speed. */

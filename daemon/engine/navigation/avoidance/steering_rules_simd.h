@@ -232,7 +232,11 @@ INLINE void add_blockers(const struct avoiders *own, const struct neighbours *ot
     const words is_on_end =
         lanes_over(own->to_end, 0.0f) & lanes_less(dot2(from_end, from_end), it->radii * it->radii);
 
-    words blockage = words_select(is_in_front, words_splat(BLOCKAGE_IN_FRONT), is_close & BLOCKAGE_BESIDE);
+    /* Agents that wedge each other in a doorway must not wait, so that a detour can free them. */
+    const words is_at_corner =
+        lanes_under(own->to_end, 0.0f) & lanes_less(-own->to_end, CORNER_RADII * it->radii);
+    words blockage =
+        words_select(is_in_front & ~is_at_corner, words_splat(BLOCKAGE_IN_FRONT), is_close & BLOCKAGE_BESIDE);
     blockage = words_select(is_in_front & words_have(others->flags, VIEW_PACKED) & it->gives_way &
                                 words_have(own->flags, VIEW_AVOIDS),
                             words_splat(BLOCKAGE_PACKED), blockage);

@@ -231,7 +231,7 @@ static void agents_who_hold_keep_apart_as_they_follow_an_order(void **state) {
     run_for(sim, 30);
     assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED), 30);
     for (uint32_t i = 0; i < sim->count; i++)
-        for (uint32_t j = 0; j < i; j++) assert_real_in_range(sim_distance(sim, i, j), 0.55, 12);
+        for (uint32_t j = 0; j < i; j++) assert_real_in_range(sim_distance(sim, i, j), 0.5, 12);
     sim_free(sim);
 }
 

@@ -399,17 +399,22 @@ static void barred_water_cuts_off_a_goal_and_is_left_by_the_nearest_bank(void **
     sim_free(sim);
 }
 
-static void those_whom_a_crowd_pushes_into_barred_water_keep_their_route(void **state) {
+static void a_crowd_that_spills_into_barred_water_comes_to_rest(void **state) {
     (void)state;
-    struct sim *sim = orders_sim_new(60);
-    add_block_obstacle(sim, 1, -30, 0, 20, 30, 1)->layer = LAYER_AREA;
-    sim->profiles[0].mask = 1;
-    sim->areas[sim->area_count++] = (jostle_area){.layer = LAYER_AREA, .flags = JOSTLE_AREA_BARRED};
-    add_goal(sim, 1, 0, 0, 0);
-    add_column(sim, (struct column){60, 8, 1, -10}, &(uint64_t){1});
-    run_for(sim, 25);
-    assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED), 60);
-    sim_free(sim);
+    for (uint64_t round = 1; round <= scaled_count(6); round++) {
+        struct sim *sim = orders_sim_new(60);
+        add_block_obstacle(sim, 1, -30, 0, 20, 30, 1)->layer = LAYER_AREA;
+        sim->profiles[0].mask = 1;
+        sim->areas[sim->area_count++] = (jostle_area){.layer = LAYER_AREA, .flags = JOSTLE_AREA_BARRED};
+        add_goal(sim, 1, 0, 0, 0);
+        add_column(sim, (struct column){60, 8, 1, -10}, &(uint64_t){round});
+        run_for(sim, 25);
+        uint32_t wading_count = 0;
+        for (uint32_t i = 0; i < sim->count; i++) wading_count += sim->agents[i].position[0] > 1.5;
+        assert_in_range(wading_count, 1, 30);
+        assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED), 60);
+        sim_free(sim);
+    }
 }
 
 /* ---- Kinds of agent, and of world */
@@ -512,7 +517,7 @@ int main(void) {
         cmocka_unit_test(costly_ground_is_avoided_only_if_the_way_round_is_cheaper),
         cmocka_unit_test(a_road_is_worth_a_detour),
         cmocka_unit_test(barred_water_cuts_off_a_goal_and_is_left_by_the_nearest_bank),
-        cmocka_unit_test(those_whom_a_crowd_pushes_into_barred_water_keep_their_route),
+        cmocka_unit_test(a_crowd_that_spills_into_barred_water_comes_to_rest),
         cmocka_unit_test(an_agent_with_orders_stays_aboard_a_ferry),
         cmocka_unit_test(a_flyer_goes_straight_to_its_goal_in_three_dimensions),
         cmocka_unit_test(an_agent_on_its_own_floor_is_routed_round_walls),
