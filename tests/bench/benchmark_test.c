@@ -525,16 +525,16 @@ static void each_target_of_the_city_changes_verdict_at_its_limit(void **state) {
                             .swarm.median_ms = 10,
                             .small = {2, 3, 100, 0, 0},
                             .detour = {20, 3, 100, 0, 0},
-                            .buildings[4].ms = 50,
-                            .orders[1].ms = 50};
+                            .buildings[4].ratio = 2,
+                            .orders[1].ratio = 2};
     __typeof__(city_target_judge) *judge = city_target_judge;
     assert_verdict_after(judge, TARGET_CITY_SWARM, swarm.median_ms, 9.99, VERDICT_MISSED);
     assert_verdict_after(judge, TARGET_CITY_SWARM, large.speed, 1, VERDICT_MISSED);
     assert_verdict_after(judge, TARGET_CITY_SWARM, large.routed_percent, 50, VERDICT_MISSED);
     assert_verdict_after(judge, TARGET_CITY_DETOUR, detour.median_ms, 19.9, VERDICT_MISSED);
     assert_verdict_after(judge, TARGET_CITY_DETOUR, detour.speed, 1, VERDICT_NOT_JUDGED);
-    assert_verdict_after(judge, TARGET_CITY_ORDER, orders[0].ms, 50.1, VERDICT_MISSED);
-    assert_verdict_after(judge, TARGET_CITY_BUILDING, buildings[8].ms, 50.1, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CITY_ORDER, orders[0].ratio, 2.01, VERDICT_MISSED);
+    assert_verdict_after(judge, TARGET_CITY_BUILDING, buildings[8].ratio, 2.01, VERDICT_MISSED);
     assert_verdict_after(judge, TARGET_CITY_BUILDING, is_standard, false, VERDICT_NOT_JUDGED);
 }
 

@@ -3,9 +3,12 @@
 #include "tests/bench/navigation/city.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "client/ctl/cli/format.h"
+#include "shm/base/array.h"
 #include "tests/bench/environment.h"
 #include "tests/bench/navigation/detour.h"
 #include "tests/bench/navigation/turns.h"
@@ -17,6 +20,9 @@
  * frames.
  */
 enum { FRAMES_AFTER_EVENT = SCENE_FRAMES_PER_S };
+
+/* An event is compared with the frames just before it, because a shared machine's speed drifts. */
+enum { FRAMES_BEFORE_EVENT = 15 };
 
 /* A crowd that stood still or had no routes would be cheap, so a time counts only above these. */
 #define MIN_SPEED (CITY_SPEED / 2)
@@ -33,7 +39,7 @@ struct city_samples {
 };
 
 struct event_samples {
-    struct samples ms, later_ms;
+    struct samples ms, ratio, later_ratio;
 };
 
 struct run {
@@ -56,7 +62,8 @@ static struct city_figures summarise_side(struct city_samples *samples) {
 
 static void summarise_events(struct event_samples *samples, struct city_event *events, int count) {
     for (int i = 0; i < count; i++)
-        events[i] = (struct city_event){median_of(&samples[i].ms), median_of(&samples[i].later_ms)};
+        events[i] = (struct city_event){median_of(&samples[i].ms), median_of(&samples[i].ratio),
+                                        median_of(&samples[i].later_ratio)};
 }
 
 static void summarise(struct run *run, struct city_study *study) {
@@ -152,10 +159,21 @@ static bool play_beside_swarm(struct run *run, struct city_side *city, uint32_t 
     return private_daemon_stop(&swarm.daemon, error) && played;
 }
 
-static bool time_event(const struct plan *plan, struct game *game, struct event_samples *samples,
-                       struct error *error) {
+static bool time_usual_frame(struct game *game, double *usual_ms, struct error *error) {
+    double ms[FRAMES_BEFORE_EVENT];
+    for (int frame = 0; frame < FRAMES_BEFORE_EVENT; frame++) {
+        if (!game_step(game, error)) return false;
+        ms[frame] = game_latest_ms(game);
+    }
+    *usual_ms = measure_percentile(ms, FRAMES_BEFORE_EVENT, 50);
+    return true;
+}
+
+static bool time_event(const struct plan *plan, struct game *game, double usual_ms,
+                       struct event_samples *samples, struct error *error) {
     if (!game_step(game, error)) return false;
     samples_add(&samples->ms, game_latest_ms(game));
+    samples_add(&samples->ratio, game_latest_ms(game) / usual_ms);
     if (plan_is_standard(plan, LARGE_CROWD) && routed_percent(game->runner.output) < MIN_ROUTED_PERCENT)
         return error_set(error, "city: an event left many agents with no route");
     double later_ms = 0;
@@ -163,21 +181,19 @@ static bool time_event(const struct plan *plan, struct game *game, struct event_
         if (!game_step(game, error)) return false;
         later_ms = fmax(later_ms, game_latest_ms(game));
     }
-    samples_add(&samples->later_ms, later_ms);
+    samples_add(&samples->later_ratio, later_ms / usual_ms);
     return true;
 }
 
 static bool play_events(struct run *run, struct game *game, struct error *error) {
-    /* Otherwise the first event would also pay for the caches that swarm's last turn took over. */
-    for (int frame = 0; frame < TURN_FRAMES; frame++)
-        if (!game_step(game, error)) return false;
+    double usual_ms;
     for (int i = 0; i < CITY_BUILDINGS; i++)
-        if (!city_add_building(&run->scene, game, error) ||
-            !time_event(run->plan, game, &run->buildings[i], error))
+        if (!time_usual_frame(game, &usual_ms, error) || !city_add_building(&run->scene, game, error) ||
+            !time_event(run->plan, game, usual_ms, &run->buildings[i], error))
             return false;
     for (enum city_order kind = 0; kind < CITY_ORDER_COUNT; kind++)
-        if (!city_give_order(&run->scene, game, kind, error) ||
-            !time_event(run->plan, game, &run->orders[kind], error))
+        if (!time_usual_frame(game, &usual_ms, error) || !city_give_order(&run->scene, game, kind, error) ||
+            !time_event(run->plan, game, usual_ms, &run->orders[kind], error))
             return false;
     record_memory(&run->final_resident_bytes, &game->daemon);
     return true;
@@ -256,14 +272,16 @@ static bool play_small_round(struct run *run, uint32_t round, struct error *erro
 
 /* ---- The report */
 
-static struct city_event event_percentile(const struct city_event *events, size_t count, unsigned percent) {
-    double ms[CITY_BUILDINGS + CITY_ORDER_COUNT], later_ms[CITY_BUILDINGS + CITY_ORDER_COUNT];
-    for (size_t i = 0; i < count; i++) {
-        ms[i] = events[i].ms;
-        later_ms[i] = events[i].later_ms;
-    }
-    return (struct city_event){measure_percentile(ms, count, percent),
-                               measure_percentile(later_ms, count, percent)};
+static int compare_ratios(const void *left, const void *right) {
+    return ORDER_OF(((const struct city_event *)left)->ratio, ((const struct city_event *)right)->ratio);
+}
+
+/* Returns the event that is at `rank` in rising order of ratio. */
+static struct city_event ranked_event(const struct city_event *events, size_t count, size_t rank) {
+    struct city_event sorted[CITY_BUILDINGS + CITY_ORDER_COUNT];
+    memcpy(sorted, events, count * sizeof *events);
+    qsort(sorted, count, sizeof *sorted, compare_ratios);
+    return sorted[rank];
 }
 
 static void print_side(const char *name, uint32_t count, const struct city_figures *side,
@@ -293,22 +311,18 @@ static void print_sides(const struct run *run, const struct city_study *study) {
            format_count(report->polygon_count, "polygon").text, (double)report->paths_ns / NS_PER_S);
 }
 
-static void print_event(const char *name, struct city_event event, double usual_ms) {
-    printf("  %-40s%10.2f%10.2f", name, event.ms, event.ms / usual_ms);
-    if (event.later_ms > 0) printf("%24.2f", event.later_ms / usual_ms);
-    putchar('\n');
+static void print_event(const char *name, struct city_event event) {
+    printf("  %-40s%10.2f%10.2f%24.2f\n", name, event.ms, event.ratio, event.later_ratio);
 }
 
 static void print_events(const struct run *run, const struct city_study *study) {
-    const double usual_ms = study->large.median_ms;
     printf("\nCity, %s: single frames, relative to the usual frame\n",
            format_count(run->large_count, "agent").text);
     printf("  %-40s%10s%10s%24s\n", "", "ms", "ratio", "worst ratio afterward");
-    print_event("the first frame", (struct city_event){study->large.first_frame_ms, 0}, usual_ms);
-    print_event("a building, the median", event_percentile(study->buildings, CITY_BUILDINGS, 50), usual_ms);
-    print_event("a building, the worst", event_percentile(study->buildings, CITY_BUILDINGS, 100), usual_ms);
-    print_event("a new goal for a tenth, in one corner", study->orders[CITY_ORDER_ARMY], usual_ms);
-    print_event("a new goal for a tenth, scattered", study->orders[CITY_ORDER_SCATTERED], usual_ms);
+    print_event("a building, the median", ranked_event(study->buildings, CITY_BUILDINGS, CITY_BUILDINGS / 2));
+    print_event("a building, the worst", ranked_event(study->buildings, CITY_BUILDINGS, CITY_BUILDINGS - 1));
+    print_event("a new goal for a tenth, in one corner", study->orders[CITY_ORDER_ARMY]);
+    print_event("a new goal for a tenth, scattered", study->orders[CITY_ORDER_SCATTERED]);
     report_memory((uint64_t)study->final_resident_bytes, run->large_count);
     (void)fflush(stdout);
 }
@@ -380,12 +394,12 @@ static struct judgement judge_against_detour(const struct city_figures *city,
                           city->routed_percent, detour->routed_percent);
 }
 
-static struct judgement judge_events(const struct city_event *events, size_t count, double usual_ms) {
-    const double worst_ms = event_percentile(events, count, 100).ms,
-                 best_ms = event_percentile(events, count, 0).ms;
-    return make_judgement(verdict_of(worst_ms <= 2 * usual_ms),
-                          "from %.2f to %.2f times in %zu cases, at worst %.2f ms against %.2f ms",
-                          best_ms / usual_ms, worst_ms / usual_ms, count, worst_ms, usual_ms);
+static struct judgement judge_events(const struct city_event *events, size_t count) {
+    const struct city_event best = ranked_event(events, count, 0),
+                            worst = ranked_event(events, count, count - 1);
+    return make_judgement(verdict_of(worst.ratio <= 2),
+                          "from %.2f to %.2f times in %zu cases, at worst %.2f ms", best.ratio, worst.ratio,
+                          count, worst.ms);
 }
 
 struct judgement city_target_judge(enum city_target target, const struct city_study *study) {
@@ -394,10 +408,8 @@ struct judgement city_target_judge(enum city_target target, const struct city_st
         return make_judgement(VERDICT_NOT_JUDGED, "GRID_MAPS names no folder with " CITY_MAP);
     if (!study->is_standard) return not_judged_with_other_settings();
     if (target == TARGET_CITY_SWARM) return judge_against_swarm(&study->large, &study->swarm);
-    if (target == TARGET_CITY_ORDER)
-        return judge_events(study->orders, CITY_ORDER_COUNT, study->large.median_ms);
-    if (target == TARGET_CITY_BUILDING)
-        return judge_events(study->buildings, CITY_BUILDINGS, study->large.median_ms);
+    if (target == TARGET_CITY_ORDER) return judge_events(study->orders, CITY_ORDER_COUNT);
+    if (target == TARGET_CITY_BUILDING) return judge_events(study->buildings, CITY_BUILDINGS);
     if (!study->has_detour) return make_judgement(VERDICT_NOT_JUDGED, "DetourCrowd did not run");
     return judge_against_detour(&study->small, &study->detour);
 }

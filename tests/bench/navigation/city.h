@@ -13,9 +13,10 @@ struct city_figures {
     double resident_bytes; /* the daemon's */
 };
 
-/* The frame in which something changed, and the slowest of those that follow it. */
+/* The frame in which something changed. The ratios are its time, and that of the slowest frame that follows
+ * it, over the usual frame's. */
 struct city_event {
-    double ms, later_ms;
+    double ms, ratio, later_ratio;
 };
 
 /* All zero if the study did not run. */

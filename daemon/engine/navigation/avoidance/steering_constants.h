@@ -38,9 +38,9 @@
 /* Slide. Gains are fractions of the excess speed of approach. */
 #define CLOSING_RATE 5.5f /* per second: the gap may shrink by this multiple of itself */
 #define PERSONAL_SPACE_RADII 1.04f
-#define REPULSION_RATE 19.0f /* per second, of the intrusion into that space */
-#define SLIDE_GAIN 1.0f      /* the next four multiply this and the repulsion */
-#define SLIDE_IDLE_PEER 1.5f
+#define REPULSION_RATE 19.0f  /* per second, of the intrusion into that space */
+#define OPEN_SLIDE_SHARE 0.7f /* of the excess, toward moving agents that are not peers */
+#define SLIDE_IDLE_PEER 1.5f  /* these four also multiply the repulsion */
 #define SLIDE_IDLE 1.2f
 #define SLIDE_IMMOVABLE 0.4f
 #define SLIDE_WHEN_HOLDING 1.2f

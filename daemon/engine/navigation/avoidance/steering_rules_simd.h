@@ -190,8 +190,10 @@ INLINE lanes slide_speed(const struct step_params *params, const struct avoiders
     const lanes gain =
         lanes_select(words_have(own->flags, VIEW_IMMOVABLE), lanes_splat(SLIDE_WHEN_HOLDING), usual_gain);
     const lanes crowding = lanes_max_zero(it->radii * PERSONAL_SPACE_RADII - it->distance) * REPULSION_RATE;
+    const lanes caution = lanes_select(own->is_confined | it->is_idle | it->is_peer, lanes_one(),
+                                       lanes_splat(OPEN_SLIDE_SHARE));
     const lanes moving =
-        (crowding + excess * SLIDE_GAIN * saturate(4.0f * dot2(it->toward, own->heading))) * gain;
+        (crowding + excess * caution * saturate(4.0f * dot2(it->toward, own->heading))) * gain;
     return lanes_select(own->is_idle, lanes_where(are_allies(own, others), excess * idle_gain), moving);
 }
 
