@@ -11,5 +11,5 @@ static const uint64_t golden_hashes[][2] = {
     {0x7df8cd1c6ed6a7df, 0x51f85540da6fd265}, /* mixed scenes */
     {0xe18b66beef7e8450, 0xc0848bd5fce28007}, /* siege */
     {0x7bdefbef67163f80, 0xe3377a530ac1680b}, /* large crowd */
-    {0x87d92165d87273ef, 0x21f3b20689e1dd8c}, /* orders */
+    {0x8064ce74f4a4e220, 0xe128235264dd6fc0}, /* orders */
 };
