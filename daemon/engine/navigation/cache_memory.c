@@ -27,7 +27,7 @@ void cache_memory_init(struct cache_memory *memory, void *base, size_t capacity_
 static void *take_block(struct cache_memory *memory, uint32_t size_class) {
     void *allocation = memory->free_lists[size_class];
     if (allocation) {
-        memcpy(&memory->free_lists[size_class], allocation, sizeof allocation);
+        memcpy(&memory->free_lists[size_class], allocation, sizeof(void *));
         return allocation;
     }
     if (class_bytes(size_class) > memory->capacity_bytes - memory->used_bytes) return NULL;
@@ -54,7 +54,7 @@ void cache_free(struct cache_memory *memory, void *allocation) {
     uint32_t size_class;
     memcpy(&size_class, (char *)allocation - HEADER_BYTES, sizeof size_class);
     pthread_mutex_lock(&memory->lock);
-    memcpy(allocation, &memory->free_lists[size_class], sizeof allocation);
+    memcpy(allocation, &memory->free_lists[size_class], sizeof(void *));
     memory->free_lists[size_class] = allocation;
     pthread_mutex_unlock(&memory->lock);
 }

@@ -69,13 +69,13 @@ bool goal_set_build(struct goal_set *set, const struct frame *frame, const struc
                     struct error *error) {
     set->by_key = (struct table){set->slots, table_slots_for(frame->counts.goals), 0};
     memset(set->slots, 0, set->by_key.capacity * sizeof *set->slots);
-    const struct member_counts alone = {frame->counts.agents, frame->counts.goals},
-                               *members = frame->member_count > 1 ? frame->members : &alone;
+    const struct member_counts alone = {frame->counts.agents, frame->counts.goals};
     set->member_count = max_u32(frame->member_count, 1);
-    for (uint32_t i = 0, agent_count = 0, goal_count = 0; i < set->member_count;
-         goal_count += members[i++].goals) {
-        set->agent_ends[i] = agent_count += members[i].agents;
-        if (!add_goals(set, frame, params, i, goal_count, members[i].goals, error)) return false;
+    for (uint32_t i = 0, agent_count = 0, goal_count = 0; i < set->member_count; i++) {
+        const struct member_counts member = frame->member_count > 1 ? frame->members[i] : alone;
+        set->agent_ends[i] = agent_count += member.agents;
+        if (!add_goals(set, frame, params, i, goal_count, member.goals, error)) return false;
+        goal_count += member.goals;
     }
     return copy_areas(set, frame, error);
 }

@@ -161,8 +161,9 @@ NEVER_INLINE static bool replan(const struct follower *follower, union order_mem
                                         has_same_goal,
                                         follower->goals,
                                         follower->is_place_hidden};
+    const uint32_t frames_left = memory->timer / 2U; /* if the plan holds */
     const float ahead =
-        follower->order->speed * follower->crowd->params.dt * (float)(memory->timer / 2U + 1) + agent->radius;
+        follower->order->speed * follower->crowd->params.dt * (float)(frames_left + 1) + agent->radius;
     const enum plan_check check =
         is_due ? PLAN_OUTDATED : check_plan(&navigation->scheduler.cache, &traveller, *memory, ahead, work);
     double to_end = INFINITY;
@@ -171,8 +172,7 @@ NEVER_INLINE static bool replan(const struct follower *follower, union order_mem
                                                                         &traveller, memory, &to_end, work)))
         return false;
     memory->timer =
-        (check == PLAN_HOLDS ? memory->timer / 2U : replan_frames(follower, *memory, to_end, is_first)) &
-        MAX_TIMER;
+        (check == PLAN_HOLDS ? frames_left : replan_frames(follower, *memory, to_end, is_first)) & MAX_TIMER;
     if (traveller.is_stuck) {
         memory->stall = 0;
         memory->timer = min_u32((uint32_t)(DETOUR_S / follower->crowd->params.dt), MAX_TIMER) & MAX_TIMER;

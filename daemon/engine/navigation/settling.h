@@ -18,7 +18,9 @@ enum { SETTLE_UNITS = 24, STUCK_UNITS = 28 };
 enum { GIVE_UP_SETBACKS = 3 };
 
 static inline void settle(union order_memory *memory, bool is_settled) {
-    if (memory->is_settled != is_settled) memory->stall = memory->shoulders = 0;
+    if (memory->is_settled == is_settled) return;
+    memory->stall = 0;
+    memory->shoulders = false;
     memory->is_settled = is_settled;
 }
 

@@ -54,13 +54,15 @@ class WalkableGround {
         const {cellM, originCells, tileX, tileY, tileWidth, rectangleCount, firstSnapshot, endSnapshot} = this.columns;
         const {lowX, lowY, highX, highY, cost} = this.columns, kinds = new Uint8Array(camera.width * camera.height);
         const [left, right] = [0, camera.width].map(x => camera.groundX(x) / cellM + originCells);
-        const [bottom, top] = [0, camera.height].map(y => camera.groundY(y) / cellM + originCells).sort((a, b) => a - b);
+        const [bottom, top] =
+            [0, camera.height].map(y => camera.groundY(y) / cellM + originCells).sort((a, b) => a - b);
+        const toMetres = cells => (cells - originCells) * cellM;
         for (let tile = 0, first = 0; tile < tileX.length; first += rectangleCount[tile++]) {
             const x = tileX[tile], y = tileY[tile], width = tileWidth[tile];
             if (index < firstSnapshot[tile] || index >= endSnapshot[tile]) continue;
             if (x > right || x + width < left || y > top || y + width < bottom) continue;
             const fill = (x0, y0, x1, y1, kind) =>
-                fillGroundBox(kinds, camera, [x + x0, y + y0, x + x1, y + y1].map(cells => (cells - originCells) * cellM), kind);
+                fillGroundBox(kinds, camera, [x + x0, y + y0, x + x1, y + y1].map(toMetres), kind);
             fill(0, 0, width, width, BLOCKED_GROUND);
             for (let i = first; i < first + rectangleCount[tile]; i++)
                 fill(lowX[i], lowY[i], highX[i], highY[i], this.kindOf(cost[i]));

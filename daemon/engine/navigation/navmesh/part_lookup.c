@@ -105,6 +105,7 @@ bool rests_on_part(const struct walker_class *walker, const struct static_geomet
                                           .found = parts,
                                           .capacity = MAX_PARTS});
     for (uint32_t i = 0; i < count && count <= MAX_PARTS; i++) {
+        /* cppcheck-suppress uninitvar ; find_in_box filled them through the search */
         if (parts[i].ref >> PART_KIND_SHIFT != PART_TRIANGLE) continue;
         dvec3 corners[3];
         triangle_in_cells(walker, geometry->level, parts[i].ref & PART_INDEX_MASK, corners);

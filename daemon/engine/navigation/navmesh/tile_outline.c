@@ -44,7 +44,7 @@ static bool fits_sheet(const struct sheet *sheet, const struct floor *floor, int
 }
 
 static void add_to_sheet(struct sheet *sheet, struct cell_grid *grid, uint32_t floor, int32_t x, int32_t y) {
-    sheet->rows[y] |= UINT64_C(1) << x;
+    sheet->rows[y] |= UINT64_C(1) << (uint32_t)x % TILE_CELLS;
     sheet->floors[y][x] = floor;
     grid->floors[floor].rectangle = IN_SHEET;
 }

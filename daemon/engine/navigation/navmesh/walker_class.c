@@ -4,7 +4,7 @@
 #include "daemon/engine/physics/math/state_hash.h"
 
 static uint16_t cost_of(const jostle_area *area) {
-    return area->flags & JOSTLE_AREA_BARRED ? BARRED_COST : (uint16_t)(area->cost * PLAIN_COST + 0.5f);
+    return area->flags & JOSTLE_AREA_BARRED ? BARRED_COST : (uint16_t)floorf(area->cost * PLAIN_COST + 0.5f);
 }
 
 void walker_profile_init(struct walker_profile *walker, const struct profile_params *profile,

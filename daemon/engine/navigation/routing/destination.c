@@ -107,10 +107,12 @@ static double distance_out(const struct seeding *seeding, const struct primitive
     const struct walker_class *walker = &seeding->reader->mesh->walker;
     double inside = 0.0;
     for (uint32_t i = 0; i < MAX_SOLIDS_CROSSED && solid; i++) {
-        for (double step = 2.0 * (double)vec_length(solid->half) * walker->per_cell; step > 0.125;
-             step *= 0.5)
+        double step = 2.0 * (double)vec_length(solid->half) * walker->per_cell;
+        while (step > 0.125) {
             if (primitive_contains(solid, to_world(walker, dvec_add_scaled(from, direction, inside + step))))
                 inside += step;
+            step *= 0.5;
+        }
         inside += 0.25;
         solid = solid_at(seeding, dvec_add_scaled(from, direction, inside));
     }

@@ -89,6 +89,7 @@ static void choose_seed(struct route_cursor *cursor, dvec3 from, const struct re
 }
 
 static void end_at_seed(struct route_cursor *cursor) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a route ends only in a rectangle with a seed. */
     cursor->position = cursor->seed->position;
     cursor->exit = EXIT_AT_SEED;
 }

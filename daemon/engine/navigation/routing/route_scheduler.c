@@ -48,7 +48,7 @@ static uint32_t max_idle_of(const struct cache_entry *entry, struct max_idle max
 
 static void drop_mesh(struct route_cache *cache, struct mesh_entry *entry) {
     struct mesh_entry **link = &cache->meshes;
-    while (*link != entry) link = &(*link)->next;
+    while (*link && *link != entry) link = &(*link)->next;
     *link = entry->next;
     navmesh_destroy(&entry->mesh, &cache->memory);
 }

@@ -10,8 +10,9 @@ enum { SEEDS = 5 };
  * time. */
 static double run_until_past(struct sim *sim, uint32_t first, double x, double limit_s) {
     double seconds = 0;
-    for (uint32_t behind = 1; behind > 0 && seconds <= limit_s; seconds += sim->dt) {
+    for (uint32_t behind = 1; behind > 0 && seconds <= limit_s;) {
         sim_run(sim, 1);
+        seconds += sim->dt;
         behind = 0;
         for (uint32_t i = first; i < sim->count; i++)
             behind +=

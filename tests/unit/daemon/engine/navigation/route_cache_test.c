@@ -228,7 +228,7 @@ static void an_army_shares_one_field_and_a_building_rebuilds_a_few_tiles(void **
 
 static void open_ground_costs_by_the_logarithm_of_the_distance(void **state) {
     (void)state;
-    for (double distance = 100; distance <= 1e6; distance *= 100) {
+    for (uint32_t distance = 100; distance <= 1000000; distance *= 100) {
         struct sim *sim = orders_sim_new(1);
         add_block_obstacle(sim, 5, -5, 0, 6, 5, 3);
         add_goal(sim, 1, distance, 0.3 * distance, 0);
