@@ -1,6 +1,6 @@
 # A crowd in a yard has no route to its goal, and gathers at the closed gate. After 10 s the two doors slide
 # apart, and the crowd pours through.
-duration: 80 s
+duration: 130 s
 
 groups:
   horde:

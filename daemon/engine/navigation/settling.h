@@ -3,7 +3,8 @@
  *
  * - It settles, or stops, behind a blocker: a settled agent with the same place, or anyone who stands on that
  *   place. It also settles at the end of its route. It sets off again once neither holds.
- * - Near its place, a stall behind anyone else is a setback. After a few, any settled agent is a blocker.
+ * - A stall is a setback if it is beside such a settled agent, or near its place and behind anyone else.
+ *   After a few it no longer waits to stall, and near its place any settled agent is a blocker.
  * - Behind a packed crowd of allies, it forces its way through.
  * - Behind anyone else it waits, and behind nobody it is stuck, and plan.c tries a detour. */
 #pragma once
@@ -61,8 +62,8 @@ enum blockage {
     BLOCKAGE_BESIDE,
     BLOCKAGE_IN_FRONT, /* or it is walking round a barrier of agents */
     BLOCKAGE_PACKED,   /* the one in front would give way if it had room */
-    BLOCKAGE_NEAR_END, /* someone is in front, and the agent is near its place */
-    BLOCKAGE_SETTLED,  /* and that one has settled for another place */
+    BLOCKAGE_NEAR_END, /* it is beside a settled peer, or near its place with someone in front */
+    BLOCKAGE_SETTLED,  /* near its place, the one in front has settled for another place */
     BLOCKAGE_AT_GOAL,  /* the one in front has settled for the same place, or stands on it */
 };
 

@@ -63,8 +63,9 @@
 /* A blocker is within this distance, and this cosine of the way ahead. */
 #define BLOCKER_RADII 1.48f
 #define BLOCKER_COSINE 0.25f
-#define CORNER_RADII 1.5f   /* from a corner of its route, within which it does not wait */
-#define GIVE_UP_RADII 12.0f /* from its place, within which any settled agent can be one */
+#define FAR_BLOCKER_COSINE 0.9f /* for a settled peer within PEER_BARRIER_GAP_RADII */
+#define CORNER_RADII 1.5f       /* from a corner of its route, within which it does not wait */
+#define GIVE_UP_RADII 12.0f     /* from its place, within which any settled agent can be one */
 
 /* Smoothing. It is at full strength once the bend is 1 / SMOOTHING_ONSET of the speed. */
 #define SMOOTHING_ONSET 5.1f

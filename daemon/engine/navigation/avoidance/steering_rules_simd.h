@@ -245,8 +245,15 @@ INLINE void add_blockers(const struct avoiders *own, const struct neighbours *ot
     blockage = words_select(
         is_in_front & is_near_end(own, it),
         words_select(is_settled, words_splat(BLOCKAGE_SETTLED), words_splat(BLOCKAGE_NEAR_END)), blockage);
-    blockage = words_select(is_in_front & words_select(it->is_peer, is_settled, is_on_end),
-                            words_splat(BLOCKAGE_AT_GOAL), blockage);
+
+    /* Following a barrier of peers can bring an agent to a halt some way short of it, or lead it round and
+     * round a pocket among them. */
+    const words is_nearby = others->is_solid & lanes_less(it->gap, it->radii * PEER_BARRIER_GAP_RADII),
+                is_ahead = is_nearby & lanes_over(dot2(it->toward, own->to_waypoint), FAR_BLOCKER_COSINE);
+    blockage = words_select(is_nearby & it->is_peer & is_settled, words_splat(BLOCKAGE_NEAR_END), blockage);
+    blockage = words_select(
+        words_select(it->is_peer, (is_in_front | is_ahead) & is_settled, is_in_front & is_on_end),
+        words_splat(BLOCKAGE_AT_GOAL), blockage);
     sums->blockage = words_max(sums->blockage, blockage);
 }
 

@@ -132,6 +132,21 @@ static void a_crowd_sent_to_one_point_stops_in_a_round_blob(void **state) {
     }
 }
 
+/* A long stream leaves pockets in the resting crowd, and the last to come must not circle in them. */
+static void the_last_of_a_long_stream_come_to_rest(void **state) {
+    (void)state;
+    const uint32_t count = scaled_count(2500);
+    struct sim *sim = orders_sim_new(count);
+    add_wall_with_gap(sim, -1, 1, 14);
+    add_goal(sim, 1, 55, 0, 0);
+    add_column(sim, (struct column){count, 50, 1, -3}, &(uint64_t){2});
+    for (uint32_t i = 0; i < count; i++) sim->orders[i].speed = 4;
+    for (int seconds = 0; seconds < 160 && sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED) < count; seconds++)
+        run_for(sim, 1);
+    assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED), count);
+    sim_free(sim);
+}
+
 static void a_crowd_that_does_not_avoid_also_stops(void **state) {
     (void)state;
     struct sim *sim = orders_sim_new(300);
@@ -315,6 +330,7 @@ int main(void) {
         cmocka_unit_test(idle_allies_give_way_and_stay_near_their_places),
         cmocka_unit_test(allies_who_hold_are_walked_round),
         cmocka_unit_test(a_crowd_sent_to_one_point_stops_in_a_round_blob),
+        cmocka_unit_test(the_last_of_a_long_stream_come_to_rest),
         cmocka_unit_test(a_crowd_that_does_not_avoid_also_stops),
         cmocka_unit_test(those_behind_move_up_when_the_first_to_arrive_leave),
         cmocka_unit_test(a_goal_that_sways_does_not_disturb_those_who_have_arrived),
