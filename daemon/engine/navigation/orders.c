@@ -65,8 +65,8 @@ void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t 
             continue;
         }
         if (!(agent->agent.flags & JOSTLE_AGENT_KINEMATIC)) staged->goals = goals;
-        memcpy(agent->handoff.desired_velocity, (float[3]){staged->order.speed, 0.0f, 0.0f},
-               sizeof agent->handoff.desired_velocity);
+        agent->handoff.desired_velocity[0] = staged->order.speed;
+        agent->handoff.desired_velocity[1] = agent->handoff.desired_velocity[2] = 0.0f;
     }
 }
 

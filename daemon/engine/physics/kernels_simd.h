@@ -55,11 +55,6 @@ INLINE void set_vector_in(lanes3 *vectors, uint32_t lane, vec3 value) {
     set_float_in(&vectors->z, lane, value.z);
 }
 
-INLINE void prefetch_lines(const void *first, size_t bytes) {
-#pragma GCC unroll 16
-    for (size_t offset = 0; offset < bytes; offset += 64) PREFETCH_FAR((const char *)first + offset);
-}
-
 /* Prefetches a row-major grid ahead of `cell`, in its own row and the next. Slots are sorted in the same
  * order, so the following blocks will probably read there. Earlier rows are already cached. */
 INLINE void prefetch_along_rows(const void *cell, size_t cell_bytes, size_t row_cells) {

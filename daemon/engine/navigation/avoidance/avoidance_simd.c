@@ -13,7 +13,7 @@
 /* An agent that sees more is in a pile, and does not avoid. Its search stops within one more run of slots. */
 enum { MAX_SEEN = 128, SCAN_SLOTS = 64 };
 
-enum { PROBE_RUN_SLOTS = 128, PREFETCH_SLOTS = 2 * GROUP_SLOTS };
+enum { PROBE_RUN_SLOTS = 128, PREFETCH_SLOTS = 2 * GROUP_SLOTS, ROWS_IN_SIGHT = 3 };
 
 /* A sidestep is checked as far as it would go in this time, within these multiples of the radius. */
 #define PROBE_TIME_S 0.1f
@@ -264,8 +264,27 @@ INLINE void list_sidesteps(const struct crowd *crowd, uint32_t slot, const struc
     }
 }
 
+/* The neighbours that no earlier block has seen are a few rows of cells farther on. */
+INLINE void prefetch_blocks(const struct crowd *crowd, const struct batch *batch, uint32_t slot) {
+    const uint32_t own = slot + PREFETCH_SLOTS, other = own + ROWS_IN_SIGHT * batch->slots_per_grid_row;
+    prefetch_lines(&crowd->slots.planar[0][other], sizeof(struct planar_state[LANE_COUNT]));
+    prefetch_lines(&crowd->steering.views[other], LANE_COUNT * sizeof *crowd->steering.views);
+    prefetch_lines(&crowd->broad.extents[other], sizeof(struct height_extent[LANE_COUNT]));
+    prefetch_lines(&crowd->broad.footprints.x[other], sizeof(words));
+    prefetch_lines(&crowd->broad.footprints.y[other], sizeof(words));
+    prefetch_lines(&crowd->broad.footprints.reach[other], sizeof(lanes));
+    prefetch_lines(STATE(crowd, own, desired[0]), sizeof(lanes));
+    prefetch_lines(STATE(crowd, own, desired[1]), sizeof(lanes));
+    prefetch_lines(STATE(crowd, own, status), sizeof(words));
+    if (crowd->has.orders)
+        prefetch_lines(&crowd->steering.slot_intents[own], sizeof(struct intent[LANE_COUNT]));
+    if (crowd->has.geometry)
+        prefetch_share(slot, &crowd->slots.starts[own / GROUP_SLOTS], sizeof(struct start_group));
+}
+
 INLINE void avoid_block(struct crowd *crowd, struct batch *batch, uint32_t slot,
                         struct sidesteps *sidesteps) {
+    prefetch_blocks(crowd, batch, slot);
     const struct avoiders own = load_avoiders(crowd, slot);
     const words is_live = words_less(words_counting() + slot, words_splat(batch->end_slot));
     const words avoids = is_live & words_have(own.flags, VIEW_AVOIDS),

@@ -106,6 +106,7 @@ struct location navmesh_locate(struct navmesh_reader *reader, dvec3 position, do
     const struct navmesh *mesh = reader->mesh;
     const int32_t x = cell_of(position.x), y = cell_of(position.y);
     const struct tile *own = navmesh_tile(mesh, x, y);
+    if (own) prefetch_rectangles(own);
     const struct rectangle *under =
         own ? rectangle_at(own, x, y, position.z, height_tolerance(&mesh->walker, STOREY_TOLERANCE)) : NULL;
     reader->work++;
@@ -162,7 +163,8 @@ struct ray navmesh_cast(struct navmesh_reader *reader, const struct location *fr
             x = step.x > 0.0 ? box->high[0] : box->low[0] - 1;
         else
             y = step.y > 0.0 ? box->high[1] : box->low[1] - 1;
-        if (!box_has_cell(&tile->box, x, y)) tile = navmesh_tile(reader->mesh, x, y);
+        if (!box_has_cell(&tile->box, x, y) && (tile = navmesh_tile(reader->mesh, x, y)))
+            prefetch_rectangles(tile);
         if (!tile) {
             reader_request(reader, x, y);
             request_along(reader, start, step, length, t);

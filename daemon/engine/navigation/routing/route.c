@@ -97,6 +97,7 @@ static void end_at_seed(struct route_cursor *cursor) {
 /* At an exit, the route either crosses to the twin, or goes on to another exit that is just as good. */
 static void pass_exit(struct route_cursor *cursor) {
     const struct node *link = &cursor->page->region->nodes[cursor->point];
+    if (link->twin_region) prefetch_tables(link->twin_region);
     const struct page *beyond =
         link->twin_region ? field_page(&cursor->destination->field, link->twin_region) : NULL;
     if (beyond && beyond->costs[link->twin] < cursor->page->costs[cursor->point]) {
@@ -165,6 +166,7 @@ static void choose_first_point(struct route *route, const struct page *page) {
 bool route_begin(struct router *router, struct destination *destination, const struct location *from,
                  struct route *route) {
     const struct region *region = from->rectangle->region;
+    prefetch_tables(region);
     const struct page *page = field_page(&destination->field, region);
     *route = (struct route){*from, UNREACHED, {.destination = destination}};
     if (page) choose_first_point(route, page);

@@ -1,6 +1,7 @@
 /* Compiler hints for inlining, branch prediction and prefetching, and a compiler barrier. */
 #pragma once
 #include <stdatomic.h>
+#include <stddef.h>
 /* With a fuzzer's or ASan's instrumentation, the kernels take minutes to compile when they are inlined. */
 #if defined(__GNUC__) && !defined(JOSTLE_FUZZING) && !defined(__SANITIZE_ADDRESS__)
 #define INLINE static inline __attribute__((always_inline))
@@ -21,6 +22,11 @@
 #define PREFETCH_TO_WRITE(address) ((void)(address))
 #define KEEP_IN_MEMORY(object) ((void)0)
 #endif
+
+INLINE void prefetch_lines(const void *first, size_t bytes) {
+#pragma GCC unroll 16
+    for (size_t offset = 0; offset < bytes; offset += 64) PREFETCH_FAR((const char *)first + offset);
+}
 
 /* Call this after copying a record out of the game's memory, which can change at any moment. Otherwise the
  * compiler could read the original again in place of the copy that has been checked. */
