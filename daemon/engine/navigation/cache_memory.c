@@ -49,6 +49,14 @@ void *cache_alloc(struct cache_memory *memory, size_t size_bytes) {
     return allocation;
 }
 
+void cache_touch_ahead(struct cache_memory *memory) {
+    enum { AHEAD_BYTES = 2 << 20, SMALL_BYTES = 8 * AHEAD_BYTES };
+    pthread_mutex_lock(&memory->lock);
+    if (memory->used_bytes > SMALL_BYTES && memory->used_bytes + AHEAD_BYTES < memory->capacity_bytes)
+        memory->base[memory->used_bytes + AHEAD_BYTES] = 0;
+    pthread_mutex_unlock(&memory->lock);
+}
+
 void cache_free(struct cache_memory *memory, void *allocation) {
     if (!allocation) return;
     uint32_t size_class;

@@ -32,6 +32,10 @@ void *cache_alloc(struct cache_memory *memory, size_t size_bytes);
 /* Accepts NULL. */
 void cache_free(struct cache_memory *memory, void *allocation);
 
+/* The first use of a huge page can take milliseconds. This uses the next one early, so that the frame in
+ * which the cache grows, which is already a long one, need not wait. A small cache is left as it is. */
+void cache_touch_ahead(struct cache_memory *memory);
+
 static inline bool cache_is_full(const struct cache_memory *memory) {
     return atomic_load_explicit(&memory->is_full, memory_order_relaxed);
 }

@@ -8,11 +8,14 @@
 #include "daemon/engine/physics/simd/compiler.h"
 #include "shm/validate/records.h"
 
+/* Every agent looks up its goal in every frame, so a small table is kept nearly free of collisions. */
+static uint32_t slots_for_goals(uint32_t count) { return table_slots_for(max_u32(count, 512)); }
+
 void goal_set_allocate(struct goal_set *set, struct bump_allocator *allocator,
                        const struct record_counts *capacity) {
     BUMP_ARRAY(allocator, set->goals, capacity->goals);
     BUMP_ARRAY(allocator, set->groups, capacity->goals);
-    BUMP_ARRAY(allocator, set->slots, table_slots_for(capacity->goals));
+    BUMP_ARRAY(allocator, set->slots, slots_for_goals(capacity->goals));
     BUMP_ARRAY(allocator, set->areas, capacity->areas);
 }
 
@@ -67,7 +70,7 @@ static bool copy_areas(struct goal_set *set, const struct frame *frame, struct e
 
 bool goal_set_build(struct goal_set *set, const struct frame *frame, const struct step_params *params,
                     struct error *error) {
-    set->by_key = (struct table){set->slots, table_slots_for(frame->counts.goals), 0};
+    set->by_key = (struct table){set->slots, slots_for_goals(frame->counts.goals), 0};
     memset(set->slots, 0, set->by_key.capacity * sizeof *set->slots);
     const struct member_counts alone = {frame->counts.agents, frame->counts.goals};
     set->member_count = max_u32(frame->member_count, 1);

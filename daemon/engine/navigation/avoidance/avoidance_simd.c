@@ -82,14 +82,14 @@ struct seen {
     uint32_t slots[LANE_COUNT][MAX_SEEN + SCAN_SLOTS + 2 * GROUP_SLOTS];
 };
 
-INLINE void scan_seen(const struct crowd *crowd, struct neighbour_search *search, uint32_t first,
+INLINE void scan_seen(const struct footprints *footprints, struct neighbour_search *search, uint32_t first,
                       uint32_t end) {
     if (RARELY(search->count > MAX_SEEN)) return;
     for (; RARELY(end - first > SCAN_SLOTS); first += SCAN_SLOTS) {
-        scan_slots(&crowd->broad.footprints, search, first, first + SCAN_SLOTS);
+        scan_slots(footprints, search, first, first + SCAN_SLOTS);
         if (search->count > MAX_SEEN) return;
     }
-    scan_slots(&crowd->broad.footprints, search, first, end);
+    scan_slots(footprints, search, first, end);
 }
 
 NEVER_INLINE static void scan_across_tiles(const struct crowd *crowd, const struct tier *tier,
@@ -125,19 +125,21 @@ INLINE struct cell_range cells_in_sight(const struct grid *grid, const struct ti
 }
 
 INLINE void scan_tier(const struct crowd *crowd, const struct tier *tier, struct neighbour_search *search) {
+    const struct footprints footprints = crowd->broad.footprints;
     const int64_t distance = (int64_t)(search->reach + tier->max_reach) + 1;
     const struct cell_range columns = cells_in_sight(&crowd->broad.grid, tier, 0, search->x, distance),
                             rows = cells_in_sight(&crowd->broad.grid, tier, 1, search->y, distance);
     if (RARELY(rows.last - rows.first >= tier->count)) {
-        scan_seen(crowd, search, tier->first_slot, tier->first_slot + tier->count);
+        scan_seen(&footprints, search, tier->first_slot, tier->first_slot + tier->count);
     } else if (RARELY(((columns.first ^ columns.last) | (rows.first ^ rows.last)) >> tier->tile_shift)) {
         struct neighbour_search copy = *search; /* lets the usual search stay in registers */
         scan_across_tiles(crowd, tier, &copy, columns, rows);
         *search = copy;
     } else {
         const uint32_t *starts = cell_starts(crowd, tier, columns.first, rows.first);
-        for (uint32_t row = rows.first; row <= rows.last; row++, starts += tier->tile_columns)
-            scan_seen(crowd, search, starts[0], starts[columns.last - columns.first + 1]);
+        const size_t pitch = tier->tile_columns, width = columns.last - columns.first + 1;
+        for (uint32_t row = rows.first; row <= rows.last; row++, starts += pitch)
+            scan_seen(&footprints, search, starts[0], starts[width]);
     }
 }
 
@@ -270,6 +272,10 @@ INLINE void prefetch_blocks(const struct crowd *crowd, const struct batch *batch
     prefetch_lines(&crowd->slots.planar[0][other], sizeof(struct planar_state[LANE_COUNT]));
     prefetch_lines(&crowd->steering.views[other], LANE_COUNT * sizeof *crowd->steering.views);
     prefetch_lines(&crowd->broad.extents[other], sizeof(struct height_extent[LANE_COUNT]));
+    prefetch_along_rows(
+        &crowd->broad.bucket_starts[crowd->slots.entries[slot].key +
+                                    (ROWS_IN_SIGHT - 1) * crowd->broad.grid.tiers[batch->tier].tile_columns],
+        4 * sizeof(uint32_t), 0);
     prefetch_lines(&crowd->broad.footprints.x[other], sizeof(words));
     prefetch_lines(&crowd->broad.footprints.y[other], sizeof(words));
     prefetch_lines(&crowd->broad.footprints.reach[other], sizeof(lanes));

@@ -241,15 +241,8 @@ void navmesh_invalidate(struct navmesh *mesh, const struct static_geometry *geom
         remove_tile(mesh, tile);
 }
 
-void navmesh_free_removed(struct navmesh *mesh, struct cache_memory *memory) {
+void navmesh_update_components(struct navmesh *mesh) {
     if (!mesh->removed) return;
-    for (; mesh->bordering; mesh->bordering = mesh->bordering->next_bordering)
-        mesh->bordering->is_bordering = false;
-    while (mesh->removed) {
-        struct tile *tile = mesh->removed;
-        mesh->removed = tile->next_removed;
-        cache_free(memory, tile);
-    }
     FOR_EACH_VALUE (struct tile, tile, &mesh->tiles)
         FOR_EACH_REGION (region, tile) reset_component(region);
     FOR_EACH_VALUE (struct tile, tile, &mesh->tiles)
@@ -260,6 +253,16 @@ void navmesh_free_removed(struct navmesh *mesh, struct cache_memory *memory) {
     FOR_EACH_VALUE (struct tile, tile, &mesh->tiles)
         FOR_EACH_REGION (region, tile)
             if (region->component.parent) region->component.parent = (struct region *)component_root(region);
+}
+
+void navmesh_free_removed(struct navmesh *mesh, struct cache_memory *memory) {
+    for (; mesh->bordering; mesh->bordering = mesh->bordering->next_bordering)
+        mesh->bordering->is_bordering = false;
+    while (mesh->removed) {
+        struct tile *tile = mesh->removed;
+        mesh->removed = tile->next_removed;
+        cache_free(memory, tile);
+    }
 }
 
 void navmesh_destroy(struct navmesh *mesh, struct cache_memory *memory) {

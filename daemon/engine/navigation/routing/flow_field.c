@@ -246,6 +246,10 @@ static void certify_block(const struct search *search, struct page_block *block,
     }
 }
 
+static void prefetch_open_node(const struct flow_field *field) {
+    for (uint32_t i = 0; i < 3 && i < field->heap_count; i++) prefetch_lines(field->heap[i].page, 128);
+}
+
 bool field_search(struct flow_field *field, struct cache_memory *memory, struct navmesh_reader *reader,
                   struct cell_box focus, uint32_t limit) {
     const struct search search = search_of(field, memory, &reader->mesh->walker);
@@ -261,6 +265,7 @@ bool field_search(struct flow_field *field, struct cache_memory *memory, struct 
             return false;
         }
         remove_first(field);
+        prefetch_open_node(field);
         if (!is_stale(&first)) close_node(&search, first);
     }
     FOR_EACH_VALUE (struct page_block, block, &field->blocks)
@@ -282,6 +287,7 @@ struct repair {
 
 static void suspect(struct repair *repair, struct page *page) {
     if (!page || page->is_suspect) return;
+    prefetch_tables(page->region);
     page->is_suspect = true;
     page->next_suspect = repair->suspects;
     repair->suspects = page;
@@ -297,8 +303,10 @@ static void raise_unsupported(struct repair *repair, struct page *page) {
     const uint32_t count = region->node_count;
     uint32_t supported[MAX_REGION_NODES];
     struct page *twins[MAX_REGION_NODES];
-    for (uint32_t node = 0; node < count; node++)
+    for (uint32_t node = 0; node < count; node++) {
+        PREFETCH(region->nodes[node].twin_region);
         supported[node] = page->seed_costs ? page->seed_costs[node] : UNREACHED;
+    }
     for (uint32_t entry = 0; entry < count; entry++) {
         const struct node *link = &region->nodes[entry];
         twins[entry] = page->costs[entry] == UNREACHED ? NULL : twin_page(repair->search.field, link);

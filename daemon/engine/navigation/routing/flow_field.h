@@ -59,6 +59,12 @@ static inline struct tile_pages *field_tile(const struct flow_field *field, cons
     return block ? &block->tiles[region->place % BLOCK_TILES] : NULL;
 }
 
+/* A route that starts in the region is likely to go on through the same block. */
+static inline void prefetch_block(const struct flow_field *field, const struct region *region) {
+    const struct page_block *block = table_find(&field->blocks, region->place / BLOCK_TILES);
+    if (block) prefetch_lines(block, sizeof *block);
+}
+
 static inline struct page *field_page(const struct flow_field *field, const struct region *region) {
     const struct tile_pages *pages = field_tile(field, region);
     struct page *page = pages ? pages->first : NULL;

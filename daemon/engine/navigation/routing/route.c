@@ -100,6 +100,7 @@ static void pass_exit(struct route_cursor *cursor) {
     if (link->twin_region) prefetch_tables(link->twin_region);
     const struct page *beyond =
         link->twin_region ? field_page(&cursor->destination->field, link->twin_region) : NULL;
+    if (beyond) prefetch_rectangles(link->twin_region->tile); /* for the rays that straighten the route */
     if (beyond && beyond->costs[link->twin] < cursor->page->costs[cursor->point]) {
         cursor->page = beyond;
         cursor->point = link->twin;
@@ -167,6 +168,7 @@ bool route_begin(struct router *router, struct destination *destination, const s
                  struct route *route) {
     const struct region *region = from->rectangle->region;
     prefetch_tables(region);
+    prefetch_block(&destination->field, region);
     const struct page *page = field_page(&destination->field, region);
     *route = (struct route){*from, UNREACHED, {.destination = destination}};
     if (page) choose_first_point(route, page);

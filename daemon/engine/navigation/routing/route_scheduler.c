@@ -120,6 +120,16 @@ static void repair_entries(struct route_cache *cache, uint32_t task) {
     }
 }
 
+/* The components take longest, so they are task 0 and start first. */
+static void run_repair(struct route_cache *cache, uint32_t task) {
+    if (task > 0) {
+        repair_entries(cache, task - 1);
+        return;
+    }
+    for (struct mesh_entry *entry = cache->meshes; entry; entry = entry->next)
+        navmesh_update_components(&entry->mesh);
+}
+
 /* A repair that ran out of memory has left some field wrong. */
 static void end_repair(struct route_scheduler *scheduler) {
     struct route_cache *cache = &scheduler->cache;
@@ -148,7 +158,7 @@ void route_scheduler_begin(struct route_scheduler *scheduler, struct route_items
     scheduler->was_cleared_for_one = false;
     memset(scheduler->is_finished, 0, items.count * sizeof *scheduler->is_finished);
     scheduler->stage = ROUTE_STAGE_BEGUN;
-    scheduler->task_count = has_changed ? cache->entries.capacity / REPAIR_TASK_SLOTS : 0;
+    scheduler->task_count = has_changed ? 1 + cache->entries.capacity / REPAIR_TASK_SLOTS : 0;
 }
 
 /* ---- Tasks */
@@ -160,6 +170,7 @@ static uint32_t window_end(const struct route_scheduler *scheduler) {
 static void run_items(struct route_scheduler *scheduler, uint32_t task, uint64_t *work) {
     enum { YIELD_WORK = 1 << 17 };
     const struct route_items *items = &scheduler->items;
+    if (task == 0) cache_touch_ahead(&scheduler->cache.memory);
     const uint32_t first = scheduler->first_item + task * items->per_task,
                    end = min_u32(first + items->per_task, window_end(scheduler));
     for (uint32_t i = first; i < end && *work < YIELD_WORK; i++) {
@@ -193,7 +204,7 @@ void route_scheduler_run_task(struct route_scheduler *scheduler, uint32_t task) 
     else if (scheduler->stage == ROUTE_STAGE_ENTRIES)
         update_entry(&scheduler->cache, scheduler->running[task], &work);
     else if (scheduler->stage == ROUTE_STAGE_REPAIR)
-        repair_entries(&scheduler->cache, task);
+        run_repair(&scheduler->cache, task);
     else if (scheduler->stage == ROUTE_STAGE_TILES)
         build_tile(scheduler, &scheduler->cache.tile_requests[task], NULL);
     else

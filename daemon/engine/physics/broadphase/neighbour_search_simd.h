@@ -49,11 +49,9 @@ INLINE void scan_slots(const struct footprints *footprints, struct neighbour_sea
         const lanes dx = words_int_to_float(words_load(&footprints->x[first]) - (uint32_t)search->x);
         const lanes dy = words_int_to_float(words_load(&footprints->y[first]) - (uint32_t)search->y);
         const lanes reach_sum = lanes_load(&footprints->reach[first]) + search->reach;
-        const words slots = words_counting() + first;
-        const words near = lanes_less(dx * dx + dy * dy, reach_sum * reach_sum) &
-                           words_less(slots, words_splat(end)) &
-                           ~words_equal(slots, words_splat(search->slot));
-        search->count += append_indices(search->found + search->count, first, mask_bits(near));
+        const uint32_t others = first_lanes(end - first) & ~(1U << min_u32(search->slot - first, LANE_COUNT));
+        search->count += append_indices(search->found + search->count, first,
+                                        less_bits(dx * dx + dy * dy, reach_sum * reach_sum) & others);
         first += LANE_COUNT;
     } while (first < end);
 }

@@ -446,18 +446,15 @@ INLINE void prefetch_next_records(const struct start_task *task, uint32_t slot, 
     }
 }
 
-/* Only hashed tiers need this, since a search prefetches along the rows of the others. */
 INLINE void prefetch_for_level(const struct crowd *crowd, uint32_t slot) {
     const struct level *level = crowd->geometry.level;
     if (level->plane_count > 0)
         prefetch_share(slot, crowd->characters.ground[slot / GROUP_SLOTS + PREFETCH_GROUPS].normal,
                        sizeof(float[3][GROUP_SLOTS]));
     const uint32_t next = slot + LANE_COUNT;
-    for (const struct part_tier *tier = level->parts.tiers;
-         tier < level->parts.tiers + level->parts.tier_count && next < crowd->broad.grid.slot_count; tier++)
-        for (uint32_t i = next; i < next + LANE_COUNT && tier->row_pitch == HASH_PITCH; i++)
-            PREFETCH_FAR(&tier->buckets[bucket_index(tier, part_cell(tier, crowd->broad.footprints.x[i]),
-                                                     part_cell(tier, crowd->broad.footprints.y[i]))]);
+    if (next < crowd->broad.grid.slot_count)
+        prefetch_buckets(&level->parts, words_load(&crowd->broad.footprints.x[next]),
+                         words_load(&crowd->broad.footprints.y[next]));
 }
 
 /* Finds a block's ground, and the grid cells to scan for nearby parts. */

@@ -43,8 +43,6 @@ INLINE lanes distance_to_range(lanes value, words packed, uint32_t byte) {
 }
 
 /* Returns a bit mask of the first `count` lanes. */
-INLINE uint32_t first_lanes(uint32_t count) { return count < LANE_COUNT ? (1U << count) - 1 : ALL_LANES; }
-
 /* A struct cell_search in each lane. */
 struct cell_searches {
     lanes x, y, radius;
@@ -215,6 +213,19 @@ INLINE struct buckets load_buckets(const struct part_tier *tier, const words cel
     const words is_own = words_lack(tag, UINT8_MAX) | words_equal(tag, CELL_TAG(cell[0], cell[1]));
     return (struct buckets){first, words_select(is_own, lanes_bits(row[3]), first), counts & UINT8_MAX,
                             counts >> 24, lanes_bits(row[2]) & is_own};
+}
+
+/* The agents of a sparse crowd each have a bucket of their own, which a prefetch along the rows misses. */
+INLINE void prefetch_buckets(const struct part_grid *grid, words x, words y) {
+    enum { CACHED_BUCKETS = 4096 };
+    for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
+        if (tier->bucket_mask < CACHED_BUCKETS) continue;
+        uint32_t indices[LANE_COUNT];
+        store_indices(indices, (shift_right_signed(y, tier->shift) * tier->row_pitch +
+                                shift_right_signed(x, tier->shift)) &
+                                   tier->bucket_mask);
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) PREFETCH_FAR(&tier->buckets[indices[lane]]);
+    }
 }
 
 /* Marks the lanes whose buckets exceed MAX_SCANNED_ENTRIES as overflowed, and returns the rest. */
