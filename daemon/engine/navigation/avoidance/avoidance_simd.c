@@ -272,10 +272,9 @@ INLINE void prefetch_blocks(const struct crowd *crowd, const struct batch *batch
     prefetch_lines(&crowd->slots.planar[0][other], sizeof(struct planar_state[LANE_COUNT]));
     prefetch_lines(&crowd->steering.views[other], LANE_COUNT * sizeof *crowd->steering.views);
     prefetch_lines(&crowd->broad.extents[other], sizeof(struct height_extent[LANE_COUNT]));
-    prefetch_along_rows(
-        &crowd->broad.bucket_starts[crowd->slots.entries[slot].key +
-                                    (ROWS_IN_SIGHT - 1) * crowd->broad.grid.tiers[batch->tier].tile_columns],
-        4 * sizeof(uint32_t), 0);
+    const size_t bucket = crowd->slots.entries[slot].key +
+                          (size_t)(ROWS_IN_SIGHT - 1) * crowd->broad.grid.tiers[batch->tier].tile_columns;
+    prefetch_along_rows(&crowd->broad.bucket_starts[bucket], sizeof(uint32_t[4]), 0);
     prefetch_lines(&crowd->broad.footprints.x[other], sizeof(words));
     prefetch_lines(&crowd->broad.footprints.y[other], sizeof(words));
     prefetch_lines(&crowd->broad.footprints.reach[other], sizeof(lanes));

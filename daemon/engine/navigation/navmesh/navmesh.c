@@ -241,10 +241,20 @@ void navmesh_invalidate(struct navmesh *mesh, const struct static_geometry *geom
         remove_tile(mesh, tile);
 }
 
+static void reset_components(const struct table *tiles) {
+    enum { PREFETCH_SLOTS = 8 };
+    for (uint32_t slot = 0; slot < tiles->capacity; slot++) {
+        const struct tile *tile = tiles->slots[slot].value,
+                          *later = tiles->slots[(slot + PREFETCH_SLOTS) & (tiles->capacity - 1)].value;
+        if (later) prefetch_rectangles(later);
+        if (tile)
+            FOR_EACH_REGION (region, tile) reset_component(region);
+    }
+}
+
 void navmesh_update_components(struct navmesh *mesh) {
     if (!mesh->removed) return;
-    FOR_EACH_VALUE (struct tile, tile, &mesh->tiles)
-        FOR_EACH_REGION (region, tile) reset_component(region);
+    reset_components(&mesh->tiles);
     FOR_EACH_VALUE (struct tile, tile, &mesh->tiles)
         FOR_EACH_REGION (region, tile)
             for (const struct node *node = region->nodes; node < region->nodes + region->node_count; node++)

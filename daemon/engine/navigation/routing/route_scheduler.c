@@ -170,7 +170,8 @@ static uint32_t window_end(const struct route_scheduler *scheduler) {
 static void run_items(struct route_scheduler *scheduler, uint32_t task, uint64_t *work) {
     enum { YIELD_WORK = 1 << 17 };
     const struct route_items *items = &scheduler->items;
-    if (task == 0) cache_touch_ahead(&scheduler->cache.memory);
+    /* Later passes of the run are those of a long frame, and usually find item 0 finished. */
+    if (task == 0 && !scheduler->is_finished[0]) cache_touch_ahead(&scheduler->cache.memory);
     const uint32_t first = scheduler->first_item + task * items->per_task,
                    end = min_u32(first + items->per_task, window_end(scheduler));
     for (uint32_t i = first; i < end && *work < YIELD_WORK; i++) {
