@@ -31,11 +31,8 @@ INLINE void load_intents(const struct crowd *crowd, const struct batch *batch, u
                          lanes intents[4]) {
     const struct sort_entry *entries = crowd->slots.entries;
     uint32_t indices[LANE_COUNT];
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
         indices[lane] = entries[min_u32(slot + lane, batch->end_slot - 1)].index;
-        PREFETCH(&crowd->steering
-                      .intents[entries[min_u32(slot + lane + PREFETCH_SLOTS, batch->end_slot - 1)].index]);
-    }
     LOAD_ROWS4(crowd->steering.intents, indices, intents);
     rows_store4(&crowd->steering.slot_intents[slot], intents);
 }
@@ -71,6 +68,8 @@ INLINE void load_view_block(const struct crowd *crowd, const struct batch *batch
 
 void LANES_NAME(load_views)(struct crowd *crowd, uint32_t task) {
     const struct batch *batch = &crowd->batches[task];
+    for (uint32_t slot = batch->first_slot; slot < batch->end_slot && crowd->has.orders; slot++)
+        PREFETCH_FAR(&crowd->steering.intents[crowd->slots.entries[slot].index]);
     for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT)
         load_view_block(crowd, batch, slot);
 }
