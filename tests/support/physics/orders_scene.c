@@ -78,8 +78,10 @@ struct sim *orders_scene_new(uint64_t seed, uint32_t agent_count) {
 
 void orders_scene_change(struct sim *sim, uint64_t *random) {
     sim->goals[3].position[0] += 0.1;
-    if (random_below(random, 10) == 0)
-        sim->goals[4 + random_below(random, sim->goal_count - 4)].position[1] = random_coordinate(random);
+    if (random_below(random, 10) == 0) {
+        jostle_goal *moved = &sim->goals[4 + random_below(random, sim->goal_count - 4)];
+        moved->position[1] = random_coordinate(random);
+    }
     if (random_below(random, 6) == 0 && sim->obstacle_count > 0) {
         const uint32_t removed = random_below(random, sim->obstacle_count);
         sim->obstacles[removed] = sim->obstacles[--sim->obstacle_count];
