@@ -342,6 +342,7 @@ static void invalidate_tiles(void *context, const struct still_obstacle *obstacl
 /* All the removed tiles are ended before any is replaced, since one new tile may replace several. */
 static void replace_removed_tiles(struct walkable_ground *ground) {
     const size_t end = ground->tiles.count;
+    navmesh_update_components(&ground->mesh);
     navmesh_free_removed(&ground->mesh, &ground->memory);
     for (size_t i = ground->first_of_mesh; i < end; i++) {
         struct stored_tile *tile = stored_tile(ground, i);

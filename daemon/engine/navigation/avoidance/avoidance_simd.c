@@ -13,7 +13,12 @@
 /* An agent that sees more is in a pile, and does not avoid. Its search stops within one more run of slots. */
 enum { MAX_SEEN = 128, SCAN_SLOTS = 64 };
 
-enum { PROBE_RUN_SLOTS = 128, PREFETCH_SLOTS = 2 * GROUP_SLOTS, ROWS_IN_SIGHT = 3 };
+enum {
+    PROBE_RUN_SLOTS = 128,
+    PREFETCH_SLOTS = 2 * GROUP_SLOTS,
+    ROWS_IN_SIGHT = 3,
+    SPARSE_CELLS_PER_SLOT = 4
+};
 
 /* A sidestep is checked as far as it would go in this time, within these multiples of the radius. */
 #define PROBE_TIME_S 0.1f
@@ -273,7 +278,7 @@ INLINE void prefetch_blocks(const struct crowd *crowd, const struct batch *batch
     prefetch_lines(&crowd->broad.extents[other], sizeof(struct height_extent[LANE_COUNT]));
     const size_t bucket = crowd->slots.entries[slot].key +
                           (size_t)(ROWS_IN_SIGHT - 1) * crowd->broad.grid.tiers[batch->tier].tile_columns;
-    prefetch_along_rows(&crowd->broad.bucket_starts[bucket], sizeof(uint32_t[4]), 0);
+    prefetch_along_rows(&crowd->broad.bucket_starts[bucket], sizeof(uint32_t[SPARSE_CELLS_PER_SLOT]), 0);
     prefetch_lines(&crowd->broad.footprints.x[other], sizeof(words));
     prefetch_lines(&crowd->broad.footprints.y[other], sizeof(words));
     prefetch_lines(&crowd->broad.footprints.reach[other], sizeof(lanes));

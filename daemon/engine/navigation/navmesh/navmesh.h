@@ -49,10 +49,11 @@ struct bounds;
 void navmesh_invalidate(struct navmesh *mesh, const struct static_geometry *geometry,
                         const struct step_params *params, const struct bounds *changed, bool is_added);
 
-/* Finds the components of the tiles that remain, and must precede navmesh_free_removed if the mesh is to be
- * used for routes. It changes nothing else, so it may run beside the repair of flow fields. */
+/* Finds the components of the tiles that remain, and must precede navmesh_free_removed. It changes nothing
+ * else, so it may run beside the repair of flow fields. */
 void navmesh_update_components(struct navmesh *mesh);
 
+/* Also empties the list of bordering tiles. */
 void navmesh_free_removed(struct navmesh *mesh, struct cache_memory *memory);
 
 /* Frees all tiles. */

@@ -246,8 +246,10 @@ static void certify_block(const struct search *search, struct page_block *block,
     }
 }
 
-static void prefetch_open_node(const struct flow_field *field) {
-    for (uint32_t i = 0; i < 3 && i < field->heap_count; i++) prefetch_lines(field->heap[i].page, 128);
+/* The next two nodes to be closed are likely to be among the heap's first three. */
+static void prefetch_open_nodes(const struct flow_field *field) {
+    for (uint32_t i = 0; i < 3 && i < field->heap_count; i++)
+        prefetch_lines(field->heap[i].page, sizeof(struct page) + sizeof(uint32_t[16]));
 }
 
 bool field_search(struct flow_field *field, struct cache_memory *memory, struct navmesh_reader *reader,
@@ -265,7 +267,7 @@ bool field_search(struct flow_field *field, struct cache_memory *memory, struct 
             return false;
         }
         remove_first(field);
-        prefetch_open_node(field);
+        prefetch_open_nodes(field);
         if (!is_stale(&first)) close_node(&search, first);
     }
     FOR_EACH_VALUE (struct page_block, block, &field->blocks)

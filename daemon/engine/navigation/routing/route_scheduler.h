@@ -1,7 +1,7 @@
 /* Runs a list of items that need routes, such as agents or path queries, and fills the route cache for them.
  * Each stage is one pass of parallel tasks:
  *
- *   repair    brings each destination up to date with changed obstacles; only at the start
+ *   repair    brings the destinations and components up to date with changed obstacles; only at the start
  *   items     runs the unfinished items, which finish or else request what they lack
  *   tiles     builds the requested tiles
  *   entries   seeds and searches the scheduled destinations, and explores for approaches

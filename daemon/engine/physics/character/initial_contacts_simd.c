@@ -446,13 +446,14 @@ INLINE void prefetch_next_records(const struct start_task *task, uint32_t slot, 
     }
 }
 
-INLINE void prefetch_for_level(const struct crowd *crowd, uint32_t slot) {
+/* The slots from `end_slot` on belong to another task, which may still be loading them. */
+INLINE void prefetch_for_level(const struct crowd *crowd, uint32_t slot, uint32_t end_slot) {
     const struct level *level = crowd->geometry.level;
     if (level->plane_count > 0)
         prefetch_share(slot, crowd->characters.ground[slot / GROUP_SLOTS + PREFETCH_GROUPS].normal,
                        sizeof(float[3][GROUP_SLOTS]));
     const uint32_t next = slot + LANE_COUNT;
-    if (next < crowd->broad.grid.slot_count)
+    if (next < end_slot)
         prefetch_buckets(&level->parts, words_load(&crowd->broad.footprints.x[next]),
                          words_load(&crowd->broad.footprints.y[next]));
 }
@@ -462,7 +463,6 @@ INLINE void begin_block(struct start_task *task, uint32_t slot, struct start_blo
     struct crowd *crowd = task->crowd;
     prefetch_share(slot, &crowd->characters.ground[slot / GROUP_SLOTS + PREFETCH_GROUPS],
                    offsetof(struct ground_group, normal));
-    if (crowd->geometry.level) prefetch_for_level(crowd, slot);
     prefetch_next_records(task, slot, 0);
     load_start_block(task, slot, block);
     prefetch_next_records(task, slot, 1);
@@ -503,6 +503,7 @@ INLINE uint32_t start_blocks(struct start_task *task, uint32_t slot, uint32_t en
         struct start_block *next = NULL;
         if (slot < end_slot && character_work(&task->character) < YIELD_WORK) {
             next = &blocks[slot / LANE_COUNT % 2];
+            if (task->crowd->geometry.level) prefetch_for_level(task->crowd, slot, end_slot);
             begin_block(task, slot, next);
             slot += LANE_COUNT;
         }
