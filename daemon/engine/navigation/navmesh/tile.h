@@ -177,8 +177,11 @@ struct tile {
 
 /* A tile is one allocation: its header, its index and its rectangles, and then each region with its tables.
  * Searches follow long chains of pointers within it, so they ask for all of a typical part at once. */
-static inline void prefetch_rectangles(const struct tile *tile) { prefetch_lines(tile, 704); }
-static inline void prefetch_tables(const struct region *region) { prefetch_lines(region, 1024); }
+enum { TYPICAL_HEAD_BYTES = 704, TYPICAL_REGION_BYTES = 1024 };
+static inline void prefetch_rectangles(const struct tile *tile) { prefetch_lines(tile, TYPICAL_HEAD_BYTES); }
+static inline void prefetch_tables(const struct region *region) {
+    prefetch_lines(region, TYPICAL_REGION_BYTES);
+}
 
 static inline uint32_t bucket_at(int32_t x, int32_t y) {
     return (uint32_t)((y & (TILE_CELLS - 1)) >> BUCKET_SHIFT) * BUCKETS_ACROSS +

@@ -53,15 +53,19 @@ struct flow_field {
     struct cell_box focus; /* the search heads for this box */
 };
 
+static inline struct page_block *field_block(const struct flow_field *field, const struct region *region) {
+    return table_find(&field->blocks, region->place / BLOCK_TILES);
+}
+
 /* Returns the pages of the region's tile, or NULL if the field has not come near it. */
 static inline struct tile_pages *field_tile(const struct flow_field *field, const struct region *region) {
-    struct page_block *block = table_find(&field->blocks, region->place / BLOCK_TILES);
+    struct page_block *block = field_block(field, region);
     return block ? &block->tiles[region->place % BLOCK_TILES] : NULL;
 }
 
 /* A route that starts in the region is likely to go on through the same block. */
 static inline void prefetch_block(const struct flow_field *field, const struct region *region) {
-    const struct page_block *block = table_find(&field->blocks, region->place / BLOCK_TILES);
+    const struct page_block *block = field_block(field, region);
     if (block) prefetch_lines(block, sizeof *block);
 }
 

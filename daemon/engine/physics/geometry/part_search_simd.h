@@ -42,7 +42,6 @@ INLINE lanes distance_to_range(lanes value, words packed, uint32_t byte) {
     return lanes_max(unpack_byte(packed, byte) - value, value - unpack_byte(packed, byte + 1));
 }
 
-/* Returns a bit mask of the first `count` lanes. */
 /* A struct cell_search in each lane. */
 struct cell_searches {
     lanes x, y, radius;
@@ -202,9 +201,13 @@ struct buckets {
     words first, end, gentle_count, steepness, key;
 };
 
+INLINE words bucket_indices(const struct part_tier *tier, const words cell[2]) {
+    return (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask;
+}
+
 INLINE struct buckets load_buckets(const struct part_tier *tier, const words cell[2], words chosen) {
     uint32_t indices[LANE_COUNT];
-    store_indices(indices, (cell[1] * tier->row_pitch + cell[0]) & tier->bucket_mask & chosen);
+    store_indices(indices, bucket_indices(tier, cell) & chosen);
     if (tier->row_pitch != HASH_PITCH)
         prefetch_along_rows(&tier->buckets[indices[0]], sizeof *tier->buckets, tier->row_pitch);
     lanes row[4];
@@ -221,9 +224,8 @@ INLINE void prefetch_buckets(const struct part_grid *grid, words x, words y) {
     for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
         if (tier->bucket_mask < CACHED_BUCKETS) continue;
         uint32_t indices[LANE_COUNT];
-        store_indices(indices, (shift_right_signed(y, tier->shift) * tier->row_pitch +
-                                shift_right_signed(x, tier->shift)) &
-                                   tier->bucket_mask);
+        const words cell[2] = {shift_right_signed(x, tier->shift), shift_right_signed(y, tier->shift)};
+        store_indices(indices, bucket_indices(tier, cell));
         for (uint32_t lane = 0; lane < LANE_COUNT; lane++) PREFETCH_FAR(&tier->buckets[indices[lane]]);
     }
 }

@@ -107,7 +107,9 @@ INLINE words words_counting(void) {
 INLINE uint32_t less_bits(lanes a, lanes b) { return mask_bits(lanes_less(a, b)); }
 #endif
 
+/* Returns a bit mask of the first `count` lanes. */
 INLINE uint32_t first_lanes(uint32_t count) { return (1U << (count < LANE_COUNT ? count : LANE_COUNT)) - 1; }
+
 INLINE uint32_t lowest_bit(uint64_t bits) { return (uint32_t)__builtin_ctzll(bits); }
 
 /* Loops over the set bits of a uint32_t, such as the lanes of mask_bits(mask), from the lowest. */
