@@ -113,7 +113,7 @@ static void print_comparison(const struct comparison *comparison) {
         printf("%16.1f\n", stats->median_ms / jostle->stats.median_ms);
     }
     report_workload(&comparison->spec, jostle);
-    report_passes(&comparison->spec, jostle);
+    report_passes(jostle);
     report_memory(jostle->resident_bytes, comparison->spec.agent_count);
     (void)fflush(stdout);
 }
@@ -137,7 +137,7 @@ static void print_studies(const struct comparison *comparisons, size_t compariso
         if (comparison->spec.scene == SCENE_PRESS) continue;
         printf("\n%s\n", run_label(&comparison->spec).text);
         report_workload(&comparison->spec, &comparison->jostle);
-        report_passes(&comparison->spec, &comparison->jostle);
+        report_passes(&comparison->jostle);
     }
 }
 

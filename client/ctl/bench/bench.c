@@ -30,7 +30,7 @@ static bool run_and_report(const struct command_daemon *server, void *context, s
     report_summary(spec, &result);
     printf("  core speed  %.3f m/s\n", result.stats.core_speed);
     report_workload(spec, &result);
-    report_passes(spec, &result);
+    report_passes(&result);
     report_memory(result.resident_bytes, spec->agent_count);
     return true;
 }

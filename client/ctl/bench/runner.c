@@ -43,9 +43,12 @@ bool read_solver_flag(const struct arguments *arguments, uint32_t *solver, struc
 }
 
 bool run_spec_check(const struct run_spec *spec, struct error *error) {
-    if (spec->scene == SCENE_SIEGE && spec->agent_count > SIEGE_MAX_AGENTS)
-        return error_set(error, "--agents: siege has room for %s agents",
-                         format_number(SIEGE_MAX_AGENTS).text);
+    const uint32_t room = spec->scene == SCENE_TOWN_CAMP ? TOWN_CAMP_MAX_AGENTS : SIEGE_MAX_AGENTS;
+    if (scene_has_town(spec->scene) && spec->agent_count > room)
+        return error_set(error, "--agents: %s has room for %s agents", scene_names[spec->scene],
+                         format_number(room).text);
+    if (spec->has_queries && spec->scene == SCENE_BATTLE)
+        return error_set(error, "--queries: battle has queries of its own");
     if (spec->has_queries && spec->agent_count > MAX_QUERIES)
         return error_set(error, "--agents: a frame has room for %s queries", format_number(MAX_QUERIES).text);
     return true;
@@ -86,6 +89,27 @@ static void record_times(struct scene_runner *runner, uint64_t frame_ns) {
                         frame_ns > output->solve_ns ? frame_ns - output->solve_ns : 0);
 }
 
+static bool is_y_up(const struct run_spec *spec) { return !spec->name && spec->scene == SCENE_Y_UP; }
+
+static void swap_floats(float vector[3]) {
+    const float y = vector[1];
+    vector[1] = vector[2];
+    vector[2] = y;
+}
+
+static void swap_doubles(double vector[3]) {
+    const double y = vector[1];
+    vector[1] = vector[2];
+    vector[2] = y;
+}
+
+static void swap_y_and_z(jostle_agent *agents, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        swap_doubles(agents[i].position);
+        swap_floats(agents[i].velocity);
+    }
+}
+
 bool runner_step(struct scene_runner *runner, struct error *error) {
     const uint32_t agent_count = runner->spec.agent_count;
     jostle_frame *frame;
@@ -95,6 +119,8 @@ bool runner_step(struct scene_runner *runner, struct error *error) {
     frame->agent_count = agent_count;
     if (!runner->fill_frame(runner, frame, error)) return false;
     memcpy(frame->agents, runner->agents, agent_count * sizeof *frame->agents);
+    if (is_y_up(&runner->spec)) swap_y_and_z(frame->agents, agent_count);
+    if (runner->orders) memcpy(frame->orders, runner->orders, agent_count * sizeof *frame->orders);
 
     const uint64_t start_ns = monotonic_ns();
     if (!submit_and_wait(runner->world, &runner->output, error)) return false;
@@ -106,6 +132,8 @@ bool runner_step(struct scene_runner *runner, struct error *error) {
         return error_set(error, "the daemon rejected %u agents in frame %u", runner->output->rejected_count,
                          runner->frames_done);
     jostle_apply(runner->agents, runner->output->results, agent_count);
+    if (is_y_up(&runner->spec)) swap_y_and_z(runner->agents, agent_count);
+    if (runner->orders) memcpy(runner->orders, runner->output->orders, agent_count * sizeof *runner->orders);
     if (!runner->spec.name)
         scene_advance(runner->spec.scene, runner->agents, agent_count, runner->frames_done);
     return true;
@@ -128,7 +156,11 @@ bool runner_measure(const struct scene_runner *runner, struct run_result *result
                                   .frames_timed = duration_window_count(&runner->frames),
                                   .substeps = substeps_for_frame(options->substeps, runner->dt),
                                   .solver = options->solver,
+                                  .query_count = output->query_count,
+                                  .event_count = output->event_count,
                                   .hash = output->hash};
+    if (!runner->spec.name && (output->flags & JOSTLE_OUTPUT_EVENTS_TRUNCATED))
+        return error_set(error, "the daemon dropped some events");
     if (!measure_run(&runner->frames, runner->agents, runner->spec.agent_count, &result->stats))
         return error_set(error, "not enough memory to measure the overlap");
     for (int pass = 0; pass < PASS_COUNT; pass++)
@@ -147,16 +179,42 @@ bool runner_measure(const struct scene_runner *runner, struct run_result *result
 
 /* ---- Benchmark scenes */
 
+static void fill_profiles(enum scene_kind scene, jostle_frame *frame) {
+    jostle_profile profile = jostle_default_profile(1.0f);
+    if (scene == SCENE_ALLIES || scene == SCENE_BATTLE) profile.ally_softness = 0.3f;
+    if (scene == SCENE_FRICTION) profile.friction = 0.5f;
+    if (scene == SCENE_EVENTS) profile.flags = JOSTLE_PROFILE_EVENTS;
+    frame->profiles[frame->profile_count++] = profile;
+    if (scene != SCENE_BATTLE) return;
+    profile.flags = JOSTLE_PROFILE_AVOIDS;
+    frame->profiles[BATTLE_AVOIDING_PROFILE] = profile;
+    frame->profile_count++;
+}
+
+static void fill_battle(const struct scene_runner *runner, jostle_frame *frame) {
+    frame->obstacle_count += battle_place_building(&frame->obstacles[frame->obstacle_count],
+                                                   frame->agent_count, runner->frames_done);
+    frame->goal_count = BATTLE_GOALS;
+    battle_place_goals(frame->goals, frame->agent_count, runner->frames_done);
+    frame->query_count = battle_ask(runner->agents, frame->agent_count, frame->queries);
+}
+
 static bool fill_benchmark_frame(const struct scene_runner *runner, jostle_frame *frame,
                                  struct error *error) {
     (void)error;
-    scene_steer(runner->spec.scene, runner->agents, frame->handoffs, frame->agent_count);
-    if (runner->spec.scene == SCENE_SIEGE) {
+    const enum scene_kind scene = runner->spec.scene;
+    fill_profiles(scene, frame);
+    scene_steer(scene, runner->agents, frame->handoffs, frame->agent_count);
+    if (scene_has_town(scene)) {
         frame->obstacle_count = TOWN_OBSTACLES;
-        town_place_obstacles(frame->obstacles, runner->frames_done);
+        town_place_obstacles(frame->obstacles, runner->frames_done * scene_frame_length(scene));
     }
     frame->query_count = runner->spec.has_queries ? frame->agent_count : 0;
     for (uint32_t i = 0; i < frame->query_count; i++) frame->queries[i] = scene_query(&runner->agents[i]);
+    if (scene == SCENE_BATTLE) fill_battle(runner, frame);
+    if (scene != SCENE_Y_UP) return true;
+    for (uint32_t i = 0; i < frame->agent_count; i++) swap_floats(frame->handoffs[i].desired_velocity);
+    for (uint32_t i = 0; i < frame->query_count; i++) swap_doubles(frame->queries[i].position);
     return true;
 }
 
@@ -165,11 +223,13 @@ static bool place_agents(struct scene_runner *runner, struct error *error) {
     const struct run_spec *spec = &runner->spec;
     const uint32_t total_count = spec->agent_count * (spec->member_count ? spec->member_count : 1);
     runner->agents = calloc(total_count, sizeof *runner->agents);
-    if (!runner->agents) {
+    if (spec->scene == SCENE_BATTLE) runner->orders = calloc(total_count, sizeof *runner->orders);
+    if (!runner->agents || (spec->scene == SCENE_BATTLE && !runner->orders)) {
         error_set(error, "not enough memory for %u agents", spec->agent_count);
         return false;
     }
     scene_place(spec->scene, runner->agents, total_count);
+    if (runner->orders) battle_give_orders(runner->orders, total_count);
     if (spec->has_queries) scene_assign_teams(spec->scene, runner->agents, total_count);
     memmove(runner->agents, runner->agents + (size_t)spec->member_index * spec->agent_count,
             spec->agent_count * sizeof *runner->agents);
@@ -186,21 +246,30 @@ static bool create_town(struct scene_runner *runner, struct error *error) {
 
 bool runner_open(struct scene_runner *runner, const char *socket, const struct run_spec *spec,
                  struct error *error) {
-    const uint32_t query_count = spec->has_queries ? spec->agent_count : 0;
-    const bool has_town = spec->scene == SCENE_SIEGE;
+    enum { EVENTS_PER_AGENT = 5 }; /* three pairs and the floor, and some to spare */
+    const bool has_town = scene_has_town(spec->scene), is_battle = spec->scene == SCENE_BATTLE;
+    const uint32_t query_count = spec->has_queries || is_battle ? spec->agent_count : 0;
+    const uint64_t event_count =
+        spec->scene == SCENE_EVENTS ? (uint64_t)EVENTS_PER_AGENT * spec->agent_count : 0;
     const jostle_options options = {.size = sizeof options,
                                     .socket = socket,
                                     .name = spec->member_count ? scene_names[spec->scene] : NULL,
                                     .members = spec->member_count,
                                     .max_agents = spec->agent_count,
-                                    .max_obstacles = has_town ? TOWN_OBSTACLES : 0,
+                                    .max_obstacles = has_town ? TOWN_OBSTACLES + is_battle : 0,
                                     .substeps = spec->substeps,
                                     .solver = spec->solver,
                                     .sweeps = spec->sweeps,
                                     .flags = has_town ? JOSTLE_WORLD_NO_FLOOR : 0,
                                     .max_queries = query_count,
-                                    .max_hits = query_count};
-    *runner = (struct scene_runner){.spec = *spec, .dt = SCENE_DT_S, .fill_frame = fill_benchmark_frame};
+                                    .max_hits = query_count,
+                                    .max_events =
+                                        (uint32_t)(event_count < MAX_EVENTS ? event_count : MAX_EVENTS),
+                                    .max_goals = is_battle ? BATTLE_GOALS : 0,
+                                    .up_axis = is_y_up(spec) ? JOSTLE_UP_Y : JOSTLE_UP_Z};
+    *runner = (struct scene_runner){.spec = *spec,
+                                    .dt = SCENE_DT_S * (float)scene_frame_length(spec->scene),
+                                    .fill_frame = fill_benchmark_frame};
     if (jostle_open(&options, &runner->world) != JOSTLE_OK) return error_from_library(error);
     if (place_agents(runner, error) && (!has_town || create_town(runner, error))) return true;
     runner_close(runner);
@@ -210,6 +279,7 @@ bool runner_open(struct scene_runner *runner, const char *socket, const struct r
 void runner_close(const struct scene_runner *runner) {
     jostle_close(runner->world);
     free(runner->agents);
+    free(runner->orders);
 }
 
 bool run_bench_scene(const char *socket, const struct private_daemon *daemon, const struct run_spec *spec,
@@ -237,20 +307,21 @@ void report_summary(const struct run_spec *spec, const struct run_result *result
 }
 
 void report_workload(const struct run_spec *spec, const struct run_result *result) {
-    if (spec->scene == SCENE_SIEGE)
+    if (scene_has_town(spec->scene))
         printf("  level       %s on the ground, %s against a wall\n",
                format_number(result->grounded_count).text, format_number(result->wall_contact_count).text);
-    if (spec->has_queries)
+    if (spec->scene == SCENE_EVENTS) printf("  events      %s\n", format_number(result->event_count).text);
+    if (result->query_count > 0)
         printf("  queries     %s of %s found an enemy\n", format_number(result->answered_count).text,
-               format_number(spec->agent_count).text);
+               format_number(result->query_count).text);
 }
 
-void report_passes(const struct run_spec *spec, const struct run_result *result) {
+void report_passes(const struct run_result *result) {
     static const char *const names[PASS_COUNT] = {"register",  "gather",  "substeps",
                                                   "writeback", "queries", "transport"};
     printf("  passes, ms  ");
     for (int pass = 0; pass < PASS_COUNT; pass++)
-        if (pass != PASS_QUERIES || spec->has_queries)
+        if (pass != PASS_QUERIES || result->query_count > 0)
             printf("%s %.2f%s", names[pass], result->pass_ms[pass], pass + 1 < PASS_COUNT ? ", " : "\n");
 }
 

@@ -63,6 +63,7 @@ struct scene_runner {
     jostle_world *world;
     jostle_level *level; /* or NULL */
     jostle_agent *agents;
+    jostle_order *orders; /* NULL, or copied to and from each frame like the agents */
     float dt;
     /* Writes the next frame's handoffs, and its profiles, obstacles, blasts and queries if it has any. It may
      * also change the agents, which are copied into the frame afterward. */
@@ -81,6 +82,7 @@ struct run_result {
     uint32_t substeps; /* in each frame */
     /* In the last frame: agents on the ground, agents that touched a wall, and queries with a hit. */
     uint32_t grounded_count, wall_contact_count, answered_count;
+    uint32_t query_count, event_count; /* of the last frame */
     uint64_t hash;
     uint64_t resident_bytes; /* the daemon's, or 0 if unknown */
 };
@@ -113,7 +115,7 @@ void report_summary(const struct run_spec *spec, const struct run_result *result
 /* Prints the counts that show that the level and the queries were exercised, if the run has them. */
 void report_workload(const struct run_spec *spec, const struct run_result *result);
 
-void report_passes(const struct run_spec *spec, const struct run_result *result);
+void report_passes(const struct run_result *result);
 
 /* Prints nothing if resident_bytes is 0. */
 void report_memory(uint64_t resident_bytes, uint32_t agent_count);

@@ -7,8 +7,9 @@
 #include "client/ctl/bench/town_layout.h"
 #include "shm/base/integer_hash.h"
 
-const char *const scene_names[ALL_SCENE_COUNT] = {"march", "clash", "swarm",  "press", "siege",
-                                                  "churn", "sizes", "clumps", "flyers"};
+const char *const scene_names[ALL_SCENE_COUNT] = {
+    "march", "clash",  "swarm",  "press",  "camp",     "siege",  "town-camp", "patrol",    "battle", "churn",
+    "sizes", "clumps", "flyers", "allies", "friction", "events", "heights",   "unordered", "y-up"};
 
 struct point {
     double x, y;
@@ -55,15 +56,27 @@ static void move_to(jostle_agent *agent, struct point position) {
     agent->position[1] = position.y;
 }
 
+static jostle_handoff handoff_for(struct point desired) {
+    return (jostle_handoff){.desired_velocity = {(float)desired.x, (float)desired.y, 0.0f},
+                            .max_acceleration = 10.0f};
+}
+
 /* ---- march, clash and swarm */
 
 enum { CLASH_RANKS = 40 };
+#define MARCH_JITTER_M 0.2
+
+static struct point march_site(uint32_t site, uint32_t side) {
+    const uint32_t column = site % side, row = site / side;
+    return (struct point){1.5 * (column - side / 2.0), 1.5 * (row - side / 2.0)};
+}
 
 static struct point march_start(uint32_t index, uint32_t count) {
-    const uint32_t site = site_of(index, count), side = lattice_side(count);
-    const uint32_t column = site % side, row = site / side;
-    return jittered(1.5 * (column - side / 2.0), 1.5 * (row - side / 2.0), 0.2, index);
+    const struct point centre = march_site(site_of(index, count), lattice_side(count));
+    return jittered(centre.x, centre.y, MARCH_JITTER_M, index);
 }
+
+static double marching_speed(uint32_t index) { return 1.2 + 0.6 * uniform(index, RANDOM_AHEAD); }
 
 /* Returns 1 for an agent of the eastern army, and -1 for one of the western army. */
 static double clash_side(uint32_t index, uint32_t count) {
@@ -92,7 +105,7 @@ static struct point swarm_velocity(struct point centre, const jostle_agent *agen
 
 /* ---- siege. town_layout.h describes the town. */
 
-enum { AGENTS_PER_SECTOR = 4000, SECTOR_COLUMNS = 44, AGENTS_PER_INSIDER = 5 };
+enum { SECTOR_COLUMNS = 44, AGENTS_PER_INSIDER = 5 };
 #define CLEARANCE_M 0.45
 #define STREET_HALF_WIDTH_M 2.0
 
@@ -130,20 +143,23 @@ static struct point next_clear_site(uint32_t *cursor, double side) {
     }
 }
 
-/* A smaller crowd fills fewer sectors to the same depth. One agent in five starts inside the wall. */
+static void put_on_terrain(jostle_agent *agent, struct point position) {
+    move_to(agent, position);
+    agent->position[2] = terrain_height(position.x, position.y) + 0.03;
+}
+
+/* One agent in five starts inside the wall. */
 static void place_siege(jostle_agent *agents, uint32_t count) {
-    const uint32_t wanted = (count + AGENTS_PER_SECTOR - 1) / AGENTS_PER_SECTOR;
-    const uint32_t sectors = wanted < SECTOR_COUNT ? wanted : SECTOR_COUNT;
+    const uint32_t sectors = sectors_for(count);
     uint32_t cursors[2] = {0, 0};
     struct point in_sector = {0.0, 0.0};
     for (uint32_t i = 0; i < count; i++) {
         const bool is_inside = i / sectors % AGENTS_PER_INSIDER == AGENTS_PER_INSIDER - 1;
         if (i % sectors == 0) in_sector = next_clear_site(&cursors[is_inside], is_inside ? 1.0 : -1.0);
-        const int sector = (int)(i % sectors) - (int)(sectors / 2);
         const uint32_t index = site_of(i, count);
-        const struct point start = jittered(in_sector.x + SECTOR_WIDTH_M * sector, in_sector.y, 0.03, index);
-        move_to(&agents[index], start);
-        agents[index].position[2] = terrain_height(start.x, start.y) + 0.03;
+        const struct point start =
+            jittered(in_sector.x + filled_gate_x(i % sectors, sectors), in_sector.y, 0.03, index);
+        put_on_terrain(&agents[index], start);
     }
 }
 
@@ -157,6 +173,42 @@ static struct point siege_velocity(const jostle_agent *agent) {
     }
     const double scale = 3.0 / sqrt(direction.x * direction.x + direction.y * direction.y);
     return (struct point){scale * direction.x, scale * direction.y};
+}
+
+/* ---- camp, town-camp and patrol */
+
+enum { AGENTS_PER_WALKER = 20 };
+
+/* Whether an agent is clear of the town wherever its jitter puts it. */
+static bool is_camp_site(double x, double y) {
+    bool clear = fabs(y) > WALL_EXTENT_M + CLEARANCE_M + MARCH_JITTER_M;
+    for (int corner = 0; corner < 4; corner++)
+        clear &=
+            is_clear((struct point){wrap(x + (corner & 1 ? MARCH_JITTER_M : -MARCH_JITTER_M), SECTOR_WIDTH_M),
+                                    y + (corner & 2 ? MARCH_JITTER_M : -MARCH_JITTER_M)});
+    return clear;
+}
+
+/* The lattice of march, without the sites that are taken, and with more rows to make up for them. */
+static void place_town_camp(jostle_agent *agents, uint32_t count) {
+    const uint32_t side = lattice_side(count);
+    for (uint32_t site = 0, placed = 0; placed < count; site++) {
+        const struct point centre = march_site(site, side);
+        if (!is_camp_site(centre.x, centre.y)) continue;
+        const uint32_t index = site_of(placed++, count);
+        put_on_terrain(&agents[index], jittered(centre.x, centre.y, MARCH_JITTER_M, index));
+    }
+}
+
+/* The walkers are the twentieth that are farthest north, except in patrol. */
+static void steer_camp(enum scene_kind kind, jostle_handoff *handoffs, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t index = kind == SCENE_TOWN_CAMP ? site_of(i, count) : i,
+                       rank = kind == SCENE_TOWN_CAMP ? i : site_of(i, count);
+        const bool walks = kind == SCENE_PATROL ? uniform(index, RANDOM_SQUAD) * AGENTS_PER_WALKER < 1.0
+                                                : rank >= count - count / AGENTS_PER_WALKER;
+        handoffs[index] = handoff_for((struct point){0.0, walks ? marching_speed(index) : 0.0});
+    }
 }
 
 /* ---- sizes. Agents start in squads of k x k, with k from 1 to 9. Every squad fills a square of the same
@@ -278,11 +330,15 @@ static void churn(jostle_agent *agents, uint32_t count, uint32_t frames_done) {
 
 /* ---- All scenes */
 
+bool scene_is_camp(enum scene_kind kind) {
+    return kind == SCENE_CAMP || kind == SCENE_TOWN_CAMP || kind == SCENE_PATROL;
+}
+
 void scene_place(enum scene_kind kind, jostle_agent *agents, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
-        const struct point start = kind == SCENE_MARCH    ? march_start(i, count)
-                                   : kind == SCENE_CLASH  ? clash_start(i, count)
-                                   : kind == SCENE_CLUMPS ? clumps_start(i, count)
+        const struct point start = kind == SCENE_MARCH || scene_is_camp(kind) ? march_start(i, count)
+                                   : kind == SCENE_CLASH                      ? clash_start(i, count)
+                                   : kind == SCENE_CLUMPS                     ? clumps_start(i, count)
                                                           : swarm_start(i, site_of(i, count), count);
         const bool is_heavy = kind == SCENE_PRESS && uniform(i, RANDOM_MASS) < 0.1;
         const bool is_flyer = kind == SCENE_FLYERS && i % AGENTS_PER_FLYER == 0;
@@ -294,8 +350,13 @@ void scene_place(enum scene_kind kind, jostle_agent *agents, uint32_t count) {
             .mass = is_heavy ? 8000.0f : 80.0f,
         };
         if (is_flyer) agents[i].flags = JOSTLE_AGENT_FLYING, agents[i].mass = FLYER_MASS_KG;
+        if (kind == SCENE_HEIGHTS) agents[i].height = (float)(1.0 + 2.0 * uniform(i, RANDOM_MASS));
+        if (kind == SCENE_UNORDERED) agents[i].id = mix64(agents[i].id);
     }
-    if (kind == SCENE_SIEGE) place_siege(agents, count);
+    if (kind == SCENE_SIEGE || kind == SCENE_BATTLE) place_siege(agents, count);
+    if (kind == SCENE_BATTLE) battle_enlist(agents, count);
+    if (kind == SCENE_TOWN_CAMP) place_town_camp(agents, count);
+    if (kind == SCENE_ALLIES) scene_assign_teams(kind, agents, count);
     if (kind == SCENE_SIZES) place_sizes(agents, count);
 }
 
@@ -318,8 +379,7 @@ void scene_assign_teams(enum scene_kind kind, jostle_agent *agents, uint32_t cou
 static struct point desired_velocity(enum scene_kind kind, const jostle_agent *agent, uint32_t index,
                                      uint32_t count) {
     if (kind == SCENE_MARCH)
-        return (struct point){1.2 + 0.6 * uniform(index, RANDOM_AHEAD),
-                              0.8 * uniform(index, RANDOM_SIDEWAYS) - 0.4};
+        return (struct point){marching_speed(index), 0.8 * uniform(index, RANDOM_SIDEWAYS) - 0.4};
     if (kind == SCENE_CLASH) return (struct point){-4.0 * clash_side(index, count), 0.0};
     if (kind == SCENE_SIEGE) return siege_velocity(agent);
     return swarm_velocity(kind == SCENE_CLUMPS ? clump_centre(index, count) : (struct point){0.0, 0.0},
@@ -327,11 +387,13 @@ static struct point desired_velocity(enum scene_kind kind, const jostle_agent *a
 }
 
 void scene_steer(enum scene_kind kind, const jostle_agent *agents, jostle_handoff *handoffs, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) {
-        const struct point desired = desired_velocity(kind, &agents[i], i, count);
-        handoffs[i] = (jostle_handoff){.desired_velocity = {(float)desired.x, (float)desired.y, 0.0f},
-                                       .max_acceleration = 10.0f};
-    }
+    if (scene_is_camp(kind))
+        steer_camp(kind, handoffs, count);
+    else if (kind == SCENE_BATTLE)
+        battle_steer(agents, handoffs, count);
+    else
+        for (uint32_t i = 0; i < count; i++)
+            handoffs[i] = handoff_for(desired_velocity(kind, &agents[i], i, count));
 }
 
 void scene_advance(enum scene_kind kind, jostle_agent *agents, uint32_t count, uint32_t frames_done) {

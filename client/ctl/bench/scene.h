@@ -4,10 +4,12 @@
  * These are C rather than scene files because each is a formula of the agent count, with values for each
  * agent and game logic between frames, and because the drivers for other physics engines run them too. */
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "jostle/gameplay.h"
 #include "jostle/geometry.h"
+#include "jostle/navigation.h"
 #include "jostle/records.h"
 
 #ifdef __cplusplus
@@ -15,29 +17,49 @@ extern "C" {
 #endif
 
 enum scene_kind {
-    SCENE_MARCH, /* a loose crowd with few contacts */
-    SCENE_CLASH, /* two armies meet head on */
-    SCENE_SWARM, /* all agents jam around the origin */
-    SCENE_PRESS, /* swarm with mass ratios of 100 */
-    SCENE_SIEGE, /* a crowd in a walled town, with terrain, a mesh and obstacles */
-    /* These four are variants of swarm that expose a solver tuned only for swarm. */
-    SCENE_CHURN,  /* the array is shuffled and a tenth of the agents are replaced in every frame */
-    SCENE_SIZES,  /* radii from 0.2 to 2 m */
-    SCENE_CLUMPS, /* 100 jams, far apart */
-    SCENE_FLYERS, /* fast, light agents fly through the jam */
+    SCENE_MARCH,     /* a loose crowd with few contacts */
+    SCENE_CLASH,     /* two armies meet head on */
+    SCENE_SWARM,     /* all agents jam around the origin */
+    SCENE_PRESS,     /* swarm with mass ratios of 100 */
+    SCENE_CAMP,      /* the crowd of march stands still, except that the twentieth at one edge walks away */
+    SCENE_SIEGE,     /* a crowd in a walled town, with terrain, a mesh and obstacles */
+    SCENE_TOWN_CAMP, /* camp, in and around the town of siege */
+    SCENE_PATROL,    /* camp, but those who walk are scattered among the rest */
+    SCENE_BATTLE,    /* the frame of an RTS, in the town of siege */
+    /* The rest are variants of swarm that expose a solver tuned only for swarm. */
+    SCENE_CHURN,     /* the array is shuffled and a tenth of the agents are replaced in every frame */
+    SCENE_SIZES,     /* radii from 0.2 to 2 m */
+    SCENE_CLUMPS,    /* 100 jams, far apart */
+    SCENE_FLYERS,    /* fast, light agents fly through the jam */
+    SCENE_ALLIES,    /* two teams with soft allies */
+    SCENE_FRICTION,  /* all have friction */
+    SCENE_EVENTS,    /* every contact is reported */
+    SCENE_HEIGHTS,   /* heights from 1 to 3 m */
+    SCENE_UNORDERED, /* random ids */
+    SCENE_Y_UP,      /* the world's y axis is up; the runner converts to and from it */
 };
 
 /* The first SCENE_COUNT scenes need only an infinite floor, so any physics engine can run them. */
-enum { SCENE_COUNT = SCENE_PRESS + 1, ALL_SCENE_COUNT = SCENE_FLYERS + 1 };
+enum { SCENE_COUNT = SCENE_PRESS + 1, ALL_SCENE_COUNT = SCENE_Y_UP + 1 };
 
 /* More would not fit on the town's terrain. */
-enum { SIEGE_MAX_AGENTS = 500000 };
+enum { SIEGE_MAX_AGENTS = 500000, TOWN_CAMP_MAX_AGENTS = 300000 };
 
 enum { SCENE_FRAMES = 420, SCENE_FRAMES_PER_S = 60 };
 #define SCENE_DT_S (1.0f / SCENE_FRAMES_PER_S)
 
 /* Indexed by enum scene_kind. */
 extern const char *const scene_names[ALL_SCENE_COUNT];
+
+/* In these scenes, most agents stand still. */
+bool scene_is_camp(enum scene_kind kind);
+
+static inline bool scene_has_town(enum scene_kind kind) {
+    return kind == SCENE_SIEGE || kind == SCENE_TOWN_CAMP || kind == SCENE_BATTLE;
+}
+
+/* A frame lasts this many times SCENE_DT_S. */
+static inline uint32_t scene_frame_length(enum scene_kind kind) { return kind == SCENE_BATTLE ? 2 : 1; }
 
 /* Writes every field of every agent. */
 void scene_place(enum scene_kind kind, jostle_agent *agents, uint32_t count);
@@ -60,6 +82,27 @@ void scene_advance(enum scene_kind kind, jostle_agent *agents, uint32_t count, u
 
 /* Returns the query that an agent makes in a run with queries: its nearest enemy within 5 m. */
 jostle_query scene_query(const jostle_agent *agent);
+
+/* ---- battle, in scene_battle.c. Its agents start as in siege, and each has one of three roles. */
+
+enum { BATTLE_GOALS = 20, BATTLE_AVOIDING_PROFILE = 1 };
+
+/* Sets the teams and profiles. scene_place calls it. */
+void battle_enlist(jostle_agent *agents, uint32_t count);
+
+/* As scene_steer, which calls it. */
+void battle_steer(const jostle_agent *agents, jostle_handoff *handoffs, uint32_t count);
+
+/* Writes every agent's first order. */
+void battle_give_orders(jostle_order *orders, uint32_t count);
+
+/* Writes the queries of the agents that press into the enemy, and returns their number. */
+uint32_t battle_ask(const jostle_agent *agents, uint32_t count, jostle_query *queries);
+
+/* These write the goals and the building as they are in a frame, from 0. The second returns false while there
+ * is no building. */
+void battle_place_goals(jostle_goal goals[BATTLE_GOALS], uint32_t agent_count, uint32_t frame);
+bool battle_place_building(jostle_obstacle *building, uint32_t agent_count, uint32_t frame);
 
 /* ---- The town of siege, in scene_town.c. It is the same for any number of agents. */
 

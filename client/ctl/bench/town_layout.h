@@ -6,6 +6,7 @@
  * wall. Streets follow the edges of the lots. */
 #pragma once
 #include <math.h>
+#include <stdint.h>
 
 enum {
     SECTOR_COUNT = 25,
@@ -29,6 +30,18 @@ enum {
 
 /* From the centre of a lot. */
 static const double prop_offsets[PROPS_PER_LOT][2] = {{-8.2, -3.0}, {8.2, 3.5}, {1.0, -8.4}, {7.8, -8.0}};
+
+/* A smaller crowd fills fewer sectors, in the middle of the town, to the same depth. */
+static inline uint32_t sectors_for(uint32_t agent_count) {
+    enum { AGENTS_PER_SECTOR = 4000 };
+    const uint32_t wanted = (agent_count + AGENTS_PER_SECTOR - 1) / AGENTS_PER_SECTOR;
+    return wanted < SECTOR_COUNT ? wanted : SECTOR_COUNT;
+}
+
+/* Returns the x of the gate of one of the filled sectors, which are counted from the west. */
+static inline double filled_gate_x(uint32_t sector, uint32_t filled_count) {
+    return SECTOR_WIDTH_M * ((int)sector - (int)(filled_count / 2));
+}
 
 /* Returns the signed distance from the nearest multiple of the period to the coordinate. */
 static inline double wrap(double coordinate, double period) {

@@ -14,11 +14,12 @@ struct peer {
     b2BodyId bodies[];
 };
 
-static b2BodyId create_body(b2WorldId world, const jostle_agent *agent) {
+static b2BodyId create_body(b2WorldId world, const jostle_agent *agent, uint32_t index) {
     b2BodyDef definition = b2DefaultBodyDef();
     definition.type = b2_dynamicBody;
     definition.position.x = (float)agent->position[0];
     definition.position.y = (float)agent->position[1];
+    definition.userData = (void *)(uintptr_t)index; /* NOLINT(performance-no-int-to-ptr) */
     definition.motionLocks.angularZ = true;
     const b2BodyId body = b2CreateBody(world, &definition);
 
@@ -41,7 +42,7 @@ struct peer *peer_create(const jostle_agent *agents, uint32_t count, uint32_t th
     definition.enableContinuous = false;
     definition.workerCount = (int)peer->thread_count;
     peer->world = b2CreateWorld(&definition);
-    for (uint32_t i = 0; i < count; i++) peer->bodies[i] = create_body(peer->world, &agents[i]);
+    for (uint32_t i = 0; i < count; i++) peer->bodies[i] = create_body(peer->world, &agents[i], i);
     return peer;
 }
 
@@ -59,6 +60,18 @@ void peer_describe(const struct peer *peer, char *text, size_t size) {
 
 void peer_set_velocity(struct peer *peer, uint32_t index, float x, float y) {
     b2Body_SetLinearVelocity(peer->bodies[index], (b2Vec2){x, y});
+}
+
+void peer_enable_sleep(struct peer *peer) { b2World_EnableSleeping(peer->world, true); }
+
+void peer_read_moved(const struct peer *peer, jostle_agent *agents) {
+    const b2BodyEvents events = b2World_GetBodyEvents(peer->world);
+    for (const b2BodyMoveEvent *event = events.moveEvents; event < events.moveEvents + events.moveCount;
+         event++) {
+        jostle_agent *agent = &agents[(uintptr_t)event->userData];
+        agent->position[0] = event->transform.p.x;
+        agent->position[1] = event->transform.p.y;
+    }
 }
 
 void peer_step(struct peer *peer, float dt) { b2World_Step(peer->world, dt, SUBSTEPS); }

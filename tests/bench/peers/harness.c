@@ -24,9 +24,12 @@ struct run {
     jostle_handoff *handoffs;
     struct peer *peer;
     struct duration_window steps;
+    double read_ms;
 };
 
 static bool read_scene(const char *text, struct run *run) {
+    run->scene = SCENE_CAMP;
+    if (peer_enable_sleep && strcmp(text, scene_names[SCENE_CAMP]) == 0) return true;
     for (run->scene = 0; (int)run->scene < SCENE_COUNT; run->scene++)
         if (strcmp(text, scene_names[run->scene]) == 0) return true;
     run->is_crossing = true;
@@ -54,9 +57,17 @@ static void steer(struct run *run, uint32_t index) {
     peer_set_velocity(run->peer, index, velocity[0] + share * dx, velocity[1] + share * dy);
 }
 
+static bool is_camp(const struct run *run) { return !run->is_crossing && run->scene == SCENE_CAMP; }
+
+/* Giving a body a velocity wakes it, so in camp those that stand are left alone. */
+static bool is_steered(const struct run *run, uint32_t index) {
+    return !is_camp(run) || run->handoffs[index].desired_velocity[1] != 0.0f;
+}
+
 static void steer_scene(struct run *run) {
     scene_steer(run->scene, run->agents, run->handoffs, run->agent_count);
-    for (uint32_t i = 0; i < run->agent_count; i++) steer(run, i);
+    for (uint32_t i = 0; i < run->agent_count; i++)
+        if (is_steered(run, i)) steer(run, i);
 }
 
 /* An engine that avoids collisions takes the desired velocity itself, and chooses the actual one. */
@@ -72,15 +83,20 @@ static bool runner_step(struct run *run) {
 
     const uint64_t start_ns = monotonic_ns();
     peer_step(run->peer, run->is_crossing ? CROSSING_DT_S : SCENE_DT_S);
-    duration_window_add(&run->steps, monotonic_ns() - start_ns);
+    const uint64_t stepped_ns = monotonic_ns();
+    duration_window_add(&run->steps, stepped_ns - start_ns);
+    if (is_camp(run)) peer_read_moved(run->peer, run->agents);
+    run->read_ms = (double)(monotonic_ns() - stepped_ns) / NS_PER_MS;
 
-    for (uint32_t i = 0; i < run->agent_count; i++) peer_read(run->peer, i, &run->agents[i]);
+    for (uint32_t i = 0; i < run->agent_count; i++)
+        if (is_steered(run, i)) peer_read(run->peer, i, &run->agents[i]);
     return !run->is_crossing || crossing_measure(&run->crossing, run->agents);
 }
 
 static bool report(const struct run *run, uint32_t frames_done) {
     struct peer_message message = {.frames_done = frames_done,
                                    .step_ms = duration_window_latest_ms(&run->steps),
+                                   .read_ms = run->read_ms,
                                    .crossing = run->crossing.stats};
     peer_describe(run->peer, message.description, sizeof message.description);
     if (frames_done == run->frame_count &&
@@ -102,6 +118,7 @@ static bool play(struct run *run) {
         return false;
     run->peer = peer_create(run->agents, run->agent_count, run->thread_count);
     if (!run->peer) return false;
+    if (is_camp(run)) peer_enable_sleep(run->peer);
 
     bool reported = true;
     for (uint32_t frame = 1; reported && frame <= run->frame_count && await_turn(); frame++)

@@ -2,8 +2,8 @@
  * with. Each driver is linked with harness.c into its own executable, because two versions of one engine
  * cannot share a process.
  *
- * A driver gives its engine the best case: no friction, rotation, gravity, ground, sleep or continuous
- * collision. Agents stay on the plane z = 0. */
+ * A driver gives its engine the best case: no friction, rotation, gravity, ground, continuous collision or,
+ * where all agents move, sleep. Agents stay on the plane z = 0. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -25,11 +25,15 @@ void peer_describe(const struct peer *peer, char *text, size_t size);
 
 void peer_set_velocity(struct peer *peer, uint32_t index, float x, float y);
 
-/* The only call that is timed. */
 void peer_step(struct peer *peer, float dt);
 
 /* Copies a body's position and velocity into the agent. */
 void peer_read(const struct peer *peer, uint32_t index, jostle_agent *agent);
+
+/* For the scene camp, which only an engine that defines these can run. The first lets bodies sleep, and the
+ * second copies the positions of those that the last step moved. */
+void peer_enable_sleep(struct peer *peer) __attribute__((weak));
+void peer_read_moved(const struct peer *peer, jostle_agent *agents) __attribute__((weak));
 
 #ifdef __cplusplus
 }

@@ -16,6 +16,7 @@ struct peer_message {
     uint32_t frames_done;
     char description[PEER_DESCRIPTION_BYTES];
     double step_ms;                 /* of this frame */
+    double read_ms;                 /* only in camp: to read the bodies that moved */
     struct crossing_stats crossing; /* only in cross and circle */
     /* This is filled in only after the last frame. */
     struct run_stats stats;

@@ -268,7 +268,7 @@ static void print_runs(const char *title, const struct timed_run *runs, size_t c
     for (const struct timed_run *run = runs; run < runs + count; run++) {
         printf("%s, %s\n", run_label(&run->spec).text, format_count(run->worker_count, "worker").text);
         report_workload(&run->spec, &run->outcome);
-        report_passes(&run->spec, &run->outcome);
+        report_passes(&run->outcome);
         report_memory(run->outcome.resident_bytes, run->spec.agent_count);
     }
     (void)fflush(stdout);
