@@ -71,7 +71,8 @@ struct band_progress {
 
 /* An agent's traits pack its profile index, flags and team into one word. */
 enum {
-    TRAIT_PROFILE = 0xfff,
+    TRAIT_PROFILE = 0x7ff,
+    TRAIT_EVENTS = 1 << 11,
     TRAIT_NEEDS_FULL_TEST = 1 << 12, /* immovable, or has friction, soft allies, stacking or events */
     TRAIT_IMMOVABLE = 1 << 13,       /* kinematic or holding, so that other agents cannot move it */
     TRAIT_AGENT_FLAG_SHIFT = 14,
@@ -104,12 +105,25 @@ struct spine_traits {
     uint32_t traits;
 };
 
+/* A simple pair reads this in place of radius_mass if either agent has FILTER_HAS_MATERIAL. */
+struct material {
+    float radius, mass, friction;
+    uint32_t team_softness; /* the team in the high half, and ally_softness in SOFTNESS_STEP, or 0 without a
+                               team */
+};
+
 /* Lets the broad phase classify a pair as simple, meaning that a 2D circle test is enough. Both agents must
- * be slow and dynamic, with no friction, soft allies or events, and their spines must overlap in height. */
+ * be slow, and their spines must overlap in height. */
 struct pair_filter {
     int32_t lower_at_most;  /* bounds the spine's lower end, in coarse units; INT32_MAX if never simple */
-    int32_t upper_at_least; /* bounds its upper end */
+    int32_t upper_at_least; /* bounds its upper end; the lowest bits are FILTER_* flags */
     uint32_t layer, mask;
+};
+
+enum {
+    FILTER_HAS_MATERIAL = 1 << 0, /* it is immovable, or has friction or soft allies */
+    FILTER_PASSES_ALLIES = 1 << 1,
+    FILTER_FLAGS = FILTER_HAS_MATERIAL | FILTER_PASSES_ALLIES
 };
 
 /* The range of heights that an agent may occupy in the frame, in coarse units. */
@@ -207,13 +221,18 @@ struct batch {
 
 /* What the frame uses, so that passes can skip the rest. Constant after solver_begin. */
 struct frame_features {
-    bool pairs;    /* some profile's mask includes some profile's layer */
-    bool avbd;     /* the contact solver is AVBD rather than PBD */
-    bool geometry; /* a level or an obstacle */
-    bool ledges;   /* some agent may be ledge-bound; see character/walkable.h */
-    bool events;   /* some profile has JOSTLE_PROFILE_EVENTS */
-    bool orders;   /* the frame has goals */
-    bool avoiders; /* some profile has JOSTLE_PROFILE_AVOIDS */
+    bool pairs;                 /* some profile's mask includes some profile's layer */
+    bool friction, soft_allies; /* some profile has them */
+    bool avbd;                  /* the contact solver is AVBD rather than PBD */
+    bool geometry;              /* a level or an obstacle */
+    bool ledges;                /* some agent may be ledge-bound; see character/walkable.h */
+    bool events;                /* some profile has JOSTLE_PROFILE_EVENTS, and there is capacity for events */
+    bool orders;                /* the frame has goals */
+    bool avoiders;              /* some profile has JOSTLE_PROFILE_AVOIDS */
+
+    /* These are set after PASS_VALIDATE. */
+    bool materials; /* some agent may have FILTER_HAS_MATERIAL */
+    bool ascending_ids;
 };
 
 /* Agents in the game's order. The arrays marked "early" are valid only until PASS_SORT ends, because they
@@ -239,6 +258,7 @@ struct slots {
     struct vertical_state *vertical[2];
     struct radius_mass *radius_mass;
     struct spine_traits *spine_traits;
+    struct material *materials; /* only if the frame has materials */
     struct sort_entry *entries; /* each slot's id, bucket and index in the game's arrays */
     struct state_group *groups;
     struct start_group *starts;
@@ -322,17 +342,20 @@ struct query_state {
 };
 
 struct event_state {
-    struct events *work; /* PASS_SUBSTEP accumulates contacts in it, and PASS_EVENTS sorts them */
-    /* PASS_SUBSTEP, for even and odd substeps: the fraction of each slot's pushes that became velocity. */
-    float *velocity_fractions[2];
-    uint32_t count; /* PASS_EVENTS sets these two */
+    struct events *work;         /* private to events.c */
+    struct event_batch *batches; /* PASS_SUBSTEP sums the contacts in these two */
+    struct event_group *groups;
+    struct event_filter *filters; /* by slot; PASS_WRITE writes these two */
+    struct event_partner *partners;
+    uint32_t *places; /* in the game's order: the index of each agent's first event */
+    uint32_t count;   /* PASS_EVENTS sets these two */
     bool truncated;
 };
 
 /* Any task may set these, and the solver reads them between passes. They have a cache line to themselves. */
 struct task_flags {
     alignas(64) atomic_bool has_repeated_ids; /* PASS_CHECK_IDS */
-    atomic_bool has_ghosts;                   /* PASS_VALIDATE */
+    atomic_bool has_ghosts, has_immovable;    /* PASS_VALIDATE */
     atomic_bool has_new_overflow;             /* PASS_SUBSTEP: an agent has overflowed its margin */
     atomic_bool unfinished;                   /* a task has yielded, so the pass must be repeated */
 };
@@ -375,6 +398,12 @@ struct crowd {
 static inline void crowd_fail(struct crowd *crowd, const struct error *error) {
     crowd->error = *error;
     crowd->failed = true;
+}
+
+/* Sets one of the task_flags. Reading it first keeps many tasks from contending for its cache line. */
+static inline void raise_flag(atomic_bool *flag) {
+    if (!atomic_load_explicit(flag, memory_order_relaxed))
+        atomic_store_explicit(flag, true, memory_order_relaxed);
 }
 
 /* A task yields after this many tests against geometry, to bound its latency. Yielding changes no result. */

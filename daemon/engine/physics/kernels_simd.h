@@ -13,6 +13,8 @@ task_function LANES_NAME(validate_chunk), LANES_NAME(measure_chunk), LANES_NAME(
     LANES_NAME(find_initial_contacts), LANES_NAME(gather_batch);
 task_function LANES_NAME(substep_batch), LANES_NAME(invalidate_batch), LANES_NAME(write_batch);
 task_function LANES_NAME(avbd_iterate_batch), LANES_NAME(load_views), LANES_NAME(avoid_batch);
+task_function LANES_NAME(begin_events), LANES_NAME(describe_for_events), LANES_NAME(count_events),
+    LANES_NAME(write_events);
 part_grid_find_function LANES_NAME(find_parts);
 extern const struct collider_kernels LANES_NAME(collider_kernels);
 targets_function LANES_NAME(build_targets);

@@ -87,20 +87,26 @@ static void allocate_grid_arrays(struct crowd *crowd, struct bump_allocator *all
     BUMP_ARRAY(allocator, crowd->broad.bucket_starts, buckets);
 }
 
-/* Allocates the arrays for AVBD, events, geometry and steering. A frame without those features never touches
- * them. */
+/* Allocates the arrays for AVBD, materials, geometry and steering. A frame without those features
+ * never touches them. */
 static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots,
                                      uint32_t agent_count) {
     const size_t avbd_slots = crowd->has.avbd ? slots : 0;
     for (uint32_t i = 0; i < 2; i++) BUMP_ARRAY(allocator, crowd->avbd.displacements[i], avbd_slots);
     crowd->avbd.hot_states =
         bump_alloc(allocator, avbd_slots / TASK_SLOTS * HOT_PAIR_WORDS, sizeof(float[PAIR_STATE_FLOATS]));
-    for (uint32_t i = 0; i < 2; i++) BUMP_ARRAY(allocator, crowd->events.velocity_fractions[i], slots);
+    BUMP_ARRAY(allocator, crowd->slots.materials, slots);
     BUMP_ARRAY(allocator, crowd->characters.ground, slots / GROUP_SLOTS);
     BUMP_ARRAY(allocator, crowd->characters.caches, slots);
     BUMP_ARRAY(allocator, crowd->steering.views, slots);
     BUMP_ARRAY(allocator, crowd->steering.slot_intents, slots);
     BUMP_ARRAY(allocator, crowd->steering.intents, crowd->setup.capacity.goals > 0 ? agent_count : 0);
+}
+
+size_t layout_spill_words(const struct solver_setup *setup) {
+    const size_t slots = (size_t)setup->capacity.agents + (size_t)MAX_TIERS * GROUP_SLOTS;
+    return slots * (BASE_NEIGHBOURS + 1 + ROW_SLACK) +
+           (size_t)setup->capacity.agents * SPARE_NEIGHBOURS_PER_AGENT + SPARE_NEIGHBOURS;
 }
 
 /* Allocates the arrays that are sized by the world's capacity, after space for the largest frame's arrays. */
@@ -119,9 +125,7 @@ static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *mem
         bump_alloc(&allocator, navigation_bytes(setup), 1); /* its cache fills from the start */
     const size_t dense_bytes = allocator.used_bytes;
 
-    const size_t slots = (size_t)setup->capacity.agents + (size_t)MAX_TIERS * GROUP_SLOTS;
-    const size_t spill_words = slots * (BASE_NEIGHBOURS + 1 + ROW_SLACK) +
-                               (size_t)setup->capacity.agents * SPARE_NEIGHBOURS_PER_AGENT + SPARE_NEIGHBOURS;
+    const size_t spill_words = layout_spill_words(setup);
     crowd->events.work = bump_alloc(&allocator, events_bytes(setup), 1);
     BUMP_ARRAY(&allocator, crowd->broad.spill_pairs, spill_words);
     crowd->avbd.spill_states =
@@ -136,6 +140,7 @@ struct solver_memory layout_size(const struct solver_setup *setup) {
 
 void layout_world(struct crowd *crowd, char *memory) {
     (void)allocate_fixed_arrays(crowd, memory);
+    if (crowd->setup.capacity.events > 0) events_init(crowd, crowd->events.work);
     crowd->navigation = navigation_init(crowd->navigation, &crowd->setup);
 }
 
@@ -159,9 +164,11 @@ void layout_null_slot(struct crowd *crowd) {
         if (crowd->has.avbd) crowd->avbd.displacements[version][slot] = (struct displacement){0};
     }
     slots->radius_mass[slot] = (struct radius_mass){.radius = -1e15f, .mass = 1.0f};
+    if (crowd->has.materials) slots->materials[slot] = (struct material){.radius = -1e15f, .mass = 1.0f};
     slots->spine_traits[slot] = (struct spine_traits){0};
     slots->entries[slot] = (struct sort_entry){0};
-    crowd->broad.pair_filters[slot] = (struct pair_filter){INT32_MIN, INT32_MAX, UINT32_MAX, UINT32_MAX};
+    crowd->broad.pair_filters[slot] =
+        (struct pair_filter){INT32_MIN, INT32_MAX & ~FILTER_FLAGS, UINT32_MAX, UINT32_MAX};
 }
 
 static void place_pair_states(const struct crowd *crowd, struct batch *batch) {

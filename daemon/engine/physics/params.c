@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "daemon/engine/physics/math/vec.h"
 #include "shm/validate/ranges.h"
 
 /* Returns 2^-20 of the smallest power of two that is at least one metre, in world units. */
@@ -55,6 +56,13 @@ struct step_params params_for_frame(const struct world_settings *settings, float
     };
 }
 
+/* Only 0 and 1 themselves round to 0 and 1. */
+static float rounded_softness(float softness) {
+    if (softness == 0.0f || softness == 1.0f) return softness;
+    const float rounded = (float)(uint32_t)(softness / SOFTNESS_STEP + 0.5f) * SOFTNESS_STEP;
+    return clamp(rounded, SOFTNESS_STEP, 1.0f - SOFTNESS_STEP);
+}
+
 struct profile_params params_for_profile(const struct world_settings *settings,
                                          const struct step_params *params, const jostle_profile *profile) {
     const float gravity = settings->flags & JOSTLE_WORLD_NO_GRAVITY ? 0.0f : settings->gravity;
@@ -66,7 +74,8 @@ struct profile_params params_for_profile(const struct world_settings *settings,
         .walkable_tangent = sqrtf(1.0f - walkable * walkable) / walkable,
         .motion = {profile->max_speed, gravity * profile->gravity_scale * params->h, profile->air_control,
                    profile->restitution},
-        .surface = {profile->friction, profile->ally_softness, slope_cosine, profile->flags},
+        .surface = {profile->friction, rounded_softness(profile->ally_softness), slope_cosine,
+                    profile->flags},
         .body = {profile->layer ? profile->layer : 1, profile->mask, profile->push_resistance,
                  profile->step_height},
     };

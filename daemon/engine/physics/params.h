@@ -46,6 +46,7 @@
 #define ALLY_STIFFNESS 0.3f
 #define ALLY_YIELD_ACCELERATION 20.0f
 #define ALLY_YIELD_SPEED 0.05f
+#define SOFTNESS_STEP 0x1p-15f /* ally_softness is rounded to a multiple of this, to fit 16 bits */
 
 /* An agent that lands on another and may not stand there slides off, as if the normal's z were at most
  * SLIDE_NORMAL (a 45 degree slope). Between several agents it sinks, and its fall is damped at
@@ -63,9 +64,10 @@
 #define COMPRESSION_TIME_S 0.2f
 #define COMPRESSION_STEP (1.0f / 262144.0f) /* the fraction of the radius per count in `carry` */
 
-/* Distances per substep, in radii. A pair whose relative motion exceeds CCD_STEP * (r1 + r2) gets continuous
- * collision detection, which two "slow" agents, each under SLOW_STEP, never need. Neighbours see an agent's
- * steering one substep late, so new steering moves the agent by at most STEER_STEP. */
+/* Distances per substep, in radii. A pair whose relative motion exceeds CCD_STEP * (r1 + r2), for any
+ * softness, gets continuous collision detection, which two "slow" agents, each under SLOW_STEP, never need.
+ * Neighbours see an agent's steering one substep late, so new steering moves the agent by at most STEER_STEP.
+ */
 #define CCD_STEP 0.25f
 #define SLOW_STEP 0.12f
 #define STEER_STEP 0.1f

@@ -111,8 +111,7 @@ INLINE uint32_t stage_agent(const struct validate_context *context, uint32_t ind
     compiler_barrier();
     if (RARELY(is_ghost(staged))) {
         freeze_ghost(staged);
-        if (!atomic_load_explicit(&crowd->flags.has_ghosts, memory_order_relaxed))
-            atomic_store_explicit(&crowd->flags.has_ghosts, true, memory_order_relaxed);
+        raise_flag(&crowd->flags.has_ghosts);
     }
 
     const double *position = staged->agent.position;
@@ -164,6 +163,9 @@ INLINE void validate_run(const struct validate_context *context, uint32_t first,
         struct input_block in = load_inputs(&context->params, &staged[i], NULL);
         const words valid = words_load(&scalar_valid[i]) & are_valid(crowd, &in);
         in.profile &= valid;
+        if (mask_bits(words_have(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_HOLDS)) &
+            first_lanes(count - i))
+            raise_flag(&context->crowd->flags.has_immovable);
         const lanes reach = reach_of(&context->params, in.radius, initial_motion_of(crowd, &in).travel);
         lanes_store(&context->inputs.reach[first + i],
                     lanes_select(words_have(in.flags, JOSTLE_AGENT_DISABLED), lanes_splat(REACH_DISABLED),
@@ -298,18 +300,34 @@ INLINE words to_coarse_lanes(const struct step_params *params, lanes length) {
 
 /* Stores the height bounds, layers and masks with which the broad phase filters and classifies pairs. */
 INLINE void fill_pair_filters(const struct crowd *crowd, uint32_t slot, const struct bodies *bodies,
-                              words lower, lanes travel, words simple, const struct body_params *body) {
+                              words lower, lanes travel, words simple, words flags,
+                              const struct body_params *body) {
     const struct step_params *params = &crowd->params;
     const words upper = lower + to_coarse_lanes(params, bodies->spine);
     const words margin = lanes_truncate(reach_of(params, lanes_zero(), travel)) + 2U;
     const words radius = to_coarse_lanes(params, bodies->radius) + 1U;
     const lanes pair_filter[4] = {
         words_as_lanes(words_select(simple, lower + margin, words_splat(INT32_MAX))),
-        words_as_lanes(upper - margin), words_as_lanes(body->layer), words_as_lanes(body->mask)};
+        words_as_lanes(((upper - margin - (uint32_t)FILTER_FLAGS) & ~(uint32_t)FILTER_FLAGS) | flags),
+        words_as_lanes(body->layer), words_as_lanes(body->mask)};
     const lanes extent[2] = {words_as_lanes(lower - radius - margin),
                              words_as_lanes(upper + radius + margin)};
     rows_store4(&crowd->broad.pair_filters[slot], pair_filter);
     rows_store2(&crowd->broad.extents[slot], extent);
+}
+
+/* Returns the lanes' FILTER_* flags. */
+INLINE words fill_materials(const struct crowd *crowd, uint32_t slot, const struct bodies *bodies,
+                            const struct surface *surface, words team, words movable) {
+    const lanes softness = lanes_where(words_have(team, UINT32_MAX), surface->ally_softness);
+    const words passes_allies = lanes_equal(softness, lanes_one());
+    if (!crowd->has.materials) return passes_allies & FILTER_PASSES_ALLIES;
+    const words team_softness = team << TRAIT_TEAM_SHIFT | lanes_truncate(softness * (1.0f / SOFTNESS_STEP));
+    rows_store4(&crowd->slots.materials[slot],
+                (lanes[4]){bodies->radius, bodies->mass, surface->friction, words_as_lanes(team_softness)});
+    const words has_material =
+        ~movable | lanes_over(surface->friction, 0.0f) | (lanes_over(softness, 0.0f) & ~passes_allies);
+    return (has_material & FILTER_HAS_MATERIAL) | (passes_allies & FILTER_PASSES_ALLIES);
 }
 
 /* Returns the low half of flags_and_carry. An idle agent that avoids is ledge-bound, so that it cannot be
@@ -373,21 +391,22 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     store_vertical(&crowd->slots, slot, 0, &bodies);
     store_vertical(&crowd->slots, slot, 1, &bodies);
     rows_store2(&crowd->slots.radius_mass[slot], (lanes[2]){bodies.radius, bodies.mass});
-    const words has_simple_profile =
-        movable & ~surface.wants_events & ~lanes_over(surface.friction, 0.0f) &
-        (~lanes_over(surface.ally_softness, 0.0f) | words_lack(in.team, UINT32_MAX));
-    const words traits = motion.traits | ((~has_simple_profile | surface.stacks) & TRAIT_NEEDS_FULL_TEST) |
-                         (~movable & TRAIT_IMMOVABLE);
+    const words filter_flags = fill_materials(crowd, slot, &bodies, &surface, in.team, movable);
+    const words traits =
+        motion.traits |
+        ((words_have(filter_flags, FILTER_HAS_MATERIAL) | surface.wants_events | surface.stacks) &
+         TRAIT_NEEDS_FULL_TEST) |
+        (~movable & TRAIT_IMMOVABLE) | (surface.wants_events & TRAIT_EVENTS);
     rows_store2(&crowd->slots.spine_traits[slot], (lanes[2]){bodies.spine, words_as_lanes(traits)});
 
-    const words simple = has_simple_profile & is_slow(params, motion.speed, bodies.radius);
+    const words simple = is_slow(params, motion.speed, bodies.radius);
     const words walks =
         words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING) &
         ~lanes_under(load_motion_params(crowd, motion.traits, true).gravity_per_substep, 0.0f);
     const words rests = walks & lanes_equal(motion.velocity.z, lanes_zero()) &
                         lanes_equal(lanes_load(positions.floor), lanes_zero());
     const words lower = words_load(positions.coarse[2]) + to_coarse_lanes(params, in.radius);
-    fill_pair_filters(crowd, slot, &bodies, lower, motion.travel, simple, &body);
+    fill_pair_filters(crowd, slot, &bodies, lower, motion.travel, simple, filter_flags, &body);
     lanes_store(&crowd->broad.footprints.reach[slot], reach_of(params, in.radius, motion.travel));
 
     store3(STATE3(crowd, slot, moved), zero3());

@@ -79,7 +79,8 @@ static bool has_unchanged_agents(const struct crowd *crowd) {
 
 /* Extra tasks write those agents' results, and the orders. */
 static uint32_t plan_write(struct crowd *crowd) {
-    return crowd->batch_count + (has_unchanged_agents(crowd) || crowd->has.orders ? per_chunk(crowd) : 0);
+    return crowd->batch_count +
+           (has_unchanged_agents(crowd) || crowd->has.orders || crowd->has.events ? per_chunk(crowd) : 0);
 }
 
 /* ---- Tasks that combine several steps ---- */
@@ -137,10 +138,12 @@ static void write_unchanged_chunk(struct crowd *crowd, uint32_t chunk) {
 static void run_write(struct crowd *crowd, uint32_t task) {
     if (task < crowd->batch_count) {
         crowd->kernels->write_batch(crowd, task);
+        if (crowd->has.events) crowd->kernels->describe_for_events(crowd, task);
         return;
     }
     if (has_unchanged_agents(crowd)) write_unchanged_chunk(crowd, task - crowd->batch_count);
     if (crowd->has.orders) orders_write_chunk(crowd, task - crowd->batch_count);
+    if (crowd->has.events) events_clear_chunk(crowd, task - crowd->batch_count);
 }
 
 /* ---- Transitions ---- */
@@ -152,7 +155,10 @@ static enum pass plan_grid(struct crowd *crowd) {
 }
 
 static enum pass after_validate(struct crowd *crowd) {
-    return ids_ascend(crowd) ? plan_grid(crowd) : PASS_PARTITION_IDS;
+    crowd->has.materials =
+        crowd->has.friction || crowd->has.soft_allies || atomic_load(&crowd->flags.has_immovable);
+    crowd->has.ascending_ids = ids_ascend(crowd);
+    return crowd->has.ascending_ids ? plan_grid(crowd) : PASS_PARTITION_IDS;
 }
 
 static enum pass after_check_ids(struct crowd *crowd) {
@@ -234,7 +240,7 @@ struct solver *solver_init(void *memory, const struct solver_setup *setup) {
 
 static bool copy_profiles(struct crowd *crowd, const struct world_settings *settings, struct error *error) {
     crowd->profile_count = crowd->frame.counts.profiles > 0 ? crowd->frame.counts.profiles : 1;
-    crowd->has.events = crowd->has.avoiders = false;
+    crowd->has.events = crowd->has.avoiders = crowd->has.friction = crowd->has.soft_allies = false;
     crowd->has.ledges = crowd->frame.counts.goals > 0;
     uint32_t layers = 0, masks = 0;
     for (uint32_t i = 0; i < crowd->profile_count; i++) {
@@ -247,6 +253,8 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
         crowd->has.events |= (profile.flags & JOSTLE_PROFILE_EVENTS) != 0;
         crowd->has.ledges |= (profile.flags & (JOSTLE_PROFILE_STAYS_ON_GROUND | JOSTLE_PROFILE_AVOIDS)) != 0;
         crowd->has.avoiders |= (profile.flags & JOSTLE_PROFILE_AVOIDS) != 0;
+        crowd->has.friction |= profile.friction > 0.0f;
+        crowd->has.soft_allies |= profile.ally_softness > 0.0f && profile.ally_softness < 1.0f;
         layers |= crowd->profiles[i].body.layer;
         masks |= crowd->profiles[i].body.mask;
     }
@@ -272,13 +280,16 @@ static void reset_crowd(struct solver *solver) {
     for (uint32_t i = 0; i < GROUP_SLOTS; i++) crowd->input.staged[crowd->frame.counts.agents + i] = inert;
     crowd->substep = crowd->avbd.iteration = crowd->broad.regather_count = crowd->batch_count =
         crowd->events.count = 0;
-    crowd->events.truncated = crowd->failed = false;
+    crowd->failed = false;
+    crowd->events.truncated = crowd->has.events && crowd->setup.capacity.events == 0;
+    crowd->has.events &= !crowd->events.truncated;
     crowd->has.geometry = crowd->frame.level || crowd->frame.counts.obstacles > 0;
     crowd->has.orders = crowd->frame.counts.goals > 0;
     if (crowd->navigation) navigation_begin_frame(crowd->navigation);
     crowd->geometry = (struct static_geometry){.level = NULL};
     atomic_init(&crowd->flags.has_repeated_ids, false);
     atomic_init(&crowd->flags.has_ghosts, false);
+    atomic_init(&crowd->flags.has_immovable, false);
     atomic_init(&crowd->flags.has_new_overflow, false);
     atomic_init(&crowd->flags.unfinished, false);
     ids_plan(crowd);

@@ -218,7 +218,8 @@ static void add_pair(const struct step_params *params, const struct body *own, c
     if (softness > 0) add_ally_overlap(params, &pair, sums);
 
     const vec velocity = sub(other->velocity, own->velocity), approach = scale(velocity, params->h);
-    const bool needs_ccd = dot(approach, approach) > (pair.radius * CCD_STEP) * (pair.radius * CCD_STEP);
+    const float ccd_step = (own->radius + other->radius) * CCD_STEP;
+    const bool needs_ccd = dot(approach, approach) > ccd_step * ccd_step;
     const float time = needs_ccd ? impact_time(&pair, scale(approach, -1)) : 0;
     pair.offset = sub(pair.offset, scale(approach, time));
     if (time >= 1 || !find_normal(params, &pair)) return;

@@ -237,10 +237,9 @@ INLINE uint32_t longest(const uint32_t counts[LANE_COUNT]) {
 }
 
 /* Returns a bit for each lane whose pair is not simple; see struct pair_filter. */
-INLINE uint32_t full_test_lanes(const struct crowd *crowd, const lanes own[4], const uint32_t *row) {
-    lanes other[4];
-    LOAD_ROWS4(crowd->broad.pair_filters, row, other);
-    return mask_bits(words_less(lanes_bits(other[1]), lanes_bits(own[0])) |
+INLINE uint32_t full_test_lanes(const lanes own[4], const lanes other[4]) {
+    return mask_bits(words_have(lanes_bits(own[1]) & lanes_bits(other[1]), FILTER_PASSES_ALLIES) |
+                     words_less(lanes_bits(other[1]), lanes_bits(own[0])) |
                      words_less(lanes_bits(own[1]), lanes_bits(other[0])) |
                      words_lack(lanes_bits(own[2]) & lanes_bits(other[3]), UINT32_MAX) |
                      words_lack(lanes_bits(own[3]) & lanes_bits(other[2]), UINT32_MAX));
@@ -283,17 +282,23 @@ NEVER_INLINE static uint32_t move_full_pairs_first(const struct crowd *crowd, st
     return longest(full_counts);
 }
 
-/* Returns how many rows need the full test. */
+/* Returns the block's header. */
 INLINE uint32_t classify_pairs(const struct crowd *crowd, struct pair_rows *pairs) {
     uint16_t full_lanes[MAX_NEIGHBOURS];
     uint32_t any = 0;
     lanes own[4];
     LOAD_ROWS4(&crowd->broad.pair_filters[pairs->slot], NULL, own);
+    words flags = words_splat(0);
     for (size_t row = 0; row < pairs->row_count; row++) {
-        full_lanes[row] = (uint16_t)full_test_lanes(crowd, own, &pairs->rows[row * LANE_COUNT]);
+        lanes other[4];
+        LOAD_ROWS4(crowd->broad.pair_filters, &pairs->rows[row * LANE_COUNT], other);
+        full_lanes[row] = (uint16_t)full_test_lanes(own, other);
         any |= full_lanes[row];
+        flags |= lanes_bits(other[1]);
     }
-    return any ? move_full_pairs_first(crowd, pairs, full_lanes) : 0;
+    const uint32_t full_count = any ? move_full_pairs_first(crowd, pairs, full_lanes) : 0;
+    flags = (flags | lanes_bits(own[1])) & words_have(words_load(pairs->counts), UINT32_MAX);
+    return header_of(pairs->row_count, full_count, mask_any(words_have(flags, FILTER_HAS_MATERIAL)));
 }
 
 /* ---- Prefetching, for a sparse tier, whose neighbours are scattered and so unlikely to be cached ---- */
@@ -475,14 +480,13 @@ INLINE uint32_t *gather_block(const struct crowd *crowd, struct batch *batch, ui
         next = list_by_lane(crowd, batch, slot, &scanned, solo, cache, next, &pairs);
     }
     if (is_minority_tier(crowd, batch)) prefetch_listed(crowd, &pairs);
-    const uint32_t full_count = classify_pairs(crowd, &pairs);
-    *next = header_of(pairs.row_count, full_count);
+    *next = classify_pairs(crowd, &pairs);
     *listed += words_load(pairs.counts);
     return pairs.rows + (size_t)pairs.row_count * LANE_COUNT;
 }
 
 INLINE uint32_t *list_no_pairs(uint32_t *next) {
-    *next = header_of(0, 0);
+    *next = header_of(0, 0, false);
     return next + HEADER_WORDS;
 }
 

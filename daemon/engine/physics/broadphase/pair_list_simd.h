@@ -8,11 +8,16 @@
 enum { HEADER_WORDS = LANE_COUNT };
 
 /* The first full_count rows need the 3D capsule test. The remaining rows hold only simple (2D) pairs. */
-INLINE uint32_t header_of(uint32_t row_count, uint32_t full_count) { return full_count << 16 | row_count; }
-_Static_assert(MAX_NEIGHBOURS < 1 << 16, "a header holds two counts of rows");
+enum { HEADER_HAS_MATERIALS = 1 << 15, HEADER_ROW_COUNT = HEADER_HAS_MATERIALS - 1 };
+
+INLINE uint32_t header_of(uint32_t row_count, uint32_t full_count, bool has_materials) {
+    return full_count << 16 | (has_materials ? HEADER_HAS_MATERIALS : 0U) | row_count;
+}
+_Static_assert((int)MAX_NEIGHBOURS <= (int)HEADER_ROW_COUNT, "a header holds two counts of rows");
 
 struct block_pairs {
     uint32_t slot;
+    bool has_materials; /* an agent of the block, or a neighbour, has FILTER_HAS_MATERIAL */
     const uint32_t *first, *first_simple, *end; /* rows of one neighbour for each lane */
     const uint32_t *region;                     /* the start of the hot or spill list that holds the rows */
     float *states;                              /* the AVBD state that corresponds to `region` */
@@ -36,13 +41,20 @@ INLINE bool next_block(const struct batch *batch, struct block_pairs *pairs) {
     const uint32_t header = *pairs->end;
     pairs->first = pairs->end + HEADER_WORDS;
     pairs->first_simple = pairs->first + (size_t)(header >> 16) * LANE_COUNT;
-    pairs->end = pairs->first + (size_t)(header & UINT16_MAX) * LANE_COUNT;
+    pairs->end = pairs->first + (size_t)(header & HEADER_ROW_COUNT) * LANE_COUNT;
+    pairs->has_materials = header & HEADER_HAS_MATERIALS;
     return true;
+}
+
+/* True if all the pairs are simple, and none has a material. */
+INLINE bool has_only_plain_pairs(const struct block_pairs *pairs) {
+    return pairs->first_simple == pairs->first && !pairs->has_materials;
 }
 
 /* Copies field by field. A struct copy would use vector loads, which stall on the recent scalar stores. */
 INLINE void copy_block_pairs(struct block_pairs *to, const struct block_pairs *from) {
     to->slot = from->slot;
+    to->has_materials = from->has_materials;
     to->first = from->first;
     to->first_simple = from->first_simple;
     to->end = from->end;

@@ -5,7 +5,7 @@
  * The iterations only find each pair's force. The substep then applies that force to both agents, which
  * conserves momentum even without convergence. Applying the iterations' displacements directly would not. */
 #include "daemon/engine/physics/character/ground_simd.h"
-#include "daemon/engine/physics/contact/narrow_phase_simd.h"
+#include "daemon/engine/physics/contact/simple_pairs_simd.h"
 
 #define FORCE_UNITS_PER_FIXED 4.0f
 #define STIFFNESS_SCALE 4096.0f
@@ -61,8 +61,9 @@ INLINE void linearise_block(struct crowd *crowd, const struct block_pairs *pairs
     const struct block_context context = block_context_of(crowd, &crowd->params, pairs, false);
     for (const uint32_t *row = pairs->first; row < pairs->end; row += LANE_COUNT) {
         if (row >= pairs->first_simple) {
-            const struct pair_geometry pair = load_pair_geometry(&context, row);
-            const struct contact contact = simple_contact(&context, row, &pair);
+            struct simple_pair pair;
+            load_simple_pair(&context, row, pairs->has_materials, &pair);
+            const struct contact contact = simple_contact(&context, row, pairs->has_materials, &pair);
             linearise(&context, row, &contact);
         } else {
             const struct full_pair pair = test_full_pair(&context, row);

@@ -232,7 +232,7 @@ INLINE void find_corrections(const struct block_context *context, const struct c
     const struct response response =
         has_pairs ? split_push(context, sums, on_floor, budget, motion_params.gravity_per_substep)
                   : (struct response){.load = lanes_zero()};
-    const bool has_direct_push = !context->planar || context->pairs->first_simple != context->pairs->first;
+    const bool has_direct_push = !context->planar || !has_only_plain_pairs(context->pairs);
     const lanes3 delta_v = limit_pinch(
         context, sums->count,
         has_direct_push ? where3(dynamic, add3(response.delta_v, direct_push_delta_v(params, sums)))
@@ -303,11 +303,7 @@ INLINE void add_ally_overlap(const struct block_context *context, const uint32_t
         load_surface(context->crowd, upper).stacks & lanes_less(pair.distance, lanes_abs(gap));
     const lanes overlap =
         lanes_where(soft & ~stacked, lanes_max_zero(required_distance(pair.radius, gap) - pair.distance));
-    const lanes units =
-        lanes_at_most(ALLY_STIFFNESS * overlap * pair.share * params->per_push_unit, MAX_PUSH_UNITS);
-    const lanes3 direction = planar_normal(context, row, pair.delta, pair.distance);
-    sums->ally_shift[0] += lanes_truncate(units * direction.x);
-    sums->ally_shift[1] += lanes_truncate(units * direction.y);
+    add_ally_shift(params, overlap, pair.share, planar_normal(context, row, pair.delta, pair.distance), sums);
 }
 
 /* Removes the component of a horizontal shift that opposes `velocity`; only partly below full_speed. */

@@ -11,6 +11,7 @@ struct contact_sums {
     words push[3];        /* in push units, as are the next two */
     words closing[3];     /* the push that would just stop each contact from deepening */
     words load;           /* the sum of the pushes' magnitudes, times mass_scale */
+    words ccd_load;       /* the part of the load that is from continuous collision */
     words supported_load; /* AVBD only: the part of the load that does not separate the pairs */
     words count;
     lanes deepest, largest_share; /* the maxima of contact.depth and contact.share */
@@ -20,6 +21,18 @@ struct contact_sums {
     words support_velocity[2], support_count; /* of the agents that this one stands on */
     words ally_shift[2];                      /* in push units */
 };
+
+/* An initialiser would become a call to memset, which is slow, and keeps the sums out of registers. */
+INLINE void clear_sums(struct contact_sums *sums) {
+    const words zero = words_splat(0);
+    sums->push[0] = sums->push[1] = sums->push[2] = sums->closing[0] = sums->closing[1] = sums->closing[2] =
+        zero;
+    sums->load = sums->ccd_load = sums->supported_load = sums->count = zero;
+    sums->deepest = sums->largest_share = lanes_zero();
+    sums->direct_push[0] = sums->direct_push[1] = sums->direct_push[2] = sums->direct_push_share = zero;
+    sums->support_velocity[0] = sums->support_velocity[1] = sums->support_count = zero;
+    sums->ally_shift[0] = sums->ally_shift[1] = zero;
+}
 
 INLINE lanes3 sum_to_lanes(const words sum[3], float unit) {
     return (lanes3){words_int_to_float(sum[0]) * unit, words_int_to_float(sum[1]) * unit,
@@ -157,13 +170,8 @@ INLINE struct pair_geometry pair_geometry_of(const struct block_context *context
                                   own->radius + other->radius, other->mass / (own->mass + other->mass)};
 }
 
-INLINE struct pair_geometry load_pair_geometry(const struct block_context *context, const uint32_t *row) {
-    const struct bodies other = load_bodies(&context->crowd->slots, 0, row, context->version);
-    return pair_geometry_of(context, &other);
-}
-
-INLINE struct contact simple_contact(const struct block_context *context, const uint32_t *row,
-                                     const struct pair_geometry *pair) {
+INLINE struct contact side_contact(const struct block_context *context, const uint32_t *row,
+                                   const struct pair_geometry *pair) {
     struct contact contact;
     contact.normal = planar_normal(context, row, pair->delta, pair->distance);
     contact.depth = pair->radius - pair->distance;
@@ -172,25 +180,6 @@ INLINE struct contact simple_contact(const struct block_context *context, const 
     contact.share = pair->share;
     contact.radius = pair->radius;
     return contact;
-}
-
-INLINE void add_simple_pair(const struct block_context *context, const uint32_t *row,
-                            const struct pair_geometry *pair, struct contact_sums *sums) {
-    const struct contact contact = simple_contact(context, row, pair);
-    (void)add_contact(context, row, &contact, true, sums);
-}
-
-/* Software-pipelined: the next row's loads and square root start before this row is finished. */
-INLINE void add_simple_pairs(const struct block_context *context, struct contact_sums *sums) {
-    const uint32_t *row = context->pairs->first_simple, *end = context->pairs->end;
-    if (row == end) return;
-    struct pair_geometry pair = load_pair_geometry(context, row);
-    for (; row + LANE_COUNT < end; row += LANE_COUNT) {
-        const struct pair_geometry next = load_pair_geometry(context, row + LANE_COUNT);
-        add_simple_pair(context, row, &pair, sums);
-        pair = next;
-    }
-    add_simple_pair(context, row, &pair, sums);
 }
 
 /* ---- Full pairs: the 3D capsule test, with CCD, stacking, soft allies and friction ---- */
@@ -287,14 +276,14 @@ INLINE void add_direct_push(const struct step_params *params, words where, lanes
 }
 
 /* Coulomb friction, up to `limit` (mu * push). It is horizontal for a pair that separates sideways. */
-INLINE void add_friction(const struct step_params *params, const struct contact *contact, words sideways,
-                         lanes3 approach, lanes limit, struct contact_sums *sums) {
+INLINE void add_friction(const struct step_params *params, lanes3 normal, lanes mass_share, bool planar,
+                         words sideways, lanes3 approach, lanes limit, struct contact_sums *sums) {
     const words active = lanes_over(limit, 0.0f);
-    if (!mask_any(active)) return;
-    lanes3 slip = sub3(approach, scale3(contact->normal, dot3(approach, contact->normal)));
+    if (!planar && !mask_any(active)) return;
+    lanes3 slip = sub3(approach, scale3(normal, dot_of(planar, approach, normal)));
     slip.z = lanes_where(~sideways, slip.z);
     const lanes share =
-        lanes_min(DAMPING * contact->share, limit / lanes_at_least(length3(slip), TINY_LENGTH));
+        lanes_min(DAMPING * mass_share, limit / lanes_at_least(length_of(planar, slip), TINY_LENGTH));
     add_direct_push(params, active, scale3(slip, share), share, sums);
 }
 
@@ -331,8 +320,10 @@ INLINE void add_ccd_impulse(const struct block_context *context, const struct co
     const words active = lanes_over(ccd_push, 0.0f);
     if (!mask_any(active)) return;
     add_direct_push(context->params, active, scale3(contact->normal, ccd_push), contact->share, sums);
-    sums->load += lanes_truncate(
+    const words load = lanes_truncate(
         lanes_at_most(ccd_push * context->params->per_push_unit * context->mass_scale, MAX_PUSH_UNITS));
+    sums->load += load;
+    sums->ccd_load += load;
 }
 
 INLINE void add_support(const struct step_params *params, words supported, lanes3 velocity,
@@ -350,8 +341,8 @@ struct full_pair {
     lanes time, ccd_push;            /* the time of impact and the result of resolve_ccd, or 0 without CCD */
     lanes friction;                  /* the sum of both agents' coefficients */
     lanes height; /* of the point on the agent's spine nearest the other's middle, above the spine's base */
-    words wants_events;
-    words soft; /* the two are allies with a softness strictly between 0 and 1 */
+    words is_side_contact; /* the spines are side by side, and the pair needs no CCD */
+    words soft;            /* the two are allies with a softness strictly between 0 and 1 */
 };
 
 INLINE struct full_pair test_full_pair(const struct block_context *context, const uint32_t *row) {
@@ -370,7 +361,7 @@ INLINE struct full_pair test_full_pair(const struct block_context *context, cons
 
     const lanes3 velocity = sub3(other.velocity, own->velocity),
                  approach = scale3(velocity, lanes_splat(params->h));
-    const lanes ccd_step = pair.radius * CCD_STEP;
+    const lanes ccd_step = (own->radius + other.radius) * CCD_STEP;
     const words needs_ccd = lanes_less(ccd_step * ccd_step, dot3(approach, approach));
     lanes time = lanes_zero();
     if (mask_any(needs_ccd)) {
@@ -388,8 +379,9 @@ INLINE struct full_pair test_full_pair(const struct block_context *context, cons
     const lanes friction = surfaces[0].friction + surfaces[1].friction;
     const lanes height = lanes_min(lanes_max_zero(0.5f * other.spine - pair.delta.z), own->spine);
     const words soft = lanes_over(softness, 0.0f) & lanes_under(softness, 1.0f);
-    return (struct full_pair){contact,  mode,     approach, other.velocity,           time,
-                              ccd_push, friction, height,   surfaces[0].wants_events, soft};
+    const words is_side_contact = ~needs_ccd & lanes_equal(spine_gap(&pair, pair.delta.z), lanes_zero());
+    return (struct full_pair){contact,  mode,     approach, other.velocity,  time,
+                              ccd_push, friction, height,   is_side_contact, soft};
 }
 
 /* Adds every term of a full pair to the sums, and returns the result of add_contact. */
@@ -399,11 +391,20 @@ INLINE lanes add_full_pair(const struct block_context *context, const uint32_t *
     const struct contact *contact = &pair->contact;
     add_ccd_impulse(context, contact, pair->ccd_push, sums);
     const lanes push = add_contact(context, row, contact, false, sums);
-    add_friction(params, contact, pair->mode.sideways, pair->approach, push * pair->friction * 0.5f, sums);
+    add_friction(params, contact->normal, contact->share, false, pair->mode.sideways, pair->approach,
+                 push * pair->friction * 0.5f, sums);
     add_slide(params, contact, &pair->mode, pair->approach, sums);
     add_support(params, pair->mode.supported & lanes_over(contact->depth, -params->touch_distance),
                 pair->other_velocity, sums);
     return push;
+}
+
+INLINE void add_ally_shift(const struct step_params *params, lanes overlap, lanes share, lanes3 direction,
+                           struct contact_sums *sums) {
+    const lanes units =
+        lanes_at_most(ALLY_STIFFNESS * overlap * share * params->per_push_unit, MAX_PUSH_UNITS);
+    sums->ally_shift[0] += lanes_truncate(units * direction.x);
+    sums->ally_shift[1] += lanes_truncate(units * direction.y);
 }
 
 /* ---- Side contacts ----
@@ -437,7 +438,7 @@ INLINE bool try_side_contact(const struct block_context *context, const uint32_t
                              lanes_less(ccd_step * ccd_step, dot3(step, step)))))
         return false;
 
-    struct contact contact = simple_contact(context, row, &pair);
+    struct contact contact = side_contact(context, row, &pair);
     const lanes needed = lanes_select(side_by_side, pair.radius, required_distance(pair.radius, height));
     contact.depth =
         lanes_select(lanes_less(height, pair.radius), needed - pair.distance, lanes_splat(FAR_APART));

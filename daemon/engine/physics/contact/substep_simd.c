@@ -9,7 +9,7 @@
 #include "daemon/engine/physics/character/ground_simd.h"
 #include "daemon/engine/physics/character/move_simd.h"
 #include "daemon/engine/physics/contact/integrate_simd.h"
-#include "daemon/engine/physics/contact/narrow_phase_simd.h"
+#include "daemon/engine/physics/contact/simple_pairs_simd.h"
 
 /* ---- Prefetching, since a substep reads more streams than the hardware prefetcher can track ---- */
 
@@ -20,6 +20,12 @@ INLINE void prefetch_pairs(const struct batch *batch, const struct block_pairs *
     const uint32_t *ahead = pairs->first + (size_t)USUAL_ROWS * AHEAD_SLOTS;
     if (ahead >= batch->pairs_end) ahead += batch->pairs + HOT_PAIR_WORDS - batch->pairs_end;
     prefetch_lines(ahead, sizeof(uint32_t[USUAL_ROWS][LANE_COUNT]));
+}
+
+INLINE void prefetch_heights(const struct crowd *crowd, uint32_t slot) {
+    prefetch_lines(&crowd->slots.vertical[crowd->substep & 1U][slot],
+                   sizeof(struct vertical_state[LANE_COUNT]));
+    prefetch_lines(&crowd->slots.spine_traits[slot], sizeof(struct spine_traits[LANE_COUNT]));
 }
 
 INLINE void prefetch_slots(const struct crowd *crowd, const struct batch *batch,
@@ -33,12 +39,13 @@ INLINE void prefetch_slots(const struct crowd *crowd, const struct batch *batch,
                    sizeof(struct planar_state[LANE_COUNT]));
     prefetch_lines(&slots->radius_mass[slot + batch->slots_per_grid_row],
                    sizeof(struct radius_mass[LANE_COUNT]));
-}
-
-INLINE void prefetch_heights(const struct crowd *crowd, uint32_t slot) {
-    prefetch_lines(&crowd->slots.vertical[crowd->substep & 1U][slot],
-                   sizeof(struct vertical_state[LANE_COUNT]));
-    prefetch_lines(&crowd->slots.spine_traits[slot], sizeof(struct spine_traits[LANE_COUNT]));
+    if (crowd->has.events || pairs->has_materials) prefetch_heights(crowd, slot);
+    if (crowd->has.events)
+        prefetch_share(slot, &crowd->events.groups[slot / GROUP_SLOTS],
+                       offsetof(struct event_group, ground_normal));
+    if (pairs->has_materials)
+        prefetch_lines(&slots->materials[slot + batch->slots_per_grid_row],
+                       sizeof(struct material[LANE_COUNT]));
 }
 
 /* For a block that has full (3D) pairs, which suggests that the following blocks have some too. */
@@ -150,7 +157,7 @@ struct block_state {
     lanes mean_depth;              /* only in the last substep */
     struct wall_lines first_walls; /* set only if has_walls */
     struct block_pairs pairs;
-    bool planar, has_walls;
+    bool planar, has_walls, has_events;
 };
 
 INLINE struct block_context context_of(const struct substep_task *task, const struct block_state *block,
@@ -176,22 +183,13 @@ INLINE bool is_planar(const struct crowd *crowd, const struct block_pairs *pairs
 
 /* ---- Contacts ---- */
 
-INLINE void add_full_pairs(const struct block_context *context, struct contact_sums *sums) {
+INLINE void add_full_pairs(const struct block_context *context, bool has_events, struct contact_sums *sums) {
     for (const uint32_t *row = context->pairs->first; row < context->pairs->first_simple; row += LANE_COUNT) {
         if (!context->uses_avbd && try_side_contact(context, row, sums)) continue;
         const struct full_pair pair = test_full_pair(context, row);
         const lanes push = add_full_pair(context, row, &pair, sums);
         add_ally_overlap(context, row, pair.soft, sums);
-        if (context->crowd->has.events) record_pair(context, row, &pair, push);
-    }
-}
-
-INLINE void add_simple_pairs_by_solver(struct block_context context, struct contact_sums *sums) {
-    if (context.planar && !context.uses_avbd) {
-        context.uses_avbd = false; /* lets the compiler specialise the loop for the usual case */
-        add_simple_pairs(&context, sums);
-    } else {
-        add_simple_pairs(&context, sums);
+        if (has_events) record_full_pair(context, row, &pair, push);
     }
 }
 
@@ -216,10 +214,24 @@ INLINE void copy_planar_sums(struct contact_sums *to, const struct contact_sums 
     to->largest_share = sums->largest_share;
 }
 
-INLINE void sum_simple_contacts(const struct substep_task *task, struct block_state *block) {
-    struct contact_sums sums = {.count = words_splat(0)};
-    add_simple_pairs_by_solver(context_of(task, block, true), &sums);
+INLINE void copy_material_sums(struct contact_sums *to, const struct contact_sums *sums) {
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        to->direct_push[axis] = sums->direct_push[axis];
+        to->ally_shift[axis] = sums->ally_shift[axis];
+    }
+    to->direct_push_share = sums->direct_push_share;
+}
+
+/* For a planar block of simple pairs under PBD. */
+INLINE void sum_planar_contacts(const struct substep_task *task, struct block_state *block,
+                                bool has_materials, bool has_events) {
+    struct block_context context = context_of(task, block, true);
+    context.uses_avbd = false;
+    struct contact_sums sums;
+    clear_sums(&sums);
+    add_simple_pairs(&context, has_materials, has_events, &sums);
     copy_planar_sums(&block->sums, &sums);
+    if (has_materials) copy_material_sums(&block->sums, &sums);
 }
 
 INLINE void solve_contacts(const struct substep_task *task, struct block_state *block, bool planar,
@@ -232,10 +244,18 @@ INLINE void solve_contacts(const struct substep_task *task, struct block_state *
         block->supported = words_have(sums.support_count, UINT32_MAX);
         block->mean_depth = mean_contact_depth(&context, &sums);
     }
-    if (!crowd->has.events) return;
-    const lanes load = words_int_to_float(sums.load) * context.params->push_unit;
-    lanes_store(&crowd->events.velocity_fractions[context.version][context.slot],
-                block->corrections.load / lanes_at_least(load, TINY_LENGTH));
+    if (crowd->has.events) record_load(&context, &sums, block->corrections.load);
+}
+
+INLINE void solve_planar_contacts(const struct substep_task *task, struct block_state *block,
+                                  bool has_materials) {
+    struct contact_sums sums;
+    clear_sums(&sums);
+    copy_planar_sums(&sums, &block->sums);
+    if (has_materials) copy_material_sums(&sums, &block->sums);
+    solve_contacts(task, block, true, sums);
+    const struct block_context context = context_of(task, block, true);
+    if (has_materials) separate_allies(&context, &sums, &block->corrections);
 }
 
 /* ---- Movement ---- */
@@ -272,6 +292,8 @@ INLINE void finish_block(const struct substep_task *task, const struct block_sta
     struct motion motion = block->motion;
     words on_floor = words_lack(load_status(crowd, slot), STATUS_ON_GROUND);
     if (keeps_height) {
+        if (block->has_events)
+            record_ground(&context, motion.moved, -motion.velocity.z, words_splat(UINT32_MAX));
         motion.moved.z = motion.velocity.z = lanes_zero();
         if (block->has_walls)
             slide_along_walls(crowd, slot, &block->first_walls, words_splat(UINT32_MAX), &motion);
@@ -307,14 +329,30 @@ INLINE void finish_block(const struct substep_task *task, const struct block_sta
 /* Each stage's fast path is inlined into run_pipeline. These out-of-line functions handle any block. */
 NEVER_INLINE static void sum_any_contacts(const struct substep_task *task, struct block_state *block) {
     const struct block_context context = context_of(task, block, false);
-    struct contact_sums sums = {.count = words_splat(0)};
+    struct contact_sums sums;
+    clear_sums(&sums);
     if (block->pairs.first_simple != block->pairs.first)
         prefetch_mixed_pairs(task->crowd, task->batch, &block->pairs);
-    add_full_pairs(&context, &sums);
-    add_simple_pairs_by_solver(context, &sums);
+    add_full_pairs(&context, block->has_events, &sums);
+    if (block->pairs.has_materials)
+        add_simple_pairs(&context, true, block->has_events, &sums);
+    else
+        add_simple_pairs(&context, false, block->has_events, &sums);
     const words upward = sums.push[2] | sums.closing[2] | sums.direct_push[2] | sums.support_count;
     block->planar &= !mask_any(words_have(upward, UINT32_MAX));
     block->sums = sums;
+}
+
+NEVER_INLINE static void sum_material_contacts(const struct substep_task *task, struct block_state *block) {
+    sum_planar_contacts(task, block, true, block->has_events);
+}
+
+NEVER_INLINE static void sum_reported_contacts(const struct substep_task *task, struct block_state *block) {
+    sum_planar_contacts(task, block, false, true);
+}
+
+NEVER_INLINE static void solve_material_contacts(const struct substep_task *task, struct block_state *block) {
+    solve_planar_contacts(task, block, true);
 }
 
 NEVER_INLINE static void solve_any_contacts(const struct substep_task *task, struct block_state *block) {
@@ -326,8 +364,29 @@ NEVER_INLINE static void solve_any_contacts(const struct substep_task *task, str
     separate_allies(&context, &block->sums, &block->corrections);
 }
 
-INLINE bool takes_fast_path(const struct block_state *block) {
-    return block->planar && block->pairs.first_simple == block->pairs.first;
+INLINE bool has_planar_pairs(const struct crowd *crowd, const struct block_state *block) {
+    return block->planar && block->pairs.first_simple == block->pairs.first && !crowd->has.avbd;
+}
+
+INLINE void sum_contacts(const struct substep_task *task, struct block_state *block) {
+    if (!has_planar_pairs(task->crowd, block))
+        sum_any_contacts(task, block);
+    else if (block->pairs.has_materials)
+        sum_material_contacts(task, block);
+    else if (block->has_events)
+        sum_reported_contacts(task, block);
+    else
+        sum_planar_contacts(task, block, false, false);
+}
+
+INLINE void solve_summed_contacts(const struct substep_task *task, struct block_state *block) {
+    if (block->has_walls) block->first_walls = load_wall_lines(task->crowd, block->pairs.slot, 0);
+    if (!has_planar_pairs(task->crowd, block))
+        solve_any_contacts(task, block);
+    else if (block->pairs.has_materials)
+        solve_material_contacts(task, block);
+    else
+        solve_planar_contacts(task, block, false);
 }
 
 NEVER_INLINE static void finish_any_block(const struct substep_task *task, const struct block_state *block) {
@@ -338,7 +397,7 @@ NEVER_INLINE static void finish_any_block(const struct substep_task *task, const
 INLINE bool keeps_its_height(const struct substep_task *task, const struct block_state *block) {
     const struct crowd *crowd = task->crowd;
     const uint32_t slot = block->pairs.slot;
-    if (!block->planar || crowd->has.events) return false;
+    if (!block->planar) return false;
     return !crowd->has.geometry ||
            (!mask_any(words_lack(load_status(crowd, slot), STATUS_HEIGHT_UNCHANGED)) &&
             stays_within_limits(task, slot, &block->motion));
@@ -352,21 +411,9 @@ INLINE uint32_t run_pipeline(const struct substep_task *task, struct block_state
     if (crowd->has.geometry) prefetch_caches(crowd, first->pairs.slot, end_slot);
     for (struct block_state *block = first; block < end; block++) {
         prefetch_slots(crowd, task->batch, &block->pairs);
-        if (takes_fast_path(block))
-            sum_simple_contacts(task, block);
-        else
-            sum_any_contacts(task, block);
+        sum_contacts(task, block);
     }
-    for (struct block_state *block = first; block < end; block++) {
-        if (block->has_walls) block->first_walls = load_wall_lines(crowd, block->pairs.slot, 0);
-        if (takes_fast_path(block)) {
-            struct contact_sums sums = {.count = words_splat(0)};
-            copy_planar_sums(&sums, &block->sums);
-            solve_contacts(task, block, true, sums);
-        } else {
-            solve_any_contacts(task, block);
-        }
-    }
+    for (struct block_state *block = first; block < end; block++) solve_summed_contacts(task, block);
     for (struct block_state *block = first; block < end; block++) {
         if (crowd->has.geometry) prefetch_ground(crowd, block->pairs.slot);
         if (block->planar)
@@ -387,7 +434,7 @@ INLINE uint32_t run_pipeline(const struct substep_task *task, struct block_state
 /* Steps the batch from `from` until it ends or the task must yield. Returns the first unfinished slot. */
 INLINE uint32_t step_blocks(const struct substep_task *task, uint32_t from) {
     /* After a yield, a pipeline's unfinished blocks are run again, which would record their events twice. */
-    const uint32_t length = task->crowd->has.events ? 1 : PIPELINE_BLOCKS;
+    const uint32_t length = task->crowd->has.events && task->crowd->has.geometry ? 1 : PIPELINE_BLOCKS;
     struct block_pairs pairs = first_block(task->batch);
     while (from < task->batch->end_slot && character_work(task->character) < YIELD_WORK) {
         struct block_state blocks[PIPELINE_BLOCKS];
@@ -396,6 +443,9 @@ INLINE uint32_t step_blocks(const struct substep_task *task, uint32_t from) {
             if (pairs.slot < from) continue;
             copy_block_pairs(&blocks[count].pairs, &pairs);
             blocks[count].has_walls = any_with_status(task->crowd, pairs.slot, STATUS_AT_WALL);
+            blocks[count].has_events =
+                task->crowd->has.events &&
+                mask_any(words_have(load_traits(task->crowd, pairs.slot), TRAIT_EVENTS));
             blocks[count++].planar = is_planar(task->crowd, &pairs);
         }
         from = count > 0 ? run_pipeline(task, blocks, blocks + count) : task->batch->end_slot;
@@ -409,7 +459,7 @@ void LANES_NAME(substep_batch)(struct crowd *crowd, uint32_t batch_index) {
     if (from >= batch->end_slot) return;
     if (from == batch->first_slot) {
         batch->pair_count += batch->listed_count;
-        if (crowd->has.events) events_begin_substep(crowd, batch_index);
+        if (crowd->has.events && crowd->substep == 0) LANES_NAME(begin_events)(crowd, batch_index);
     }
     const struct step_params params = crowd->params; /* a local copy, which no store can alias */
     struct character character;

@@ -1,69 +1,84 @@
 /* Contact events: sums the contact impulses of agents whose profile asks for events, and writes them out in
- * order of id. crowd.h defines slot and batch.
+ * order of id. crowd.h defines slot, block and batch.
  *
- * Work: a task handles one batch, with at most 8,192 contact sums, or 1,024 agents that have events. */
+ * The two usual kinds of contact are summed in SIMD lanes, and the rest in an accumulator (accumulator.h):
+ *
+ * - A side contact is horizontal, and needs no continuous collision. It is summed in a copy of the frame's
+ *   first pair list, if the agent has at most SIDE_ROWS pairs there and this is one of them.
+ * - A steady contact is with the ground on which the agent began the frame, while it keeps its height.
+ *
+ * Which sum takes a contact depends only on the two bodies, never on the other agents of the block.
+ *
+ * Overlap need not turn into speed, so a pair's pushes are scaled by the smaller of the two agents' velocity
+ * fractions: the part of an agent's pushes in the frame that changed its velocity or bore a load. */
 #pragma once
 #include "daemon/engine/physics/crowd.h"
+#include "daemon/engine/physics/events/accumulator.h"
 
-/* ---- Accumulating ----
- *
- * Each batch has a chained hash table that sums, over the frame, the impulse between each of its agents and
- * each thing that the agent touches. Only the batch's task uses it until the substeps end.
- *
- * An agent's sums are numbered in order of first contact. When the table is full, the limit on sums per agent
- * is halved and the later ones are dropped. What remains does not depend on how different agents' contacts
- * interleave, and every remaining sum is complete. */
+enum { SIDE_ROWS = 24 };
 
-/* Every agent can keep GUARANTEED_SUMS sums, and more while its batch has space. */
-enum { GUARANTEED_SUMS = 16, MAX_CONTACT_SUMS = GUARANTEED_SUMS * TASK_SLOTS, SUM_CHAINS = 4096 };
+/* A row of side contacts has LANE_COUNT words of each field. The strongest contact is packed into the last
+ * three, by record_contacts_simd.h. */
+enum side_field { SIDE_OTHER, SIDE_IMPULSE, SIDE_STRENGTH_Z, SIDE_XY, SIDE_NORMAL, SIDE_FIELD_COUNT };
 
-/* One contact of an agent in one substep. */
-struct contact_impulse {
-    uint32_t kind;     /* JOSTLE_KIND_* */
-    uint32_t other;    /* an agent's slot, or the geometry's id */
-    vec3 point;        /* relative to the agent's position at the start of the frame */
-    vec3 normal;       /* toward the agent */
-    float impulse;     /* an impulse that was applied in full */
-    float raw_impulse; /* an impulse to be scaled by the smaller of the two agents' velocity_fractions */
+/* Only the batch's own task uses this. */
+struct event_batch {
+    alignas(64) struct contact_accumulator accumulator;
+    uint32_t *side_rows;
+    bool has_events;                     /* once they are counted */
+    uint16_t first_rows[TASK_SLOTS + 1]; /* of each block, and then the number of rows */
 };
 
-struct contact_sum {
-    uint32_t other;
-    uint16_t agent;         /* the slot, relative to the batch's first */
-    uint16_t kind, ordinal; /* the ordinal numbers the sum among its agent's sums */
-    uint16_t next;          /* 1 + the index of the next sum in the chain, or 0 */
-    float impulse;
-    float raw_impulse; /* this substep's pushes, until their velocity_fractions are known */
-    float strongest;   /* the largest single contact, which supplies the point and normal */
-    vec3 point, normal;
+struct event_group {
+    alignas(
+        64) float pushed[GROUP_SLOTS]; /* the sum of the pushes' magnitudes, without continuous collision */
+    float dropped[GROUP_SLOTS];        /* the part of that which did not become velocity */
+    /* The steady contact: the sum of the speeds that it absorbed, or finally its impulse if that is reported.
+     */
+    float ground_sum[GROUP_SLOTS];
+    uint32_t ground_id[GROUP_SLOTS];
+    float ground_normal[3][GROUP_SLOTS];
 };
 
-struct contact_accumulator {
-    alignas(64) uint32_t count;
-    uint32_t ordinal_limit; /* the limit on sums per agent; under MAX_CONTACT_SUMS once any is dropped */
-    bool has_raw_impulses;
-    uint16_t sum_counts[TASK_SLOTS]; /* this and `chains` are cleared at the frame's first contact */
-    uint16_t chains[SUM_CHAINS];
-    uint16_t reported[MAX_CONTACT_SUMS]; /* the indices of the sums that became events, grouped by agent */
-    struct contact_sum sums[MAX_CONTACT_SUMS];
+#define EVENT(crowd, slot, field) (&(crowd)->events.groups[(slot) / GROUP_SLOTS].field[(slot) % GROUP_SLOTS])
+
+/* What decides whether a pair with this agent is reported. */
+struct event_filter {
+    uint64_t id;
+    float velocity_fraction;
+    float threshold; /* infinite if its profile has no events */
 };
 
-void accumulator_clear(struct contact_accumulator *accumulator);
-void accumulator_add(struct contact_accumulator *accumulator, uint32_t agent,
-                     const struct contact_impulse *contact);
+/* What an event needs to know of the other agent. */
+struct event_partner {
+    uint64_t id;
+    uint32_t middle; /* the height of its centre at the start of the frame, in wrapping fixed units */
+    uint32_t index;  /* in the game's arrays */
+};
 
-/* ---- The frame's events ---- */
+/* An agent that has events. */
+struct event_source {
+    uint64_t id;
+    uint32_t index, count;
+};
 
-/* Returns the size of crowd->events.work, which must be 64-byte aligned and need not be initialised. */
+/* `events` must be 64-byte aligned and need not be initialised. Without capacity for events, it has no bytes.
+ */
 size_t events_bytes(const struct solver_setup *setup);
+void events_init(struct crowd *crowd, void *memory);
 
-/* Call this as a batch starts each substep. Only then are all the previous substep's velocity_fractions
- * known. */
-void events_begin_substep(struct crowd *crowd, uint32_t batch);
+/* Empties a batch's accumulator, and places its side rows. */
+void events_begin_batch(struct crowd *crowd, uint32_t batch);
 
-/* Only the task of the slot's batch may call this. One slot's calls come in the same order on every
- * instruction set, but different slots' calls may interleave. A geometry id may recur within a substep. */
+/* Adds a contact to the accumulator. Only the task of the slot's batch may call this. One slot's contacts
+ * with geometry come in the same order on every instruction set. A geometry id may recur within a substep. */
 void events_add_contact(struct crowd *crowd, uint32_t slot, const struct contact_impulse *contact);
+
+/* Must run for every chunk before PASS_EVENTS. */
+void events_clear_chunk(struct crowd *crowd, uint32_t chunk);
+
+/* Takes the sources that one batch has, in any order. */
+void events_add_sources(struct crowd *crowd, const struct event_source *sources, uint32_t count);
 
 /* PASS_EVENTS: returns the task count of crowd->stage, or 0 once there are no more stages. The pass sets
  * crowd->events.count and crowd->events.truncated. */

@@ -39,8 +39,11 @@ struct kernels {
     task_function *invalidate_batch;      /* marks pair lists as stale near agents that left their bounds */
     task_function *write_batch;           /* writes results, and hashes them */
     task_function *avbd_iterate_batch;
-    task_function *load_views;       /* prepares what avoidance reads of each slot */
-    task_function *avoid_batch;      /* bends desired velocities, and finds who is blocked at a goal */
+    task_function *load_views;          /* prepares what avoidance reads of each slot */
+    task_function *avoid_batch;         /* bends desired velocities, and finds who is blocked at a goal */
+    task_function *describe_for_events; /* prepares what events read of each slot */
+    task_function *count_events;
+    task_function *write_events;
     targets_function *build_targets; /* prepares a batch's agents to be searched by queries */
     search_function *search_agents;  /* finds the agents for one query */
     packet_function *find_nearest;   /* answers several nearest-agent queries at once */

@@ -209,7 +209,10 @@ static void a_pile_up_drops_the_same_events_with_and_without_simd(void **state) 
 /* Agent i touches i / 6 others, twice each. Agents are added in blocks of `width`, as SIMD code of that width
  * would add them. */
 static void fill_accumulator(struct contact_accumulator *accumulator, uint32_t width) {
-    accumulator_clear(accumulator);
+    enum { LIMIT = 16, CHAIN_COUNT = TASK_SLOTS * LIMIT / SUMS_PER_CHAIN };
+    static struct contact_sum sums[TASK_SLOTS * LIMIT];
+    static uint32_t chains[CHAIN_COUNT];
+    *accumulator = (struct contact_accumulator){.agent_limit = LIMIT, .chain_count = CHAIN_COUNT, .sums = sums, .chains = chains};
     for (uint32_t step = 0; step < 2 * TASK_SLOTS; step += width)
         for (uint32_t other = 0; other < TASK_SLOTS / 6; other++)
             for (uint32_t agent = step % TASK_SLOTS; agent < step % TASK_SLOTS + width; agent++)
@@ -226,9 +229,10 @@ static void a_full_accumulator_keeps_each_agents_first_sums_complete(void **stat
     for (uint32_t width = 1; width <= TASK_SLOTS; width *= 8) {
         fill_accumulator(&accumulator, width);
         assert_int_equal(accumulator.count, kept);
+        assert_true(accumulator.has_dropped);
         for (uint32_t i = 0; i < kept; i++) {
-            assert_in_range(accumulator.sums[i].other, 0, 15);
-            assert_near(accumulator.sums[i].impulse, 2, 0);
+            assert_in_range(accumulator.sums[i].total.other, 0, 15);
+            assert_near(accumulator.sums[i].total.impulse, 2, 0);
         }
     }
 }
