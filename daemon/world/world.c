@@ -103,6 +103,10 @@ static void complete_input(struct world *world, struct frame_input *input) {
                                   .members = world->frame_members};
     if (!first) return;
     world->frame = workspace->is_merging ? world->merge.frame : first->frame;
+    if (workspace->is_merging) {
+        world->frame.sequence = atomic_load(&world->tick);
+        world->frame.result_copies = 1;
+    }
     world->frame.dt = first->frame.dt;
     world->frame.level = first->level;
     input->frame = world->frame;

@@ -88,6 +88,14 @@ struct member_counts {
     uint32_t agents, goals;
 };
 
+/* What a frame has done to an agent. Without these flags, its result and its order equal what was submitted.
+ */
+enum {
+    CHANGE_MOVED = 1 << 0, /* as for jostle_next_moved */
+    CHANGE_ORDER = 1 << 1, /* its order's memory may differ */
+    CHANGE_FLAGS = CHANGE_MOVED | CHANGE_ORDER
+};
+
 /* One frame as the solver sees it. It borrows the arrays. The count of hits and of events is their capacity.
  */
 struct frame {
@@ -98,6 +106,11 @@ struct frame {
     /* Goal ids are local to a member. Without members, all of the agents and goals belong to one. */
     const struct member_counts *members;
     uint32_t member_count;
+    /* Unless result_copies is 0, frames use that many arrays of results in turn, by their sequence, and
+     * nothing but the solver writes them. It then need not write a result that an array already has. */
+    uint64_t sequence;
+    uint32_t result_copies;
+    uint8_t *changes; /* NULL, or receives each agent's CHANGE_* flags */
     uint32_t (
         *event_agents)[2]; /* NULL, or receives the indices of each event's agents; UINT32_MAX is geometry */
 };

@@ -40,7 +40,7 @@ struct frame_header ring_read_header(const struct ring *ring, uint64_t sequence)
 }
 
 struct frame ring_frame(const struct ring *ring, const struct frame_header *header, uint64_t sequence) {
-    struct frame frame = {.dt = header->dt};
+    struct frame frame = {.dt = header->dt, .sequence = sequence, .result_copies = ring->slot_count};
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
         frame.counts.of[array] = array_is_input(array) ? header->counts.of[array] : ring->capacity.of[array];
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)

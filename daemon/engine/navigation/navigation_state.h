@@ -10,6 +10,10 @@ struct staged_order {
     const struct goal_group *goals; /* NULL unless the order is valid and has a goal */
     uint64_t id_hash;               /* of its agent */
     bool is_place_hidden;           /* see struct traveller */
+    bool has_new_flags; /* its arrival or lack of a route differs from what its submitted memory says */
+    /* Each an enum blockage. Avoidance finds the first, and the second keeps it for as long as the agent
+     * rests. */
+    uint8_t found_blockage, blockage;
 };
 
 struct path_query {

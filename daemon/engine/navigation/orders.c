@@ -5,6 +5,7 @@
 #include "daemon/engine/navigation/navigation.h"
 #include "daemon/engine/navigation/plan.h"
 #include "daemon/engine/physics/math/state_hash.h"
+#include "daemon/engine/physics/resting/resting.h"
 #include "shm/validate/records.h"
 
 enum { TASK_AGENTS = 1024, PREFETCH_ORDERS = 64 };
@@ -49,6 +50,14 @@ static bool is_in_range(const jostle_order *order, float metre) {
            fabsf(order->offset[0]) <= max_offset && fabsf(order->offset[1]) <= max_offset;
 }
 
+/* Returns NULL if the order is invalid. */
+static const struct goal_group *valid_goals_of(const struct crowd *crowd, uint32_t index,
+                                               const jostle_order *order) {
+    const struct goal_group *goals = goals_of(crowd, index, order->goal);
+    return goals && goals->count <= MAX_GOALS_PER_ID && is_in_range(order, crowd->params.metre) ? goals
+                                                                                                : NULL;
+}
+
 void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t *valid) {
     for (uint32_t i = first; i < first + count; i++) {
         struct staged_order *staged = &crowd->navigation->orders[i];
@@ -59,8 +68,8 @@ void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t 
             (struct staged_order){.order = crowd->frame.orders[i], .id_hash = agent->agent.id * GOLDEN_GAMMA};
         compiler_barrier();
         if (staged->order.goal == 0 || is_ghost(agent)) continue;
-        const struct goal_group *goals = goals_of(crowd, i, staged->order.goal);
-        if (!goals || goals->count > MAX_GOALS_PER_ID || !is_in_range(&staged->order, crowd->params.metre)) {
+        const struct goal_group *goals = valid_goals_of(crowd, i, &staged->order);
+        if (!goals) {
             valid[i - first] = 0;
             continue;
         }
@@ -68,6 +77,22 @@ void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t 
         agent->handoff.desired_velocity[0] = staged->order.speed;
         agent->handoff.desired_velocity[1] = agent->handoff.desired_velocity[2] = 0.0f;
     }
+}
+
+enum kept_order orders_keep(struct crowd *crowd, uint32_t index) {
+    struct staged_order *staged = &crowd->navigation->orders[index];
+    PREFETCH(&crowd->frame.orders[index] + PREFETCH_ORDERS);
+    PREFETCH_TO_WRITE(staged + PREFETCH_ORDERS);
+    const jostle_order order = crowd->frame.orders[index], last = staged->order;
+    compiler_barrier();
+    staged->order = order;
+    if (order.goal == 0 || last.goal == 0) return order.goal == last.goal ? ORDER_KEPT_NONE : ORDER_CHANGED;
+    staged->goals = valid_goals_of(crowd, index, &order);
+    staged->is_place_hidden = false;
+    const bool is_kinematic = crowd->input.staged[index].agent.flags & JOSTLE_AGENT_KINEMATIC;
+    return staged->goals && !is_kinematic && float_bits(order.speed) == float_bits(last.speed)
+               ? ORDER_KEPT_GOAL
+               : ORDER_CHANGED;
 }
 
 void orders_describe(const struct crowd *crowd, uint32_t index, struct agent_records *records) {
@@ -262,6 +287,11 @@ INLINE uint32_t intent_flags(const struct follower *follower, union order_memory
            (memory.shoulders ? INTENT_SHOULDERS : 0U) | (memory.is_confined ? INTENT_CONFINED : 0U);
 }
 
+INLINE uint32_t result_flags_of(union order_memory memory) {
+    if (memory.has_no_route) return JOSTLE_RESULT_NO_ROUTE;
+    return memory.is_settled && memory.stall == MAX_STALL ? JOSTLE_RESULT_ARRIVED : 0;
+}
+
 INLINE struct intent steer(const struct follower *follower, union order_memory *memory, vec3 way) {
     const struct step_params *params = &follower->crowd->params;
     jostle_agent *agent = &follower->staged->agent;
@@ -277,14 +307,21 @@ INLINE struct intent steer(const struct follower *follower, union order_memory *
     desired[0] = heading.x * speed;
     desired[params->y_axis] = heading.y * speed;
     desired[params->z_axis] = heading.z * speed;
-    if (memory->shoulders) agent->flags |= START_SHOULDERS;
-    if (!memory->may_drop) agent->flags |= START_LEDGE_BOUND;
-    if (memory->has_no_route)
-        agent->flags |= JOSTLE_RESULT_NO_ROUTE;
-    else if (memory->is_settled && memory->stall == MAX_STALL)
-        agent->flags |= JOSTLE_RESULT_ARRIVED;
+    agent->flags =
+        (uint16_t)((agent->flags & KNOWN_AGENT_FLAGS) | result_flags_of(*memory) |
+                   (memory->shoulders ? START_SHOULDERS : 0U) | (memory->may_drop ? 0U : START_LEDGE_BOUND));
     return (struct intent){
         {heading.x, heading.y}, sees_end(*memory) ? distance : -distance, intent_flags(follower, *memory)};
+}
+
+/* Whether the order asks of a resting agent, and shows its neighbours, just what it did in the last frame. */
+static bool stays_at_rest(const struct crowd *crowd, uint32_t index, const struct intent *intent,
+                          uint32_t last_flags) {
+    const struct staged_agent *staged = &crowd->input.staged[index];
+    const float *desired = staged->handoff.desired_velocity;
+    return desired[0] == 0.0f && desired[1] == 0.0f && desired[2] == 0.0f &&
+           staged->agent.flags == last_flags &&
+           memcmp((const char *)intent, (const char *)&crowd->steering.intents[index], sizeof *intent) == 0;
 }
 
 static bool follow_order(void *context, uint32_t index, uint64_t *work) {
@@ -313,7 +350,13 @@ static bool follow_order(void *context, uint32_t index, uint64_t *work) {
     const bool flies = agent->flags & JOSTLE_AGENT_FLYING;
     if (!flies && !update_plan(&follower, &memory, work)) return false;
     const vec3 way = flies ? fly_to_goal(&follower, &memory) : way_ahead(&follower, memory);
-    crowd->steering.intents[index] = steer(&follower, &memory, way);
+    const uint32_t last_flags = agent->flags;
+    const struct intent intent = steer(&follower, &memory, way);
+    if (resting_is_cached(crowd, index) && !stays_at_rest(crowd, index, &intent, last_flags))
+        crowd->rest.keys[index] |= REST_REORDERED;
+    crowd->steering.intents[index] = intent;
+    staged->has_new_flags =
+        result_flags_of((union order_memory){staged->order.memory}) != result_flags_of(memory);
     staged->order.memory = memory.bits;
     return true;
 }
@@ -328,17 +371,27 @@ uint32_t orders_plan_stage(struct crowd *crowd) {
 /* ---- After the pass */
 
 void order_set_blocked(struct crowd *crowd, uint32_t index, enum blockage blockage) {
-    uint64_t *bits = &crowd->navigation->orders[index].order.memory;
-    *bits = react_to_blockage((union order_memory){*bits}, blockage).bits;
+    crowd->navigation->orders[index].found_blockage = (uint8_t)blockage;
+}
+
+/* Returns the order's part of the frame's hash. */
+static uint64_t finish_order(struct crowd *crowd, uint32_t index, struct staged_order *staged) {
+    const union order_memory before = {staged->order.memory};
+    if (!resting_is_cached(crowd, index)) staged->blockage = staged->found_blockage;
+    const union order_memory after =
+        needs_blocker(before) ? react_to_blockage(before, staged->blockage) : before;
+    staged->order.memory = after.bits;
+    const bool has_new_flags = staged->has_new_flags || result_flags_of(before) != result_flags_of(after);
+    crowd->input.changes[index] |= CHANGE_ORDER | (has_new_flags ? CHANGE_MOVED : 0);
+    return mix64(hash_word(staged->id_hash, after.bits));
 }
 
 void orders_write_chunk(struct crowd *crowd, uint32_t chunk) {
     uint64_t hash = 0;
     for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
-        const struct staged_order *staged = &crowd->navigation->orders[i];
+        struct staged_order *staged = &crowd->navigation->orders[i];
+        if (staged->goals) hash += finish_order(crowd, i, staged);
         crowd->frame.next_orders[i] = staged->order;
-        if (staged->goals && crowd->input.footprints.reach[i] > REACH_DISABLED)
-            hash += mix64(hash_word(staged->id_hash, staged->order.memory));
     }
     atomic_fetch_add_explicit(&crowd->navigation->orders_hash, hash, memory_order_relaxed);
 }

@@ -9,13 +9,19 @@
  * known. */
 void orders_stage(struct crowd *crowd, uint32_t first, uint32_t count, uint32_t *valid);
 
+enum kept_order { ORDER_KEPT_NONE, ORDER_KEPT_GOAL, ORDER_CHANGED };
+
+/* In place of orders_stage, for an agent that was resting. Copies its order, and says whether it still has no
+ * goal, or still has a valid one at the same speed. After ORDER_CHANGED the agent must be staged anew. */
+enum kept_order orders_keep(struct crowd *crowd, uint32_t index);
+
 /* Plans PASS_ORDERS, whose tasks are run by navigation_run_task. */
 uint32_t orders_plan_stage(struct crowd *crowd);
 
 /* For avoidance. Tells an agent whose intent has INTENT_NEEDS_BLOCKER who is in its way. */
 void order_set_blocked(struct crowd *crowd, uint32_t index, enum blockage blockage);
 
-/* For PASS_WRITE. Also adds to the frame's hash. */
+/* For PASS_FINISH. Also adds to the frame's hash. */
 void orders_write_chunk(struct crowd *crowd, uint32_t chunk);
 
 struct agent_records;

@@ -4,6 +4,7 @@
 #include "daemon/engine/navigation/navigation.h"
 #include "daemon/engine/navigation/navmesh/open_ground.h"
 #include "daemon/engine/navigation/routing/route.h"
+#include "daemon/engine/physics/resting/resting.h"
 
 enum { TASK_PATHS = 8, NO_AGENT = UINT32_MAX };
 
@@ -30,6 +31,11 @@ static void find_named_agents(const struct crowd *crowd, struct path_query *path
             struct path_query *path = table_find(&by_id, entry->id * factor);
             if (path) path->agent = entry->index;
         }
+    for (uint32_t i = 0; by_id.count > 0 && crowd->has.resting && i < crowd->frame.counts.agents; i++) {
+        struct path_query *path =
+            resting_is_skipped(crowd, i) ? table_find(&by_id, crowd->input.ids[i] * factor) : NULL;
+        if (path) path->agent = i;
+    }
     for (struct path_query *path = paths; path < paths + count; path++) {
         const struct path_query *first = table_find(&by_id, path->query.filter.ignore_id * factor);
         if (first) path->agent = first->agent;

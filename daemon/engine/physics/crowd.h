@@ -1,5 +1,5 @@
-/* The state that the passes of one frame share, grouped by subsystem. Only the route cache outlives the
- * frame. The whole solver uses these terms (params.h defines its units):
+/* The state that the passes of one frame share, grouped by subsystem. Only the route cache and the cache of
+ * resting agents outlive the frame. The whole solver uses these terms (params.h defines its units):
  *
  *   pass, task   one parallel loop of the frame, and one iteration of that loop; solver.c lists the passes
  *   chunk        512 to 4096 agents in the game's order: the task of a pass before the sort by grid cell
@@ -25,6 +25,7 @@
 #include "daemon/engine/physics/geometry/static_geometry.h"
 #include "daemon/engine/physics/math/sort.h"
 #include "daemon/engine/physics/params.h"
+#include "daemon/engine/physics/resting/rest_cache.h"
 #include "daemon/engine/physics/solver_types.h"
 #include "shm/validate/ranges.h"
 
@@ -51,20 +52,6 @@ struct chunk {
     uint32_t rejected_count;
     bool ids_ascend;            /* this field and the next two ignore disabled agents */
     uint64_t first_id, last_id; /* 0 if all the agents are disabled */
-};
-
-/* A paused heapsort of `count` slots, of which those from `unsifted` on already have the heap property. */
-struct heapsort_progress {
-    uint32_t first_slot, count, unsifted;
-};
-
-enum band_step { BAND_READING, BAND_PLACING, BAND_SORTING, BAND_SORTING_CROWDED, BAND_DONE };
-
-/* Lets a band's task yield and resume. One band holds every agent if all share a position or an id. */
-struct band_progress {
-    enum band_step step;
-    uint32_t chunk, slot; /* where to resume */
-    struct heapsort_progress heap;
 };
 
 /* ---- In the grid's order ---- */
@@ -172,6 +159,9 @@ struct start_group {
 /* PASS_ORDERS adds these flags to a staged agent's own, from where they reach its start_group. */
 enum {
     ORDER_RESULT_FLAGS = JOSTLE_RESULT_ARRIVED | JOSTLE_RESULT_NO_ROUTE,
+    START_WAS_RESTING = 1 << 12, /* PASS_LOAD adds these two; see REST_UNCHANGED */
+    START_MOTIONLESS =
+        1 << 13, /* it has no velocity, and starts with the position and carry that it was given */
     START_SHOULDERS = 1 << 14,   /* its push resistance is multiplied by SHOULDER_RESISTANCE */
     START_LEDGE_BOUND = 1 << 15, /* see character/walkable.h */
     START_CARRY_SHIFT = 16
@@ -207,6 +197,7 @@ struct batch {
     float *pair_states, *spilled_pair_states;
     uint32_t listed_count;
     uint32_t resumed_pass, slots_done; /* where to resume after yielding; see batch_resume */
+    uint32_t still_count; /* slots that have not moved, and that bear no push and want to stand still */
     bool has_margin_overflow;
     atomic_bool stale; /* its pair lists must be rebuilt */
     /* Like broadphase.extra_reaches, but for the whole batch. An agent that overflows its margin raises this
@@ -224,6 +215,7 @@ struct frame_features {
     bool pairs;                 /* some profile's mask includes some profile's layer */
     bool friction, soft_allies; /* some profile has them */
     bool avbd;                  /* the contact solver is AVBD rather than PBD */
+    bool resting;               /* resting agents are tracked, and may be skipped; see resting/resting.h */
     bool geometry;              /* a level or an obstacle */
     bool ledges;                /* some agent may be ledge-bound; see character/walkable.h */
     bool events;                /* some profile has JOSTLE_PROFILE_EVENTS, and there is capacity for events */
@@ -236,13 +228,16 @@ struct frame_features {
 };
 
 /* Agents in the game's order. The arrays marked "early" are valid only until PASS_SORT ends, because they
- * share memory with later ones: see alias_early_arrays in memory_layout.c. */
+ * share memory with later ones: see alias_early_arrays in memory_layout.c. While resting agents are tracked,
+ * `ids` and `footprints` are the cache's arrays instead, and last from frame to frame. */
 struct input_state {
     /* PASS_VALIDATE writes these. */
     struct staged_agent *staged;  /* followed by a group of dummy records, which pad partial blocks */
     uint64_t *ids;                /* early */
     struct footprints footprints; /* x and y are early; PASS_CHECK_IDS overwrites the reach of duplicates */
-    struct chunk *chunks;         /* PASS_MEASURE_AGAIN rewrites them */
+    struct chunk *chunks;         /* PASS_MEASURE_AGAIN or PASS_WAKE rewrites them */
+    uint8_t
+        *changes; /* CHANGE_* and OUTCOME_* flags; PASS_WRITE updates them for agents that have not moved */
 
     /* Used twice: by PASS_PARTITION_IDS and PASS_CHECK_IDS, then by PASS_PARTITION and PASS_SORT. */
     struct partition partition; /* its entries are early */
@@ -262,12 +257,18 @@ struct slots {
     struct sort_entry *entries; /* each slot's id, bucket and index in the game's arrays */
     struct state_group *groups;
     struct start_group *starts;
+    /* Only while resting agents are tracked. The bits other than STIRRING_CROWDED are 0 until the slot moves.
+     */
+    uint32_t *stirrings;
     uint32_t null_slot; /* a dummy agent that touches nothing, used to pad pair lists */
 };
 
+enum { STIRRING_CROWDED = 1 }; /* PASS_REVIEW sets it; see REST_CROWDED */
+
 struct broadphase {
-    struct grid grid;        /* planned just before PASS_PARTITION */
-    uint32_t *bucket_starts; /* PASS_SORT: the first slot of each bucket */
+    struct grid grid;                /* planned just before PASS_PARTITION */
+    uint32_t reach_bins[REACH_BINS]; /* likewise: the histogram of all the valid agents */
+    uint32_t *bucket_starts;         /* PASS_SORT: the first slot of each bucket */
 
     /* PASS_LOAD writes these, and PASS_SUBSTEP widens them for an agent that overflows its margin. */
     struct footprints footprints;
@@ -321,7 +322,8 @@ struct neighbour_view {
 };
 
 struct steering_state {
-    struct intent *intents;      /* in the game's order; PASS_ORDERS writes them */
+    struct intent
+        *intents; /* in the game's order; PASS_ORDERS writes them, and they last until the next frame's */
     struct intent *slot_intents; /* PASS_LOAD writes these two */
     struct neighbour_view *views;
 };
@@ -338,7 +340,7 @@ struct query_request {
 struct query_state {
     struct query_request request; /* set by solver_begin or solver_add_queries */
     struct queries *work;         /* private to PASS_QUERIES */
-    bool has_targets;             /* an earlier request in this frame has built the search structure */
+    bool has_all_targets;         /* an earlier request in this frame has made targets of all the agents */
 };
 
 struct event_state {
@@ -387,6 +389,7 @@ struct crowd {
     struct steering_state steering;
     struct query_state queries;
     struct event_state events;
+    struct rest_cache rest;
 
     bool failed; /* see crowd_fail */
     struct error error;
@@ -440,13 +443,6 @@ enum { BAND_YIELD_WORK = 65536 };
 
 static inline void bands_begin(struct crowd *crowd) {
     memset(crowd->input.bands, 0, crowd->input.partition.band_count * sizeof *crowd->input.bands);
-}
-
-/* Saves a band's progress at the end of its task. Unless the band is done, the pass will be repeated. */
-static inline void band_pause(struct crowd *crowd, uint32_t band, const struct band_progress *progress) {
-    crowd->input.bands[band] = *progress;
-    if (progress->step != BAND_DONE)
-        atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
 }
 
 /* Returns a cell's element of bucket_starts. The next elements continue its row to the end of the tile. */

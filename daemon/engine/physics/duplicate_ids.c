@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "daemon/engine/physics/resting/resting.h"
 #include "daemon/engine/physics/simd/compiler.h"
 
 enum { KEY_BITS = 31, BAND_IDS = 2048, MAX_ID_BANDS = 256 };
@@ -102,10 +103,13 @@ static bool resolve_duplicate(struct crowd *crowd, uint32_t earlier, uint32_t la
     atomic_store_explicit(&crowd->flags.has_repeated_ids, true, memory_order_relaxed);
     const bool later_wins = is_ghost(&crowd->input.staged[earlier]) && overrides_ghost(crowd, later, earlier);
     const uint32_t loser = later_wins ? earlier : later;
-    if (!is_ghost(&crowd->input.staged[loser]))
+    if (!is_ghost(&crowd->input.staged[loser])) {
         reach[earlier] = reach[later] = REACH_REJECTED;
-    else if (reach[loser] != REACH_REJECTED)
+        if (resting_is_cached(crowd, earlier) || resting_is_cached(crowd, later))
+            raise_flag(&crowd->rest.wakes_all);
+    } else if (reach[loser] != REACH_REJECTED) {
         reach[loser] = REACH_DISABLED;
+    }
     return later_wins;
 }
 
@@ -128,6 +132,9 @@ void ids_check_band(struct crowd *crowd, uint32_t band) {
                 *cell = (uint32_t)(entry - partition->entries) + 1;
         }
     }
-    if (progress.chunk == partition->chunk_count) progress.step = BAND_DONE;
-    band_pause(crowd, band, &progress);
+    if (progress.chunk == partition->chunk_count)
+        progress.step = BAND_DONE;
+    else
+        raise_flag(&crowd->flags.unfinished);
+    crowd->input.bands[band] = progress;
 }

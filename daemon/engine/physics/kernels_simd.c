@@ -16,7 +16,9 @@ const struct kernels LANES_NAME(kernels) = {
     .describe_for_events = LANES_NAME(describe_for_events),
     .count_events = LANES_NAME(count_events),
     .write_events = LANES_NAME(write_events),
-    .build_targets = LANES_NAME(build_targets),
+    .find_changed = LANES_NAME(find_changed),
+    .validate_changed = LANES_NAME(validate_changed),
+    .review_batch = LANES_NAME(review_batch),
     .search_agents = LANES_NAME(search_agents),
     .find_nearest = LANES_NAME(find_nearest),
 };

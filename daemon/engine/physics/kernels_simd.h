@@ -15,9 +15,9 @@ task_function LANES_NAME(substep_batch), LANES_NAME(invalidate_batch), LANES_NAM
 task_function LANES_NAME(avbd_iterate_batch), LANES_NAME(load_views), LANES_NAME(avoid_batch);
 task_function LANES_NAME(begin_events), LANES_NAME(describe_for_events), LANES_NAME(count_events),
     LANES_NAME(write_events);
+task_function LANES_NAME(find_changed), LANES_NAME(validate_changed), LANES_NAME(review_batch);
 part_grid_find_function LANES_NAME(find_parts);
 extern const struct collider_kernels LANES_NAME(collider_kernels);
-targets_function LANES_NAME(build_targets);
 search_function LANES_NAME(search_agents);
 packet_function LANES_NAME(find_nearest);
 

@@ -8,6 +8,7 @@
 #include "daemon/engine/physics/events/events.h"
 #include "daemon/engine/physics/impulse/impulses.h"
 #include "daemon/engine/physics/query/queries.h"
+#include "daemon/engine/physics/resting/resting.h"
 
 static struct footprints allocate_footprints(struct bump_allocator *allocator, size_t count) {
     struct footprints footprints;
@@ -25,26 +26,21 @@ static uint32_t chunk_agents(uint32_t agent_count) {
     return agents;
 }
 
-/* An upper bound that never decreases with the count, so that any smaller frame fits in the same space. */
-static size_t max_chunks(uint32_t agent_count) {
+size_t layout_max_chunks(uint32_t agent_count) {
     const size_t small = agent_count / MIN_CHUNK_AGENTS, large = agent_count / MAX_CHUNK_AGENTS;
     const size_t usual = (size_t)2 * WANTED_CHUNKS;
     return 1 + (small < usual ? small : large > usual ? large : usual);
-}
-
-static uint32_t max_slots(uint32_t agent_count) {
-    const uint32_t tiers = min_u32(agent_count, MAX_TIERS);
-    return round_up(agent_count, TASK_SLOTS) + tiers * TASK_SLOTS;
 }
 
 /* Allocates the arrays that are needed before the grid is planned. */
 static void allocate_first_arrays(struct crowd *crowd, struct bump_allocator *allocator,
                                   uint32_t agent_count) {
     const size_t inputs = (size_t)agent_count + GROUP_SLOTS, slots = (size_t)max_slots(agent_count) + 1;
-    BUMP_ARRAY(allocator, crowd->input.staged, inputs);
+    BUMP_ARRAY(allocator, crowd->input.staged, inputs); /* first, so that cached records stay in place */
+    BUMP_ARRAY(allocator, crowd->input.changes, inputs);
     BUMP_ARRAY(allocator, crowd->input.footprints.reach, inputs);
-    BUMP_ARRAY(allocator, crowd->input.chunks, max_chunks(agent_count));
-    BUMP_ARRAY(allocator, crowd->input.partition.starts, max_chunks(agent_count) * (MAX_BANDS + 1));
+    BUMP_ARRAY(allocator, crowd->input.chunks, layout_max_chunks(agent_count));
+    BUMP_ARRAY(allocator, crowd->input.partition.starts, layout_max_chunks(agent_count) * (MAX_BANDS + 1));
     BUMP_ARRAY(allocator, crowd->input.bands, MAX_BANDS);
     BUMP_ARRAY(allocator, crowd->slots.planar[1], slots);
     BUMP_ARRAY(allocator, crowd->slots.vertical[1], slots);
@@ -89,18 +85,17 @@ static void allocate_grid_arrays(struct crowd *crowd, struct bump_allocator *all
 
 /* Allocates the arrays for AVBD, materials, geometry and steering. A frame without those features
  * never touches them. */
-static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots,
-                                     uint32_t agent_count) {
+static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator *allocator, size_t slots) {
     const size_t avbd_slots = crowd->has.avbd ? slots : 0;
     for (uint32_t i = 0; i < 2; i++) BUMP_ARRAY(allocator, crowd->avbd.displacements[i], avbd_slots);
     crowd->avbd.hot_states =
         bump_alloc(allocator, avbd_slots / TASK_SLOTS * HOT_PAIR_WORDS, sizeof(float[PAIR_STATE_FLOATS]));
+    BUMP_ARRAY(allocator, crowd->slots.stirrings, slots);
     BUMP_ARRAY(allocator, crowd->slots.materials, slots);
     BUMP_ARRAY(allocator, crowd->characters.ground, slots / GROUP_SLOTS);
     BUMP_ARRAY(allocator, crowd->characters.caches, slots);
     BUMP_ARRAY(allocator, crowd->steering.views, slots);
     BUMP_ARRAY(allocator, crowd->steering.slot_intents, slots);
-    BUMP_ARRAY(allocator, crowd->steering.intents, crowd->setup.capacity.goals > 0 ? agent_count : 0);
 }
 
 size_t layout_spill_words(const struct solver_setup *setup) {
@@ -116,8 +111,10 @@ static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *mem
     const size_t slot_capacity = (size_t)max_slots(setup->capacity.agents) + 1;
     allocate_first_arrays(crowd, &allocator, setup->capacity.agents);
     allocate_grid_arrays(crowd, &allocator, slot_capacity, grid_max_buckets(setup->capacity.agents));
-    allocate_optional_arrays(crowd, &allocator, slot_capacity, setup->capacity.agents);
+    allocate_optional_arrays(crowd, &allocator, slot_capacity);
     allocator.base = memory;
+    resting_allocate(&crowd->rest, &allocator, setup);
+    BUMP_ARRAY(&allocator, crowd->steering.intents, setup->capacity.goals > 0 ? setup->capacity.agents : 0);
     crowd->geometry_memory = bump_alloc(&allocator, static_geometry_bytes(setup->capacity.obstacles), 1);
     crowd->impulses = bump_alloc(&allocator, impulses_bytes(setup), 1);
     crowd->queries.work = bump_alloc(&allocator, queries_bytes(setup), 1);
@@ -204,6 +201,6 @@ void layout_grid(struct crowd *crowd) {
     const struct grid *grid = &crowd->broad.grid;
     struct bump_allocator allocator = {(char *)crowd->input.id_table, 0};
     allocate_grid_arrays(crowd, &allocator, (size_t)grid->slot_count + 1, grid_bucket_count(grid));
-    allocate_optional_arrays(crowd, &allocator, (size_t)grid->slot_count + 1, crowd->frame.counts.agents);
+    allocate_optional_arrays(crowd, &allocator, (size_t)grid->slot_count + 1);
     plan_batches(crowd);
 }

@@ -22,3 +22,6 @@ void layout_null_slot(struct crowd *crowd);
 
 /* Returns the capacity of all the batches' spilled pair lists together. */
 size_t layout_spill_words(const struct solver_setup *setup);
+
+/* An upper bound that never decreases with the count, so that any smaller frame fits in the same space. */
+size_t layout_max_chunks(uint32_t agent_count);

@@ -7,6 +7,7 @@
 #include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/impulse/impulses.h"
 #include "daemon/engine/physics/kernels_simd.h"
+#include "daemon/engine/physics/resting/resting.h"
 #include "shm/validate/records.h"
 
 /* ---- Initial motion ----
@@ -146,13 +147,32 @@ INLINE words are_valid(const struct crowd *crowd, const struct input_block *in) 
             lanes_within(dot3(in->velocity, in->velocity), 0.0f, top_speed * top_speed));
 }
 
-INLINE void validate_run(const struct validate_context *context, uint32_t first, uint32_t count) {
+/* Checks `count` agents that have been staged, and returns their reaches. `indices` is as for load_inputs. */
+INLINE lanes check_block(const struct validate_context *context, const struct staged_agent *staged,
+                         const uint32_t *indices, const uint32_t *scalar_valid, uint32_t count) {
     const struct crowd *crowd = context->crowd;
-    struct staged_agent *staged = &crowd->input.staged[first];
+    struct input_block in = load_inputs(&context->params, staged, indices);
+    const words valid = words_load(scalar_valid) & are_valid(crowd, &in);
+    in.profile &= valid;
+    if (mask_bits(words_have(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_HOLDS)) & first_lanes(count))
+        raise_flag(&context->crowd->flags.has_immovable);
+    const lanes reach = reach_of(&context->params, in.radius, initial_motion_of(crowd, &in).travel);
+    return lanes_select(words_have(in.flags, JOSTLE_AGENT_DISABLED), lanes_splat(REACH_DISABLED),
+                        lanes_select(valid, reach, lanes_splat(REACH_REJECTED)));
+}
+
+INLINE void add_impulses_and_orders(struct crowd *crowd, uint32_t first, uint32_t count,
+                                    uint32_t *scalar_valid) {
+    if (crowd->frame.counts.pushes + crowd->frame.counts.blasts > 0)
+        impulses_apply(crowd, &crowd->input.staged[first], count);
+    if (crowd->has.orders) orders_stage(crowd, first, count, scalar_valid);
+}
+
+INLINE void validate_run(const struct validate_context *context, uint32_t first, uint32_t count) {
+    struct staged_agent *staged = &context->crowd->input.staged[first];
     uint32_t scalar_valid[RUN_AGENTS] = {0};
     for (uint32_t i = 0; i < count; i++) scalar_valid[i] = stage_agent(context, first + i, &staged[i]);
-    if (crowd->frame.counts.pushes + crowd->frame.counts.blasts > 0) impulses_apply(crowd, staged, count);
-    if (crowd->has.orders) orders_stage(context->crowd, first, count, scalar_valid);
+    add_impulses_and_orders(context->crowd, first, count, scalar_valid);
 
     for (uint32_t i = 0; i < count; i += LANE_COUNT) {
         /* The copy is bound by memory latency, so prefetch the next runs while checking this one. */
@@ -160,29 +180,57 @@ INLINE void validate_run(const struct validate_context *context, uint32_t first,
         prefetch_lines(&context->handoffs[first + i + 2 * RUN_AGENTS], LANE_COUNT * sizeof(jostle_handoff));
         for (size_t offset = 0; offset < LANE_COUNT * sizeof *staged; offset += 64)
             PREFETCH_TO_WRITE((char *)&staged[i + RUN_AGENTS] + offset);
-        struct input_block in = load_inputs(&context->params, &staged[i], NULL);
-        const words valid = words_load(&scalar_valid[i]) & are_valid(crowd, &in);
-        in.profile &= valid;
-        if (mask_bits(words_have(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_HOLDS)) &
-            first_lanes(count - i))
-            raise_flag(&context->crowd->flags.has_immovable);
-        const lanes reach = reach_of(&context->params, in.radius, initial_motion_of(crowd, &in).travel);
         lanes_store(&context->inputs.reach[first + i],
-                    lanes_select(words_have(in.flags, JOSTLE_AGENT_DISABLED), lanes_splat(REACH_DISABLED),
-                                 lanes_select(valid, reach, lanes_splat(REACH_REJECTED))));
+                    check_block(context, &staged[i], NULL, &scalar_valid[i], count - i));
     }
 }
 
+INLINE struct validate_context validate_context_of(struct crowd *crowd) {
+    return (struct validate_context){crowd,
+                                     crowd->params,
+                                     crowd->frame.agents,
+                                     crowd->frame.handoffs,
+                                     crowd->input.ids,
+                                     crowd->input.footprints};
+}
+
 void LANES_NAME(validate_chunk)(struct crowd *crowd, uint32_t task) {
-    const struct validate_context context = {crowd,
-                                             crowd->params,
-                                             crowd->frame.agents,
-                                             crowd->frame.handoffs,
-                                             crowd->input.ids,
-                                             crowd->input.footprints};
+    const struct validate_context context = validate_context_of(crowd);
     const uint32_t end = chunk_end(crowd, task);
     for (uint32_t first = chunk_first(crowd, task); first < end; first += RUN_AGENTS)
         validate_run(&context, first, min_u32(end - first, RUN_AGENTS));
+}
+
+/* Returns whether any of them has a new id, or has been enabled or disabled. */
+INLINE bool validate_listed(const struct validate_context *context, const uint32_t *listed, uint32_t count) {
+    struct crowd *crowd = context->crowd;
+    uint32_t indices[RUN_AGENTS], scalar_valid[RUN_AGENTS] = {0};
+    bool has_new_ids = false;
+    for (uint32_t i = 0; i < RUN_AGENTS; i++) indices[i] = i < count ? listed[i] : crowd->frame.counts.agents;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t last_id = context->ids[indices[i]];
+        scalar_valid[i] = stage_agent(context, indices[i], &crowd->input.staged[indices[i]]);
+        has_new_ids |= context->ids[indices[i]] != last_id;
+        add_impulses_and_orders(crowd, indices[i], 1, &scalar_valid[i]);
+    }
+    for (uint32_t first = 0; first < count; first += LANE_COUNT) {
+        const lanes reaches =
+            check_block(context, crowd->input.staged, &indices[first], &scalar_valid[first], count - first);
+        for (uint32_t i = first; i < min_u32(first + LANE_COUNT, count); i++) {
+            float *reach = &context->inputs.reach[indices[i]];
+            has_new_ids |= (*reach == REACH_DISABLED) != (float_in(&reaches, i - first) == REACH_DISABLED);
+            *reach = float_in(&reaches, i - first);
+        }
+    }
+    return has_new_ids;
+}
+
+void LANES_NAME(validate_changed)(struct crowd *crowd, uint32_t task) {
+    const struct validate_context context = validate_context_of(crowd);
+    const struct index_list *changed = resting_awake(crowd, task);
+    for (uint32_t first = 0; first < changed->count; first += RUN_AGENTS)
+        if (validate_listed(&context, changed->indices + first, min_u32(changed->count - first, RUN_AGENTS)))
+            raise_flag(&crowd->rest.has_new_ids);
 }
 
 /* ---- Measuring, before the sort ---- */
@@ -239,6 +287,7 @@ struct block_positions {
     uint32_t fixed[3][LANE_COUNT];
     int32_t coarse[3][LANE_COUNT];
     float floor[LANE_COUNT];
+    uint32_t snapped[LANE_COUNT]; /* all ones if snap_to_floor has moved the agent */
 };
 
 /* Returns the starting height. An agent under the floor is lifted, and a walker follows a small step down. */
@@ -278,9 +327,12 @@ INLINE void find_positions(const struct crowd *crowd, uint32_t slot, const uint3
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
         off_floor[lane] =
             (z[lane] != (double)floors[lane]) & (z[lane] - (double)floors[lane] < -0.5 * NO_FLOOR);
+    words_store(positions->snapped, words_splat(0));
     FOR_EACH_BIT (lane, mask_bits(0U - words_load(off_floor))) {
+        const double given = z[lane];
         z[lane] =
             snap_to_floor(crowd, &crowd->input.staged[indices[lane]].agent, floors[lane], risings[lane]);
+        positions->snapped[lane] = z[lane] != given ? UINT32_MAX : 0;
     }
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
         positions->floor[lane] = (float)((double)floors[lane] - z[lane]);
@@ -354,6 +406,20 @@ INLINE words start_carry(const struct crowd *crowd, const struct input_block *in
     return rest | (knocked_back & CARRY_KNOCKED_BACK);
 }
 
+INLINE void store_start_flags(const struct crowd *crowd, uint32_t slot, const uint32_t *indices,
+                              const struct input_block *in, const struct initial_motion *motion, words flags,
+                              words snapped) {
+    const words carry = start_carry(crowd, in, motion, flags);
+    flags |= is_zero3(in->velocity) & ~snapped & words_equal(carry, in->carry) & START_MOTIONLESS;
+    if (crowd->has.resting) {
+        lanes keys[2];
+        rows_load2(rows_at(crowd->rest.keys, indices, sizeof *crowd->rest.keys), keys);
+        flags |= words_have(lanes_bits(keys[0]), REST_UNCHANGED) & START_WAS_RESTING;
+        words_store(&crowd->slots.stirrings[slot], ~is_zero3(motion->velocity));
+    }
+    words_store(START(crowd, slot, flags_and_carry), flags | carry << START_CARRY_SHIFT);
+}
+
 /* Fills every per-slot array for one block. `indices` locates its agents among the staged records. */
 INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t *indices) {
     const struct step_params *params = &crowd->params;
@@ -369,9 +435,8 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     words_store(&crowd->broad.footprints.y[slot], words_load(positions.coarse[1]));
     lanes_store(START(crowd, slot, radius), in.radius);
     lanes_store(START(crowd, slot, mass), in.mass);
-    const words flags = start_flags(crowd, &in, &motion, &surface);
-    words_store(START(crowd, slot, flags_and_carry), flags | start_carry(crowd, &in, &motion, flags)
-                                                                 << START_CARRY_SHIFT);
+    store_start_flags(crowd, slot, indices, &in, &motion, start_flags(crowd, &in, &motion, &surface),
+                      words_load(positions.snapped));
 
     const words dynamic = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC),
                 movable = words_lack(in.flags, JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_HOLDS);

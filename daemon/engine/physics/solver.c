@@ -15,6 +15,7 @@
 #include "daemon/engine/physics/math/float_mode.h"
 #include "daemon/engine/physics/memory_layout.h"
 #include "daemon/engine/physics/query/queries.h"
+#include "daemon/engine/physics/resting/resting.h"
 #include "daemon/engine/physics/simd/isa.h"
 #include "shm/validate/records.h"
 
@@ -24,19 +25,23 @@ enum pass {
     PASS_IMPULSES,      /* sums pushes by id, and puts blasts in a grid */
     PASS_GOALS,         /* copies and checks the goals and areas */
     PASS_VALIDATE,      /* copies and checks the agents, and builds the obstacles' grid */
+    PASS_SCAN_IDS,      /* only if resting agents are tracked, and some id has changed */
     PASS_PARTITION_IDS, /* this and the next find duplicate ids, unless the ids ascend */
     PASS_CHECK_IDS,
     PASS_MEASURE_AGAIN, /* only if there were duplicates, which must not affect the grid's shape */
+    PASS_ORDERS,        /* finds routes, and sets the desired velocities of agents with orders */
+    PASS_WAKE,          /* finds the resting agents that cannot be skipped */
     PASS_PARTITION,     /* this and the next sort the agents by grid bucket */
     PASS_SORT,
-    PASS_ORDERS,     /* finds routes, and sets the desired velocities of agents with orders */
     PASS_LOAD,       /* fills the slots, and finds their initial contacts with geometry */
     PASS_GATHER,     /* the broad phase: lists the pairs. The first one also runs avoidance. */
     PASS_AVBD,       /* one iteration; only with AVBD */
     PASS_SUBSTEP,    /* solves contacts, and moves the agents */
     PASS_INVALIDATE, /* marks pair lists as stale near agents that overflowed their margins */
-    PASS_WRITE,      /* writes the results to the game's memory */
+    PASS_REVIEW,     /* marks what may have reached a skipped agent, for another PASS_WAKE */
+    PASS_WRITE,      /* writes the results of the slots to the game's memory */
     PASS_EVENTS,
+    PASS_FINISH,        /* writes the other results and the orders, and caches the quiet agents */
     PASS_QUERIES_ADDED, /* no tasks; solver_add_queries resumes the frame here */
     PASS_QUERIES,
     PASS_PATHS, /* answers the path queries */
@@ -70,19 +75,6 @@ static uint32_t per_band(struct crowd *crowd) {
 static uint32_t plan_goals(struct crowd *crowd) { return crowd->has.orders; }
 static uint32_t plan_validate(struct crowd *crowd) { return per_chunk(crowd) + crowd->has.geometry; }
 
-/* Disabled and rejected agents have no slot, and ghosts must not move. */
-static bool has_unchanged_agents(const struct crowd *crowd) {
-    uint32_t accepted = 0;
-    for (uint32_t i = 0; i < crowd->broad.grid.tier_count; i++) accepted += crowd->broad.grid.tiers[i].count;
-    return accepted < crowd->frame.counts.agents || atomic_load(&crowd->flags.has_ghosts);
-}
-
-/* Extra tasks write those agents' results, and the orders. */
-static uint32_t plan_write(struct crowd *crowd) {
-    return crowd->batch_count +
-           (has_unchanged_agents(crowd) || crowd->has.orders || crowd->has.events ? per_chunk(crowd) : 0);
-}
-
 /* ---- Tasks that combine several steps ---- */
 
 static void run_goals(struct crowd *crowd, uint32_t task) {
@@ -90,18 +82,35 @@ static void run_goals(struct crowd *crowd, uint32_t task) {
     navigation_read_goals(crowd);
 }
 
+static void build_geometry(struct crowd *crowd) {
+    struct error error;
+    if (!static_geometry_build(&crowd->geometry, crowd->geometry_memory, &crowd->frame, &crowd->params,
+                               &error))
+        crowd_fail(crowd, &error);
+    else if (crowd->has.resting)
+        resting_compare_obstacles(crowd);
+}
+
 /* Building the obstacles' grid takes longest, so it is task 0 and starts first. */
 static void run_validate(struct crowd *crowd, uint32_t task) {
     if (crowd->has.geometry && task-- == 0) {
-        struct error error;
-        if (!static_geometry_build(&crowd->geometry, crowd->geometry_memory, &crowd->frame, &crowd->params,
-                                   &error))
-            crowd_fail(crowd, &error);
+        build_geometry(crowd);
         return;
     }
-    crowd->kernels->validate_chunk(crowd, task);
-    crowd->kernels->measure_chunk(crowd, task);
-    ids_scan_chunk(crowd, task);
+    const uint32_t first = chunk_first(crowd, task);
+    memset(&crowd->input.changes[first], crowd->has.resting ? 0 : CHANGE_MOVED,
+           chunk_end(crowd, task) - first);
+    if (crowd->has.events) events_clear_chunk(crowd, task);
+    if (crowd->has.resting) {
+        crowd->kernels->find_changed(crowd, task);
+        resting_drop_changed(crowd, task);
+        crowd->kernels->validate_changed(crowd, task);
+        resting_mark_changed(crowd, task);
+    } else {
+        crowd->kernels->validate_chunk(crowd, task);
+        crowd->kernels->measure_chunk(crowd, task);
+        ids_scan_chunk(crowd, task);
+    }
 }
 
 /* A task that resumes after yielding has already loaded its slots. */
@@ -119,55 +128,90 @@ static void run_gather(struct crowd *crowd, uint32_t task) {
     if (crowd->substep == 0 && looks_at_neighbours(crowd)) crowd->kernels->avoid_batch(crowd, task);
 }
 
-static void write_unchanged_chunk(struct crowd *crowd, uint32_t chunk) {
-    const bool has_ghosts = atomic_load(&crowd->flags.has_ghosts);
-    for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
-        if (crowd->input.footprints.reach[i] > REACH_DISABLED &&
-            !(has_ghosts && is_ghost(&crowd->input.staged[i])))
-            continue;
-        const jostle_agent agent = agent_as_given(&crowd->input.staged[i]);
-        jostle_result result = {
-            .flags = crowd->input.footprints.reach[i] == REACH_REJECTED ? JOSTLE_RESULT_REJECTED : 0,
-            .carry = agent.carry};
-        memcpy(result.position, agent.position, sizeof result.position);
-        memcpy(result.velocity, agent.velocity, sizeof result.velocity);
-        crowd->frame.results[i] = result;
-    }
+static void run_write(struct crowd *crowd, uint32_t task) {
+    crowd->kernels->write_batch(crowd, task);
+    if (crowd->has.events) crowd->kernels->describe_for_events(crowd, task);
 }
 
-static void run_write(struct crowd *crowd, uint32_t task) {
-    if (task < crowd->batch_count) {
-        crowd->kernels->write_batch(crowd, task);
-        if (crowd->has.events) crowd->kernels->describe_for_events(crowd, task);
-        return;
-    }
-    if (has_unchanged_agents(crowd)) write_unchanged_chunk(crowd, task - crowd->batch_count);
-    if (crowd->has.orders) orders_write_chunk(crowd, task - crowd->batch_count);
-    if (crowd->has.events) events_clear_chunk(crowd, task - crowd->batch_count);
+/* Disabled and rejected agents have no slot, and ghosts must not move. */
+static void write_if_unsolved(struct crowd *crowd, uint32_t index, bool has_ghosts) {
+    const struct staged_agent *staged = &crowd->input.staged[index];
+    const float reach = crowd->input.footprints.reach[index];
+    if (reach > REACH_DISABLED && !(has_ghosts && is_ghost(staged))) return;
+    const jostle_agent agent = agent_as_given(staged);
+    jostle_result result = {.flags = reach == REACH_REJECTED ? JOSTLE_RESULT_REJECTED : 0,
+                            .carry = agent.carry};
+    memcpy(result.position, agent.position, sizeof result.position);
+    memcpy(result.velocity, agent.velocity, sizeof result.velocity);
+    crowd->frame.results[index] = result;
+    crowd->input.changes[index] = 0;
+}
+
+static void write_unsolved_chunk(struct crowd *crowd, uint32_t chunk) {
+    const bool has_ghosts = atomic_load(&crowd->flags.has_ghosts);
+    const struct index_list *awake = crowd->has.resting ? resting_awake(crowd, chunk) : NULL;
+    const uint32_t first = chunk_first(crowd, chunk),
+                   count = awake ? awake->count : chunk_end(crowd, chunk) - first;
+    if (!has_ghosts && grid_stats_count(&crowd->input.chunks[chunk].stats) == count) return;
+    for (uint32_t i = 0; i < count; i++)
+        write_if_unsolved(crowd, awake ? awake->indices[i] : first + i, has_ghosts);
+}
+
+static void write_changes(uint8_t *restrict to, const uint8_t *restrict from, size_t count) {
+    enum { RUN = 64 }; /* a constant count lets the compiler vectorise the loop */
+    size_t done = 0;
+    for (; done + RUN <= count; done += RUN)
+        for (size_t i = 0; i < RUN; i++) to[done + i] = from[done + i] & CHANGE_FLAGS;
+    for (; done < count; done++) to[done] = from[done] & CHANGE_FLAGS;
+}
+
+static void run_finish(struct crowd *crowd, uint32_t chunk) {
+    const uint32_t first = chunk_first(crowd, chunk);
+    write_unsolved_chunk(crowd, chunk);
+    if (crowd->has.orders) orders_write_chunk(crowd, chunk);
+    if (crowd->frame.changes)
+        write_changes(crowd->frame.changes + first, crowd->input.changes + first,
+                      chunk_end(crowd, chunk) - first);
+    if (crowd->has.resting) resting_finish_chunk(crowd, chunk);
 }
 
 /* ---- Transitions ---- */
 
-static enum pass plan_grid(struct crowd *crowd) {
-    sort_plan(crowd);
-    layout_grid(crowd);
-    return crowd->batch_count > 0 ? PASS_PARTITION : PASS_WRITE;
+static enum pass after_scan_ids(struct crowd *crowd) {
+    crowd->has.ascending_ids = ids_ascend(crowd);
+    return crowd->has.ascending_ids ? PASS_ORDERS : PASS_PARTITION_IDS;
 }
 
 static enum pass after_validate(struct crowd *crowd) {
     crowd->has.materials =
         crowd->has.friction || crowd->has.soft_allies || atomic_load(&crowd->flags.has_immovable);
-    crowd->has.ascending_ids = ids_ascend(crowd);
-    return crowd->has.ascending_ids ? plan_grid(crowd) : PASS_PARTITION_IDS;
+    if (!crowd->has.resting) return after_scan_ids(crowd);
+    crowd->has.ascending_ids = crowd->rest.had_ascending_ids;
+    return atomic_load(&crowd->rest.has_new_ids) ? PASS_SCAN_IDS : PASS_ORDERS;
 }
 
 static enum pass after_check_ids(struct crowd *crowd) {
-    return atomic_load(&crowd->flags.has_repeated_ids) ? PASS_MEASURE_AGAIN : plan_grid(crowd);
+    return atomic_load(&crowd->flags.has_repeated_ids) && !crowd->has.resting ? PASS_MEASURE_AGAIN
+                                                                              : PASS_ORDERS;
+}
+
+static enum pass begin_solve(struct crowd *crowd) {
+    crowd->substep = crowd->broad.regather_count = 0;
+    atomic_store(&crowd->flags.has_new_overflow, false);
+    sort_plan(crowd);
+    layout_grid(crowd);
+    return crowd->batch_count > 0 ? PASS_PARTITION : PASS_WRITE;
+}
+
+static enum pass after_wake(struct crowd *crowd) {
+    if (!crowd->has.resting) return begin_solve(crowd);
+    if (resting_needs_retry(crowd)) return PASS_WAKE;
+    return crowd->rest.has_solved ? PASS_WRITE : begin_solve(crowd);
 }
 
 static enum pass after_sort(struct crowd *crowd) {
     layout_null_slot(crowd);
-    return PASS_ORDERS;
+    return PASS_LOAD;
 }
 
 static enum pass begin_substep(struct crowd *crowd) {
@@ -180,7 +224,7 @@ static enum pass after_avbd(struct crowd *crowd) {
 }
 
 static enum pass after_substep(struct crowd *crowd) {
-    if (++crowd->substep == crowd->params.substeps) return PASS_WRITE;
+    if (++crowd->substep == crowd->params.substeps) return crowd->has.resting ? PASS_REVIEW : PASS_WRITE;
     if (!atomic_exchange(&crowd->flags.has_new_overflow, false) || !crowd->has.pairs)
         return begin_substep(crowd);
     return PASS_INVALIDATE;
@@ -191,6 +235,16 @@ static enum pass after_invalidate(struct crowd *crowd) {
     return PASS_GATHER;
 }
 
+static enum pass after_review(struct crowd *crowd) {
+    crowd->rest.has_solved = true;
+    return PASS_WAKE;
+}
+
+static enum pass after_finish(struct crowd *crowd) {
+    resting_end_frame(crowd);
+    return PASS_QUERIES_ADDED;
+}
+
 /* The table is filled at run time because the kernels depend on the instruction set. */
 static void describe_passes(struct pass_info passes[PASS_COUNT], const struct kernels *kernels) {
     const struct pass_info table[PASS_COUNT] = {
@@ -198,19 +252,23 @@ static void describe_passes(struct pass_info passes[PASS_COUNT], const struct ke
         [PASS_IMPULSES] = {PHASE_REGISTER, impulses_plan_stage, impulses_run_task, .has_stages = true},
         [PASS_GOALS] = {PHASE_REGISTER, plan_goals, .run = run_goals},
         [PASS_VALIDATE] = {PHASE_REGISTER, plan_validate, run_validate, .next = after_validate},
+        [PASS_SCAN_IDS] = {PHASE_REGISTER, per_chunk, ids_scan_chunk, .next = after_scan_ids},
         [PASS_PARTITION_IDS] = {PHASE_REGISTER, per_chunk, .run = ids_partition_chunk},
         [PASS_CHECK_IDS] = {PHASE_REGISTER, per_band, ids_check_band, .next = after_check_ids},
-        [PASS_MEASURE_AGAIN] = {PHASE_REGISTER, per_chunk, kernels->measure_chunk, .next = plan_grid},
+        [PASS_MEASURE_AGAIN] = {PHASE_REGISTER, per_chunk, .run = kernels->measure_chunk},
+        [PASS_ORDERS] = {PHASE_REGISTER, orders_plan_stage, navigation_run_task, .has_stages = true},
+        [PASS_WAKE] = {PHASE_REGISTER, resting_plan_wake, resting_wake_chunk, after_wake, .has_stages = true},
         [PASS_PARTITION] = {PHASE_REGISTER, per_chunk, .run = sort_partition_chunk},
         [PASS_SORT] = {PHASE_REGISTER, per_band, sort_band, .next = after_sort},
-        [PASS_ORDERS] = {PHASE_REGISTER, orders_plan_stage, navigation_run_task, .has_stages = true},
         [PASS_LOAD] = {PHASE_REGISTER, per_batch, .run = run_load},
         [PASS_GATHER] = {PHASE_GATHER, per_batch, run_gather, .next = begin_substep},
         [PASS_AVBD] = {PHASE_SUBSTEP, per_batch, kernels->avbd_iterate_batch, .next = after_avbd},
         [PASS_SUBSTEP] = {PHASE_SUBSTEP, per_batch, kernels->substep_batch, .next = after_substep},
         [PASS_INVALIDATE] = {PHASE_GATHER, per_batch, kernels->invalidate_batch, .next = after_invalidate},
-        [PASS_WRITE] = {PHASE_WRITEBACK, plan_write, .run = run_write},
+        [PASS_REVIEW] = {PHASE_SUBSTEP, per_batch, kernels->review_batch, .next = after_review},
+        [PASS_WRITE] = {PHASE_WRITEBACK, per_batch, .run = run_write},
         [PASS_EVENTS] = {PHASE_WRITEBACK, events_plan_stage, events_run_task, .has_stages = true},
+        [PASS_FINISH] = {PHASE_WRITEBACK, per_chunk, run_finish, .next = after_finish},
         [PASS_QUERIES_ADDED] = {.phase = PHASE_WRITEBACK},
         [PASS_QUERIES] = {PHASE_QUERY, queries_plan_stage, queries_run_task, .has_stages = true},
         [PASS_PATHS] = {PHASE_QUERY, path_queries_plan_stage, navigation_run_task, .has_stages = true},
@@ -293,8 +351,9 @@ static void reset_crowd(struct solver *solver) {
     atomic_init(&crowd->flags.has_new_overflow, false);
     atomic_init(&crowd->flags.unfinished, false);
     ids_plan(crowd);
+    resting_begin_frame(crowd);
 
-    crowd->queries.has_targets = false;
+    crowd->queries.has_all_targets = false;
     crowd->queries.request = request_of(&crowd->frame, 0);
     crowd->queries.request.hit_capacity = crowd->setup.capacity.hits;
 }
@@ -366,9 +425,13 @@ struct solver_report solver_report(const struct solver *solver) {
     if (crowd->failed) return (struct solver_report){.error = &crowd->error};
     struct solver_report report = {.event_count = crowd->events.count,
                                    .events_truncated = crowd->events.truncated,
-                                   .regather_count = crowd->broad.regather_count};
-    for (uint32_t i = 0; i < crowd->input.partition.chunk_count; i++)
+                                   .regather_count = crowd->broad.regather_count,
+                                   .skipped_count = crowd->rest.skipped_count,
+                                   .retry_count = crowd->rest.retry_count};
+    for (uint32_t i = 0; i < crowd->input.partition.chunk_count; i++) {
         report.rejected_count += crowd->input.chunks[i].rejected_count;
+        if (crowd->has.resting) report.hash += crowd->rest.chunks[i].reused_hash;
+    }
     for (uint32_t i = 0; i < crowd->batch_count; i++) {
         report.hash += crowd->batches[i].hash;
         report.candidate_count += crowd->batches[i].candidate_count;

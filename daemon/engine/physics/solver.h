@@ -58,7 +58,10 @@ struct solver_report {
     uint64_t candidate_count; /* agents examined by the broad phase */
     uint64_t pair_count;      /* pairs evaluated, summed over the substeps */
     uint64_t part_count;      /* geometry primitives and triangles found and tested */
-    /* Unlike any result, these two depend on what the route cache held. */
+    /* These two, and the counts of work above, depend on what the cache of resting agents held. */
+    uint32_t skipped_count; /* resting agents that were left out */
+    uint32_t retry_count;   /* times that the frame was solved again with more of them */
+    /* These two depend on what the route cache held. */
     uint64_t route_work; /* rectangles, points and nodes visited */
     uint32_t tile_count; /* tiles of navigation mesh built */
 };

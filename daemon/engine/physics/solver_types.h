@@ -8,6 +8,7 @@ struct solver_setup {
     struct record_counts capacity;  /* each is within its MAX_*; the count of profiles is ignored */
     enum isa isa;                   /* must be available on this CPU */
     uint64_t hash_seed;             /* random, to prevent hash flooding with ids; it changes no result */
+    bool skips_nothing;             /* resting agents are solved like the others; it changes no result */
     uint32_t route_cache_mib;       /* at least MIN_ROUTE_CACHE_MIB, if there is capacity for goals */
 };
 

@@ -2,6 +2,7 @@
  * defines slot, block and batch. */
 #include "daemon/engine/physics/character/ground_simd.h"
 #include "daemon/engine/physics/math/state_hash.h"
+#include "daemon/engine/physics/resting/resting.h"
 #include "daemon/engine/physics/simd/lanes.h"
 
 enum { PREFETCH_SLOTS = 16, PREFETCH_GROUPS = 4 };
@@ -14,6 +15,7 @@ struct result_block {
         float pressure;
         uint32_t ground_id, flags, contacts_and_carry;
     } tail[LANE_COUNT];
+    words is_still; /* the result's position, velocity and carry are those of a motionless record */
 };
 _Static_assert(offsetof(jostle_result, velocity) == 24 && offsetof(jostle_result, pressure) == 48 &&
                    offsetof(jostle_result, carry) == 62,
@@ -96,6 +98,8 @@ INLINE void build_results(const struct crowd *crowd, uint32_t slot, const struct
     to_game_axes(params, own.velocity, velocity);
     to_game_axes(params, ground.normal, normal);
     find_final_feet(crowd, slot, block->feet);
+    block->is_still = words_have(start, START_MOTIONLESS) & words_equal(carry, start >> START_CARRY_SHIFT) &
+                      is_zero3(own.velocity) & is_zero3(load3(STATE3(crowd, slot, moved)));
 
     const lanes pressure = lanes_load(STATE(crowd, slot, summed_load)) * params->pressure_scale * mass;
     rows_store2(block->velocity_xy, velocity);
@@ -122,7 +126,46 @@ INLINE uint64_t write_result(jostle_result *results, struct sort_entry entry, co
     return state_hash(entry.id, position, velocity, (uint16_t)(block->tail[lane].contacts_and_carry >> 16));
 }
 
-INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t end_slot,
+static bool has_no_input(const jostle_handoff *handoff) {
+    bool has_none = true;
+    for (uint32_t axis = 0; axis < 3; axis++)
+        has_none &= handoff->desired_velocity[axis] == 0.0f && handoff->impulse[axis] == 0.0f;
+    return has_none;
+}
+
+/* Notes that the chosen lanes have not moved, and caches the results of those that were quiet. */
+NEVER_INLINE static void note_still_lanes(struct crowd *crowd, uint32_t slot, uint32_t chosen,
+                                          const double *const feet[3], const struct result_block *block) {
+    const uint32_t unpushed = mask_bits(
+        lanes_equal(lanes_load(STATE(crowd, slot, summed_load)), lanes_zero()) &
+        is_zero3(load3(STATE3(crowd, slot, desired))) & ~has_status(crowd, slot, JOSTLE_RESULT_OVERCROWDED));
+    crowd->batches[slot / TASK_SLOTS].still_count += count_bits(chosen & unpushed);
+    FOR_EACH_BIT (lane, chosen) {
+        const struct sort_entry entry = crowd->slots.entries[slot + lane];
+        uint8_t outcome = 0;
+        if (crowd->has.resting && (unpushed >> lane & 1U) &&
+            crowd->slots.stirrings[slot + lane] <= STIRRING_CROWDED &&
+            has_no_input(&crowd->input.staged[entry.index].handoff)) {
+            crowd->rest.hashes[entry.index] =
+                write_result(crowd->rest.results, entry, feet, block, lane, false);
+            outcome = OUTCOME_QUIET | (crowd->slots.stirrings[slot + lane] ? OUTCOME_CROWDED : 0) |
+                      (block->tail[lane].flags & JOSTLE_RESULT_TOUCHED_AGENT ? OUTCOME_TOUCHING : 0);
+        }
+        crowd->input.changes[entry.index] = outcome;
+    }
+}
+
+/* Returns the lanes whose cached results hold. They have slots only as the neighbours of others. */
+INLINE uint32_t cached_lanes(struct crowd *crowd, uint32_t slot, uint32_t live) {
+    uint32_t cached = 0;
+    FOR_EACH_BIT (lane, live & mask_bits(words_have(words_load(START(crowd, slot, flags_and_carry)),
+                                                    START_WAS_RESTING)))
+        cached |= (uint32_t)resting_is_cached(crowd, crowd->slots.entries[slot + lane].index) << lane;
+    crowd->batches[slot / TASK_SLOTS].still_count += count_bits(cached);
+    return cached;
+}
+
+INLINE uint64_t write_block(struct crowd *crowd, uint32_t slot, uint32_t end_slot,
                             const struct ground *ground, bool streams) {
     struct result_block block;
     build_results(crowd, slot, ground, &block);
@@ -130,11 +173,15 @@ INLINE uint64_t write_block(const struct crowd *crowd, uint32_t slot, uint32_t e
                                    block.feet[crowd->params.z_axis]};
     const struct sort_entry *entries = &crowd->slots.entries[slot];
     jostle_result *results = crowd->frame.results;
-    const words written = words_less(words_counting() + slot, words_splat(end_slot)) &
-                          words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_GHOST);
+    uint32_t written =
+        first_lanes(end_slot - slot) &
+        mask_bits(words_lack(words_load(START(crowd, slot, flags_and_carry)), JOSTLE_AGENT_GHOST));
+    if (crowd->has.resting) written &= ~cached_lanes(crowd, slot, written);
+    if (written & mask_bits(block.is_still))
+        note_still_lanes(crowd, slot, written & mask_bits(block.is_still), feet, &block);
     const bool prefetches = !streams && slot + LANE_COUNT + PREFETCH_SLOTS <= end_slot;
     uint64_t hash = 0;
-    FOR_EACH_BIT (lane, mask_bits(written)) {
+    FOR_EACH_BIT (lane, written) {
         if (prefetches) PREFETCH_TO_WRITE(&results[entries[lane + PREFETCH_SLOTS].index]);
         hash += write_result(results, entries[lane], feet, &block, lane, streams);
     }

@@ -8,6 +8,8 @@
 /* Sight. An agent sees this many of its own radii, up to a distance. */
 #define SIGHT_RADII 6.5f
 #define MAX_SIGHT_M 2.0f
+#define SIGHT_GROWTH 0.5f /* that distance grows by this fraction of the radius */
+#define MIN_IDLE_SIGHT_RADII 1.5f
 #define SIGHT_AHEAD 0.44f    /* the circle of sight is centred this fraction of it ahead */
 #define SIGHT_FADE_RATE 2.1f /* a neighbour counts in full within 1 - 1 / this of the range */
 

@@ -74,11 +74,12 @@ INLINE words is_idle_heading(lanes2 heading) { return lanes_under(dot2(heading, 
 
 INLINE void prepare_avoiders(const struct step_params *params, struct avoiders *own) {
     const lanes sight =
-        lanes_min(SIGHT_RADII * own->radius, MAX_SIGHT_M * params->metre + 0.5f * own->radius);
+        lanes_min(SIGHT_RADII * own->radius, MAX_SIGHT_M * params->metre + SIGHT_GROWTH * own->radius);
     own->is_idle = is_idle_heading(own->heading);
     own->ahead = scale2(own->heading, SIGHT_AHEAD * sight);
-    own->range = own->radius + lanes_select(own->is_idle, lanes_max(sight, 1.5f * own->radius),
-                                            sight * (1.0f - SIGHT_AHEAD));
+    own->range =
+        own->radius + lanes_select(own->is_idle, lanes_max(sight, MIN_IDLE_SIGHT_RADII * own->radius),
+                                   sight * (1.0f - SIGHT_AHEAD));
     own->fade_rate = SIGHT_FADE_RATE / own->range;
     own->speed = lanes_at_least(length2(own->desired), TINY_LENGTH);
 

@@ -6,6 +6,7 @@
 #include "daemon/engine/physics/broadphase/hash_grid.h"
 #include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/math/sort.h"
+#include "daemon/engine/physics/resting/resting.h"
 
 /* ---- Planning ---- */
 
@@ -21,42 +22,70 @@ void grid_stats_clear(struct grid_stats *stats) {
     *stats = (struct grid_stats){.low = {INT32_MAX, INT32_MAX}, .high = {INT32_MIN, INT32_MIN}};
 }
 
-void grid_stats_include(struct grid_stats *stats, const int32_t low[2], const int32_t high[2],
-                        float max_reach) {
-    for (uint32_t axis = 0; axis < 2; axis++) {
-        if (low[axis] < stats->low[axis]) stats->low[axis] = low[axis];
-        if (high[axis] > stats->high[axis]) stats->high[axis] = high[axis];
-    }
-    if (max_reach > stats->max_reach) stats->max_reach = max_reach;
-}
-
-static void grid_stats_merge(struct grid_stats *restrict total, const struct grid_stats *restrict part) {
+void grid_stats_merge(struct grid_stats *restrict total, const struct grid_stats *restrict part) {
     grid_stats_include(total, part->low, part->high, part->max_reach);
     for (uint32_t bin = 0; bin < REACH_BINS; bin++) total->bin_counts[bin] += part->bin_counts[bin];
 }
 
-/* Returns the upper bound of the reaches in a bin; see reach_bin. */
-static float bin_top(uint32_t bin) { return (float)(1U << (bin / 8)) * (float)(9 + bin % 8) / 4.0f; }
+static uint32_t count_in(const uint32_t bins[REACH_BINS]) {
+    uint32_t count = 0;
+    for (uint32_t bin = 0; bin < REACH_BINS; bin++) count += bins[bin];
+    return count;
+}
 
-static uint32_t median_bin(const struct grid_stats *stats, uint32_t agent_count) {
+uint32_t grid_stats_count(const struct grid_stats *stats) { return count_in(stats->bin_counts); }
+
+static uint32_t median_bin(const uint32_t bins[REACH_BINS]) {
+    const uint32_t count = count_in(bins);
     uint32_t bin = 0;
-    for (uint32_t below = stats->bin_counts[0]; 2 * below < agent_count;) below += stats->bin_counts[++bin];
+    for (uint32_t below = bins[0]; 2 * below < count;) below += bins[++bin];
     return bin;
 }
 
-/* Centres one tier on the median reach, so that a crowd of similar agents is not split between two tiers. */
-static void assign_tiers(struct grid *grid, const struct grid_stats *stats, uint32_t agent_count) {
-    const uint32_t offset = TIER_BINS + TIER_BINS / 2 - median_bin(stats, agent_count) % TIER_BINS;
+float median_reach(const uint32_t bins[REACH_BINS]) { return reach_bin_top(median_bin(bins)); }
+
+/* The tiers that the grid would have if the frame skipped no agent. */
+struct size_classes {
+    uint32_t count, agent_count;
+    uint32_t agent_counts[MAX_TIERS];
+    uint8_t of_bin[REACH_BINS];
+};
+
+/* Centres one class on the median reach, so that a crowd of similar agents is not split between two tiers. */
+static struct size_classes classify(const uint32_t bins[REACH_BINS]) {
+    struct size_classes classes = {.agent_count = count_in(bins)};
+    const uint32_t offset = TIER_BINS + TIER_BINS / 2 - median_bin(bins) % TIER_BINS;
+    uint32_t last_range = UINT32_MAX;
+    for (uint32_t bin = 0; bin < REACH_BINS; bin++) {
+        if (bins[bin] == 0) continue;
+        classes.count += (bin + offset) / TIER_BINS != last_range;
+        last_range = (bin + offset) / TIER_BINS;
+        classes.agent_counts[classes.count - 1] += bins[bin];
+        classes.of_bin[bin] = (uint8_t)(classes.count - 1);
+    }
+    return classes;
+}
+
+static uint32_t neighbour_limit(const struct size_classes *classes, uint32_t index) {
+    if (index == 0) return BASE_NEIGHBOURS;
+    const uint32_t spare =
+        (SPARE_NEIGHBOURS + SPARE_NEIGHBOURS_PER_AGENT * classes->agent_count) / (classes->count - 1);
+    return min_u32(BASE_NEIGHBOURS + spare / round_up(classes->agent_counts[index], GROUP_SLOTS),
+                   MAX_NEIGHBOURS);
+}
+
+static void assign_tiers(struct grid *grid, const struct grid_stats *stats,
+                         const struct size_classes *classes) {
     uint32_t last_class = UINT32_MAX;
     for (uint32_t bin = 0; bin < REACH_BINS; bin++) {
         if (stats->bin_counts[bin] == 0) continue;
-        const uint32_t size_class = (bin + offset) / TIER_BINS;
-        if (size_class != last_class) grid->tier_count++;
-        last_class = size_class;
+        grid->tier_count += classes->of_bin[bin] != last_class;
+        last_class = classes->of_bin[bin];
 
         struct tier *tier = &grid->tiers[grid->tier_count - 1];
         tier->count += stats->bin_counts[bin];
-        tier->max_reach = bin_top(bin) < stats->max_reach ? bin_top(bin) : stats->max_reach;
+        tier->max_reach = minf(reach_bin_top(bin), stats->max_reach);
+        tier->neighbour_limit = neighbour_limit(classes, last_class);
         grid->tier_of_bin[bin] = (uint8_t)(grid->tier_count - 1);
     }
 }
@@ -92,13 +121,6 @@ static void shape_cells(struct tier *tier, const struct grid *grid) {
     tier->bucket_count = buckets;
 }
 
-static uint32_t neighbour_limit(const struct grid *grid, uint32_t tier, uint32_t agent_count) {
-    if (tier == 0) return BASE_NEIGHBOURS;
-    const uint32_t spare =
-        (SPARE_NEIGHBOURS + SPARE_NEIGHBOURS_PER_AGENT * agent_count) / (grid->tier_count - 1);
-    return min_u32(BASE_NEIGHBOURS + spare / round_up(grid->tiers[tier].count, GROUP_SLOTS), MAX_NEIGHBOURS);
-}
-
 /* Each tier starts a new band, so that a band's slots are contiguous. */
 static void place_bands(struct grid *grid, uint32_t agent_count) {
     uint32_t buckets = 0;
@@ -113,19 +135,18 @@ static void place_bands(struct grid *grid, uint32_t agent_count) {
     }
 }
 
-static void grid_plan(struct grid *grid, const struct grid_stats *stats) {
+void grid_plan(struct grid *grid, const struct grid_stats *stats, const uint32_t all_bins[REACH_BINS]) {
     *grid = (struct grid){.low = {stats->low[0], stats->low[1]}};
-    uint32_t agent_count = 0;
-    for (uint32_t bin = 0; bin < REACH_BINS; bin++) agent_count += stats->bin_counts[bin];
+    const uint32_t agent_count = count_in(stats->bin_counts);
     if (agent_count == 0) return;
 
     for (uint32_t axis = 0; axis < 2; axis++)
         grid->span[axis] = (uint32_t)stats->high[axis] - (uint32_t)stats->low[axis];
-    assign_tiers(grid, stats, agent_count);
+    const struct size_classes classes = classify(all_bins);
+    assign_tiers(grid, stats, &classes);
     for (uint32_t i = 0; i < grid->tier_count; i++) {
         struct tier *tier = &grid->tiers[i];
         shape_cells(tier, grid);
-        tier->neighbour_limit = neighbour_limit(grid, i, agent_count);
         tier->first_slot = grid->slot_count;
         grid->slot_count += round_up(tier->count, TASK_SLOTS);
     }
@@ -149,34 +170,40 @@ void sort_plan(struct crowd *crowd) {
     grid_stats_clear(&total);
     for (uint32_t chunk = 0; chunk < crowd->input.partition.chunk_count; chunk++)
         grid_stats_merge(&total, &crowd->input.chunks[chunk].stats);
-    grid_plan(&crowd->broad.grid, &total);
+    memcpy(crowd->broad.reach_bins, total.bin_counts, sizeof total.bin_counts);
+    if (crowd->has.resting) resting_count_skipped(crowd, crowd->broad.reach_bins);
+    grid_plan(&crowd->broad.grid, &total, crowd->broad.reach_bins);
     crowd->input.partition.band_shift = crowd->broad.grid.band_shift;
     crowd->input.partition.band_count = crowd->broad.grid.band_count;
     bands_begin(crowd);
 }
 
+/* `awake` is NULL unless the frame skips resting agents. */
 INLINE uint32_t list_entries(const struct crowd *crowd, uint32_t chunk, bool has_one_tier,
-                             struct sort_entry *restrict entries) {
+                             const struct index_list *awake, struct sort_entry *restrict entries) {
     const struct grid *grid = &crowd->broad.grid;
     const struct footprints inputs = crowd->input.footprints;
     const struct tier only_tier = grid->tiers[0];
+    const uint32_t first = chunk_first(crowd, chunk),
+                   listed = awake ? awake->count : chunk_end(crowd, chunk) - first;
     uint32_t count = 0;
-    for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
+    for (uint32_t n = 0; n < listed; n++) {
+        const uint32_t i = awake ? awake->indices[n] : first + n;
         if (RARELY(inputs.reach[i] <= REACH_DISABLED)) continue;
-        const struct tier *tier =
-            has_one_tier ? &only_tier : &grid->tiers[grid->tier_of_bin[reach_bin(inputs.reach[i])]];
-        const uint32_t column = tier_cell(tier, 0, (uint32_t)inputs.x[i] - (uint32_t)grid->low[0]);
-        const uint32_t row = tier_cell(tier, 1, (uint32_t)inputs.y[i] - (uint32_t)grid->low[1]);
-        PREFETCH_TO_WRITE(&crowd->input.partition.entries[i]); /* partition_chunk writes here */
-        entries[count++] = (struct sort_entry){crowd->input.ids[i], tier_bucket(tier, column, row), i};
+        const struct tier *tier = has_one_tier ? &only_tier : tier_for(grid, inputs.reach[i]);
+        PREFETCH_TO_WRITE(&crowd->input.partition.entries[first + n]); /* partition_chunk writes here */
+        entries[count++] =
+            (struct sort_entry){crowd->input.ids[i], grid_bucket_at(grid, tier, inputs.x[i], inputs.y[i]), i};
     }
     return count;
 }
 
 void sort_partition_chunk(struct crowd *crowd, uint32_t chunk) {
     struct sort_entry entries[MAX_CHUNK_AGENTS];
-    const uint32_t count = crowd->broad.grid.tier_count == 1 ? list_entries(crowd, chunk, true, entries)
-                                                             : list_entries(crowd, chunk, false, entries);
+    const uint32_t count =
+        crowd->has.resting ? list_entries(crowd, chunk, false, resting_awake(crowd, chunk), entries)
+        : crowd->broad.grid.tier_count == 1 ? list_entries(crowd, chunk, true, NULL, entries)
+                                            : list_entries(crowd, chunk, false, NULL, entries);
     partition_chunk(&crowd->input.partition, chunk, entries, count);
 }
 
@@ -219,15 +246,15 @@ INLINE bool sort_bucket(struct sort_entry *entries, struct heapsort_progress *he
 
 /* One task's work on a band. Each step below returns true when it is complete, or false to yield. */
 struct band_task {
-    struct crowd *crowd;
+    struct grid_sort sort;
     uint32_t band, first_bucket, end_bucket, first_slot, end_slot;
     struct band_progress progress;
     int32_t work_left;
 };
 
 static bool count_entries(struct band_task *task) {
-    const struct partition *partition = &task->crowd->input.partition;
-    uint32_t *starts = task->crowd->broad.bucket_starts, *chunk = &task->progress.chunk;
+    const struct partition *partition = task->sort.partition;
+    uint32_t *starts = task->sort.bucket_starts, *chunk = &task->progress.chunk;
     if (*chunk == 0)
         memset(starts + task->first_bucket, 0, (task->end_bucket - task->first_bucket) * sizeof *starts);
     while (*chunk < partition->chunk_count) {
@@ -248,11 +275,11 @@ static bool count_entries(struct band_task *task) {
 
 /* Scatters in reverse, which turns each bucket's end offset into its start and keeps the sort stable. */
 static bool scatter_entries(struct band_task *task) {
-    uint32_t *starts = task->crowd->broad.bucket_starts, *chunk = &task->progress.chunk;
-    struct sort_entry *entries = task->crowd->slots.entries;
+    uint32_t *starts = task->sort.bucket_starts, *chunk = &task->progress.chunk;
+    struct sort_entry *entries = task->sort.entries;
     while (*chunk > 0) {
         if (task->work_left <= 0) return false;
-        const struct entry_run run = partition_run(&task->crowd->input.partition, --*chunk, task->band);
+        const struct entry_run run = partition_run(task->sort.partition, --*chunk, task->band);
         for (const struct sort_entry *entry = run.end; entry > run.begin; entry--)
             entries[--starts[entry[-1].key]] = entry[-1];
         task->work_left -= (int32_t)(run.end - run.begin);
@@ -281,9 +308,9 @@ static uint32_t next_maybe_crowded(const struct sort_entry *entries, uint32_t sl
 
 /* Advances past the present slot's bucket, and starts sorting it if its size matches `crowded`. */
 static void select_bucket(struct band_task *task, bool crowded) {
-    const uint32_t *starts = task->crowd->broad.bucket_starts;
+    const uint32_t *starts = task->sort.bucket_starts;
     struct band_progress *progress = &task->progress;
-    const uint32_t bucket = task->crowd->slots.entries[progress->slot].key;
+    const uint32_t bucket = task->sort.entries[progress->slot].key;
     progress->slot = bucket + 1 < task->end_bucket ? starts[bucket + 1] : task->end_slot;
     const uint32_t count = progress->slot - starts[bucket];
     if ((count >= CROWDED_BUCKET) == crowded)
@@ -291,7 +318,7 @@ static void select_bucket(struct band_task *task, bool crowded) {
 }
 
 static bool sort_buckets(struct band_task *task) {
-    struct sort_entry *entries = task->crowd->slots.entries;
+    struct sort_entry *entries = task->sort.entries;
     struct band_progress *progress = &task->progress;
     while (sort_bucket(entries, &progress->heap, false, &task->work_left) && task->work_left > 0) {
         if (progress->slot >= task->end_slot) {
@@ -308,7 +335,7 @@ static bool sort_buckets(struct band_task *task) {
 }
 
 static bool sort_crowded_buckets(struct band_task *task) {
-    struct sort_entry *entries = task->crowd->slots.entries;
+    struct sort_entry *entries = task->sort.entries;
     struct band_progress *progress = &task->progress;
     while (sort_bucket(entries, &progress->heap, true, &task->work_left) && task->work_left > 0) {
         progress->slot = next_maybe_crowded(entries, progress->slot, task->end_slot);
@@ -318,33 +345,40 @@ static bool sort_crowded_buckets(struct band_task *task) {
     return false;
 }
 
-static struct band_task resume_band(struct crowd *crowd, uint32_t band) {
-    const struct partition *partition = &crowd->input.partition;
+static struct band_task resume_band(const struct grid_sort *sort, uint32_t band) {
+    const struct partition *partition = sort->partition;
     const uint32_t first_bucket = band << partition->band_shift;
-    const struct tier *tier = crowd->broad.grid.tiers;
+    const struct tier *tier = sort->grid->tiers;
     uint32_t in_earlier_tiers = 0;
     for (; first_bucket >= tier->first_bucket + tier->bucket_count; tier++) in_earlier_tiers += tier->count;
     const uint32_t tier_end = tier->first_bucket + tier->bucket_count;
     const uint32_t band_end = (band + 1) << partition->band_shift;
     const struct band_extent extent = partition_extent(partition, band);
     const uint32_t first_slot = tier->first_slot + extent.first - in_earlier_tiers;
-    return (struct band_task){.crowd = crowd,
+    return (struct band_task){.sort = *sort,
                               .band = band,
                               .first_bucket = first_bucket,
                               .end_bucket = min_u32(band_end, tier_end),
                               .first_slot = first_slot,
                               .end_slot = first_slot + extent.count,
-                              .progress = crowd->input.bands[band],
+                              .progress = sort->bands[band],
                               .work_left = BAND_YIELD_WORK};
 }
 
-void sort_band(struct crowd *crowd, uint32_t band) {
-    if (crowd->input.bands[band].step == BAND_DONE) return;
-    struct band_task task = resume_band(crowd, band);
+bool grid_sort_band(const struct grid_sort *sort, uint32_t band) {
+    if (sort->bands[band].step == BAND_DONE) return true;
+    struct band_task task = resume_band(sort, band);
     enum band_step *step = &task.progress.step;
     if (*step == BAND_READING && count_entries(&task)) *step = BAND_PLACING;
     if (*step == BAND_PLACING && scatter_entries(&task)) *step = BAND_SORTING;
     if (*step == BAND_SORTING && sort_buckets(&task)) *step = BAND_SORTING_CROWDED;
     if (*step == BAND_SORTING_CROWDED && sort_crowded_buckets(&task)) *step = BAND_DONE;
-    band_pause(crowd, band, &task.progress);
+    sort->bands[band] = task.progress;
+    return *step == BAND_DONE;
+}
+
+void sort_band(struct crowd *crowd, uint32_t band) {
+    const struct grid_sort sort = {&crowd->broad.grid, &crowd->input.partition, crowd->input.bands,
+                                   crowd->broad.bucket_starts, crowd->slots.entries};
+    if (!grid_sort_band(&sort, band)) raise_flag(&crowd->flags.unfinished);
 }

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "daemon/engine/physics/math/sort.h"
 #include "daemon/engine/physics/math/vec.h"
 #include "shm/base/integer_hash.h"
 
@@ -68,8 +69,38 @@ struct grid {
 };
 
 void grid_stats_clear(struct grid_stats *stats);
-void grid_stats_include(struct grid_stats *stats, const int32_t low[2], const int32_t high[2],
-                        float max_reach);
+void grid_stats_merge(struct grid_stats *restrict total, const struct grid_stats *restrict part);
+
+static inline void grid_stats_include(struct grid_stats *stats, const int32_t low[2], const int32_t high[2],
+                                      float max_reach) {
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        stats->low[axis] = low[axis] < stats->low[axis] ? low[axis] : stats->low[axis];
+        stats->high[axis] = high[axis] > stats->high[axis] ? high[axis] : stats->high[axis];
+    }
+    stats->max_reach = maxf(stats->max_reach, max_reach);
+}
+
+uint32_t grid_stats_count(const struct grid_stats *stats);
+
+/* Shapes a grid for the agents of `stats`. `all_bins` is a histogram that also counts the agents that the
+ * frame skips. It decides who shares a tier, and the tiers' neighbour limits, so that skipping changes
+ * neither. */
+void grid_plan(struct grid *grid, const struct grid_stats *stats, const uint32_t all_bins[REACH_BINS]);
+
+/* Returns the upper bound of the reaches in the histogram's median bin. */
+float median_reach(const uint32_t bins[REACH_BINS]);
+
+/* The second half of the sort by bucket, which fills `bucket_starts` and `entries` from the partition. */
+struct grid_sort {
+    const struct grid *grid;
+    const struct partition *partition;
+    struct band_progress *bands; /* zeroed at first */
+    uint32_t *bucket_starts;
+    struct sort_entry *entries;
+};
+
+/* Returns false if it has yielded, and must be called again. */
+bool grid_sort_band(const struct grid_sort *sort, uint32_t band);
 
 /* Returns the largest number of buckets that a grid of this many agents can need. */
 uint32_t grid_max_buckets(uint32_t agent_count);
@@ -92,6 +123,11 @@ static inline uint32_t round_up(uint32_t value, uint32_t step) { return (value +
 /* Returns about 8 * log2(reach / 2), from the float's bits. A reach is at least 2 and less than 2^21. */
 static inline uint32_t reach_bin(float reach) { return (float_bits(reach) - float_bits(2.0f)) >> 20; }
 
+/* Returns the upper bound of the reaches in a bin. */
+static inline float reach_bin_top(uint32_t bin) {
+    return (float)(1U << (bin / 8)) * (float)(9 + bin % 8) / 4.0f;
+}
+
 /* Returns the column (axis 0) or row (axis 1) at an offset from the grid's low corner. */
 static inline uint32_t tier_cell(const struct tier *tier, uint32_t axis, uint32_t offset) {
     return (uint32_t)((uint64_t)offset * tier->per_cell[axis] >> 32);
@@ -109,4 +145,19 @@ static inline uint32_t tier_bucket(const struct tier *tier, uint32_t column, uin
     const uint32_t tile_offset =
         (uint32_t)((mix64(tile + GOLDEN_GAMMA) >> 32) * tier->tile_offset_range >> 32);
     return tier->first_bucket + tile_offset + (row & mask) * tier->tile_columns + (column & mask);
+}
+
+static inline const struct tier *tier_for(const struct grid *grid, float reach) {
+    return &grid->tiers[grid->tier_of_bin[reach_bin(reach)]];
+}
+
+/* The point must be within the grid. */
+static inline uint32_t grid_bucket_at(const struct grid *grid, const struct tier *tier, int32_t x, int32_t y) {
+    return tier_bucket(tier, tier_cell(tier, 0, (uint32_t)x - (uint32_t)grid->low[0]),
+                       tier_cell(tier, 1, (uint32_t)y - (uint32_t)grid->low[1]));
+}
+
+/* Each tier starts at a multiple of TASK_SLOTS. */
+static inline uint32_t max_slots(uint32_t agent_count) {
+    return round_up(agent_count, TASK_SLOTS) + min_u32(agent_count, MAX_TIERS) * TASK_SLOTS;
 }

@@ -314,6 +314,11 @@ INLINE void finish_block(const struct substep_task *task, const struct block_sta
     lanes_store(STATE(crowd, slot, summed_load),
                 lanes_load(STATE(crowd, slot, summed_load)) + block->corrections.load);
 
+    if (crowd->has.resting) {
+        uint32_t *stirrings = &crowd->slots.stirrings[slot];
+        words_store(stirrings, words_load(stirrings) | ~(is_zero3(motion.moved) & is_zero3(motion.velocity)));
+    }
+
     const words status = (load_status(crowd, slot) & ~(keeps_height ? 0U : STATUS_HEIGHT_UNCHANGED)) |
                          (words_have(block->contact_count, UINT32_MAX) & JOSTLE_RESULT_TOUCHED_AGENT);
     if (is_last_substep(task)) {

@@ -176,7 +176,7 @@ NEVER_INLINE static uint32_t count_accumulated(struct crowd *crowd, uint32_t fir
     const uint32_t slot = first_slot + lane;
     const struct event_filter *own = &crowd->events.filters[slot];
     uint32_t count = 0;
-    FOR_EACH_SUM(sum, &crowd->events.batches[slot / TASK_SLOTS].accumulator, slot % TASK_SLOTS) {
+    FOR_EACH_SUM (sum, &crowd->events.batches[slot / TASK_SLOTS].accumulator, slot % TASK_SLOTS) {
         absorb_simd_sum(crowd, first_slot, lane, sum);
         struct contact_impulse *total = &sum->total;
         const struct event_filter *other =
@@ -231,6 +231,12 @@ void LANES_NAME(count_events)(struct crowd *crowd, uint32_t task) {
         const words wanted = wants_events(crowd, batch, slot);
         if (!mask_any(wanted)) continue;
         const words counts = count_block(crowd, slot);
+        /* No event is cached, so an agent that has any, or that may have dropped one, must be solved again.
+         */
+        const uint32_t is_noisy = mask_bits(words_have(counts, UINT32_MAX)) |
+                                  accumulated_lanes(&crowd->events.batches[task].accumulator, slot);
+        FOR_EACH_BIT (lane, crowd->has.resting ? mask_bits(wanted) & is_noisy : 0)
+            crowd->input.changes[crowd->events.partners[slot + lane].index] &= (uint8_t)~OUTCOME_QUIET;
         FOR_EACH_BIT (lane, mask_bits(wanted & words_have(counts, UINT32_MAX))) {
             const struct event_partner *own = &crowd->events.partners[slot + lane];
             sources[count++] = (struct event_source){own->id, own->index, word_in(&counts, lane)};
@@ -310,8 +316,8 @@ NEVER_INLINE static void write_lane(const struct crowd *crowd, const struct bloc
     uint32_t count = list_event(crowd, steady_contact(crowd, slot), events);
     for (uint32_t i = 0; i < block->row_count; i++)
         count += list_event(crowd, side_contact_in(&block->rows[i], lane), &events[count]);
-    FOR_EACH_SUM(sum, &crowd->events.batches[slot / TASK_SLOTS].accumulator, slot % TASK_SLOTS)
-    count += list_event(crowd, sum->total, &events[count]);
+    FOR_EACH_SUM (sum, &crowd->events.batches[slot / TASK_SLOTS].accumulator, slot % TASK_SLOTS)
+        count += list_event(crowd, sum->total, &events[count]);
     heap_sort(events, count, sizeof *events, event_precedes, NULL);
     for (uint32_t i = 0; i < min_u32(count, crowd->events.count - place); i++) {
         jostle_event event;

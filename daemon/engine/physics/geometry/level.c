@@ -3,6 +3,7 @@
 #include "daemon/engine/physics/geometry/level.h"
 
 #include <float.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -625,6 +626,8 @@ static struct level *build(const jostle_geometry *geometry, float units_per_metr
                                   .level = &owned->level};
         owned->level.size_bytes = sizeof *owned;
         if (add_all(&builder)) {
+            static _Atomic uint64_t built_count;
+            owned->level.serial = atomic_fetch_add(&built_count, 1) + 1;
             owned->level.hash = hash_parts(&owned->level);
             return &owned->level;
         }

@@ -32,7 +32,8 @@ struct level {
     uint32_t first_gentle;  /* triangles before this index are steep, and the rest are gentle */
     uint32_t skipped_count; /* degenerate triangles, which are left out */
     size_t size_bytes;
-    uint64_t hash; /* of the parts, by which cached routes know their level */
+    uint64_t serial; /* never 0, and different for every level that this process builds */
+    uint64_t hash;   /* of the parts, by which cached routes know their level */
     const struct primitive *primitives;
     const struct plane *planes;
     const struct heightfield *heightfields;

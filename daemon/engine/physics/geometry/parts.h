@@ -5,7 +5,9 @@
  * integers of 1 to 2 mm (params.h). A layer is a set of collision bits, and is never 0. */
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "daemon/engine/physics/math/vec.h"
 #include "daemon/engine/physics/params.h"
@@ -41,6 +43,12 @@ struct primitive {
     bool moving;  /* it has a linear or angular velocity */
     bool upright; /* it is a sphere, or its local z points exactly up throughout the frame */
 };
+
+/* Orders primitives by their bytes, as memcmp does. */
+static inline int primitive_compare(const struct primitive *a, const struct primitive *b) {
+    _Static_assert(offsetof(struct primitive, upright) == 109, "padding would be compared");
+    return memcmp((const char *)a, (const char *)b, offsetof(struct primitive, upright) + 1);
+}
 
 struct plane {
     double point[3];

@@ -111,8 +111,7 @@ static void order_by_bucket(struct obstacle_grid *grid, uint32_t bucket_count) {
 static bool precedes(const void *first, const void *second, const void *primitives) {
     const struct primitive *a = (const struct primitive *)primitives + *(const uint32_t *)first,
                            *b = (const struct primitive *)primitives + *(const uint32_t *)second;
-    _Static_assert(offsetof(struct primitive, upright) == 109, "padding would be compared");
-    return a->id != b->id ? a->id < b->id : memcmp(a, b, offsetof(struct primitive, upright) + 1) < 0;
+    return a->id != b->id ? a->id < b->id : primitive_compare(a, b) < 0;
 }
 
 static void obstacle_grid_build(struct obstacle_grid *grid, const struct step_params *params) {

@@ -7,6 +7,7 @@
 
 #include "daemon/engine/physics/bump_allocator.h"
 #include "daemon/engine/physics/query/query_kinds.h"
+#include "daemon/engine/physics/resting/resting.h"
 #include "daemon/engine/physics/simd/compiler.h"
 #include "shm/validate/records.h"
 
@@ -281,6 +282,7 @@ static bool copy_blast(struct blasts *blasts, struct crowd *crowd, uint32_t inde
         return false;
     }
     blasts->all[index] = blast_from(&crowd->params, &raw);
+    if (crowd->has.resting) resting_mark_blast(crowd, blasts->all[index].centre, raw.radius);
     blasts->scales |= 1U << blasts->all[index].scale;
     return true;
 }
@@ -450,6 +452,11 @@ static void add_impulse(const struct step_params *params, struct staged_agent *s
         if (fabs(sum[axis]) > largest) largest = fabs(sum[axis]);
     }
     for (uint32_t axis = 0; axis < 3; axis++) impulse[axis] = (float)(sum[axis] * (max / largest));
+}
+
+bool impulses_has_push(const struct crowd *crowd, uint64_t id) {
+    double unused[3] = {0.0, 0.0, 0.0};
+    return pushes_add(&crowd->impulses->pushes, crowd, id, unused);
 }
 
 void impulses_apply(const struct crowd *crowd, struct staged_agent *first, uint32_t count) {

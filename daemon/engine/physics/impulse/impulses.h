@@ -15,3 +15,6 @@ void impulses_run_task(struct crowd *crowd, uint32_t task);
 
 /* Adds to the impulses of records that are copied but not yet validated, without changing their validity. */
 void impulses_apply(const struct crowd *crowd, struct staged_agent *first, uint32_t count);
+
+/* The frame must have pushes. */
+bool impulses_has_push(const struct crowd *crowd, uint64_t id);

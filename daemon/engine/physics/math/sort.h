@@ -36,6 +36,20 @@ struct band_extent {
     uint32_t first, count;
 };
 
+/* A paused heapsort of `count` slots, of which those from `unsifted` on already have the heap property. */
+struct heapsort_progress {
+    uint32_t first_slot, count, unsifted;
+};
+
+enum band_step { BAND_READING, BAND_PLACING, BAND_SORTING, BAND_SORTING_CROWDED, BAND_DONE };
+
+/* Lets a band's task yield and resume. One band holds every agent if all share a position or an id. */
+struct band_progress {
+    enum band_step step;
+    uint32_t chunk, slot; /* where to resume */
+    struct heapsort_progress heap;
+};
+
 static inline struct entry_run partition_run(const struct partition *partition, uint32_t chunk,
                                              uint32_t band) {
     const uint16_t *starts = partition->starts + (uint64_t)chunk * (partition->band_count + 1);

@@ -1,61 +1,15 @@
-/* Searches among the agents, for one query or for a packet of queries. The kernels that build and search
- * these structures are in targets_simd.c and agent_search_simd.c.
- *
- * A search reuses the broad phase's grid (broadphase/hash_grid.h). A tier is one resolution of that grid, a
- * slot is an agent's index in grid order, and a batch is up to 512 slots of one tier. An agent's reach is its
- * radius plus the distance that it was predicted to move in the frame.
- *
- * The grid holds the positions at the start of the frame, but queries need the final ones. Each tier
- * therefore has a margin, which bounds how far its agents' capsules extend from their cells. The few agents
- * that moved farther are outliers: they widen no margin, and are found through a tree of boxes instead.
- *
- * Threads: one task builds each batch's targets, one thread finishes them, and then any number may search. */
+/* Searches among the targets (targets.h), for one query or for a packet of queries. The kernels are in
+ * agent_search_simd.c and nearest_packet_simd.c. */
 #pragma once
-#include "daemon/engine/physics/crowd.h"
-#include "daemon/engine/physics/math/sort.h"
-#include "daemon/engine/physics/query/query_kinds.h"
-
-/* ---- Grid space ----
- * Agents are culled in grid space: floats, in coarse units (1 to 2 mm), from the grid's minimum corner. */
-
-static inline float to_grid_space(const struct crowd *crowd, uint32_t axis, double coordinate) {
-    return (float)(coordinate * (double)crowd->params.coarse_per_unit - (double)crowd->broad.grid.low[axis]);
-}
-
-static inline float to_grid_height(const struct crowd *crowd, double height) {
-    return (float)(height * (double)crowd->params.coarse_per_unit);
-}
-
-/* Covers the grid's rounding to whole coarse units, and float error in values of up to `size`. */
-#define GRID_PADDING 2.0f
-#define ROUNDING_PADDING(size) (GRID_PADDING + (size)*0x1p-21f)
-
-/* Returns the column (axis 0) or row (axis 1) of a coordinate in grid space, clamped to the grid. */
-static inline uint32_t cell_at(const struct grid *grid, const struct tier *tier, uint32_t axis,
-                               float coordinate) {
-    const float low = coordinate > 0.0f ? coordinate : 0.0f, high = 0x1.fffffep31f;
-    const uint32_t offset = (uint32_t)(low < high ? low : high);
-    return tier_cell(tier, axis, offset < grid->span[axis] ? offset : grid->span[axis]);
-}
+#include "daemon/engine/physics/query/targets.h"
 
 struct box2 {
     float low[2], high[2];
 };
 
-#define EMPTY_BOX2 ((struct box2){{INFINITY, INFINITY}, {-INFINITY, -INFINITY}})
-
-static inline struct box2 box2_union(struct box2 a, struct box2 b) {
-    return (struct box2){{minf(a.low[0], b.low[0]), minf(a.low[1], b.low[1])},
-                         {maxf(a.high[0], b.high[0]), maxf(a.high[1], b.high[1])}};
-}
-
 static inline struct box2 box2_expand(struct box2 box, float margin) {
     return (struct box2){{box.low[0] - margin, box.low[1] - margin},
                          {box.high[0] + margin, box.high[1] + margin}};
-}
-
-static inline bool box2_overlap(struct box2 a, struct box2 b) {
-    return a.low[0] <= b.high[0] && a.high[0] >= b.low[0] && a.low[1] <= b.high[1] && a.high[1] >= b.low[1];
 }
 
 struct cell_box {
@@ -67,56 +21,10 @@ static inline struct cell_box cells_of(const struct grid *grid, const struct tie
                              {cell_at(grid, tier, 0, box.high[0]), cell_at(grid, tier, 1, box.high[1])}};
 }
 
-/* ---- Targets ---- */
-
-enum { TAG_TEAM = 0xffff, TAG_OUTLIER = 1 << 17 };
-enum { OUTLIER_TREE_DEPTH = 32 };
-
-struct target_batch {
-    float margin;
-    uint32_t first_outlier, end_outlier; /* a range of slots that contains all its outliers */
-    struct box2 outlier_box;
-};
-
-/* The agents as queries see them, by slot: at their final positions, with their uncompressed radii. */
-struct targets {
-    float *x, *y, *low, *high; /* each capsule's axis in grid space: (x, y), from z = low to z = high */
-    float *radius;             /* padded to cover the rounding of the axis */
-    uint32_t *tags, *layers;
-    uint16_t *run_lengths; /* from each slot, at least this many consecutive slots have one team and layer */
-    struct target_batch *batches;
-
-    float margins[MAX_TIERS];
-    uint32_t main_tier;        /* the tier with the most agents */
-    uint32_t outlier_count;    /* the number of batches that have outliers */
-    uint32_t *outlier_batches; /* element i is the batch of leaf outlier_count + i */
-    struct box2 *outlier_tree; /* the root is node 1, and the children of node n are 2n and 2n + 1 */
-};
-
-/* Repeats the writeback's arithmetic exactly, since results in the game's memory must not be read back. */
-INLINE struct capsule final_capsule(const struct crowd *crowd, uint32_t slot) {
-    struct capsule body = {.radius = *START(crowd, slot, radius),
-                           .spine = crowd->slots.spine_traits[slot].spine};
-    for (uint32_t axis = 0; axis < 3; axis++)
-        body.feet[axis] = *START(crowd, slot, feet[axis]) + (double)(*STATE(crowd, slot, moved[axis]) + 0.0f);
-    const float fallen = *STATE(crowd, slot, moved[2]);
-    if (RARELY(fallen != 0.0f && fallen == *STATE(crowd, slot, floor)))
-        body.feet[2] =
-            floor_height_of(&crowd->params, &crowd->input.staged[crowd->slots.entries[slot].index]);
-    return body;
-}
-
-static inline bool continues_run(const struct targets *targets, uint32_t slot) {
-    return (((targets->tags[slot] ^ targets->tags[slot - 1]) & TAG_TEAM) |
-            (targets->layers[slot] ^ targets->layers[slot - 1])) == 0;
-}
-
-/* Whether the filter rejects all `count` slots from `slot` on, as far as the run lengths can show. */
-static inline bool filter_rejects_run(const struct targets *targets, const struct filter *filter,
-                                      uint32_t slot, uint32_t count) {
-    const bool accepted = filter_accepts(filter, targets->layers[slot], targets->tags[slot] & TAG_TEAM);
-    const bool is_one_run = targets->run_lengths[slot] >= count;
-    return !accepted & is_one_run;
+/* A hit's index counts from the first agent of the member that asks. */
+static inline uint32_t hit_index(const struct crowd *crowd, const struct target *target) {
+    const uint32_t own_index = target->index - crowd->queries.request.first_agent;
+    return own_index < crowd->queries.request.agent_count ? own_index : UINT32_MAX;
 }
 
 /* ---- The hit list ----
@@ -184,6 +92,19 @@ INLINE void hit_list_sort(struct hit_list *list) {
 
 /* ---- One query ---- */
 
+/* A query's result until it is delivered. A query with several hits writes them to the game directly. */
+struct query_output {
+    jostle_answer answer;
+    jostle_hit single_hit;
+};
+
+struct query_job {
+    const jostle_query *query;    /* valid, or all zero if it was rejected */
+    struct query_output *output;  /* may share memory with `query` */
+    uint32_t bucket;              /* the query's sort key */
+    uint32_t first_hit, capacity; /* the range of the hit array that is reserved for this query */
+};
+
 /* Work is counted in steps, each about the cost of culling one slot. Every instruction set counts the same
  * steps, so a search that exceeds its budget is truncated at the same point on all of them. */
 enum { RUN_STEPS = 16, EXACT_STEPS = 32, QUERY_STEPS = 1 << 19, STEPS_PER_HIT = 512 };
@@ -210,10 +131,8 @@ struct query_packet {
     const struct targets *targets;
     uint32_t count;
     bool exhaustive; /* run the long-range scan even if too few queries remain to make it worthwhile */
-    struct prepared_query queries[PACKET_QUERIES];
+    const struct query_job *jobs;
 
-    uint32_t resolved;                               /* a bit for each query that was answered */
-    struct hit_candidate candidates[PACKET_QUERIES]; /* the distance is infinite if no agent is in range */
-    struct capsule bodies[PACKET_QUERIES];           /* of the candidates */
-    uint32_t steps;                                  /* the work done */
+    uint32_t resolved; /* a bit for each query whose output it has written */
+    uint32_t steps;    /* the work done */
 };

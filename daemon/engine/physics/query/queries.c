@@ -1,7 +1,7 @@
-/* The query pass, in three stages. The first copies the queries and builds the targets, which are the agents
- * as searches see them (agent_search.h, which also defines slots, tiers, packets and steps). The second
- * answers the queries in grid order, so that consecutive queries read the same agents. The third writes the
- * answers in the game's order, which is cheaper than scattering writes over the game's small pages. */
+/* The query pass. It copies the queries, and builds the targets (targets.h). It then answers the queries in
+ * the targets' order, so that consecutive queries read the same agents. Last it writes the answers in the
+ * game's order, which is cheaper than scattering writes over the game's small pages. agent_search.h defines
+ * packets and steps. */
 #include "daemon/engine/physics/query/queries.h"
 
 #include <string.h>
@@ -11,65 +11,6 @@
 #include "daemon/engine/physics/query/agent_search.h"
 #include "daemon/engine/physics/query/shape_cast.h"
 #include "daemon/engine/physics/simd/isa.h"
-
-/* ---- The targets ----
- * These are the serial steps. targets_simd.c builds each batch between targets_plan and targets_finish. */
-
-enum { JOINED_SLOTS = 48 };
-
-static void targets_allocate(struct targets *targets, struct bump_allocator *allocator,
-                             uint32_t batch_count) {
-    const size_t slots = (size_t)batch_count * TASK_SLOTS + 1;
-    BUMP_ARRAY(allocator, targets->batches, batch_count);
-    BUMP_ARRAY(allocator, targets->outlier_batches, batch_count);
-    BUMP_ARRAY(allocator, targets->outlier_tree, 2 * (size_t)batch_count);
-    BUMP_ARRAY(allocator, targets->x, slots);
-    BUMP_ARRAY(allocator, targets->y, slots);
-    BUMP_ARRAY(allocator, targets->low, slots);
-    BUMP_ARRAY(allocator, targets->high, slots);
-    BUMP_ARRAY(allocator, targets->radius, slots);
-    BUMP_ARRAY(allocator, targets->tags, slots);
-    BUMP_ARRAY(allocator, targets->layers, slots);
-    BUMP_ARRAY(allocator, targets->run_lengths, slots);
-}
-
-static void targets_plan(struct targets *targets, const struct crowd *crowd) {
-    const struct grid *grid = &crowd->broad.grid;
-    targets->main_tier = targets->outlier_count = 0;
-    for (uint32_t tier = 0; tier < grid->tier_count; tier++) {
-        targets->margins[tier] = 0.0f;
-        if (grid->tiers[tier].count > grid->tiers[targets->main_tier].count) targets->main_tier = tier;
-    }
-}
-
-/* Extends the runs that end a full batch into the next batch, so that a row spanning both can be skipped. */
-static void join_runs(const struct targets *targets, uint32_t next_first) {
-    for (uint32_t slot = next_first; slot > next_first - JOINED_SLOTS && continues_run(targets, slot); slot--)
-        targets->run_lengths[slot - 1] = (uint16_t)(targets->run_lengths[slot] + 1);
-}
-
-static void targets_finish(struct targets *targets, const struct crowd *crowd) {
-    const struct grid *grid = &crowd->broad.grid;
-    /* An empty row may start just past a tier's last slot. Clear that slot, unless the next tier owns it. */
-    for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++) {
-        const uint32_t end = tier->first_slot + tier->count;
-        if (end % TASK_SLOTS == 0 && end < grid->slot_count) continue;
-        targets->tags[end] = targets->layers[end] = targets->run_lengths[end] = 0;
-    }
-    for (uint32_t batch = 0; batch < crowd->batch_count; batch++) {
-        float *margin = &targets->margins[crowd->batches[batch].tier];
-        *margin = maxf(*margin, targets->batches[batch].margin);
-        const uint32_t first = crowd->batches[batch].first_slot;
-        if (batch > 0 && crowd->batches[batch - 1].end_slot == first) join_runs(targets, first);
-        if (targets->batches[batch].end_outlier > 0)
-            targets->outlier_batches[targets->outlier_count++] = batch;
-    }
-    struct box2 *tree = targets->outlier_tree;
-    for (uint32_t i = 0; i < targets->outlier_count; i++)
-        tree[targets->outlier_count + i] = targets->batches[targets->outlier_batches[i]].outlier_box;
-    for (uint32_t node = targets->outlier_count; node-- > 1;)
-        tree[node] = box2_union(tree[2 * node], tree[2 * node + 1]);
-}
 
 /* ---- Ordering the queries ----
  * A query's sort key is the grid bucket in which it starts. Each chunk of consecutive queries is partitioned
@@ -164,33 +105,20 @@ static uint32_t query_order_list(const struct query_order *order, uint32_t task,
 
 /* ---- Answering ---- */
 
-/* A query's result until it is delivered. A query with several hits writes them to the game directly. */
-struct query_output {
-    jostle_answer answer;
-    jostle_hit single_hit;
-};
-
-struct query_job {
-    const jostle_query *query;    /* valid, or all zero if it was rejected */
-    struct query_output *output;  /* may share memory with `query` */
-    uint32_t bucket;              /* the query's sort key */
-    uint32_t first_hit, capacity; /* the range of the hit array that is reserved for this query */
-};
-
 static inline uint32_t hits_wanted(const jostle_query *query) {
     return query->max_hits ? query->max_hits : 1;
 }
 
-static inline bool fits_packet(const struct crowd *crowd, const struct query_job *job) {
+static inline bool fits_packet(const struct targets *targets, const struct query_job *job) {
     return job->query->kind == JOSTLE_QUERY_NEAREST && job->query->max_hits <= 1 && job->capacity == 1 &&
-           crowd->batch_count > 0;
+           targets->count > 0;
 }
 
 enum { STACK_CANDIDATES = 256, MAX_GEOMETRY_HITS = 1024, REJECTED_RUN_SLOTS = 8, STEPS_PER_CAST_STEP = 32 };
 
 /* A search's initial range, in multiples of the main tier's max_reach, and the factor by which it grows. */
-#define INITIAL_SPHERE_REACHES 16.0f
-#define INITIAL_SWEEP_REACHES 128.0f
+#define INITIAL_SPHERE_REACHES 20.0f
+#define INITIAL_SWEEP_REACHES 160.0f
 #define RADIUS_GROWTH 4.0f
 
 struct geometry_hits {
@@ -227,11 +155,11 @@ INLINE void restart_hit_list(struct agent_search *search, const struct geometry_
 static float initial_reaches(const struct agent_search *search, uint32_t bucket) {
     if (search->query.kind == JOSTLE_QUERY_SWEEP) return INITIAL_SWEEP_REACHES;
     if (search->list.reports_overflow) return INITIAL_SPHERE_REACHES;
-    const struct tier *tier = &search->crowd->broad.grid.tiers[search->targets->main_tier];
-    const uint32_t slot = search->crowd->broad.bucket_starts[tier->first_bucket + bucket];
+    const struct tier *tier = &search->targets->grid.tiers[search->targets->main_tier];
+    const uint32_t slot = search->targets->bucket_starts[tier->first_bucket + bucket];
     if (filter_rejects_run(search->targets, &search->query.filter, slot, REJECTED_RUN_SLOTS))
         return INITIAL_SPHERE_REACHES;
-    return 0.5f + sqrtf((float)search->list.capacity);
+    return 0.6f + 1.25f * sqrtf((float)search->list.capacity);
 }
 
 /* Repeats the search with a growing range until the hit list closes. So a query's cost depends on how far
@@ -239,7 +167,7 @@ static float initial_reaches(const struct agent_search *search, uint32_t bucket)
 static void search_with_growing_radius(struct agent_search *search, const struct geometry_hits *geometry,
                                        float reaches) {
     const struct crowd *crowd = search->crowd;
-    const struct tier *tier = &crowd->broad.grid.tiers[search->targets->main_tier];
+    const struct tier *tier = &search->targets->grid.tiers[search->targets->main_tier];
     const float distance = search->query.distance;
     float limit = reaches * tier->max_reach * crowd->params.fixed_unit * (float)(1 << COARSE_SHIFT);
     const int64_t steps = search->steps_left;
@@ -265,24 +193,16 @@ INLINE void write_contact(const struct step_params *params, const struct hit_can
     hit->normal[params->z_axis] = (float)normal.z;
 }
 
-INLINE void write_agent_hit(const struct crowd *crowd, const struct capsule *body,
-                            const struct prepared_query *query, const struct hit_candidate *candidate,
-                            jostle_hit *hit) {
-    double point[3];
-    dvec3 normal;
-    query_contact(query, body, point, &normal);
-    write_contact(&crowd->params, candidate, point, normal, hit);
-    const uint32_t own_index =
-        crowd->slots.entries[candidate->source].index - crowd->queries.request.first_agent;
-    hit->kind = JOSTLE_KIND_AGENT;
-    hit->index = own_index < crowd->queries.request.agent_count ? own_index : UINT32_MAX;
-}
-
 static void write_hit(const struct agent_search *search, const struct geometry_hits *geometry,
                       const struct hit_candidate *candidate, jostle_hit *hit) {
     if (!(candidate->source & SOURCE_GEOMETRY)) {
-        const struct capsule body = final_capsule(search->crowd, candidate->source);
-        write_agent_hit(search->crowd, &body, &search->query, candidate, hit);
+        const struct target *target = target_in(search->targets, candidate->source);
+        double point[3];
+        dvec3 normal;
+        query_contact(&search->query, &target->body, point, &normal);
+        write_contact(&search->crowd->params, candidate, point, normal, hit);
+        hit->kind = JOSTLE_KIND_AGENT;
+        hit->index = hit_index(search->crowd, target);
         return;
     }
     const struct shape_cast_hit *found = &geometry->hits[candidate->source - SOURCE_GEOMETRY];
@@ -291,29 +211,13 @@ static void write_hit(const struct agent_search *search, const struct geometry_h
     hit->index = UINT32_MAX;
 }
 
-/* Runs the packet kernel, writes the outputs of the queries that it resolved, and returns a bit for each. */
-static uint32_t run_packet(struct query_packet *packet, const struct query_job *jobs) {
-    /* cppcheck-suppress ctuuninitvar ; only what this fills in is unset */
-    const struct crowd *crowd = packet->crowd;
-    for (uint32_t i = 0; i < packet->count; i++)
-        query_prepare(&crowd->params, jobs[i].query, &packet->queries[i]);
-    crowd->kernels->find_nearest(packet);
-    for (uint32_t i = 0; i < packet->count; i++) {
-        if (!(packet->resolved >> i & 1U)) continue;
-        const struct hit_candidate *candidate = &packet->candidates[i];
-        struct query_output *output = jobs[i].output;
-        output->answer = (jostle_answer){jobs[i].first_hit, candidate->distance < INFINITY, 0, 0};
-        if (output->answer.hit_count == 0) continue;
-        write_agent_hit(crowd, &packet->bodies[i], &packet->queries[i], candidate, &output->single_hit);
-    }
-    return packet->resolved;
-}
-
 /* Retries a truncated query as a packet of one. Its answer then cannot depend on how it was packed. */
 static bool answer_exhaustively(const struct agent_search *search, const struct query_job *job) {
-    struct query_packet packet = {
-        .crowd = search->crowd, .targets = search->targets, .count = 1, .exhaustive = true};
-    return fits_packet(search->crowd, job) && run_packet(&packet, job);
+    if (!fits_packet(search->targets, job)) return false;
+    struct query_packet packet = {search->crowd, search->targets, .count = 1, .exhaustive = true,
+                                  .jobs = job};
+    search->crowd->kernels->find_nearest(&packet);
+    return packet.resolved;
 }
 
 /* Answers a query of any kind, and returns the work done, in steps. `candidates` is scratch memory for long
@@ -340,7 +244,7 @@ static uint64_t answer_query(const struct crowd *crowd, const struct targets *ta
     geometry.truncated = false;
     geometry.steps = 0;
     if (!(sweep_flags & JOSTLE_QUERY_SKIP_GEOMETRY)) cast_at_geometry(&search, &geometry);
-    if (crowd->batch_count > 0 && !(sweep_flags & JOSTLE_QUERY_SKIP_AGENTS))
+    if (targets->count > 0 && !(sweep_flags & JOSTLE_QUERY_SKIP_AGENTS))
         search_with_growing_radius(&search, &geometry, initial_reaches(&search, job->bucket));
     else
         restart_hit_list(&search, &geometry, search.query.distance);
@@ -360,23 +264,15 @@ static uint64_t answer_query(const struct crowd *crowd, const struct targets *ta
     return (uint64_t)(steps - search.steps_left) + STEPS_PER_CAST_STEP * geometry.steps;
 }
 
-/* Answers up to PACKET_QUERIES queries that pass fits_packet, and is fastest if they start close together.
- * Returns a bit for each query that it resolved, and adds the work done to `steps`. */
-static uint32_t answer_packet(const struct crowd *crowd, const struct targets *targets,
-                              const struct query_job *jobs, uint32_t count, uint64_t *steps) {
-    struct query_packet packet;
-    packet.crowd = crowd;
-    packet.targets = targets;
-    packet.count = count;
-    packet.exhaustive = false;
-    const uint32_t resolved = run_packet(&packet, jobs);
-    *steps += packet.steps;
-    return resolved;
-}
-
 /* ---- The pass ---- */
 
-enum query_stage { QUERY_STAGE_PREPARE, QUERY_STAGE_ANSWER, QUERY_STAGE_DELIVER };
+enum query_stage {
+    QUERY_STAGE_COPY,
+    QUERY_STAGE_TARGETS,
+    QUERY_STAGE_PARTITION,
+    QUERY_STAGE_ANSWER,
+    QUERY_STAGE_DELIVER
+};
 enum { CHUNK_QUERIES = 2048, TASK_DONE = UINT16_MAX };
 enum { PACKET_BUCKETS = 48 }; /* how many buckets the queries of one packet may span */
 /* A task yields after this many steps of work, and the stage is repeated until every task has finished. */
@@ -395,15 +291,21 @@ struct task_progress {
     uint16_t unresolved[PACKET_QUERIES];
 };
 
+struct query_place {
+    uint64_t hits_before; /* the hits wanted before it in its chunk */
+    int32_t x, y;         /* where it starts, in coarse units */
+};
+
 struct queries {
     alignas(64) struct targets targets;
     union query_buffer *buffers;
+    struct query_place *places;
     struct hit_candidate *candidates;
-    struct partition partition; /* an entry's id is the sum of the hits wanted before it in its chunk */
+    struct partition partition; /* an entry's id is its hits_before */
     uint64_t *chunk_hits;       /* the hits wanted by each chunk, and later their exclusive prefix sum */
     struct query_order order;
     enum query_stage stage;
-    struct task_progress *progress; /* one for each task of the second stage */
+    struct task_progress *progress; /* one for each task that answers */
 };
 
 static uint32_t chunks_for(uint32_t query_count) { return (query_count + CHUNK_QUERIES - 1) / CHUNK_QUERIES; }
@@ -412,12 +314,13 @@ static uint32_t chunk_size(const struct crowd *crowd, uint32_t chunk) {
     return min_u32(crowd->queries.request.query_count - chunk * CHUNK_QUERIES, CHUNK_QUERIES);
 }
 
-static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_count, uint32_t query_count,
+static size_t lay_out(struct queries *queries, char *memory, uint32_t agent_count, uint32_t query_count,
                       uint32_t hit_capacity) {
     struct bump_allocator allocator = {memory, sizeof *queries};
     const size_t chunks = chunks_for(query_count);
-    targets_allocate(&queries->targets, &allocator, batch_count);
+    targets_allocate(&queries->targets, &allocator, agent_count);
     BUMP_ARRAY(&allocator, queries->buffers, query_count);
+    BUMP_ARRAY(&allocator, queries->places, query_count);
     BUMP_ARRAY(&allocator, queries->partition.entries, query_count);
     BUMP_ARRAY(&allocator, queries->partition.starts, chunks * (QUERY_BANDS + 1));
     BUMP_ARRAY(&allocator, queries->chunk_hits, chunks);
@@ -429,68 +332,100 @@ static size_t lay_out(struct queries *queries, char *memory, uint32_t batch_coun
 size_t queries_bytes(const struct solver_setup *setup) {
     if (setup->capacity.queries == 0) return 0;
     struct queries unused;
-    return lay_out(&unused, NULL, max_batches(setup), setup->capacity.queries, setup->capacity.hits);
+    return lay_out(&unused, NULL, setup->capacity.agents, setup->capacity.queries, setup->capacity.hits);
 }
 
-static uint32_t plan_prepare(struct crowd *crowd) {
+/* With this many queries, finding which agents they come near would not pay. */
+static bool has_many_queries(const struct crowd *crowd) {
+    return crowd->queries.request.query_count > crowd->frame.counts.agents / 2;
+}
+
+static uint32_t plan_copy(struct crowd *crowd) {
     struct queries *queries = crowd->queries.work;
-    struct partition *partition = &queries->partition;
-    (void)lay_out(queries, (char *)queries, crowd->batch_count, crowd->queries.request.query_count,
+    (void)lay_out(queries, (char *)queries, crowd->frame.counts.agents, crowd->queries.request.query_count,
                   crowd->queries.request.hit_capacity);
-    queries->stage = QUERY_STAGE_PREPARE;
-    if (!crowd->queries.has_targets) targets_plan(&queries->targets, crowd);
-    partition->chunk_agents = CHUNK_QUERIES;
-    partition->chunk_count = chunks_for(crowd->queries.request.query_count);
-
-    const uint32_t last_key =
-        crowd->batch_count > 0 ? crowd->broad.grid.tiers[queries->targets.main_tier].bucket_count - 1 : 0;
-    partition->band_shift = 0;
-    while (last_key >> partition->band_shift >= QUERY_BANDS) partition->band_shift++;
-    partition->band_count = (last_key >> partition->band_shift) + 1;
-    return partition->chunk_count + (crowd->queries.has_targets ? 0 : crowd->batch_count);
-}
-
-/* Returns a valid query's sort key: the bucket that it starts in, counted from the main tier's first. */
-static uint32_t key_of(const struct crowd *crowd, const jostle_query *query) {
-    if (crowd->batch_count == 0) return 0;
-    const struct grid *grid = &crowd->broad.grid;
-    const struct tier *tier = &grid->tiers[crowd->queries.work->targets.main_tier];
-    const uint32_t column = cell_at(grid, tier, 0, to_grid_space(crowd, 0, query->position[0]));
-    const uint32_t row =
-        cell_at(grid, tier, 1, to_grid_space(crowd, 1, query->position[crowd->params.y_axis]));
-    return tier_bucket(tier, column, row) - tier->first_bucket;
+    queries->stage = QUERY_STAGE_COPY;
+    queries->partition.chunk_agents = CHUNK_QUERIES;
+    queries->partition.chunk_count = chunks_for(crowd->queries.request.query_count);
+    targets_begin(&queries->targets, crowd, has_many_queries(crowd));
+    return queries->partition.chunk_count;
 }
 
 static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
     struct queries *queries = crowd->queries.work;
     const uint32_t first = chunk * CHUNK_QUERIES, count = chunk_size(crowd, chunk);
-    struct sort_entry entries[CHUNK_QUERIES];
+    const bool covers = !has_many_queries(crowd);
     uint64_t wanted = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        jostle_query *query = &queries->buffers[first + i].query;
-        if (i + PREFETCH_COPIES < count) {
-            PREFETCH(&crowd->queries.request.queries[first + i + PREFETCH_COPIES]);
-            PREFETCH(query + PREFETCH_COPIES);
-        }
-        *query = crowd->queries.request.queries[first + i];
+    for (uint32_t i = first; i < first + count; i++) {
+        jostle_query *query = &queries->buffers[i].query;
+        PREFETCH(&crowd->queries.request.queries[i] + PREFETCH_COPIES);
+        PREFETCH_TO_WRITE(query + PREFETCH_COPIES);
+        *query = crowd->queries.request.queries[i];
         compiler_barrier();
-        PREFETCH(&queries->partition.entries[first + i]); /* partition_chunk will scatter into these */
-        const bool valid = query_is_valid(&crowd->params, query);
-        entries[i] = (struct sort_entry){wanted, valid ? key_of(crowd, query) : 0, first + i};
-        if (valid)
-            wanted += hits_wanted(query);
-        else
-            *query = (jostle_query){.kind = 0};
+        if (!query_is_valid(&crowd->params, query)) *query = (jostle_query){.kind = 0};
+        queries->places[i] =
+            (struct query_place){wanted, to_coarse(to_fixed(&crowd->params, query->position[0])),
+                                 to_coarse(to_fixed(&crowd->params, query->position[crowd->params.y_axis]))};
+        if (query->kind == 0) continue;
+        wanted += hits_wanted(query);
+        if (covers) targets_cover(&queries->targets, &crowd->params, query);
     }
     queries->chunk_hits[chunk] = wanted;
+}
+
+/* Another member's targets serve only if both need all the agents, so that no answer depends on other
+ * members. */
+static uint32_t plan_targets(struct crowd *crowd) {
+    struct targets *targets = &crowd->queries.work->targets;
+    const bool covers_all = atomic_load(&targets->covers_all),
+               is_built = covers_all && crowd->queries.has_all_targets;
+    crowd->queries.has_all_targets = covers_all;
+    crowd->queries.work->stage = QUERY_STAGE_TARGETS;
+    return is_built ? 0 : targets_plan_first_step(targets, crowd);
+}
+
+static uint32_t plan_partition(struct crowd *crowd) {
+    struct queries *queries = crowd->queries.work;
+    const struct targets *targets = &queries->targets;
+    struct partition *partition = &queries->partition;
+    const uint32_t last_key =
+        targets->count > 0 ? targets->grid.tiers[targets->main_tier].bucket_count - 1 : 0;
+    partition->band_shift = 0;
+    while (last_key >> partition->band_shift >= QUERY_BANDS) partition->band_shift++;
+    partition->band_count = (last_key >> partition->band_shift) + 1;
+    queries->stage = QUERY_STAGE_PARTITION;
+    return partition->chunk_count;
+}
+
+static int32_t nearest_in_grid(const struct grid *grid, uint32_t axis, int32_t coarse) {
+    const int32_t high = (int32_t)((uint32_t)grid->low[axis] + grid->span[axis]);
+    return coarse < grid->low[axis] ? grid->low[axis] : coarse < high ? coarse : high;
+}
+
+/* Returns a query's sort key: the bucket that it starts in, counted from the main tier's first. */
+static uint32_t key_of(const struct targets *targets, const struct query_place *place) {
+    if (targets->count == 0) return 0;
+    const struct grid *grid = &targets->grid;
+    const struct tier *tier = &grid->tiers[targets->main_tier];
+    return grid_bucket_at(grid, tier, nearest_in_grid(grid, 0, place->x), nearest_in_grid(grid, 1, place->y)) -
+           tier->first_bucket;
+}
+
+static void partition_queries(const struct crowd *crowd, uint32_t chunk) {
+    const struct queries *queries = crowd->queries.work;
+    const uint32_t first = chunk * CHUNK_QUERIES, count = chunk_size(crowd, chunk);
+    struct sort_entry entries[CHUNK_QUERIES];
+    for (uint32_t i = 0; i < count; i++) {
+        const struct query_place *place = &queries->places[first + i];
+        PREFETCH_TO_WRITE(&queries->partition.entries[first + i]); /* partition_chunk writes here */
+        entries[i] = (struct sort_entry){place->hits_before, key_of(&queries->targets, place), first + i};
+    }
     partition_chunk(&queries->partition, chunk, entries, count);
 }
 
 static uint32_t plan_answers(struct crowd *crowd) {
     struct queries *queries = crowd->queries.work;
     const struct partition *partition = &queries->partition;
-    if (!crowd->queries.has_targets) targets_finish(&queries->targets, crowd);
-    crowd->queries.has_targets = true;
     uint64_t wanted = 0;
     for (uint32_t chunk = 0; chunk < partition->chunk_count; chunk++) {
         const uint64_t in_chunk = queries->chunk_hits[chunk];
@@ -507,8 +442,14 @@ static uint32_t plan_answers(struct crowd *crowd) {
 uint32_t queries_plan_stage(struct crowd *crowd) {
     struct queries *queries = crowd->queries.work;
     if (crowd->queries.request.query_count == 0) return 0;
-    if (crowd->stage == 0) return plan_prepare(crowd);
-    if (queries->stage == QUERY_STAGE_PREPARE) return plan_answers(crowd);
+    if (crowd->stage == 0) return plan_copy(crowd);
+    if (queries->stage <= QUERY_STAGE_TARGETS) {
+        const uint32_t task_count = queries->stage == QUERY_STAGE_COPY
+                                        ? plan_targets(crowd)
+                                        : targets_plan_next_step(&queries->targets, crowd);
+        return task_count > 0 ? task_count : plan_partition(crowd);
+    }
+    if (queries->stage == QUERY_STAGE_PARTITION) return plan_answers(crowd);
     if (queries->stage == QUERY_STAGE_DELIVER) return 0;
     if (atomic_exchange(&crowd->flags.unfinished, false)) return queries->order.task_count;
     queries->stage = QUERY_STAGE_DELIVER;
@@ -556,27 +497,28 @@ INLINE bool is_near_in_row(uint32_t columns, uint32_t row_start, uint32_t first_
 static void answer_next_packet(const struct crowd *crowd, const struct sort_entry *entries, uint32_t count,
                                struct task_progress *progress, uint64_t *steps) {
     const struct targets *targets = &crowd->queries.work->targets;
-    const uint32_t columns =
-        crowd->batch_count > 0 ? crowd->broad.grid.tiers[targets->main_tier].tile_columns : 1;
+    const uint32_t columns = targets->count > 0 ? targets->grid.tiers[targets->main_tier].tile_columns : 1;
     const uint32_t first_bucket = entries[progress->next].key,
                    row_start = first_bucket - first_bucket % columns;
-    struct query_job packet[PACKET_QUERIES];
+    struct query_job jobs[PACKET_QUERIES];
     uint32_t taken = progress->next, packed = 0;
     for (; taken < count && packed < PACKET_QUERIES && *steps < YIELD_STEPS &&
            is_near_in_row(columns, row_start, first_bucket, entries[taken].key);
          taken++) {
         if (taken + PREFETCH_QUERIES < count)
             prefetch_query(crowd->queries.work, &entries[taken + PREFETCH_QUERIES]);
-        packet[packed] = job_for(crowd, &entries[taken]);
-        if (fits_packet(crowd, &packet[packed]))
+        jobs[packed] = job_for(crowd, &entries[taken]);
+        if (fits_packet(targets, &jobs[packed]))
             progress->unresolved[packed++] = (uint16_t)taken;
         else
-            *steps += answer_single(crowd, &packet[packed]);
+            *steps += answer_single(crowd, &jobs[packed]);
     }
     progress->next = (uint16_t)taken;
-    const uint32_t resolved = packed > 0 ? answer_packet(crowd, targets, packet, packed, steps) : 0;
+    struct query_packet packet = {crowd, targets, .count = packed, .jobs = jobs};
+    crowd->kernels->find_nearest(&packet);
+    *steps += packet.steps;
     for (uint32_t i = 0; i < packed; i++)
-        if (!(resolved >> i & 1U))
+        if (!(packet.resolved >> i & 1U))
             progress->unresolved[progress->unresolved_count++] = progress->unresolved[i];
 }
 
@@ -615,13 +557,22 @@ static void deliver_chunk(const struct crowd *crowd, uint32_t chunk) {
 }
 
 void queries_run_task(struct crowd *crowd, uint32_t task) {
-    const uint32_t chunk_count = crowd->queries.work->partition.chunk_count;
-    if (crowd->queries.work->stage == QUERY_STAGE_ANSWER)
-        answer_task(crowd, task);
-    else if (crowd->queries.work->stage == QUERY_STAGE_DELIVER)
-        deliver_chunk(crowd, task);
-    else if (task < chunk_count)
+    struct queries *queries = crowd->queries.work;
+    switch (queries->stage) {
+    case QUERY_STAGE_COPY:
         copy_chunk(crowd, task);
-    else
-        crowd->kernels->build_targets(crowd, &crowd->queries.work->targets, task - chunk_count);
+        break;
+    case QUERY_STAGE_TARGETS:
+        targets_run_task(&queries->targets, crowd, task);
+        break;
+    case QUERY_STAGE_PARTITION:
+        partition_queries(crowd, task);
+        break;
+    case QUERY_STAGE_ANSWER:
+        answer_task(crowd, task);
+        break;
+    case QUERY_STAGE_DELIVER:
+        deliver_chunk(crowd, task);
+        break;
+    }
 }

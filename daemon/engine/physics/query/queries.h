@@ -1,6 +1,6 @@
 /* Answers a frame's queries from the agents' final positions.
  *
- * Work: a task copies 2,048 queries, prepares up to 512 agents for searching, or answers a few hundred
+ * Work: a task copies 2,048 queries, prepares up to 2,048 agents for searching, or answers a few hundred
  * queries, each within the budget in agent_search.h. A task yields once its own budget is spent. */
 #pragma once
 #include "daemon/engine/physics/crowd.h"

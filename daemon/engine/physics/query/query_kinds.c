@@ -7,7 +7,6 @@
 
 #define PI 3.141592653589793
 #define MAX_HALF_ANGLE 3.141593f /* slightly over pi, so that any rounding of 180 degrees is valid */
-#define MAX_DISTANCE_M 1e7f      /* longer than the diagonal of the world */
 
 enum { KNOWN_FLAGS = JOSTLE_QUERY_SKIP_AGENTS | JOSTLE_QUERY_SKIP_GEOMETRY | JOSTLE_QUERY_FIRST_HITS };
 
@@ -56,7 +55,7 @@ static void set_half_angle(struct prepared_query *query, double radians) {
 }
 
 void query_prepare(const struct step_params *params, const jostle_query *raw, struct prepared_query *query) {
-    const float max_distance = MAX_DISTANCE_M * params->metre;
+    const float max_distance = MAX_QUERY_DISTANCE_M * params->metre;
     query->kind = raw->kind;
     query->flags = raw->flags;
     query->from[0] = raw->position[0];
@@ -93,8 +92,8 @@ void query_contact(const struct prepared_query *query, const struct capsule *bod
                                  capsule_cast_distance(body, offset, query->direction, query->radius));
     const dvec3 outward = capsule_outward(body, offset);
     const double length = dvec_length(outward), radius = body->radius;
-    /* A point on the spine is equally close to every side, so +x is chosen. */
-    *normal = length > 1e-9 * radius ? dvec_scale(outward, 1.0 / length) : (dvec3){1.0, 0.0, 0.0};
+    *normal =
+        length > MIN_OUTWARD_RADII * radius ? dvec_scale(outward, 1.0 / length) : (dvec3){1.0, 0.0, 0.0};
     point[0] = body->feet[0] + normal->x * radius;
     point[1] = body->feet[1] + normal->y * radius;
     point[2] = body->feet[2] + radius + capsule_axis_height(body, offset) + normal->z * radius;

@@ -111,6 +111,11 @@ static inline double capsule_cast_distance(const struct capsule *body, dvec3 off
 
 /* ---- Queries ---- */
 
+#define MAX_QUERY_DISTANCE_M 1e7f /* longer than the diagonal of the world */
+
+/* A point this near the spine is equally close to every side, so its normal is +x. */
+#define MIN_OUTWARD_RADII 1e-9
+
 struct prepared_query {
     uint32_t kind, flags;
     double from[3];

@@ -21,10 +21,8 @@ bool isa_choose(const char *name, enum isa *isa, struct error *error);
 struct agent_search;
 struct crowd;
 struct query_packet;
-struct targets;
 
 typedef void task_function(struct crowd *crowd, uint32_t task);
-typedef void targets_function(const struct crowd *crowd, const struct targets *targets, uint32_t batch);
 typedef void search_function(struct agent_search *search);
 typedef void packet_function(struct query_packet *packet);
 
@@ -41,12 +39,14 @@ struct kernels {
     task_function *avbd_iterate_batch;
     task_function *load_views;          /* prepares what avoidance reads of each slot */
     task_function *avoid_batch;         /* bends desired velocities, and finds who is blocked at a goal */
+    task_function *find_changed;        /* lists the agents that are not resting as they were cached */
+    task_function *validate_changed;    /* does validate_chunk's work for those alone */
+    task_function *review_batch;        /* marks what may have reached a skipped agent */
     task_function *describe_for_events; /* prepares what events read of each slot */
     task_function *count_events;
     task_function *write_events;
-    targets_function *build_targets; /* prepares a batch's agents to be searched by queries */
-    search_function *search_agents;  /* finds the agents for one query */
-    packet_function *find_nearest;   /* answers several nearest-agent queries at once */
+    search_function *search_agents; /* finds the agents for one query */
+    packet_function *find_nearest;  /* answers several nearest-agent queries at once */
 };
 
 const struct kernels *isa_kernels(enum isa isa);

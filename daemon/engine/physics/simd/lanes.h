@@ -213,6 +213,10 @@ INLINE lanes3 scale3(lanes3 a, lanes by) { return (lanes3){a.x * by, a.y * by, a
 INLINE lanes dot3(lanes3 a, lanes3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 INLINE lanes length3(lanes3 a) { return lanes_sqrt(dot3(a, a)); }
 
+INLINE words is_zero3(lanes3 a) {
+    return words_lack(lanes_bits(a.x) | lanes_bits(a.y) | lanes_bits(a.z), INT32_MAX);
+}
+
 /* `planar` omits z for horizontal vectors, since the compiler may not drop a product with zero. */
 INLINE lanes dot_of(bool planar, lanes3 a, lanes3 b) { return planar ? a.x * b.x + a.y * b.y : dot3(a, b); }
 INLINE lanes length_of(bool planar, lanes3 a) { return lanes_sqrt(dot_of(planar, a, a)); }
