@@ -42,8 +42,10 @@
 
 /* Soft allies are teammates that may partly overlap. A substep removes ALLY_STIFFNESS of that overlap, at up
  * to SEPARATION_SPEED. The correction fades out as contact forces near ALLY_YIELD_ACCELERATION. Its component
- * against the agent's actual or desired velocity fades out as that velocity nears ALLY_YIELD_SPEED. */
+ * against the agent's actual or desired velocity fades out as that velocity nears ALLY_YIELD_SPEED. An
+ * overlap under ALLY_SLOP of the two radii is left alone, so that allies come to rest. */
 #define ALLY_STIFFNESS 0.3f
+#define ALLY_SLOP 0.01f
 #define ALLY_YIELD_ACCELERATION 20.0f
 #define ALLY_YIELD_SPEED 0.05f
 #define SOFTNESS_STEP 0x1p-15f /* ally_softness is rounded to a multiple of this, to fit 16 bits */
@@ -59,7 +61,8 @@
 
 /* Under pressure, an agent's radius shrinks by this fraction of its half of the overlap, with a time constant
  * of COMPRESSION_TIME_S. The lag damps long pressure waves, which would otherwise ring in a jam for
- * seconds. */
+ * seconds. An idle agent that stands in contact takes up its whole half instead, and keeps it. A stopped jam
+ * thus comes to rest, where pushes alone would let it creep for minutes. */
 #define COMPRESSION_SHARE 0.25f
 #define COMPRESSION_TIME_S 0.2f
 #define COMPRESSION_STEP (1.0f / 262144.0f) /* the fraction of the radius per count in `carry` */

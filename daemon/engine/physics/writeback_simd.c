@@ -28,6 +28,14 @@ INLINE void to_game_axes(const struct step_params *params, lanes3 vector, lanes 
     out[2] = (params->z_axis == 2 ? vector.z : vector.y) + 0.0f;
 }
 
+/* Any depth adds at least one count, so that the overlap is gone after a finite time. */
+INLINE words idle_compression(const struct crowd *crowd, uint32_t slot, lanes radius, lanes compression) {
+    const lanes depth = lanes_load(STATE(crowd, slot, mean_depth));
+    const lanes growth = depth * (0.5f / COMPRESSION_STEP) / radius * crowd->params.compression_rate;
+    return lanes_truncate(lanes_at_most(compression + lanes_where(lanes_over(depth, 0.0f), growth + 1.0f),
+                                        (float)MAX_COMPRESSION));
+}
+
 /* Packs the state for the next frame. The compression relaxes toward its target; see COMPRESSION_SHARE. */
 INLINE words next_carry(const struct crowd *crowd, uint32_t slot, const struct bodies *own, words carry,
                         words status) {
@@ -35,7 +43,12 @@ INLINE words next_carry(const struct crowd *crowd, uint32_t slot, const struct b
     const lanes wanted = lanes_at_most(lanes_load(STATE(crowd, slot, mean_depth)) *
                                            (0.5f * COMPRESSION_SHARE / COMPRESSION_STEP) / own->radius,
                                        (float)MAX_COMPRESSION);
-    const words next = lanes_truncate(compression + (wanted - compression) * crowd->params.compression_rate);
+    words next = lanes_truncate(compression + (wanted - compression) * crowd->params.compression_rate);
+    const words stands = is_zero3(own->velocity) & words_have(status >> STATUS_CONTACTS_SHIFT, UINT32_MAX);
+    if (mask_any(stands))
+        next = words_select(stands & is_zero3(load3(STATE3(crowd, slot, desired))),
+                            idle_compression(crowd, slot, own->radius, compression), next);
+
     return (words_lack(own->traits, TRAIT_KINEMATIC) & next) << CARRY_COMPRESSION_SHIFT |
            (carry & CARRY_KNOCKED_BACK) | (words_have(status, STATUS_ON_FLOOR) & CARRY_ON_FLOOR) |
            (words_have(status, STATUS_ON_GROUND) & CARRY_ON_GROUND);

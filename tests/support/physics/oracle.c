@@ -193,7 +193,9 @@ static void add_ally_overlap(const struct step_params *params, const struct pair
         planar_distance < fabsf(gap))
         return;
     const float radius = own->radius + other->radius, share = other->mass / (own->mass + other->mass);
-    const float overlap = positive(sqrtf(positive(radius * radius - gap * gap)) - planar_distance);
+    const float overlap = sqrtf(positive(radius * radius - gap * gap)) - planar_distance;
+    if (overlap <= radius * ALLY_SLOP) return;
+
     const float units = fminf(ALLY_STIFFNESS * overlap * share * params->per_push_unit, MAX_PUSH_UNITS);
     float planar_normal[2] = {offset.x * (1 / planar_distance), offset.y * (1 / planar_distance)};
     if (planar_distance < 0.5f * params->fixed_unit)
@@ -428,19 +430,32 @@ static void step_body(const struct step_params *params, struct body *body, const
 
 /* ---- The frame ---- */
 
-static jostle_result result_of(const struct step_params *params, const struct body *body) {
-    const bool on_floor = stands_on_floor(params, body), grounded = on_floor || body->supported;
+static bool is_zero(vec a) { return a.x == 0 && a.y == 0 && a.z == 0; }
+
+static uint32_t next_compression(const struct step_params *params, const struct body *body) {
+    if (body->kinematic) return 0;
     const float compression = (float)(body->agent->carry >> CARRY_COMPRESSION_SHIFT);
+    if (body->contacts > 0 && is_zero(body->velocity) && is_zero(body->desired)) {
+        const float growth =
+            body->mean_depth * (0.5f / COMPRESSION_STEP) / body->radius * params->compression_rate;
+        return to_int(fminf(compression + (body->mean_depth > 0 ? growth + 1 : 0), MAX_COMPRESSION));
+    }
+
     const float wanted = fminf(
         body->mean_depth * (0.5f * COMPRESSION_SHARE / COMPRESSION_STEP) / body->radius, MAX_COMPRESSION);
-    const uint32_t next_compression =
-        body->kinematic ? 0 : to_int(compression + (wanted - compression) * params->compression_rate);
+    return to_int(compression + (wanted - compression) * params->compression_rate);
+}
+
+static jostle_result result_of(const struct step_params *params, const struct body *body) {
+    const bool on_floor = stands_on_floor(params, body), grounded = on_floor || body->supported;
+
     jostle_result result = {
         .pressure = body->total_load * params->pressure_scale * body->agent->mass,
         .flags =
             (grounded ? JOSTLE_RESULT_GROUNDED : 0U) | (body->touched ? JOSTLE_RESULT_TOUCHED_AGENT : 0U),
         .contacts = (uint16_t)body->contacts,
-        .carry = (uint16_t)(next_compression << CARRY_COMPRESSION_SHIFT | (on_floor ? CARRY_ON_FLOOR : 0U)),
+        .carry = (uint16_t)(next_compression(params, body) << CARRY_COMPRESSION_SHIFT |
+                            (on_floor ? CARRY_ON_FLOOR : 0U)),
     };
     const uint32_t axes[3] = {0, params->y_axis, params->z_axis};
     const float moved[3] = {body->moved.x, body->moved.y, body->moved.z};

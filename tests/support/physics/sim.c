@@ -72,9 +72,11 @@ struct sim *sim_new(uint32_t max_agents) {
     sim->agents = calloc(max_agents, sizeof *sim->agents);
     sim->handoffs = calloc(max_agents, sizeof *sim->handoffs);
     sim->results = calloc(max_agents, sizeof *sim->results);
+    sim->changes = calloc(max_agents, sizeof *sim->changes);
     sim->orders = calloc(max_agents, sizeof *sim->orders);
     sim->next_orders = calloc(max_agents, sizeof *sim->next_orders);
-    if (!sim->agents || !sim->handoffs || !sim->results || !sim->orders || !sim->next_orders) abort();
+    if (!sim->agents || !sim->handoffs || !sim->results || !sim->changes || !sim->orders || !sim->next_orders)
+        abort();
     for (uint32_t i = 0; i < MAX_PROFILES; i++) sim->profiles[i] = jostle_default_profile(1.0f);
     sim_reserve(sim, (struct record_counts){.obstacles = 256});
     if (prefers_avbd) sim_use_avbd(sim);
@@ -85,13 +87,18 @@ struct sim *sim_copy(const struct sim *sim) {
     struct sim *copy = sim_new(sim->setup.capacity.agents);
     copy->setup = sim->setup;
     copy->setup.hash_seed = mix64(sim->setup.hash_seed + 1);
+    sim_reserve(copy, sim->setup.capacity);
+    sim_copy_inputs(copy, sim);
+    return copy;
+}
+
+void sim_copy_inputs(struct sim *copy, const struct sim *sim) {
     copy->dt = sim->dt;
     copy->count = sim->count;
     copy->profile_count = sim->profile_count;
     memcpy(copy->agents, sim->agents, sim->count * sizeof *sim->agents);
     memcpy(copy->handoffs, sim->handoffs, sim->count * sizeof *sim->handoffs);
     memcpy(copy->profiles, sim->profiles, sizeof sim->profiles);
-    sim_reserve(copy, sim->setup.capacity);
     copy->level = sim->level;
     copy->obstacle_count = sim->obstacle_count;
     copy->push_count = sim->push_count;
@@ -106,13 +113,13 @@ struct sim *sim_copy(const struct sim *sim) {
     memcpy(copy->goals, sim->goals, sim->goal_count * sizeof *sim->goals);
     memcpy(copy->areas, sim->areas, sim->area_count * sizeof *sim->areas);
     memcpy(copy->orders, sim->orders, sim->count * sizeof *sim->orders);
-    return copy;
 }
 
 void sim_free(struct sim *sim) {
-    void *const arrays[] = {sim->agents, sim->handoffs, sim->results, sim->obstacles,   sim->pushes,
-                            sim->blasts, sim->queries,  sim->answers, sim->hits,        sim->events,
-                            sim->goals,  sim->areas,    sim->orders,  sim->next_orders, sim->memory};
+    void *const arrays[] = {sim->agents,    sim->handoffs, sim->results,     sim->changes,
+                            sim->obstacles, sim->pushes,   sim->blasts,      sim->queries,
+                            sim->answers,   sim->hits,     sim->events,      sim->goals,
+                            sim->areas,     sim->orders,   sim->next_orders, sim->memory};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
     free(sim);
 }
@@ -199,6 +206,9 @@ void sim_solve(struct sim *sim) {
                                 .handoffs = sim->handoffs,
                                 .profiles = sim->profiles,
                                 .results = sim->results,
+                                .changes = sim->changes,
+                                .sequence = ++sim->sequence,
+                                .result_copies = sim->result_copies,
                                 .level = sim->level,
                                 .counts.obstacles = sim->obstacle_count,
                                 .counts.pushes = sim->push_count,

@@ -17,6 +17,9 @@ struct sim {
     jostle_agent *agents;
     jostle_handoff *handoffs;
     jostle_result *results;
+    uint8_t *changes;
+    uint64_t sequence;      /* of the last frame */
+    uint32_t result_copies; /* as in struct frame; a test that sets it must turn `results` itself */
     jostle_profile profiles[MAX_PROFILES];
     /* The lengths of these arrays are in setup.capacity. A test may lower a capacity there directly, but must
      * call sim_reserve to raise one. */
@@ -56,6 +59,9 @@ int sim_run_with_both_solvers(const struct CMUnitTest *tests, size_t count);
 
 /* Copies the settings and input records into a sim with a new solver and a different hash seed. */
 struct sim *sim_copy(const struct sim *sim);
+
+/* Copies the next frame's inputs to a sim with the same capacities. */
+void sim_copy_inputs(struct sim *copy, const struct sim *sim);
 
 /* Hashes every field of every result. The order of the agents does not affect the hash. */
 uint64_t sim_digest(const struct sim *sim);

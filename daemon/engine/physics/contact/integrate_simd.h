@@ -301,9 +301,9 @@ INLINE void add_ally_overlap(const struct block_context *context, const uint32_t
     const words upper = words_select(lanes_over(gap, 0.0f), own->traits, other.traits);
     const words stacked =
         load_surface(context->crowd, upper).stacks & lanes_less(pair.distance, lanes_abs(gap));
-    const lanes overlap =
-        lanes_where(soft & ~stacked, lanes_max_zero(required_distance(pair.radius, gap) - pair.distance));
-    add_ally_shift(params, overlap, pair.share, planar_normal(context, row, pair.delta, pair.distance), sums);
+    const lanes overlap = lanes_where(soft & ~stacked, required_distance(pair.radius, gap) - pair.distance);
+    add_ally_shift(params, overlap, pair.radius, pair.share,
+                   planar_normal(context, row, pair.delta, pair.distance), sums);
 }
 
 /* Removes the component of a horizontal shift that opposes `velocity`; only partly below full_speed. */

@@ -399,10 +399,11 @@ INLINE lanes add_full_pair(const struct block_context *context, const uint32_t *
     return push;
 }
 
-INLINE void add_ally_shift(const struct step_params *params, lanes overlap, lanes share, lanes3 direction,
-                           struct contact_sums *sums) {
+INLINE void add_ally_shift(const struct step_params *params, lanes overlap, lanes radius, lanes share,
+                           lanes3 direction, struct contact_sums *sums) {
     const lanes units =
-        lanes_at_most(ALLY_STIFFNESS * overlap * share * params->per_push_unit, MAX_PUSH_UNITS);
+        lanes_where(lanes_less(radius * ALLY_SLOP, overlap),
+                    lanes_at_most(ALLY_STIFFNESS * overlap * share * params->per_push_unit, MAX_PUSH_UNITS));
     sums->ally_shift[0] += lanes_truncate(units * direction.x);
     sums->ally_shift[1] += lanes_truncate(units * direction.y);
 }

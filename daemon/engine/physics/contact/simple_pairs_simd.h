@@ -67,10 +67,8 @@ INLINE void add_materials(const struct block_context *context, const struct simp
                      scale3(horizontal(pair->approach), lanes_splat(params->h)),
                      pair->push * pair->friction * 0.5f, sums);
     for (const struct simple_pair *pair = first; pair < end && context->crowd->has.soft_allies; pair++)
-        add_ally_shift(
-            params,
-            lanes_where(lanes_over(pair->softness, 0.0f), lanes_max_zero(pair->radius - pair->distance)),
-            pair->share, horizontal(pair->normal), sums);
+        add_ally_shift(params, lanes_where(lanes_over(pair->softness, 0.0f), pair->radius - pair->distance),
+                       pair->radius, pair->share, horizontal(pair->normal), sums);
 }
 
 /* Without materials or events the chain is short enough to be software-pipelined in registers: the next row's
