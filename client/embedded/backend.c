@@ -242,8 +242,11 @@ static bool set_up_memory(struct engine *engine, struct error *error) {
     if (!world_params_finish(&base->params, false, error) || !isa_choose("auto", &isa, error)) return false;
     base->settings_hash = hash_world_settings(&base->params.settings);
     base->ring = ring_layout(base->params.ring_slots, &base->params.capacity);
-    engine->setup = (struct solver_setup){base->params.settings, base->params.capacity, isa,
-                                          port_random_seed(), base->params.route_cache_mib};
+    engine->setup = (struct solver_setup){.settings = base->params.settings,
+                                          .capacity = base->params.capacity,
+                                          .isa = isa,
+                                          .hash_seed = port_random_seed(),
+                                          .route_cache_mib = base->params.route_cache_mib};
 
     const struct solver_memory solver = solver_memory_needed(&engine->setup);
     if (!reserve(&engine->solver_memory, solver.total_bytes, solver.dense_bytes, error)) return false;

@@ -1,7 +1,7 @@
 # The golden hashes. Their program reuses the scenes of tests/support/physics, compiled again without cmocka.
 GOLDEN := $(BUILD)/tests/golden/physics_hashes
 GOLDEN_BARE_SOURCES := $(wildcard tests/golden/*.c) $(patsubst %,tests/support/physics/%.c,mixed_scene orders_scene orders_sim random_scene sim test_geometry)
-GOLDEN_SOURCES := $(patsubst %,client/ctl/bench/%.c,scene scene_town)
+GOLDEN_SOURCES := $(patsubst %,client/ctl/bench/%.c,scene scene_battle scene_town)
 TEST_PROGRAMS += $(GOLDEN)
 
 $(BUILD)/obj/%.bare.o: %.c

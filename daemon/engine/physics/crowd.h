@@ -345,7 +345,8 @@ struct query_state {
 
 struct event_state {
     struct events *work;         /* private to events.c */
-    struct event_batch *batches; /* PASS_SUBSTEP sums the contacts in these two */
+    struct event_batch *batches; /* PASS_SUBSTEP sums the contacts in these three */
+    uint32_t *side_rows;
     struct event_group *groups;
     struct event_filter *filters; /* by slot; PASS_WRITE writes these two */
     struct event_partner *partners;

@@ -48,7 +48,7 @@ static void allocate_first_arrays(struct crowd *crowd, struct bump_allocator *al
     BUMP_ARRAY(allocator, crowd->slots.spine_traits, slots);
 }
 
-/* This is the only place where arrays share memory, which shrinks the frame's working set. Each array on the
+/* Sharing memory shrinks the frame's working set. Each array on the
  * left is last read by PASS_SORT or earlier, and its host is first written after that pass. */
 static void alias_early_arrays(struct crowd *crowd, struct bump_allocator *rest) {
     struct input_state *input = &crowd->input;
@@ -98,12 +98,6 @@ static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator 
     BUMP_ARRAY(allocator, crowd->steering.slot_intents, slots);
 }
 
-size_t layout_spill_words(const struct solver_setup *setup) {
-    const size_t slots = (size_t)setup->capacity.agents + (size_t)MAX_TIERS * GROUP_SLOTS;
-    return slots * (BASE_NEIGHBOURS + 1 + ROW_SLACK) +
-           (size_t)setup->capacity.agents * SPARE_NEIGHBOURS_PER_AGENT + SPARE_NEIGHBOURS;
-}
-
 /* Allocates the arrays that are sized by the world's capacity, after space for the largest frame's arrays. */
 static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *memory) {
     const struct solver_setup *setup = &crowd->setup;
@@ -117,12 +111,20 @@ static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *mem
     BUMP_ARRAY(&allocator, crowd->steering.intents, setup->capacity.goals > 0 ? setup->capacity.agents : 0);
     crowd->geometry_memory = bump_alloc(&allocator, static_geometry_bytes(setup->capacity.obstacles), 1);
     crowd->impulses = bump_alloc(&allocator, impulses_bytes(setup), 1);
-    crowd->queries.work = bump_alloc(&allocator, queries_bytes(setup), 1);
+    /* The events are written before the first query is read, so these two share memory. */
+    const size_t query_bytes = queries_bytes(setup), side_bytes = events_side_row_bytes(setup);
+    void *shared = bump_alloc(&allocator, query_bytes > side_bytes ? query_bytes : side_bytes, 1);
+    crowd->queries.work = shared;
+    crowd->events.side_rows = shared;
+
     crowd->navigation =
         bump_alloc(&allocator, navigation_bytes(setup), 1); /* its cache fills from the start */
     const size_t dense_bytes = allocator.used_bytes;
 
-    const size_t spill_words = layout_spill_words(setup);
+    const size_t slots = (size_t)setup->capacity.agents + (size_t)MAX_TIERS * GROUP_SLOTS;
+    const size_t spill_words =
+        slots * (BASE_NEIGHBOURS + 1 + ROW_SLACK) + spare_neighbours(setup->capacity.agents);
+
     crowd->events.work = bump_alloc(&allocator, events_bytes(setup), 1);
     BUMP_ARRAY(&allocator, crowd->broad.spill_pairs, spill_words);
     crowd->avbd.spill_states =
@@ -203,4 +205,5 @@ void layout_grid(struct crowd *crowd) {
     allocate_grid_arrays(crowd, &allocator, (size_t)grid->slot_count + 1, grid_bucket_count(grid));
     allocate_optional_arrays(crowd, &allocator, (size_t)grid->slot_count + 1);
     plan_batches(crowd);
+    if (crowd->has.events) events_plan_batches(crowd);
 }

@@ -33,7 +33,7 @@ static void a_bad_command_line_gets_an_error_that_names_the_mistake(void **state
         {"bin/jostlectl xyzzy", "unknown command 'xyzzy'\n"},
         {"bin/jostlectl --verison", "did you mean '--version'?"},
         {"bin/jostlectl bench --agnets 5", "did you mean '--agents'?"},
-        {"bin/jostlectl bench swram", "press, siege, churn, sizes, clumps, flyers; did you mean 'swarm'?"},
+        {"bin/jostlectl bench swram", "unordered, y-up; did you mean 'swarm'?"},
         {"bin/jostlectl bench --solver abvd", "--solver: 'abvd' is not one of pbd, avbd"},
         {"bin/jostlectl bench siege --agents 1M", "siege has room for 500,000"},
         {"bin/jostlectl bench swarm clash", "unexpected argument 'clash'"},

@@ -68,8 +68,7 @@ static struct size_classes classify(const uint32_t bins[REACH_BINS]) {
 
 static uint32_t neighbour_limit(const struct size_classes *classes, uint32_t index) {
     if (index == 0) return BASE_NEIGHBOURS;
-    const uint32_t spare =
-        (SPARE_NEIGHBOURS + SPARE_NEIGHBOURS_PER_AGENT * classes->agent_count) / (classes->count - 1);
+    const uint32_t spare = spare_neighbours(classes->agent_count) / (classes->count - 1);
     return min_u32(BASE_NEIGHBOURS + spare / round_up(classes->agent_counts[index], GROUP_SLOTS),
                    MAX_NEIGHBOURS);
 }

@@ -152,9 +152,14 @@ static inline const struct tier *tier_for(const struct grid *grid, float reach) 
 }
 
 /* The point must be within the grid. */
-static inline uint32_t grid_bucket_at(const struct grid *grid, const struct tier *tier, int32_t x, int32_t y) {
+static inline uint32_t grid_bucket_at(const struct grid *grid, const struct tier *tier, int32_t x,
+                                      int32_t y) {
     return tier_bucket(tier, tier_cell(tier, 0, (uint32_t)x - (uint32_t)grid->low[0]),
                        tier_cell(tier, 1, (uint32_t)y - (uint32_t)grid->low[1]));
+}
+
+static inline uint32_t spare_neighbours(uint32_t agent_count) {
+    return SPARE_NEIGHBOURS + SPARE_NEIGHBOURS_PER_AGENT * agent_count;
 }
 
 /* Each tier starts at a multiple of TASK_SLOTS. */

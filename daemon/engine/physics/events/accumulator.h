@@ -7,8 +7,13 @@
 #pragma once
 #include "daemon/engine/physics/broadphase/hash_grid.h"
 
-/* An agent has capacity for one sum for every few entries of its pair list. */
-enum { PAIRS_PER_SUM = 4, SUMS_PER_CHAIN = 4, MAX_AGENT_SUMS = MAX_NEIGHBOURS / PAIRS_PER_SUM };
+/* An agent has capacity for BASE_SUMS, and for one more for every few spare entries of its pair list. */
+enum {
+    BASE_SUMS = 16,
+    SPARE_PAIRS_PER_SUM = 32,
+    MAX_AGENT_SUMS = BASE_SUMS + MAX_NEIGHBOURS / SPARE_PAIRS_PER_SUM,
+    SUMS_PER_CHAIN = 4
+};
 
 /* One contact of an agent in one substep, or the sum of such contacts. */
 struct contact_impulse {

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "daemon/engine/physics/bump_allocator.h"
-#include "daemon/engine/physics/memory_layout.h"
 
 enum { CHUNK_SOURCES = 1024 };
 
@@ -18,7 +17,7 @@ struct events {
     struct event_source *sources, *scratch;
     uint32_t *chunk_events; /* the event count of each chunk of sources, and later their prefix sums */
     struct contact_sum *sums;
-    uint32_t *chains, *side_rows;
+    uint32_t *chains;
     _Atomic uint32_t source_count;
 };
 
@@ -29,7 +28,8 @@ enum { BATCH_SIDE_WORDS = TASK_SLOTS * SIDE_ROWS * SIDE_FIELD_COUNT };
 static size_t lay_out(struct event_state *state, struct events *events, char *memory,
                       const struct solver_setup *setup) {
     const size_t batch_count = max_batches(setup), slots = batch_count * TASK_SLOTS + 1,
-                 sums = layout_spill_words(setup) / PAIRS_PER_SUM;
+                 sums = (size_t)setup->capacity.agents * BASE_SUMS +
+                        spare_neighbours(setup->capacity.agents) / SPARE_PAIRS_PER_SUM;
     struct bump_allocator allocator = {memory, sizeof *events};
     BUMP_ARRAY(&allocator, state->batches, batch_count);
     BUMP_ARRAY(&allocator, state->groups, slots / GROUP_SLOTS);
@@ -39,7 +39,7 @@ static size_t lay_out(struct event_state *state, struct events *events, char *me
     BUMP_ARRAY(&allocator, events->sources, setup->capacity.agents);
     BUMP_ARRAY(&allocator, events->scratch, setup->capacity.agents);
     BUMP_ARRAY(&allocator, events->chunk_events, setup->capacity.agents / CHUNK_SOURCES + 1);
-    BUMP_ARRAY(&allocator, events->side_rows, batch_count * BATCH_SIDE_WORDS);
+
     BUMP_ARRAY(&allocator, events->sums, sums);
     BUMP_ARRAY(&allocator, events->chains, sums / SUMS_PER_CHAIN);
     return allocator.used_bytes;
@@ -51,6 +51,10 @@ size_t events_bytes(const struct solver_setup *setup) {
     return setup->capacity.events > 0 ? lay_out(&unused_state, &unused, NULL, setup) : 0;
 }
 
+size_t events_side_row_bytes(const struct solver_setup *setup) {
+    return setup->capacity.events > 0 ? max_batches(setup) * sizeof(uint32_t[BATCH_SIDE_WORDS]) : 0;
+}
+
 void events_init(struct crowd *crowd, void *memory) {
     crowd->events.work = memory;
     (void)lay_out(&crowd->events, memory, memory, &crowd->setup);
@@ -58,20 +62,24 @@ void events_init(struct crowd *crowd, void *memory) {
 
 /* ---- Accumulating ---- */
 
-void events_begin_batch(struct crowd *crowd, uint32_t index) {
-    const struct events *events = crowd->events.work;
-    const struct batch *batch = &crowd->batches[index];
-    struct event_batch *own = &crowd->events.batches[index];
-    struct contact_accumulator *accumulator = &own->accumulator;
-    const size_t first_sum = (size_t)(batch->spilled_pairs - crowd->broad.spill_pairs) / PAIRS_PER_SUM;
-    accumulator->count = 0;
-    accumulator->has_dropped = false;
-    accumulator->agent_limit = batch->neighbour_limit / PAIRS_PER_SUM;
-    accumulator->chain_count =
-        (batch->end_slot - batch->first_slot) * accumulator->agent_limit / SUMS_PER_CHAIN;
-    accumulator->sums = events->sums + first_sum;
-    accumulator->chains = events->chains + first_sum / SUMS_PER_CHAIN;
-    own->side_rows = events->side_rows + (size_t)index * BATCH_SIDE_WORDS;
+void events_plan_batches(struct crowd *crowd) {
+    struct contact_sum *sums = crowd->events.work->sums;
+    uint32_t *chains = crowd->events.work->chains;
+    for (uint32_t i = 0; i < crowd->batch_count; i++) {
+        const struct batch *batch = &crowd->batches[i];
+        struct contact_accumulator *accumulator = &crowd->events.batches[i].accumulator;
+        accumulator->count = 0;
+        accumulator->has_dropped = false;
+        accumulator->agent_limit =
+            BASE_SUMS + (batch->neighbour_limit - BASE_NEIGHBOURS) / SPARE_PAIRS_PER_SUM;
+        const uint32_t capacity = (batch->end_slot - batch->first_slot) * accumulator->agent_limit;
+        accumulator->chain_count = capacity / SUMS_PER_CHAIN;
+        accumulator->sums = sums;
+        accumulator->chains = chains;
+        sums += capacity;
+        chains += accumulator->chain_count;
+        crowd->events.batches[i].side_rows = crowd->events.side_rows + (size_t)i * BATCH_SIDE_WORDS;
+    }
 }
 
 void events_add_contact(struct crowd *crowd, uint32_t slot, const struct contact_impulse *contact) {

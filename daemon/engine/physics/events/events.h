@@ -15,7 +15,7 @@
 #include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/events/accumulator.h"
 
-enum { SIDE_ROWS = 24 };
+enum { SIDE_ROWS = 16 };
 
 /* A row of side contacts has LANE_COUNT words of each field. The strongest contact is packed into the last
  * three, by record_contacts_simd.h. */
@@ -65,10 +65,11 @@ struct event_source {
 /* `events` must be 64-byte aligned and need not be initialised. Without capacity for events, it has no bytes.
  */
 size_t events_bytes(const struct solver_setup *setup);
+size_t events_side_row_bytes(const struct solver_setup *setup); /* for crowd->events.side_rows */
 void events_init(struct crowd *crowd, void *memory);
 
-/* Empties a batch's accumulator, and places its side rows. */
-void events_begin_batch(struct crowd *crowd, uint32_t batch);
+/* Once the batches are planned: empties their accumulators, and places their side rows. */
+void events_plan_batches(struct crowd *crowd);
 
 /* Adds a contact to the accumulator. Only the task of the slot's batch may call this. One slot's contacts
  * with geometry come in the same order on every instruction set. A geometry id may recur within a substep. */

@@ -45,7 +45,6 @@ INLINE uint32_t begin_side_rows(const struct crowd *crowd, const struct block_pa
 
 void LANES_NAME(begin_events)(struct crowd *crowd, uint32_t task) {
     const struct batch *batch = &crowd->batches[task];
-    events_begin_batch(crowd, task);
     uint32_t *rows = crowd->events.batches[task].side_rows, row_count = 0;
     uint16_t *firsts = crowd->events.batches[task].first_rows;
     *firsts = 0;

@@ -284,6 +284,7 @@ static double deepest_inside_giant(const struct sim *sim, uint32_t giant) {
 static void a_giant_pushes_through_a_crowd_at_little_cost(void **state) {
     (void)state;
     struct sim *sim = sim_new(10001);
+    sim->setup.skips_nothing = true; /* or the resting agents would hide the giant's cost */
     sim_add_square(sim, 10000, 1.0, 0, 0);
     sim_solve(sim);
     const uint64_t work_without = sim_cost(sim);
