@@ -371,13 +371,16 @@ static void add_parts(const struct grid_builder *builder, uint32_t max_cells) {
 }
 
 /* Turns the buckets' counts into a prefix sum, and returns the total number of entries. */
-static uint32_t sum_counts(const struct grid_builder *builder) {
-    uint32_t sum = 0;
+static uint32_t sum_counts(const struct grid_builder *builder, uint32_t *largest_bucket) {
+    uint32_t sum = 0, largest = 0;
     for (uint32_t tier = 0; tier < PART_TIERS; tier++) {
         struct grid_bucket *buckets = builder->buckets[tier];
-        for (size_t i = 0; buckets && i < stored_buckets(&builder->tiers[tier]); i++)
+        for (size_t i = 0; buckets && i < stored_buckets(&builder->tiers[tier]); i++) {
+            largest = max_u32(largest, buckets[i].first);
             buckets[i].first = sum += buckets[i].first;
+        }
     }
+    *largest_bucket = largest;
     return sum;
 }
 
@@ -408,7 +411,7 @@ void part_grid_build(struct part_grid *grid, void *memory, const struct part_sou
         grid->tiers[grid->tier_count++] = *tier;
     }
     add_parts(&builder, plan->max_cells);
-    pad_entries(&builder, sum_counts(&builder));
+    pad_entries(&builder, sum_counts(&builder, &grid->largest_bucket));
     builder.is_counting = false;
     add_parts(&builder, plan->max_cells);
 }

@@ -97,6 +97,10 @@ struct part_grid {
     /* Indexed by entry, in source order within a bucket. A point grid has `refs`, and any other `entries`. */
     const uint32_t *keys, *refs;
     const struct part_entry *entries;
+    /* By part index, or NULL. With these, a search drops the distant parts that share its bucket, so that
+     * they cannot make it overflow. A resting agent relies on that when an obstacle changes far away. */
+    const struct part_outline *outlines;
+    uint32_t largest_bucket; /* in entries */
 };
 
 /* A grid may have per_part * parts + extra entries. More entries allow finer cells, but slow the build. */
@@ -148,6 +152,9 @@ static inline uint32_t bucket_index(const struct part_tier *tier, int32_t column
 
 /* A second hash, from 1 to 255, that separates most cells that share a bucket. It accepts SIMD vectors. */
 #define CELL_TAG(column, row) (((column)*0x9e3779b1U + (row)*0x85ebca6bU) >> 24 | 1U)
+
+/* An agent whose bucket has more entries falls back to the character controller's own search. */
+enum { MAX_SCANNED_ENTRIES = 512 };
 
 /* A vertical cylinder, in coarse units. */
 struct part_search {

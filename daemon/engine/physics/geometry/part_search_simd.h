@@ -13,6 +13,7 @@ struct cell_search {
     float x, y, radius;
     uint32_t bottom, span;
     uint32_t key; /* an entry can match only if its key shares an x bit, a y bit and a height bit with this */
+    int32_t coarse[3]; /* its x, y and radius in the world */
 };
 
 /* Converts a radius from coarse units to entry units. The 1% allows for quantised normals longer than 1. */
@@ -30,7 +31,8 @@ INLINE struct cell_search search_in_cell(const struct part_search *search, const
                                 .y = (float)(search->y - centre_y) * per_unit,
                                 .radius = (float)search->radius * radius_scale(tier),
                                 .bottom = (uint32_t)bottom,
-                                .span = (uint32_t)((search->top >> PART_HEIGHT_SHIFT) - bottom)};
+                                .span = (uint32_t)((search->top >> PART_HEIGHT_SHIFT) - bottom),
+                                .coarse = {search->x, search->y, search->radius}};
 }
 
 INLINE lanes unpack_byte(words packed, uint32_t byte) {
@@ -63,15 +65,31 @@ INLINE words miss_entries(const struct cell_searches *search, const lanes entrie
            lanes_less(search->radius, distance_to_range(slab_distance, slab, 2));
 }
 
+/* See part_grid.outlines. */
+INLINE bool is_distant(const struct part_grid *grid, uint32_t ref, int64_t x, int64_t y, int64_t radius) {
+    if (!grid->outlines) return false;
+    const struct bounds *bounds = &grid->outlines[ref & PART_INDEX_MASK].bounds;
+    return (x + radius < bounds->low[0]) | (x - radius > bounds->high[0]) | (y + radius < bounds->low[1]) |
+           (y - radius > bounds->high[1]);
+}
+
 /* Tests up to LANE_COUNT entries, writes the refs of those that may overlap, and returns their count. */
-INLINE uint32_t match_entries(const struct cell_search *search, struct rows entries, uint32_t count,
-                              uint32_t *refs) {
+INLINE uint32_t match_entries(const struct part_grid *grid, const struct cell_search *search,
+                              struct rows entries, uint32_t count, uint32_t *refs) {
     const struct cell_searches all = {lanes_splat(search->x), lanes_splat(search->y),
                                       lanes_splat(search->radius), words_splat(search->bottom),
                                       words_splat(search->span)};
     lanes row[4];
     rows_load4(entries, row);
-    return append_words(refs, lanes_bits(row[0]), first_lanes(count) & ~mask_bits(miss_entries(&all, row)));
+    const uint32_t found =
+        append_words(refs, lanes_bits(row[0]), first_lanes(count) & ~mask_bits(miss_entries(&all, row)));
+    if (!grid->outlines) return found;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < found; i++) {
+        refs[kept] = refs[i];
+        kept += !is_distant(grid, refs[i], search->coarse[0], search->coarse[1], search->coarse[2]);
+    }
+    return kept;
 }
 
 INLINE uint32_t key_of_search(const struct cell_search *search) {
@@ -103,7 +121,7 @@ INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_sea
                              uint32_t end, uint32_t *refs, uint32_t count, uint32_t capacity) {
     if (end - first <= LANE_COUNT) {
         if (count <= capacity)
-            count += match_entries(search, rows_at(&grid->entries[first], NULL, sizeof *grid->entries),
+            count += match_entries(grid, search, rows_at(&grid->entries[first], NULL, sizeof *grid->entries),
                                    end - first, &refs[count]);
         return count;
     }
@@ -111,7 +129,7 @@ INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_sea
         uint32_t indices[CULLED_ENTRIES + 2 * LANE_COUNT];
         const uint32_t culled = cull_entries(grid, search->key, &first, end, indices);
         for (uint32_t i = 0; i < culled && count <= capacity; i += LANE_COUNT)
-            count += match_entries(search, rows_at(grid->entries, &indices[i], sizeof *grid->entries),
+            count += match_entries(grid, search, rows_at(grid->entries, &indices[i], sizeof *grid->entries),
                                    culled - i, &refs[count]);
     }
     return count;
@@ -119,8 +137,8 @@ INLINE uint32_t list_matches(const struct part_grid *grid, const struct cell_sea
 
 /* ---- A block of agents ---- */
 
-/* An agent that exceeds either limit falls back to the character controller's own search. */
-enum { MAX_CANDIDATES = 32, MAX_SCANNED_ENTRIES = 512 };
+/* An agent with more falls back to the character controller's own search. */
+enum { MAX_CANDIDATES = 32 };
 
 /* A vertical cylinder for each agent, in coarse units. */
 struct block_search {
@@ -133,7 +151,7 @@ struct block_search {
 /* A deferred search of one bucket for each lane. Deferring it gives the prefetched entries time to arrive. */
 struct scan {
     struct cell_searches cylinders;
-    words key, first, end;
+    words key, first, end, coarse[3];
     const struct part_grid *grid;
     uint32_t chosen; /* a bit for each lane */
 };
@@ -289,9 +307,15 @@ INLINE void run_scan(const struct scan *scan, struct candidates *candidates) {
     const struct cell_searches *all = &scan->cylinders;
     candidates->work += count_bits(scan->chosen);
     FOR_EACH_BIT (lane, scan->chosen) {
-        const struct cell_search search = {float_in(&all->x, lane),      float_in(&all->y, lane),
-                                           float_in(&all->radius, lane), word_in(&all->bottom, lane),
-                                           word_in(&all->span, lane),    word_in(&scan->key, lane)};
+        const struct cell_search search = {float_in(&all->x, lane),
+                                           float_in(&all->y, lane),
+                                           float_in(&all->radius, lane),
+                                           word_in(&all->bottom, lane),
+                                           word_in(&all->span, lane),
+                                           word_in(&scan->key, lane),
+                                           {(int32_t)word_in(&scan->coarse[0], lane),
+                                            (int32_t)word_in(&scan->coarse[1], lane),
+                                            (int32_t)word_in(&scan->coarse[2], lane)}};
         candidates->counts[lane] =
             list_matches(scan->grid, &search, word_in(&scan->first, lane), word_in(&scan->end, lane),
                          candidates->refs[lane], candidates->counts[lane], MAX_CANDIDATES);
@@ -316,8 +340,9 @@ INLINE void prefetch_scan(const struct scan *scan) {
 }
 
 /* The fast path when every chosen lane's bucket has exactly one entry, as is usual among obstacles. */
-INLINE void match_single_entries(const struct part_grid *grid, const struct cell_searches *cylinders,
-                                 words first, words chosen, struct candidates *candidates) {
+INLINE void match_single_entries(const struct part_grid *grid, const struct block_search *search,
+                                 const struct cell_searches *cylinders, words first, words chosen,
+                                 struct candidates *candidates) {
     uint32_t indices[LANE_COUNT];
     store_indices(indices, first & chosen);
     lanes row[4];
@@ -326,7 +351,10 @@ INLINE void match_single_entries(const struct part_grid *grid, const struct cell
     candidates->work += count_bits(mask_bits(chosen));
     chosen &= ~miss_entries(cylinders, row) & ~has_too_many(candidates);
     FOR_EACH_BIT (lane, mask_bits(chosen)) {
-        candidates->refs[lane][candidates->counts[lane]++] = word_in(&refs, lane);
+        candidates->refs[lane][candidates->counts[lane]] = word_in(&refs, lane);
+        candidates->counts[lane] +=
+            !is_distant(grid, word_in(&refs, lane), (int32_t)word_in(&search->x, lane),
+                        (int32_t)word_in(&search->y, lane), (int32_t)word_in(&search->radius, lane));
     }
 }
 
@@ -358,12 +386,13 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
                                             shift_right_signed(search->top, PART_HEIGHT_SHIFT) - bottom};
     const words end = buckets.end - (search->skips_gentle & buckets.gentle_count);
     if (!mask_any(chosen & ~words_equal(buckets.first + 1U, end)) && !has_pending_scan(candidates, grid)) {
-        match_single_entries(grid, &cylinders, buckets.first, chosen, candidates);
+        match_single_entries(grid, search, &cylinders, buckets.first, chosen, candidates);
         return;
     }
     if (candidates->scan_count == MAX_PENDING_SCANS) finish_scans(candidates);
     struct scan *scan = &candidates->scans[candidates->scan_count++];
-    *scan = (struct scan){cylinders, key, buckets.first, end, grid, mask_bits(chosen)};
+    *scan = (struct scan){
+        cylinders, key, buckets.first, end, {search->x, search->y, search->radius}, grid, mask_bits(chosen)};
     prefetch_scan(scan);
 }
 

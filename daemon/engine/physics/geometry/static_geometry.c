@@ -227,6 +227,8 @@ static void list_obstacle_parts(struct static_geometry *geometry, const struct p
     struct part_grid_plan plan;
     part_grid_plan(&source, &plan);
     part_grid_build(&geometry->obstacle_parts, memory->grid, &source, &plan);
+    geometry->obstacle_parts.outlines = outlines;
+    geometry->layout.max_cells = plan.max_cells;
 }
 
 bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct frame *frame,
@@ -245,6 +247,8 @@ bool static_geometry_build(struct static_geometry *geometry, void *memory, const
     geometry->obstacles = grid->primitives;
     geometry->grid = grid;
     list_obstacle_parts(geometry, &parts, params);
+    for (const struct obstacle_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++)
+        geometry->layout.bucket_masks[(tier->shift - FIRST_TIER_SHIFT) / 2] = tier->bucket_mask;
     return true;
 }
 

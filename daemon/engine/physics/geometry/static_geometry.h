@@ -63,6 +63,13 @@ void obstacle_runs(const struct obstacle_grid *grid, const struct obstacle_tier 
 
 /* ---- The frame's geometry ---- */
 
+/* While this stays the same, a search lists any two obstacles in the same order, whatever others there are.
+ */
+struct obstacle_layout {
+    uint32_t bucket_masks[OBSTACLE_TIERS]; /* 0 for an empty tier */
+    uint32_t max_cells;                    /* of the part grid's plan */
+};
+
 struct static_geometry {
     const struct level *level; /* or NULL */
     uint32_t obstacle_count;
@@ -70,6 +77,7 @@ struct static_geometry {
     const struct primitive *obstacles;
     struct obstacle_grid *grid;      /* for casts and very large agents; NULL if there are no obstacles */
     struct part_grid obstacle_parts; /* for all other agents */
+    struct obstacle_layout layout;
 };
 
 size_t static_geometry_bytes(uint32_t max_obstacles);

@@ -5,7 +5,7 @@
 
 #include "daemon/engine/physics/broadphase/cell_map.h"
 #include "daemon/engine/physics/broadphase/hash_grid.h"
-#include "daemon/engine/physics/geometry/parts.h"
+#include "daemon/engine/physics/geometry/static_geometry.h"
 
 /* An agent's key holds these flags, and above them the index of its bit in the maps. It is 0 for an agent
  * that was not resting as the frame began. */
@@ -67,6 +67,8 @@ struct rest_cache {
     uint32_t agent_count, obstacle_count;
     struct profile_params *profiles;
     struct cached_obstacle *obstacles;
+    struct obstacle_layout obstacle_layout;
+    bool had_overfull_bucket;
 
     /* In the game's order. crowd->input uses the first four in place of its own. */
     uint64_t *ids;

@@ -54,14 +54,16 @@ static void mark_obstacle(struct crowd *crowd, const struct bounds *bounds, int6
                    tiles_left);
 }
 
-void resting_compare_obstacles(struct crowd *crowd) {
+/* Returns whether any has changed. Their order can decide a tie between two, so a new order changes them all.
+ */
+static bool mark_changed_obstacles(struct crowd *crowd, bool has_new_order) {
     struct rest_cache *cache = &crowd->rest;
     const struct obstacle_grid *grid = crowd->geometry.grid;
     const uint32_t count = crowd->geometry.obstacle_count;
     int64_t tiles_left = MAX_TASK_TILES;
     for (uint32_t i = 0; i < max_u32(count, cache->obstacle_count); i++) {
         struct cached_obstacle *last = &cache->obstacles[i];
-        if (i < min_u32(count, cache->obstacle_count) && !last->primitive.moving &&
+        if (!has_new_order && i < min_u32(count, cache->obstacle_count) && !last->primitive.moving &&
             primitive_compare(&last->primitive, &grid->staged[i]) == 0)
             continue;
         if (i < cache->obstacle_count) mark_obstacle(crowd, &last->bounds, &tiles_left);
@@ -70,6 +72,22 @@ void resting_compare_obstacles(struct crowd *crowd) {
         mark_obstacle(crowd, &last->bounds, &tiles_left);
     }
     cache->obstacle_count = count;
+    return tiles_left < MAX_TASK_TILES;
+}
+
+/* An overfull bucket changes how the agents in all its cells find their contacts, wherever those cells are.
+ */
+void resting_compare_obstacles(struct crowd *crowd) {
+    struct rest_cache *cache = &crowd->rest;
+    const struct static_geometry *geometry = &crowd->geometry;
+    const bool has_new_order =
+                   memcmp(&cache->obstacle_layout, &geometry->layout, sizeof geometry->layout) != 0,
+               has_overfull_bucket = geometry->obstacle_parts.largest_bucket > MAX_SCANNED_ENTRIES;
+    if (mark_changed_obstacles(crowd, has_new_order) && (has_overfull_bucket || cache->had_overfull_bucket))
+        for (size_t i = 0; i < map_tile_count(&cache->shape); i++)
+            atomic_store_explicit(&cache->changed[i], UINT64_MAX, memory_order_relaxed);
+    cache->obstacle_layout = geometry->layout;
+    cache->had_overfull_bucket = has_overfull_bucket;
 }
 
 /* Marks the footprint of an agent that was not resting, and the resting agents that it sees or may throw
