@@ -199,11 +199,27 @@ typedef struct jostle_output {
     uint32_t query_count, event_count;
     /* The frame's orders with their memory updated, to submit in the next frame. NULL if max_goals is 0. */
     const jostle_order *orders;
+    /* How many of the world's agents were at rest and so skipped. It can differ between machines. */
+    uint32_t resting_count;
+    uint32_t reserved;
 } jostle_output;
+
+/* Returns the first index from `from` on whose agent may have moved, or output->agent_count if there is none.
+ * Every other agent has the position, velocity and carry that it was given, and has neither arrived nor
+ * lost or found its route in this frame. Any threads may call this at once. */
+uint32_t jostle_next_moved(const jostle_output *output, uint32_t from);
 
 /* Returns an empty frame to fill, in the next slot of the ring. Calling it again before a submit empties and
  * returns the same slot. Gives JOSTLE_E_BUSY if the slot's previous frame has not been waited for. */
 jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame);
+
+/* Begins a frame that goes on from the last one submitted, so that the game writes only what it changes. It
+ * has that frame's dt, level, agents, handoffs, orders, profiles, obstacles, goals and areas. The results are
+ * applied, the orders have their new memory, and the impulses are zero; if that frame failed, they are as
+ * they were. It has no queries, pushes or blasts. Before the first submit, this is jostle_begin_frame.
+ *
+ * Gives JOSTLE_E_BUSY if the last frame has not been waited for, and JOSTLE_E_INVALID if a frame is begun. */
+jostle_status jostle_continue_frame(jostle_world *world, jostle_frame **frame);
 
 /* Starts solving the begun frame, and returns at once. Stores the frame's number, counting from 1, in
  * `sequence` unless that is NULL. A bad count, dt, profile, obstacle, goal, area or level gives
@@ -221,8 +237,9 @@ jostle_status jostle_submit(jostle_world *world, uint64_t *sequence);
 jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms,
                           const jostle_output **output);
 
-/* Explains why agents[index] was rejected, in a frame whose output is still valid. Sets `reason` to NULL if
- * the agent was not rejected. The string is valid until the next call of this function for the same world. */
+/* Explains why agents[index] was rejected, in a frame whose output is still valid and that has not been
+ * continued. Sets `reason` to NULL if the agent was not rejected. The string is valid until the next call of
+ * this function for the same world. */
 jostle_status jostle_explain_rejection(jostle_world *world, uint64_t sequence, uint32_t index,
                                        const char **reason);
 

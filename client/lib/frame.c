@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "client/lib/continuation.h"
 #include "client/lib/error.h"
 #include "client/lib/world.h"
 #include "shm/base/clock.h"
@@ -11,29 +12,64 @@
 
 /* ---- Beginning */
 
-static jostle_frame empty_frame(const struct ring *ring, uint64_t sequence) {
+static struct slot *slot_of(jostle_world *world, uint64_t sequence) {
+    return &world->slots[ring_slot(&world->backend->ring, sequence)];
+}
+
+static jostle_frame empty_frame(const struct frame *arrays, const struct record_counts *capacity) {
     jostle_frame frame = {.dt = DEFAULT_DT_S};
 #define SET_POINTER(id, name, record, access, ...) \
-    IF_IN_PLACE_##access(frame.name = ring_array(ring, ARRAY_##id, sequence);)
-#define SET_CAPACITY(id, name, record, access, ...) \
-    IF_IN_PLACE_##access(frame.max_##name = ring->capacity.name;)
+    IF_IN_PLACE_##access(frame.name = arrays->arrays[ARRAY_##id];)
+#define SET_CAPACITY(id, name, record, access, ...) IF_IN_PLACE_##access(frame.max_##name = capacity->name;)
     FRAME_ARRAYS(SET_POINTER)
     COUNTED_ARRAYS(SET_CAPACITY)
     return frame;
 }
 
+/* The frame gets the input arrays of the last one submitted, or else those that follow them in the ring. */
+static struct slot *begin_slot(jostle_world *world, bool keeps_inputs) {
+    const struct ring *ring = &world->backend->ring;
+    const uint64_t sequence = world->submitted + 1;
+    const uint32_t last_lag = world->submitted > 0 ? slot_of(world, world->submitted)->input_lag : 0;
+    const struct frame_header header = {.input_lag = (last_lag + keeps_inputs) % ring->slot_count};
+    const struct frame arrays = ring_frame(ring, &header, sequence);
+    struct slot *slot = slot_of(world, sequence);
+    *slot = (struct slot){empty_frame(&arrays, &ring->capacity), world, sequence,
+                          .input_lag = header.input_lag, .arrays = arrays};
+    world->begun = sequence;
+    return slot;
+}
+
 jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame) {
     if (!world || !frame)
         return client_fail(JOSTLE_E_INVALID, "jostle_begin_frame: %s is NULL", world ? "frame" : "world");
-    const struct ring *ring = &world->backend->ring;
-    const uint64_t sequence = world->submitted + 1;
-    if (sequence - world->waited > ring->slot_count)
+    const uint32_t slot_count = world->backend->ring.slot_count;
+    if (world->submitted + 1 - world->waited > slot_count)
         return client_fail(JOSTLE_E_BUSY,
                            "all %u slots of the ring are in use; wait for frame %" PRIu64 " first",
-                           ring->slot_count, world->waited + 1);
-    struct slot *slot = &world->slots[ring_slot(ring, sequence)];
-    *slot = (struct slot){.frame = empty_frame(ring, sequence), .world = world, .sequence = sequence};
-    world->begun = sequence;
+                           slot_count, world->waited + 1);
+    *frame = &begin_slot(world, false)->frame;
+    return JOSTLE_OK;
+}
+
+jostle_status jostle_continue_frame(jostle_world *world, jostle_frame **frame) {
+    if (!world || !frame)
+        return client_fail(JOSTLE_E_INVALID, "jostle_continue_frame: %s is NULL", world ? "frame" : "world");
+    if (world->begun != world->submitted)
+        return client_fail(JOSTLE_E_INVALID, "frame %" PRIu64 " is begun; submit it before continuing",
+                           world->begun);
+    if (world->waited != world->submitted)
+        return client_fail(JOSTLE_E_BUSY, "wait for frame %" PRIu64 " before continuing from it",
+                           world->submitted);
+    if (world->submitted == 0) return jostle_begin_frame(world, frame);
+
+    /* While a member of a shared world is late, the daemon reads its last frame, which must stay as it is. */
+    struct slot *last = slot_of(world, world->submitted), *slot = begin_slot(world, world->name[0] == '\0');
+    last->is_continued = true;
+    continuation_keep_state(&slot->frame, &slot->arrays, &last->arrays);
+    slot->frame.level = last->level;
+    if (ring_report(&world->backend->ring, world->submitted)->status == JOSTLE_OK)
+        continuation_apply_results(&slot->frame, &last->arrays);
     *frame = &slot->frame;
     return JOSTLE_OK;
 }
@@ -61,8 +97,7 @@ static jostle_status append(jostle_frame *frame, enum frame_array array, const v
     if (index >= ring->capacity.of[array])
         return client_fail(JOSTLE_E_CAPACITY, "the frame is full: the world was opened with max_%s %u",
                            array_info(array)->name, ring->capacity.of[array]);
-    unsigned char *records =
-        ring_array(ring, array, atomic_load_explicit(&slot->sequence, memory_order_relaxed));
+    unsigned char *records = slot->arrays.arrays[array];
     memcpy(records + index * record_bytes, record, record_bytes);
     return JOSTLE_OK;
 }
@@ -86,7 +121,7 @@ jostle_status jostle_add_blast(jostle_frame *frame, const jostle_blast *blast) {
 /* ---- Submitting */
 
 static struct frame_header header_of(const struct slot *slot, const struct ring *ring) {
-    struct frame_header header = {.dt = slot->frame.dt};
+    struct frame_header header = {.dt = slot->frame.dt, .input_lag = slot->input_lag};
     for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) {
         const uint64_t call_count = atomic_load_explicit(&slot->append_counts[array], memory_order_relaxed);
         header.counts.of[array] =
@@ -136,7 +171,7 @@ jostle_status jostle_submit(jostle_world *world, uint64_t *sequence) {
     if (world->begun == world->submitted)
         return client_fail(JOSTLE_E_INVALID, "no frame is begun; call jostle_begin_frame first");
     struct backend *backend = world->backend;
-    struct slot *slot = &world->slots[ring_slot(&backend->ring, world->begun)];
+    struct slot *slot = slot_of(world, world->begun);
     struct frame_header header = header_of(slot, &backend->ring);
     struct error error;
     if (!check_frame(world, &slot->frame, &header, &error)) return client_fail_error(&error);
@@ -150,6 +185,7 @@ jostle_status jostle_submit(jostle_world *world, uint64_t *sequence) {
         slot->level->last_sequence = world->submitted;
         header.level_id = slot->level->id;
     }
+    slot->arrays = ring_frame(&backend->ring, &header, world->submitted);
     ring_submit(&backend->ring, world->submitted, &header);
     backend_submit(backend, slot->level);
     /* A restarted daemon may lack the level, and only a call to jostle_wait uploads it. */
@@ -207,30 +243,30 @@ static jostle_status wait_with_wake(jostle_world *world, uint64_t sequence, int 
     return status;
 }
 
-static jostle_output make_output(const struct ring *ring, uint64_t sequence) {
-    const struct frame_report *report = ring_report(ring, sequence);
+static jostle_output make_output(const struct frame *frame, const struct frame_report *report) {
     /* Without goals the solver leaves the orders alone, so the submitted ones are up to date. */
-    const enum frame_array orders = report->counts.goals > 0 ? ARRAY_NEXT_ORDERS : ARRAY_ORDERS;
-    return (jostle_output){.sequence = sequence,
+    const jostle_order *orders = report->counts.goals > 0 ? frame->next_orders : frame->orders;
+    return (jostle_output){.sequence = frame->sequence,
                            .tick = report->tick,
                            .hash = report->hash,
                            .agent_count = report->counts.agents,
                            .rejected_count = report->rejected_count,
                            .member_count = report->member_count,
                            .flags = report->flags,
-                           .results = ring_array(ring, ARRAY_RESULTS, sequence),
+                           .results = frame->results,
                            .solve_ns = report->solve_ns,
                            .register_ns = report->phase_ns[PHASE_REGISTER],
                            .gather_ns = report->phase_ns[PHASE_GATHER],
                            .substep_ns = report->phase_ns[PHASE_SUBSTEP],
                            .writeback_ns = report->phase_ns[PHASE_WRITEBACK],
                            .query_ns = report->phase_ns[PHASE_QUERY],
-                           .answers = ring_array(ring, ARRAY_ANSWERS, sequence),
-                           .hits = ring_array(ring, ARRAY_HITS, sequence),
-                           .events = ring_array(ring, ARRAY_EVENTS, sequence),
+                           .answers = frame->answers,
+                           .hits = frame->hits,
+                           .events = frame->events,
                            .query_count = report->counts.queries,
                            .event_count = report->counts.events,
-                           .orders = ring_array(ring, orders, sequence)};
+                           .orders = orders,
+                           .resting_count = report->resting_count};
 }
 
 static jostle_status collect(jostle_world *world, uint64_t sequence, const jostle_output **output) {
@@ -243,10 +279,12 @@ static jostle_status collect(jostle_world *world, uint64_t sequence, const jostl
     }
     if (report->status) return client_fail_remote(report->status, report->text, sizeof report->text);
 
-    jostle_output *filled = &world->outputs[ring_slot(ring, sequence)];
+    struct output *filled = &world->outputs[ring_slot(ring, sequence)];
+    const struct frame *frame = &slot_of(world, sequence)->arrays;
     /* An output that was returned before is not rewritten, because other threads may be reading it. */
-    if (filled->sequence != sequence) *filled = make_output(ring, sequence);
-    if (output) *output = filled;
+    if (filled->output.sequence != sequence)
+        *filled = (struct output){make_output(frame, report), frame->changes};
+    if (output) *output = &filled->output;
     return JOSTLE_OK;
 }
 
@@ -259,6 +297,11 @@ jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms
     status = check_sequence(world, sequence);
     if (status == JOSTLE_OK) status = wait_with_wake(world, sequence, timeout_ms);
     return status == JOSTLE_OK ? collect(world, sequence, output) : status;
+}
+
+uint32_t jostle_next_moved(const jostle_output *output, uint32_t from) {
+    if (!output) return 0;
+    return next_change(((const struct output *)output)->changes, CHANGE_MOVED, from, output->agent_count);
 }
 
 static struct agent_records records_of(const struct frame *frame, uint32_t index) {
@@ -280,17 +323,21 @@ jostle_status jostle_explain_rejection(jostle_world *world, uint64_t sequence, u
     if (status != JOSTLE_OK) return status;
     if (sequence > world->waited)
         return client_fail(JOSTLE_E_INVALID, "frame %" PRIu64 " has not been waited for", sequence);
+    if (slot_of(world, sequence)->is_continued)
+        return client_fail(JOSTLE_E_EXPIRED,
+                           "frame %" PRIu64 " has been continued; ask before jostle_continue_frame",
+                           sequence);
+
     const struct ring *ring = &world->backend->ring;
     const uint32_t result_count = ring_report(ring, sequence)->counts.agents;
     if (index >= result_count)
         return client_fail(JOSTLE_E_INVALID, "index is %u, and frame %" PRIu64 " has results for %u agents",
                            index, sequence, result_count);
 
-    const struct frame_header header = ring_read_header(ring, sequence);
-    const struct frame frame = ring_frame(ring, &header, sequence);
-    *reason = frame.results[index].flags & JOSTLE_RESULT_REJECTED ? world->rejection.text : NULL;
+    const struct frame *frame = &slot_of(world, sequence)->arrays;
+    *reason = frame->results[index].flags & JOSTLE_RESULT_REJECTED ? world->rejection.text : NULL;
     if (*reason) {
-        const struct agent_records records = records_of(&frame, index);
+        const struct agent_records records = records_of(frame, index);
         explain_rejection(&records, world->options.units_per_metre, &world->rejection);
     }
     return JOSTLE_OK;

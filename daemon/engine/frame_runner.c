@@ -337,6 +337,7 @@ struct frame_report frame_report_of(const struct frame_outcome *outcome, const s
                                   .solve_ns = outcome->solve_ns,
                                   .counts = *counts,
                                   .rejected_count = outcome->solver.rejected_count,
+                                  .resting_count = outcome->solver.skipped_count,
                                   .member_count = 1,
                                   .flags =
                                       outcome->solver.events_truncated ? JOSTLE_OUTPUT_EVENTS_TRUNCATED : 0};

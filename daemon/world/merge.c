@@ -266,6 +266,8 @@ static void split_results(const struct merge *merge, struct participant *partici
     const jostle_result *from = merge->frame.results + participant->first.agents;
     const uint32_t first = task * TASK_RECORDS, end = task_end(task, participant->frame.counts.agents);
     memcpy(participant->frame.results + first, from + first, (end - first) * sizeof *from);
+    memcpy(participant->frame.changes + first, merge->frame.changes + participant->first.agents + first,
+           end - first);
     if (participant->frame.counts.goals > 0)
         memcpy(participant->frame.next_orders + first,
                merge->frame.next_orders + participant->first.agents + first,

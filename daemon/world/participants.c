@@ -7,12 +7,8 @@
 
 /* A late member's last frame has been solved once, so its commands and queries are not repeated. */
 static void keep_only_state(struct frame *frame) {
-    for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
-        const struct array_info *info = array_info(array);
-        if (info->access == ACCESS_APPENDED ||
-            (info->access == ACCESS_IN_PLACE && info->scope == SCOPE_MEMBER))
-            frame->counts.of[array] = 0;
-    }
+    for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
+        if (array_is_input(array) && !array_is_state(array)) frame->counts.of[array] = 0;
 }
 
 static bool validate(struct participant *participant) {

@@ -88,6 +88,8 @@ static void carve_arrays(struct workspace *workspace, struct bump_allocator *bum
 static struct solver_memory lay_out_merged(struct workspace *workspace, void *memory) {
     struct bump_allocator bump_allocator = {memory, 0};
     carve_arrays(workspace, &bump_allocator, true);
+    BUMP_ARRAY(&bump_allocator, workspace->merged.changes, workspace->setup.capacity.agents);
+
     const size_t dense_bytes = bump_allocator.used_bytes;
     carve_arrays(workspace, &bump_allocator, false);
     workspace->merged.event_agents =

@@ -15,7 +15,7 @@
 
 enum {
     /* Version 1 had flags of up to 7 in place of the version in one request, so 2 to 7 are not used. */
-    PROTOCOL_VERSION = 9,
+    PROTOCOL_VERSION = 10,
     PROTOCOL_MAGIC = 0x4c54534a, /* "JSTL" */
     MAX_MESSAGE_BYTES = 4096,
     WIRE_NAME_BYTES = 64, /* with the terminator */

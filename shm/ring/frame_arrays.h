@@ -88,12 +88,11 @@ struct member_counts {
     uint32_t agents, goals;
 };
 
-/* What a frame has done to an agent. Without these flags, its result and its order equal what was submitted.
- */
+/* What a frame has done to an agent. Without these flags, it can be submitted again as it was. */
 enum {
     CHANGE_MOVED = 1 << 0, /* as for jostle_next_moved */
-    CHANGE_ORDER = 1 << 1, /* its order's memory may differ */
-    CHANGE_FLAGS = CHANGE_MOVED | CHANGE_ORDER
+    CHANGE_OTHER = 1 << 1, /* it may have a new memory in its order, or an impulse that has now been spent */
+    CHANGE_FLAGS = CHANGE_MOVED | CHANGE_OTHER
 };
 
 /* One frame as the solver sees it. It borrows the arrays. The count of hits and of events is their capacity.
@@ -111,8 +110,8 @@ struct frame {
     uint64_t sequence;
     uint32_t result_copies;
     uint8_t *changes; /* NULL, or receives each agent's CHANGE_* flags */
-    uint32_t (
-        *event_agents)[2]; /* NULL, or receives the indices of each event's agents; UINT32_MAX is geometry */
+    /* NULL, or receives the indices of each event's agents; UINT32_MAX is geometry. */
+    uint32_t (*event_agents)[2];
 };
 
 /* The parts of a frame that are timed separately. */
@@ -134,6 +133,11 @@ const struct array_info *array_info(enum frame_array array);
 
 static inline bool array_is_input(enum frame_array array) {
     return array_info(array)->access != ACCESS_OUTPUT;
+}
+
+/* Whether its records describe the world, rather than ask for something in one frame. */
+static inline bool array_is_state(enum frame_array array) {
+    return array_info(array)->access == ACCESS_IN_PLACE && array_info(array)->scope == SCOPE_WORLD;
 }
 
 static inline uint32_t array_length(const struct record_counts *counts, enum frame_array array) {

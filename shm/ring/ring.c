@@ -6,26 +6,33 @@ static enum ring_segment segment_of(enum frame_array array) {
     return array_is_input(array) ? RING_INPUT : RING_OUTPUT;
 }
 
+static struct ring_region add_region(struct ring *ring, enum ring_segment segment, uint64_t size_bytes) {
+    const struct ring_region region = {ring->segment_bytes[segment],
+                                       (size_bytes + RING_ALIGNMENT - 1) / RING_ALIGNMENT * RING_ALIGNMENT};
+    ring->segment_bytes[segment] += ring->slot_count * region.slot_stride;
+    return region;
+}
+
 struct ring ring_layout(uint32_t slot_count, const struct record_counts *capacity) {
     struct ring ring = {.slot_count = slot_count, .capacity = *capacity};
     ring.segment_bytes[RING_INPUT] =
         sizeof(struct ring_input) + slot_count * sizeof *ring_input(&ring)->slots;
     ring.segment_bytes[RING_OUTPUT] =
         sizeof(struct ring_output) + slot_count * sizeof *ring_output(&ring)->slots;
-    for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
-        uint64_t *end = &ring.segment_bytes[segment_of(array)];
-        const uint64_t size_bytes = (uint64_t)array_length(capacity, array) * array_info(array)->record_bytes;
-        ring.arrays[array].offset = *end;
-        ring.arrays[array].slot_stride = (size_bytes + RING_ALIGNMENT - 1) / RING_ALIGNMENT * RING_ALIGNMENT;
-        *end += slot_count * ring.arrays[array].slot_stride;
-    }
+    for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
+        ring.arrays[array] = add_region(&ring, segment_of(array), array_bytes(capacity, array));
+    ring.changes = add_region(&ring, RING_OUTPUT, capacity->agents);
     return ring;
 }
 
+static void *region_in_slot(const struct ring *ring, enum ring_segment segment, struct ring_region region,
+                            uint64_t sequence) {
+    if (region.slot_stride == 0) return NULL;
+    return ring->bases[segment] + region.offset + ring_slot(ring, sequence) * region.slot_stride;
+}
+
 void *ring_array(const struct ring *ring, enum frame_array array, uint64_t sequence) {
-    const uint64_t stride = ring->arrays[array].slot_stride;
-    if (stride == 0) return NULL;
-    return ring->bases[segment_of(array)] + ring->arrays[array].offset + ring_slot(ring, sequence) * stride;
+    return region_in_slot(ring, segment_of(array), ring->arrays[array], sequence);
 }
 
 struct frame_header ring_read_header(const struct ring *ring, uint64_t sequence) {
@@ -43,8 +50,10 @@ struct frame ring_frame(const struct ring *ring, const struct frame_header *head
     struct frame frame = {.dt = header->dt, .sequence = sequence, .result_copies = ring->slot_count};
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
         frame.counts.of[array] = array_is_input(array) ? header->counts.of[array] : ring->capacity.of[array];
+    const uint64_t input_sequence = sequence + ring->slot_count - header->input_lag % ring->slot_count;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
-        frame.arrays[array] = ring_array(ring, array, sequence);
+        frame.arrays[array] = ring_array(ring, array, array_is_input(array) ? input_sequence : sequence);
+    frame.changes = region_in_slot(ring, RING_OUTPUT, ring->changes, sequence);
     return frame;
 }
 

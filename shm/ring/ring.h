@@ -1,5 +1,6 @@
 /* The ring of slots that carries frames, in order, from one game to the solver, and their results back.
- * Frames are numbered by a sequence that starts at 1, and frame n is in slot (n - 1) mod slot_count.
+ * Frames are numbered by a sequence that starts at 1, and frame n is in slot (n - 1) mod slot_count. Its
+ * input arrays may be those of an earlier slot, so that a game can go on with them instead of copying them.
  *
  * The ring lies in two segments. The input segment holds the cursor, which counts the submitted frames, and
  * each slot's header and input arrays. The output segment holds the fence, which counts the solved frames,
@@ -25,6 +26,7 @@ struct frame_header {
     uint64_t level_id; /* 0: the frame has no level */
     float dt;
     struct record_counts counts; /* those of output arrays are ignored */
+    uint32_t input_lag; /* its input arrays are this many slots before its own, modulo the slot count */
 };
 
 struct frame_report {
@@ -32,7 +34,7 @@ struct frame_report {
     uint64_t tick, hash;
     uint64_t solve_ns, phase_ns[PHASE_COUNT];
     struct record_counts counts;
-    uint32_t rejected_count, member_count;
+    uint32_t rejected_count, resting_count, member_count;
     uint32_t flags; /* JOSTLE_OUTPUT_* */
     int32_t status; /* a jostle_status. After an error the frame has no results, and the text says why. */
     char text[180];
@@ -55,12 +57,15 @@ struct ring_output {
 };
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "processes cannot share an atomic that takes a lock");
 
+struct ring_region {
+    uint64_t offset, slot_stride;
+};
+
 struct ring {
     uint32_t slot_count;
     struct record_counts capacity;
-    struct {
-        uint64_t offset, slot_stride;
-    } arrays[ARRAY_COUNT];
+    struct ring_region arrays[ARRAY_COUNT];
+    struct ring_region changes; /* in the output segment; see struct frame */
     uint64_t segment_bytes[RING_SEGMENT_COUNT];
     unsigned char *bases[RING_SEGMENT_COUNT];
 };
@@ -83,7 +88,7 @@ static inline struct frame_report *ring_report(const struct ring *ring, uint64_t
     return &ring_output(ring)->slots[ring_slot(ring, sequence)].report;
 }
 
-/* Returns NULL if the array's capacity is 0. */
+/* Returns the array in a sequence's own slot, or NULL if its capacity is 0. */
 void *ring_array(const struct ring *ring, enum frame_array array, uint64_t sequence);
 
 /* Returns a private copy of the frame's header. */

@@ -51,6 +51,9 @@ static void poison_between_arrays(const struct member *member) {
         for (uint64_t sequence = 1; sequence <= ring->slot_count; sequence++)
             ASAN_UNPOISON_MEMORY_REGION(ring_array(ring, array, sequence),
                                         array_bytes(&ring->capacity, array));
+    for (uint64_t sequence = 1; sequence <= ring->slot_count; sequence++)
+        ASAN_UNPOISON_MEMORY_REGION(ring_frame(ring, &(struct frame_header){0}, sequence).changes,
+                                    ring->capacity.agents);
 }
 
 /* The usual layout, with a gap after every array. */
@@ -62,6 +65,7 @@ static struct ring layout_with_gaps(bool has_goals) {
         ring.arrays[array].offset *= 2;
         ring.arrays[array].slot_stride *= 2;
     }
+    ring.changes = (struct ring_region){2 * ring.changes.offset, 2 * ring.changes.slot_stride};
     for (int i = 0; i < RING_SEGMENT_COUNT; i++) ring.segment_bytes[i] *= 2;
     return ring;
 }

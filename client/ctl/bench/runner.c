@@ -110,7 +110,7 @@ static void swap_y_and_z(jostle_agent *agents, uint32_t count) {
     }
 }
 
-bool runner_step(struct scene_runner *runner, struct error *error) {
+static bool fill_whole_frame(struct scene_runner *runner, struct error *error) {
     const uint32_t agent_count = runner->spec.agent_count;
     jostle_frame *frame;
     if (jostle_begin_frame(runner->world, &frame) != JOSTLE_OK) return error_from_library(error);
@@ -121,6 +121,47 @@ bool runner_step(struct scene_runner *runner, struct error *error) {
     memcpy(frame->agents, runner->agents, agent_count * sizeof *frame->agents);
     if (is_y_up(&runner->spec)) swap_y_and_z(frame->agents, agent_count);
     if (runner->orders) memcpy(frame->orders, runner->orders, agent_count * sizeof *frame->orders);
+    return true;
+}
+
+static void apply_all_results(struct scene_runner *runner) {
+    const uint32_t agent_count = runner->spec.agent_count;
+    jostle_apply(runner->agents, runner->output->results, agent_count);
+    if (is_y_up(&runner->spec)) swap_y_and_z(runner->agents, agent_count);
+    if (runner->orders) memcpy(runner->orders, runner->output->orders, agent_count * sizeof *runner->orders);
+    if (!runner->spec.name)
+        scene_advance(runner->spec.scene, runner->agents, agent_count, runner->frames_done);
+}
+
+static void fill_obstacles_and_queries(const struct scene_runner *runner, jostle_frame *frame) {
+    const enum scene_kind scene = runner->spec.scene;
+    if (scene_has_town(scene)) {
+        frame->obstacle_count = TOWN_OBSTACLES;
+        town_place_obstacles(frame->obstacles, runner->frames_done * scene_frame_length(scene));
+    }
+    frame->query_count = runner->spec.has_queries ? frame->agent_count : 0;
+    for (uint32_t i = 0; i < frame->query_count; i++) frame->queries[i] = scene_query(&runner->agents[i]);
+}
+
+/* Nobody in a camp ever wishes for another velocity, so the agents and their handoffs go on as they are. */
+static bool continue_camp(const struct scene_runner *runner, struct error *error) {
+    jostle_frame *frame;
+    if (jostle_continue_frame(runner->world, &frame) != JOSTLE_OK) return error_from_library(error);
+    fill_obstacles_and_queries(runner, frame);
+    return true;
+}
+
+static void apply_moved_results(struct scene_runner *runner) {
+    const jostle_output *output = runner->output;
+    for (uint32_t i = jostle_next_moved(output, 0); i < output->agent_count;
+         i = jostle_next_moved(output, i + 1))
+        jostle_apply(&runner->agents[i], &output->results[i], 1);
+}
+
+bool runner_step(struct scene_runner *runner, struct error *error) {
+    const bool continues = !runner->spec.name && scene_is_camp(runner->spec.scene) && runner->frames_done > 0;
+    const uint64_t tick_start_ns = monotonic_ns();
+    if (!(continues ? continue_camp(runner, error) : fill_whole_frame(runner, error))) return false;
 
     const uint64_t start_ns = monotonic_ns();
     if (!submit_and_wait(runner->world, &runner->output, error)) return false;
@@ -131,11 +172,11 @@ bool runner_step(struct scene_runner *runner, struct error *error) {
     if (runner->output->rejected_count > 0)
         return error_set(error, "the daemon rejected %u agents in frame %u", runner->output->rejected_count,
                          runner->frames_done);
-    jostle_apply(runner->agents, runner->output->results, agent_count);
-    if (is_y_up(&runner->spec)) swap_y_and_z(runner->agents, agent_count);
-    if (runner->orders) memcpy(runner->orders, runner->output->orders, agent_count * sizeof *runner->orders);
-    if (!runner->spec.name)
-        scene_advance(runner->spec.scene, runner->agents, agent_count, runner->frames_done);
+    if (continues)
+        apply_moved_results(runner);
+    else
+        apply_all_results(runner);
+    duration_window_add(&runner->ticks, monotonic_ns() - tick_start_ns);
     return true;
 }
 
@@ -158,6 +199,8 @@ bool runner_measure(const struct scene_runner *runner, struct run_result *result
                                   .solver = options->solver,
                                   .query_count = output->query_count,
                                   .event_count = output->event_count,
+                                  .resting_count = output->resting_count,
+                                  .tick_ms = duration_window_percentile_ms(&runner->ticks, 50),
                                   .hash = output->hash};
     if (!runner->spec.name && (output->flags & JOSTLE_OUTPUT_EVENTS_TRUNCATED))
         return error_set(error, "the daemon dropped some events");
@@ -205,12 +248,7 @@ static bool fill_benchmark_frame(const struct scene_runner *runner, jostle_frame
     const enum scene_kind scene = runner->spec.scene;
     fill_profiles(scene, frame);
     scene_steer(scene, runner->agents, frame->handoffs, frame->agent_count);
-    if (scene_has_town(scene)) {
-        frame->obstacle_count = TOWN_OBSTACLES;
-        town_place_obstacles(frame->obstacles, runner->frames_done * scene_frame_length(scene));
-    }
-    frame->query_count = runner->spec.has_queries ? frame->agent_count : 0;
-    for (uint32_t i = 0; i < frame->query_count; i++) frame->queries[i] = scene_query(&runner->agents[i]);
+    fill_obstacles_and_queries(runner, frame);
     if (scene == SCENE_BATTLE) fill_battle(runner, frame);
     if (scene != SCENE_Y_UP) return true;
     for (uint32_t i = 0; i < frame->agent_count; i++) swap_floats(frame->handoffs[i].desired_velocity);
@@ -310,6 +348,9 @@ void report_workload(const struct run_spec *spec, const struct run_result *resul
     if (scene_has_town(spec->scene))
         printf("  level       %s on the ground, %s against a wall\n",
                format_number(result->grounded_count).text, format_number(result->wall_contact_count).text);
+    if (result->resting_count > 0) printf("  resting     %s\n", format_number(result->resting_count).text);
+    if (!spec->name && scene_is_camp(spec->scene))
+        printf("  tick        %.2f ms with the game's side\n", result->tick_ms);
     if (spec->scene == SCENE_EVENTS) printf("  events      %s\n", format_number(result->event_count).text);
     if (result->query_count > 0)
         printf("  queries     %s of %s found an enemy\n", format_number(result->answered_count).text,

@@ -73,16 +73,17 @@ struct scene_runner {
     const jostle_output *output; /* of the latest frame; NULL before the first */
     uint32_t frames_done;
     struct duration_window frames, passes[PASS_COUNT]; /* how long the latest frames took */
+    struct duration_window ticks; /* the same, with filling the frame and applying its results */
 };
 
 struct run_result {
     struct run_stats stats;
-    double pass_ms[PASS_COUNT]; /* medians */
+    double pass_ms[PASS_COUNT], tick_ms; /* medians */
     uint32_t frames_done, frames_timed, solver;
     uint32_t substeps; /* in each frame */
     /* In the last frame: agents on the ground, agents that touched a wall, and queries with a hit. */
     uint32_t grounded_count, wall_contact_count, answered_count;
-    uint32_t query_count, event_count; /* of the last frame */
+    uint32_t query_count, event_count, resting_count; /* of the last frame */
     uint64_t hash;
     uint64_t resident_bytes; /* the daemon's, or 0 if unknown */
 };

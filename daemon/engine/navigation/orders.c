@@ -382,7 +382,7 @@ static uint64_t finish_order(struct crowd *crowd, uint32_t index, struct staged_
         needs_blocker(before) ? react_to_blockage(before, staged->blockage) : before;
     staged->order.memory = after.bits;
     const bool has_new_flags = staged->has_new_flags || result_flags_of(before) != result_flags_of(after);
-    crowd->input.changes[index] |= CHANGE_ORDER | (has_new_flags ? CHANGE_MOVED : 0);
+    crowd->input.changes[index] |= CHANGE_OTHER | (has_new_flags ? CHANGE_MOVED : 0);
     return mix64(hash_word(staged->id_hash, after.bits));
 }
 

@@ -98,7 +98,7 @@ static void run_validate(struct crowd *crowd, uint32_t task) {
         return;
     }
     const uint32_t first = chunk_first(crowd, task);
-    memset(&crowd->input.changes[first], crowd->has.resting ? 0 : CHANGE_MOVED,
+    memset(&crowd->input.changes[first], crowd->has.resting ? 0 : CHANGE_FLAGS,
            chunk_end(crowd, task) - first);
     if (crowd->has.events) events_clear_chunk(crowd, task);
     if (crowd->has.resting) {
@@ -144,7 +144,7 @@ static void write_if_unsolved(struct crowd *crowd, uint32_t index, bool has_ghos
     memcpy(result.position, agent.position, sizeof result.position);
     memcpy(result.velocity, agent.velocity, sizeof result.velocity);
     crowd->frame.results[index] = result;
-    crowd->input.changes[index] = 0;
+    crowd->input.changes[index] = CHANGE_OTHER;
 }
 
 static void write_unsolved_chunk(struct crowd *crowd, uint32_t chunk) {

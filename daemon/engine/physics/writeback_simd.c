@@ -164,7 +164,7 @@ NEVER_INLINE static void note_still_lanes(struct crowd *crowd, uint32_t slot, ui
             outcome = OUTCOME_QUIET | (crowd->slots.stirrings[slot + lane] ? OUTCOME_CROWDED : 0) |
                       (block->tail[lane].flags & JOSTLE_RESULT_TOUCHED_AGENT ? OUTCOME_TOUCHING : 0);
         }
-        crowd->input.changes[entry.index] = outcome;
+        crowd->input.changes[entry.index] = outcome | CHANGE_OTHER;
     }
 }
 

@@ -95,6 +95,8 @@ static void mark_slot(const struct ring *ring, uint64_t sequence) {
     mark_bytes(ring, RING_INPUT, &ring_input(ring)->slots[ring_slot(ring, sequence)],
                sizeof(struct frame_header));
     mark_bytes(ring, RING_OUTPUT, ring_report(ring, sequence), sizeof(struct frame_report));
+    mark_bytes(ring, RING_OUTPUT, ring_frame(ring, &(struct frame_header){0}, sequence).changes,
+               ring->capacity.agents);
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
         const size_t size_bytes = array_bytes(&ring->capacity, array);
         if (size_bytes == 0)

@@ -138,7 +138,7 @@ void resting_forget(struct crowd *crowd, uint32_t index, bool has_changed) {
     if (cache->keys[index] & REST_CACHED) chunk->cached_hash -= cache->hashes[index];
     cache->keys[index] &= has_changed ? 0U : ~(uint32_t)REST_CACHED;
     cache->unwritten[index] = 0;
-    crowd->input.changes[index] = CHANGE_MOVED;
+    crowd->input.changes[index] = CHANGE_FLAGS;
     int64_t tiles_left = MAX_TASK_TILES; /* MAX_RESTING_REACHES keeps this mark small */
     if (has_changed)
         (void)mark_around(cache, cache->changed, index, cache->reach[index] + cache->usual_sight,
@@ -149,7 +149,7 @@ void resting_drop_changed(struct crowd *crowd, uint32_t chunk) {
     const struct index_list *awake = resting_awake(crowd, chunk);
     for (const uint32_t *i = awake->indices; i < awake->indices + awake->count; i++) {
         if (crowd->rest.keys[*i] != 0) resting_forget(crowd, *i, true);
-        crowd->input.changes[*i] = CHANGE_MOVED;
+        crowd->input.changes[*i] = CHANGE_FLAGS;
     }
 }
 
@@ -228,7 +228,7 @@ static void wake_all(struct crowd *crowd, uint32_t index) {
     for (uint32_t i = chunk_first(crowd, index), end = chunk_end(crowd, index); i < end; i++) {
         if (cache->keys[i] & REST_SKIPPED) chunk->awake.indices[chunk->awake.count++] = i;
         cache->keys[i] = cache->unwritten[i] = 0;
-        crowd->input.changes[i] = CHANGE_MOVED;
+        crowd->input.changes[i] = CHANGE_FLAGS;
     }
     chunk->cached_hash = 0;
     memset(chunk->skipped_bins, 0, sizeof chunk->skipped_bins);
