@@ -113,6 +113,26 @@ enum {
     FILTER_FLAGS = FILTER_HAS_MATERIAL | FILTER_PASSES_ALLIES
 };
 
+/* What some pair filters have in common. */
+struct filter_summary {
+    int32_t lower_at_most, upper_at_least;
+    uint32_t layer, mask, flags; /* the bits that all have */
+    uint32_t any_flags;
+};
+
+static inline void filter_summary_include(struct filter_summary *all, const struct filter_summary *part) {
+    *all = (struct filter_summary){
+        part->lower_at_most > all->lower_at_most ? part->lower_at_most : all->lower_at_most,
+        part->upper_at_least < all->upper_at_least ? part->upper_at_least : all->upper_at_least,
+        all->layer & part->layer,
+        all->mask & part->mask,
+        all->flags & part->flags,
+        all->any_flags | part->any_flags};
+}
+
+#define EMPTY_FILTER_SUMMARY \
+    { INT32_MIN, INT32_MAX, UINT32_MAX, UINT32_MAX, FILTER_FLAGS, 0 }
+
 /* The range of heights that an agent may occupy in the frame, in coarse units. */
 struct height_extent {
     int32_t bottom, top;
@@ -196,6 +216,8 @@ struct batch {
     uint32_t slots_per_grid_row; /* the approximate distance in slots to the next row of cells */
     float *pair_states, *spilled_pair_states;
     uint32_t listed_count;
+    struct filter_summary filters; /* as PASS_LOAD left them */
+
     uint32_t resumed_pass, slots_done; /* where to resume after yielding; see batch_resume */
     uint32_t still_count; /* slots that have not moved, and that bear no push and want to stand still */
     bool has_margin_overflow;
@@ -274,6 +296,7 @@ struct broadphase {
     struct footprints footprints;
     struct pair_filter *pair_filters;
     struct height_extent *extents;
+    struct filter_summary filters; /* of all the slots, as PASS_LOAD left them */
 
     /* PASS_LOAD clears these, and PASS_INVALIDATE raises each to the reach of the largest overflowed agent
      * that overlaps the slot. */

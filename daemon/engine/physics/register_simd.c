@@ -485,8 +485,33 @@ INLINE void load_slots(const struct crowd *crowd, uint32_t slot, const uint32_t 
     lanes_store(STATE(crowd, slot, mass_scale), lanes_at_most(bodies.mass / in.mass, 1e38f));
 }
 
+static struct filter_summary summarise_filters(const struct crowd *crowd, const struct batch *batch) {
+    const struct filter_summary empty = EMPTY_FILTER_SUMMARY;
+    words lower = words_splat((uint32_t)empty.lower_at_most),
+          upper = words_splat((uint32_t)empty.upper_at_least), layer = words_splat(empty.layer), mask = layer,
+          flags = layer, any_flags = words_splat(0);
+    for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot += LANE_COUNT) {
+        const words live = words_less(words_counting() + slot, words_splat(batch->end_slot));
+        lanes row[4];
+        LOAD_ROWS4(&crowd->broad.pair_filters[slot], NULL, row);
+        lower = words_select(live, words_max(lower, lanes_bits(row[0])), lower);
+        upper = words_select(live, words_min(upper, lanes_bits(row[1])), upper);
+        layer &= lanes_bits(row[2]) | ~live;
+        mask &= lanes_bits(row[3]) | ~live;
+        flags &= lanes_bits(row[1]) | ~live;
+        any_flags |= lanes_bits(row[1]) & live & (uint32_t)FILTER_FLAGS;
+    }
+    struct filter_summary all = empty;
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        filter_summary_include(
+            &all, &(struct filter_summary){(int32_t)word_in(&lower, lane), (int32_t)word_in(&upper, lane),
+                                           word_in(&layer, lane), word_in(&mask, lane), word_in(&flags, lane),
+                                           word_in(&any_flags, lane)});
+    return all;
+}
+
 void LANES_NAME(load_batch)(struct crowd *crowd, uint32_t task) {
-    const struct batch *batch = &crowd->batches[task];
+    struct batch *batch = &crowd->batches[task];
     const struct tier *tier = &crowd->broad.grid.tiers[batch->tier];
     const uint32_t first = batch->first_slot, count = batch->end_slot - first;
     /* Prefetching continues into the next batch, which is likely to be this thread's next task. */
@@ -503,4 +528,5 @@ void LANES_NAME(load_batch)(struct crowd *crowd, uint32_t task) {
         copy_feet(crowd, first + i, &indices[i]);
         load_slots(crowd, first + i, &indices[i]);
     }
+    batch->filters = summarise_filters(crowd, batch);
 }

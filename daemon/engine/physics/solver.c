@@ -214,6 +214,13 @@ static enum pass after_sort(struct crowd *crowd) {
     return PASS_LOAD;
 }
 
+static enum pass after_load(struct crowd *crowd) {
+    crowd->broad.filters = (struct filter_summary)EMPTY_FILTER_SUMMARY;
+    for (uint32_t i = 0; i < crowd->batch_count; i++)
+        filter_summary_include(&crowd->broad.filters, &crowd->batches[i].filters);
+    return PASS_GATHER;
+}
+
 static enum pass begin_substep(struct crowd *crowd) {
     crowd->avbd.iteration = 0;
     return crowd->has.avbd ? PASS_AVBD : PASS_SUBSTEP;
@@ -260,7 +267,7 @@ static void describe_passes(struct pass_info passes[PASS_COUNT], const struct ke
         [PASS_WAKE] = {PHASE_REGISTER, resting_plan_wake, resting_wake_chunk, after_wake, .has_stages = true},
         [PASS_PARTITION] = {PHASE_REGISTER, per_chunk, .run = sort_partition_chunk},
         [PASS_SORT] = {PHASE_REGISTER, per_band, sort_band, .next = after_sort},
-        [PASS_LOAD] = {PHASE_REGISTER, per_batch, .run = run_load},
+        [PASS_LOAD] = {PHASE_REGISTER, per_batch, run_load, .next = after_load},
         [PASS_GATHER] = {PHASE_GATHER, per_batch, run_gather, .next = begin_substep},
         [PASS_AVBD] = {PHASE_SUBSTEP, per_batch, kernels->avbd_iterate_batch, .next = after_avbd},
         [PASS_SUBSTEP] = {PHASE_SUBSTEP, per_batch, kernels->substep_batch, .next = after_substep},

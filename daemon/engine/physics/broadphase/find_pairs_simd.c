@@ -282,8 +282,18 @@ NEVER_INLINE static uint32_t move_full_pairs_first(const struct crowd *crowd, st
     return longest(full_counts);
 }
 
+/* True if any two agents make a simple pair, and either all or none have materials. */
+INLINE bool are_all_alike(const struct crowd *crowd) {
+    const struct filter_summary *all = &crowd->broad.filters;
+    return crowd->substep == 0 && all->lower_at_most <= all->upper_at_least && (all->layer & all->mask) &&
+           all->any_flags == (all->flags & FILTER_HAS_MATERIAL);
+}
+
 /* Returns the block's header. */
 INLINE uint32_t classify_pairs(const struct crowd *crowd, struct pair_rows *pairs) {
+    if (are_all_alike(crowd))
+        return header_of(pairs->row_count, 0, crowd->broad.filters.any_flags && pairs->row_count > 0);
+
     uint16_t full_lanes[MAX_NEIGHBOURS];
     uint32_t any = 0;
     lanes own[4];

@@ -9,7 +9,7 @@
  * several frames, as when the game shuffles its array, it pauses. */
 enum { STILL_SHARE = 8, MAX_POOR_FRAMES = 6, PAUSE_FRAMES = 60 };
 
-enum { CELLS_PER_AGENT = 8, MIN_TILE_BITS = 8, MAX_TILE_BITS = 32 - REST_FLAG_BITS - MAP_BIT_SHIFT };
+enum { CELLS_PER_AGENT = 8, MAX_TILE_BITS = 32 - REST_FLAG_BITS - MAP_BIT_SHIFT };
 
 /* Removed agents are forgotten one by one, on one thread. With more than this, the cache starts again. */
 enum { MAX_REMOVED = 4096 };
@@ -35,6 +35,7 @@ void resting_allocate(struct rest_cache *cache, struct bump_allocator *allocator
     BUMP_ARRAY(allocator, cache->changed_before, map_tile_count(&largest));
     BUMP_ARRAY(allocator, cache->needed, map_tile_count(&largest));
     BUMP_ARRAY(allocator, cache->blasted, map_tile_count(&largest));
+    BUMP_ARRAY(allocator, cache->marked_tiles, map_tile_count(&largest));
     BUMP_ARRAY(allocator, cache->ids, count);
     BUMP_ARRAY(allocator, cache->x, count);
     BUMP_ARRAY(allocator, cache->y, count);

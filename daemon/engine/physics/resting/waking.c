@@ -198,26 +198,51 @@ static void test_unusual(struct crowd *crowd, struct rest_chunk *chunk, uint32_t
         add_to_frame(cache, chunk, index);
 }
 
-static void test_chunk(struct crowd *crowd, uint32_t index) {
-    struct rest_cache *cache = &crowd->rest;
-    struct rest_chunk *chunk = &cache->chunks[index];
+/* Lists the agents in marked tiles, and those that one bit cannot settle. Most agents are neither. */
+static uint32_t list_suspects(const struct crowd *crowd, uint32_t chunk, uint32_t *restrict suspects) {
+    const uint32_t *keys = crowd->rest.keys;
+    const uint8_t *marked_tiles = crowd->rest.marked_tiles;
+    uint32_t count = 0;
+#pragma GCC unroll 4
+    for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
+        suspects[count] = i;
+        count += (marked_tiles[keys[i] >> (REST_FLAG_BITS + MAP_BIT_SHIFT)] |
+                  (keys[i] & (REST_LARGE | REST_REORDERED))) != 0;
+    }
+    return count;
+}
+
+/* Keeps the cached agents among them that the marks may concern. Branching on each would often mispredict. */
+static uint32_t keep_marked(const struct rest_cache *cache, uint32_t *restrict indices, uint32_t count) {
     const uint32_t *keys = cache->keys;
     const map_tile *changed = cache->changed, *changed_before = cache->changed_before,
                    *needed = cache->needed;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t key = keys[indices[i]], bit = key >> REST_FLAG_BITS;
+        const uint32_t concerns =
+            (map_has_bit(changed, bit) | map_has_bit(changed_before, bit)) * REST_CACHED |
+            map_has_bit(needed, bit) * REST_SKIPPED | REST_LARGE | REST_REORDERED;
+        indices[kept] = indices[i];
+        kept += ((concerns & key) != 0) & key & REST_CACHED;
+    }
+    return kept;
+}
+
+static void test_chunk(struct crowd *crowd, uint32_t index) {
+    struct rest_cache *cache = &crowd->rest;
+    struct rest_chunk *chunk = &cache->chunks[index];
+    uint32_t indices[MAX_CHUNK_AGENTS];
+    const uint32_t count = keep_marked(cache, indices, list_suspects(crowd, index, indices));
     int64_t tiles_left = MAX_TASK_TILES;
-    for (uint32_t i = chunk_first(crowd, index), end = chunk_end(crowd, index); i < end; i++) {
-        const uint32_t key = keys[i], bit = key >> REST_FLAG_BITS;
-        const uint32_t is_changed = map_has_bit(changed, bit) | map_has_bit(changed_before, bit);
-        const uint32_t found = (is_changed * REST_CACHED | map_has_bit(needed, bit) * REST_SKIPPED |
-                                REST_LARGE | REST_REORDERED) &
-                               key;
-        if (!RARELY(found) || !(key & REST_CACHED)) continue;
+    for (const uint32_t *i = indices; i < indices + count; i++) {
+        const uint32_t key = cache->keys[*i], bit = key >> REST_FLAG_BITS;
         if (key & (REST_LARGE | REST_REORDERED))
-            test_unusual(crowd, chunk, i, &tiles_left);
-        else if (is_changed)
-            wake(crowd, chunk, i, &tiles_left);
+            test_unusual(crowd, chunk, *i, &tiles_left);
+        else if (map_has_bit(cache->changed, bit) || map_has_bit(cache->changed_before, bit))
+            wake(crowd, chunk, *i, &tiles_left);
         else
-            add_to_frame(cache, chunk, i);
+            add_to_frame(cache, chunk, *i);
     }
 }
 
@@ -269,14 +294,27 @@ static uint32_t count_awake(const struct crowd *crowd) {
     return count;
 }
 
+/* No task runs meanwhile, so the tiles are read as plain words, in runs that the compiler can vectorise. */
+static void find_marked_tiles(const struct rest_cache *cache) {
+    enum { RUN = 1 << MIN_TILE_BITS };
+    const uint64_t *const maps[3] = {(const void *)cache->changed, (const void *)cache->changed_before,
+                                     (const void *)cache->needed};
+    for (size_t first = 0; first < map_tile_count(&cache->shape); first += RUN) {
+        uint8_t marked[RUN];
+        for (size_t i = 0; i < RUN; i++)
+            marked[i] = (maps[0][first + i] | maps[1][first + i] | maps[2][first + i]) != 0;
+        memcpy(cache->marked_tiles + first, marked, RUN);
+    }
+}
+
 /* A stage follows each that made new marks. Only an agent that is woken marks, so there are at most three. */
 uint32_t resting_plan_wake(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     if (!crowd->has.resting || cache->is_waking_all) return 0;
     cache->is_waking_all = atomic_load(&cache->wakes_all);
-    if (atomic_exchange(&cache->has_new_marks, false) || cache->is_waking_all)
-        return crowd->input.partition.chunk_count;
-    return 0;
+    if (!atomic_exchange(&cache->has_new_marks, false) && !cache->is_waking_all) return 0;
+    find_marked_tiles(cache);
+    return crowd->input.partition.chunk_count;
 }
 
 /* Marks as needed every tile that is beside a marked one. `blasted` is no longer used, and holds a copy. */
