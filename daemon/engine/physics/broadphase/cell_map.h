@@ -12,6 +12,8 @@
 /* A tile is 8 by 8 cells, in one word. */
 enum { MAP_TILE_SHIFT = 3, MAP_TILE_MASK = 7, MAP_BIT_SHIFT = 2 * MAP_TILE_SHIFT };
 
+#define MAP_FIRST_COLUMN UINT64_C(0x0101010101010101)
+
 struct map_shape {
     uint32_t per_cell;     /* cells per coarse unit, times 2^32 */
     uint32_t tile_bits[2]; /* log2 of the number of tiles along x and along y */
@@ -84,7 +86,7 @@ static inline uint64_t map_span(uint32_t low, uint32_t high, uint32_t tile, uint
 }
 
 static inline uint64_t map_box_bits(struct map_box box, uint32_t tile_x, uint32_t tile_y) {
-    return map_span(box.low[0], box.high[0], tile_x, 1) * UINT64_C(0x0101010101010101) &
+    return map_span(box.low[0], box.high[0], tile_x, 1) * MAP_FIRST_COLUMN &
            map_span(box.low[1], box.high[1], tile_y, MAP_TILE_MASK + 1);
 }
 
@@ -93,6 +95,26 @@ static inline uint64_t map_box_bits(struct map_box box, uint32_t tile_x, uint32_
          tile_y++)                                                                                        \
         for (uint32_t tile_x = (box).low[0] >> MAP_TILE_SHIFT; tile_x <= (box).high[0] >> MAP_TILE_SHIFT; \
              tile_x++)
+
+/* Returns true if the box is small, and all its bits are set. Unlike a loop over its tiles, this has no
+ * branch that is hard to predict. */
+static inline bool map_has_small_box(const struct map_shape *shape, const map_tile *tiles,
+                                     struct map_box box) {
+    const uint32_t width = box.high[0] - box.low[0], height = box.high[1] - box.low[1];
+    if ((width | height) > MAP_TILE_MASK) return false;
+    const uint32_t x = box.low[0] >> MAP_TILE_SHIFT, y = box.low[1] >> MAP_TILE_SHIFT,
+                   first_row = (box.low[1] & MAP_TILE_MASK) << MAP_TILE_SHIFT;
+    const uint32_t columns = ((2U << width) - 1) << (box.low[0] & MAP_TILE_MASK);
+    const uint64_t rows = MAP_FIRST_COLUMN >> ((MAP_TILE_MASK - height) << MAP_TILE_SHIFT),
+                   rows_in[2] = {rows << first_row, rows >> 1 >> (63 - first_row)};
+    uint64_t missing = 0;
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < 4; i++)
+        missing |=
+            (columns >> 8 * (i % 2) & 0xff) * rows_in[i / 2] &
+            ~atomic_load_explicit(&tiles[map_tile_index(shape, x + i % 2, y + i / 2)], memory_order_relaxed);
+    return missing == 0;
+}
 
 /* Returns whether any of the bits was clear. Reading first spares most of the writes in a dense crowd. */
 static inline bool map_mark(const struct map_shape *shape, map_tile *tiles, struct map_box box) {

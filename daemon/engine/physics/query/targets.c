@@ -22,21 +22,32 @@ static int32_t coarse_of(const struct step_params *params, double coordinate) {
     return (int32_t)dclamp(coordinate * (double)params->coarse_per_unit, INT32_MIN, INT32_MAX);
 }
 
-void targets_cover(struct targets *targets, const struct step_params *params, const jostle_query *query) {
-    const bool is_sweep = query->kind == JOSTLE_QUERY_SWEEP;
-    if (query->kind == JOSTLE_QUERY_PATH || (is_sweep && (query->flags & JOSTLE_QUERY_SKIP_AGENTS))) return;
-    struct prepared_query prepared;
-    query_prepare(params, query, &prepared);
-    const double length = is_sweep ? prepared.distance : 0.0,
-                 to[2] = {prepared.from[0] + prepared.direction.x * length,
-                          prepared.from[1] + prepared.direction.y * length};
+static struct map_box box_of_query(const struct step_params *params, const jostle_query *query) {
+    const double from[2] = {query->position[0], query->position[params->y_axis]};
+    double to[2] = {from[0], from[1]};
+    float radius = query->distance;
+    if (query->kind == JOSTLE_QUERY_SWEEP) {
+        struct prepared_query sweep;
+        query_prepare(params, query, &sweep);
+        to[0] += sweep.direction.x * sweep.distance;
+        to[1] += sweep.direction.y * sweep.distance;
+        radius = sweep.radius;
+    }
     int32_t low[2], high[2];
     for (uint32_t axis = 0; axis < 2; axis++) {
-        low[axis] = coarse_of(params, dmin(prepared.from[axis], to[axis]));
-        high[axis] = coarse_of(params, dmax(prepared.from[axis], to[axis]));
+        low[axis] = coarse_of(params, dmin(from[axis], to[axis]));
+        high[axis] = coarse_of(params, dmax(from[axis], to[axis]));
     }
-    const float radius = (is_sweep ? prepared.radius : prepared.distance) * params->coarse_per_unit;
-    const struct map_box box = map_box_of(&coverage_shape, low, high, radius + SMALL_REACH + REACH_PADDING);
+    return map_box_of(&coverage_shape, low, high,
+                      radius * params->coarse_per_unit + SMALL_REACH + REACH_PADDING);
+}
+
+void targets_cover(struct targets *targets, const struct step_params *params, const jostle_query *query) {
+    if (query->kind == JOSTLE_QUERY_PATH ||
+        (query->kind == JOSTLE_QUERY_SWEEP && (query->flags & JOSTLE_QUERY_SKIP_AGENTS)))
+        return;
+    const struct map_box box = box_of_query(params, query);
+    if (map_has_small_box(&coverage_shape, targets->coverage, box)) return;
     if (map_box_tiles(box) > MAX_TILES)
         raise_flag(&targets->covers_all);
     else
@@ -157,8 +168,8 @@ static void partition_targets(const struct targets *targets, uint32_t chunk) {
         const struct target *target = &targets->selected[first + i];
         PREFETCH_TO_WRITE(&targets->partition.entries[first + i]); /* partition_chunk writes here */
         const struct tier *tier = tier_for(&targets->grid, reach_of_target(targets, target->body.radius));
-        entries[i] =
-            (struct sort_entry){target->id, grid_bucket_at(&targets->grid, tier, target->x, target->y), first + i};
+        entries[i] = (struct sort_entry){
+            target->id, grid_bucket_at(&targets->grid, tier, target->x, target->y), first + i};
     }
     partition_chunk(&targets->partition, chunk, entries, count);
 }

@@ -36,10 +36,10 @@ struct index_list {
 
 struct rest_chunk {
     alignas(64) struct index_list awake;
-    uint32_t
-        measured_count; /* how many of those its grid_stats include; UINT32_MAX before the first PASS_WAKE */
-    uint64_t cached_hash; /* the sum of the state hashes of its agents with REST_CACHED */
-    uint64_t reused_hash; /* the same, as PASS_FINISH began */
+    uint32_t measured_count; /* of those, that its grid_stats include; UINT32_MAX before PASS_WAKE */
+    uint32_t looker_count;   /* its agents with both REST_CACHED and REST_LOOKS */
+    uint64_t cached_hash;    /* the sum of the state hashes of its agents with REST_CACHED */
+    uint64_t reused_hash;    /* the same, as PASS_FINISH began */
 
     uint32_t skipped_bins[REACH_BINS];
 };
@@ -84,13 +84,16 @@ struct rest_cache {
     struct rest_chunk *chunks;
 
     /* Each mark is widened by one of these, in coarse units, so that a usual resting agent tests a single
-     * bit. */
+     * bit. They are equal unless many resting agents have REST_LOOKS. */
+    bool marks_sight;
     float usual_reach, usual_sight;
     float largest_reach; /* of the resting agents, or more */
     struct map_shape shape;
-    map_tile *changed,
-        *changed_before; /* where agents or obstacles differ from rest, in this frame and the last */
-    map_tile *needed;    /* where resting agents must be in the frame, as neighbours of others */
+    /* Where agents or obstacles have differed from rest, since the maps last turned and in the turn before.
+     */
+    map_tile *changed, *changed_before;
+    uint32_t frames_to_turn;
+    map_tile *needed; /* where resting agents must be in the frame, as neighbours of others */
     map_tile *blasted;
     uint8_t *marked_tiles; /* 1 where any of the first three has a bit, as a stage of PASS_WAKE begins */
 

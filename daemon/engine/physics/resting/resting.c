@@ -9,6 +9,10 @@
  * several frames, as when the game shuffles its array, it pauses. */
 enum { STILL_SHARE = 8, MAX_POOR_FRAMES = 6, PAUSE_FRAMES = 60 };
 
+enum { MANY_LOOKERS_SHARE = 4, FEW_LOOKERS_SHARE = 16 };
+
+enum { TURN_FRAMES = 6 };
+
 enum { CELLS_PER_AGENT = 8, MAX_TILE_BITS = 32 - REST_FLAG_BITS - MAP_BIT_SHIFT };
 
 /* Removed agents are forgotten one by one, on one thread. With more than this, the cache starts again. */
@@ -87,20 +91,24 @@ static void start_again(struct crowd *crowd) {
     cache->agent_count = cache->obstacle_count = 0;
     cache->had_immovable = false;
     cache->usual_reach = USUAL_REACHES * median_reach(crowd->broad.reach_bins);
-    cache->usual_sight =
-        looks_at_neighbours(crowd) ? sight_of(crowd, cache->usual_reach) : cache->usual_reach;
+    cache->usual_sight = cache->marks_sight ? sight_of(crowd, cache->usual_reach) : cache->usual_reach;
     cache->shape = shape_for(crowd->frame.counts.agents, 2.0f * cache->usual_reach);
     map_clear(&cache->shape, cache->changed);
+    cache->frames_to_turn = 0;
 }
 
+/* A mark stays for a few frames longer than it must. Most marks then find their bits set, and write nothing
+ * that other threads would have to fetch again. */
 static void turn_maps(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
+    if (crowd->frame.counts.blasts > 0) map_clear(&cache->shape, cache->blasted);
+    if (cache->frames_to_turn-- > 0) return;
+    cache->frames_to_turn = TURN_FRAMES - 1;
     map_tile *last = cache->changed;
     cache->changed = cache->changed_before;
     cache->changed_before = last;
     map_clear(&cache->shape, cache->changed);
     map_clear(&cache->shape, cache->needed);
-    if (crowd->frame.counts.blasts > 0) map_clear(&cache->shape, cache->blasted);
 }
 
 static void resize(struct crowd *crowd) {
@@ -185,6 +193,7 @@ static void remember(struct crowd *crowd, struct rest_chunk *chunk, uint32_t ind
                          (looks ? REST_LOOKS : 0U) | (is_large ? REST_LARGE : 0U);
     cache->unwritten[index] = (uint8_t)(max_u32(crowd->frame.result_copies, 1) - 1);
     chunk->cached_hash += cache->hashes[index];
+    chunk->looker_count += looks;
 }
 
 void resting_finish_chunk(struct crowd *crowd, uint32_t index) {
@@ -203,6 +212,15 @@ void resting_finish_chunk(struct crowd *crowd, uint32_t index) {
     }
 }
 
+/* Marking as far as agents see wakes many that do not look, so it pays only if enough do. */
+static bool should_mark_sight(const struct crowd *crowd) {
+    const struct rest_cache *cache = &crowd->rest;
+    uint32_t looker_count = 0;
+    for (uint32_t i = 0; i < crowd->input.partition.chunk_count; i++)
+        looker_count += cache->chunks[i].looker_count;
+    return looker_count > cache->still_count / (cache->marks_sight ? FEW_LOOKERS_SHARE : MANY_LOOKERS_SHARE);
+}
+
 void resting_end_frame(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     const uint32_t count = crowd->frame.counts.agents;
@@ -211,6 +229,12 @@ void resting_end_frame(struct crowd *crowd) {
     cache->skipped_count = count - cache->awake_count;
     cache->still_count += cache->skipped_count;
     cache->is_valid = !atomic_load(&cache->wakes_all);
+    if (cache->is_valid && should_mark_sight(crowd) != cache->marks_sight) {
+        cache->marks_sight = !cache->marks_sight;
+        cache->is_valid = false;
+    }
+    if (cache->retry_count > 0 || cache->skipped_count < cache->still_count / 2)
+        cache->frames_to_turn = 0; /* the marks are costing more than they save */
     cache->had_immovable = atomic_load(&crowd->flags.has_immovable);
     cache->had_ascending_ids = crowd->has.ascending_ids;
     cache->had_repeated_ids = atomic_load(&crowd->flags.has_repeated_ids);

@@ -27,14 +27,14 @@ static bool mark_box(struct rest_cache *cache, map_tile *map, struct map_box box
 
 INLINE bool mark_around(struct rest_cache *cache, map_tile *map, uint32_t index, float radius,
                         int64_t *tiles_left) {
-    return mark_box(cache, map, map_box_around(&cache->shape, cache->x[index], cache->y[index], radius),
-                    tiles_left);
+    const struct map_box box = map_box_around(&cache->shape, cache->x[index], cache->y[index], radius);
+    return map_has_small_box(&cache->shape, map, box) || mark_box(cache, map, box, tiles_left);
 }
 
 /* How far the neighbours of a pushed agent can be from it. They are woken by its mark, whose cells are two
  * usual reaches wide, and they need their own neighbours. */
-static float neighbours_margin(const struct rest_cache *cache) {
-    return 3.0f * cache->usual_reach + 2.0f * cache->usual_sight;
+static float neighbours_margin(const struct rest_cache *cache, bool they_look) {
+    return 4.0f * cache->usual_reach + (they_look ? cache->usual_sight : cache->usual_reach);
 }
 
 void resting_mark_blast(struct crowd *crowd, const double centre[3], float radius) {
@@ -99,9 +99,9 @@ INLINE void mark_active(struct crowd *crowd, uint32_t index, int64_t *tiles_left
         !mark_around(cache, cache->changed, index, reach + cache->usual_sight, tiles_left))
         return;
     const float travel = reach - crowd->input.staged[index].agent.radius * crowd->params.coarse_per_unit;
-    const float thrown = travel > FAST_TRAVEL_SHARE * reach
-                             ? reach + 2.0f * travel + cache->usual_reach + neighbours_margin(cache)
-                             : 0.0f;
+    const float thrown = travel > FAST_TRAVEL_SHARE * reach ? reach + 2.0f * travel + cache->usual_reach +
+                                                                  neighbours_margin(cache, cache->marks_sight)
+                                                            : 0.0f;
     const float needed =
         maxf(thrown, may_look(crowd, index) ? sight_of_agent(crowd, index) : 0.0f) + cache->usual_reach;
     if (needed > reach + cache->usual_sight)
@@ -114,10 +114,11 @@ void resting_mark_changed(struct crowd *crowd, uint32_t chunk) {
     for (uint32_t i = 0; i < awake->count; i++) mark_active(crowd, awake->indices[i], &tiles_left);
 }
 
+/* Agents see only the start of a frame, so what happens in it need not be marked as far as they see. */
 bool resting_mark_slot(struct crowd *crowd, uint32_t slot, int64_t *tiles_left) {
     struct rest_cache *cache = &crowd->rest;
     return mark_around(cache, cache->changed, crowd->slots.entries[slot].index,
-                       crowd->broad.footprints.reach[slot] + cache->usual_sight, tiles_left);
+                       crowd->broad.footprints.reach[slot] + cache->usual_reach, tiles_left);
 }
 
 /* ---- Leaving the cache ---- */
@@ -135,7 +136,10 @@ void resting_forget(struct crowd *crowd, uint32_t index, bool has_changed) {
     struct rest_cache *cache = &crowd->rest;
     struct rest_chunk *chunk = chunk_of(crowd, index);
     stop_skipping(cache, chunk, index);
-    if (cache->keys[index] & REST_CACHED) chunk->cached_hash -= cache->hashes[index];
+    if (cache->keys[index] & REST_CACHED) {
+        chunk->cached_hash -= cache->hashes[index];
+        chunk->looker_count -= (cache->keys[index] & REST_LOOKS) != 0;
+    }
     cache->keys[index] &= has_changed ? 0U : ~(uint32_t)REST_CACHED;
     cache->unwritten[index] = 0;
     crowd->input.changes[index] = CHANGE_FLAGS;
@@ -166,7 +170,8 @@ static float push_margin(const struct crowd *crowd, uint32_t key) {
     const struct rest_cache *cache = &crowd->rest;
     if (cache->has_solved || !(key & REST_CROWDED)) return 0.0f;
     const uint32_t steps = crowd->params.substeps * (crowd->has.avbd ? 2 : 1);
-    return 2.0f * cache->usual_reach * (key & REST_TOUCHING ? (float)steps : 1.0f) + neighbours_margin(cache);
+    return 2.0f * cache->usual_reach * (key & REST_TOUCHING ? (float)steps : 1.0f) +
+           neighbours_margin(cache, key & REST_LOOKS);
 }
 
 static void wake(struct crowd *crowd, struct rest_chunk *chunk, uint32_t index, int64_t *tiles_left) {
@@ -255,7 +260,7 @@ static void wake_all(struct crowd *crowd, uint32_t index) {
         cache->keys[i] = cache->unwritten[i] = 0;
         crowd->input.changes[i] = CHANGE_FLAGS;
     }
-    chunk->cached_hash = 0;
+    chunk->cached_hash = chunk->looker_count = 0;
     memset(chunk->skipped_bins, 0, sizeof chunk->skipped_bins);
 }
 
