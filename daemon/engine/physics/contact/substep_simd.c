@@ -158,6 +158,7 @@ struct block_state {
     struct wall_lines first_walls; /* set only if has_walls */
     struct block_pairs pairs;
     bool planar, has_walls, has_events;
+    bool has_planar_sums; /* `sums` holds only what copy_planar_sums and copy_material_sums copy */
 };
 
 INLINE struct block_context context_of(const struct substep_task *task, const struct block_state *block,
@@ -183,8 +184,9 @@ INLINE bool is_planar(const struct crowd *crowd, const struct block_pairs *pairs
 
 /* ---- Contacts ---- */
 
-INLINE void add_full_pairs(const struct block_context *context, bool has_events, struct contact_sums *sums) {
-    for (const uint32_t *row = context->pairs->first; row < context->pairs->first_simple; row += LANE_COUNT) {
+INLINE void add_full_pairs(const struct block_context *context, const uint32_t *row, bool has_events,
+                           struct contact_sums *sums) {
+    for (; row < context->pairs->first_simple; row += LANE_COUNT) {
         if (!context->uses_avbd && try_side_contact(context, row, sums)) continue;
         const struct full_pair pair = test_full_pair(context, row);
         const lanes push = add_full_pair(context, row, &pair, sums);
@@ -222,7 +224,22 @@ INLINE void copy_material_sums(struct contact_sums *to, const struct contact_sum
     to->direct_push_share = sums->direct_push_share;
 }
 
-/* For a planar block of simple pairs under PBD. */
+INLINE struct contact_sums planar_sums_of(const struct block_state *block, bool has_materials) {
+    struct contact_sums sums;
+    clear_sums(&sums);
+    copy_planar_sums(&sums, &block->sums);
+    if (has_materials) copy_material_sums(&sums, &block->sums);
+    return sums;
+}
+
+INLINE void store_whole_sums(struct block_state *block, const struct contact_sums *sums) {
+    const words upward = sums->push[2] | sums->closing[2] | sums->direct_push[2] | sums->support_count;
+    block->planar &= !mask_any(words_have(upward, UINT32_MAX));
+    block->sums = *sums;
+    block->has_planar_sums = false;
+}
+
+/* Sums the simple pairs of a planar block under PBD. */
 INLINE void sum_planar_contacts(const struct substep_task *task, struct block_state *block,
                                 bool has_materials, bool has_events) {
     struct block_context context = context_of(task, block, true);
@@ -249,10 +266,7 @@ INLINE void solve_contacts(const struct substep_task *task, struct block_state *
 
 INLINE void solve_planar_contacts(const struct substep_task *task, struct block_state *block,
                                   bool has_materials) {
-    struct contact_sums sums;
-    clear_sums(&sums);
-    copy_planar_sums(&sums, &block->sums);
-    if (has_materials) copy_material_sums(&sums, &block->sums);
+    const struct contact_sums sums = planar_sums_of(block, has_materials);
     solve_contacts(task, block, true, sums);
     const struct block_context context = context_of(task, block, true);
     if (has_materials) separate_allies(&context, &sums, &block->corrections);
@@ -336,16 +350,12 @@ NEVER_INLINE static void sum_any_contacts(const struct substep_task *task, struc
     const struct block_context context = context_of(task, block, false);
     struct contact_sums sums;
     clear_sums(&sums);
-    if (block->pairs.first_simple != block->pairs.first)
-        prefetch_mixed_pairs(task->crowd, task->batch, &block->pairs);
-    add_full_pairs(&context, block->has_events, &sums);
+    add_full_pairs(&context, block->pairs.first, block->has_events, &sums);
     if (block->pairs.has_materials)
         add_simple_pairs(&context, true, block->has_events, &sums);
     else
         add_simple_pairs(&context, false, block->has_events, &sums);
-    const words upward = sums.push[2] | sums.closing[2] | sums.direct_push[2] | sums.support_count;
-    block->planar &= !mask_any(words_have(upward, UINT32_MAX));
-    block->sums = sums;
+    store_whole_sums(block, &sums);
 }
 
 NEVER_INLINE static void sum_material_contacts(const struct substep_task *task, struct block_state *block) {
@@ -369,24 +379,48 @@ NEVER_INLINE static void solve_any_contacts(const struct substep_task *task, str
     separate_allies(&context, &block->sums, &block->corrections);
 }
 
-INLINE bool has_planar_pairs(const struct crowd *crowd, const struct block_state *block) {
-    return block->planar && block->pairs.first_simple == block->pairs.first && !crowd->has.avbd;
+/* Adds the full pairs from `row` on to a block's planar sums, which then become whole ones. */
+NEVER_INLINE static void add_remaining_pairs(const struct substep_task *task, struct block_state *block,
+                                             const uint32_t *row) {
+    struct block_context context = context_of(task, block, false);
+    context.uses_avbd = false;
+    struct contact_sums sums = planar_sums_of(block, block->pairs.has_materials);
+    add_full_pairs(&context, row, false, &sums);
+    store_whole_sums(block, &sums);
 }
 
+/* Adds the full pairs to a block's planar sums. Most need only a horizontal push. */
+NEVER_INLINE static void add_mixed_pairs(const struct substep_task *task, struct block_state *block) {
+    struct block_context context = context_of(task, block, true);
+    context.uses_avbd = false;
+    struct contact_sums sums = planar_sums_of(block, false);
+    const uint32_t *row = block->pairs.first;
+    while (row < block->pairs.first_simple && try_side_contact(&context, row, &sums)) row += LANE_COUNT;
+    copy_planar_sums(&block->sums, &sums);
+    if (row < block->pairs.first_simple) add_remaining_pairs(task, block, row);
+}
+
+/* Which events an agent keeps can depend on the order of its pairs, so those must go in the list's order. */
 INLINE void sum_contacts(const struct substep_task *task, struct block_state *block) {
-    if (!has_planar_pairs(task->crowd, block))
+    const bool has_full_pairs = block->pairs.first_simple != block->pairs.first;
+    if (has_full_pairs) prefetch_mixed_pairs(task->crowd, task->batch, &block->pairs);
+    if (!block->planar || task->crowd->has.avbd || (has_full_pairs && block->has_events)) {
         sum_any_contacts(task, block);
-    else if (block->pairs.has_materials)
+        return;
+    }
+    block->has_planar_sums = true;
+    if (block->pairs.has_materials)
         sum_material_contacts(task, block);
     else if (block->has_events)
         sum_reported_contacts(task, block);
     else
         sum_planar_contacts(task, block, false, false);
+    if (has_full_pairs) add_mixed_pairs(task, block);
 }
 
 INLINE void solve_summed_contacts(const struct substep_task *task, struct block_state *block) {
     if (block->has_walls) block->first_walls = load_wall_lines(task->crowd, block->pairs.slot, 0);
-    if (!has_planar_pairs(task->crowd, block))
+    if (!block->has_planar_sums)
         solve_any_contacts(task, block);
     else if (block->pairs.has_materials)
         solve_material_contacts(task, block);
