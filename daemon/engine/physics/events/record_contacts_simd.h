@@ -40,6 +40,7 @@ struct side_recorder {
     struct side_rows rows;
     words wants_events, packed_xy, packed_z;
     lanes mass_per_h;
+    bool has_first_list; /* the side rows are a whole copy of the present pair list */
 };
 
 INLINE struct side_recorder side_recorder_of(const struct block_context *context) {
@@ -50,30 +51,33 @@ INLINE struct side_recorder side_recorder_of(const struct block_context *context
                                   words_have(context->own.traits, TRAIT_EVENTS),
                                   pack_halves(moved.x, moved.y),
                                   pack_halves(lanes_zero(), moved.z),
-                                  context->own.mass * context->params->per_h};
+                                  context->own.mass * context->params->per_h,
+                                  context->crowd->broad.regather_count == 0 &&
+                                      context->pairs->end - context->pairs->first <= SIDE_ROWS * LANE_COUNT};
 }
 
-/* Prefetches the side row that is about a block ahead of this row's. */
+/* Prefetches the side row that is about a block ahead of this row's.  */
 INLINE void prefetch_side_row(const struct block_context *context, const uint32_t *row) {
     enum { ROWS_AHEAD = 8 };
     const struct side_rows rows = side_rows_of(context->crowd, context->slot);
-    prefetch_lines(side_row(&rows, (uint32_t)(row - context->pairs->first) / LANE_COUNT + ROWS_AHEAD),
-                   sizeof(words[SIDE_FIELD_COUNT]));
+    uint32_t *ahead = side_row(&rows, (uint32_t)(row - context->pairs->first) / LANE_COUNT + ROWS_AHEAD);
+    prefetch_lines(side_field(ahead, SIDE_IMPULSE), sizeof(words[SIDE_FIELD_COUNT - SIDE_IMPULSE]));
 }
 
-/* Adds the contacts of the lanes in `active` that have the same neighbour there. Returns the other lanes. */
-INLINE words add_to_side_row(const struct side_recorder *recorder, uint32_t index, const uint32_t *row,
-                             words active, words packed_normal, lanes impulse) {
-    uint32_t *fields = side_row(&recorder->rows, index);
-    const words matches = active & words_equal(load_side(fields, SIDE_OTHER), words_load(row));
-    store_side(fields, SIDE_IMPULSE,
-               lanes_bits(words_as_lanes(load_side(fields, SIDE_IMPULSE)) + lanes_where(matches, impulse)));
+INLINE void add_to_side_row(const struct side_recorder *recorder, uint32_t *fields, words chosen,
+                            lanes3 normal, lanes impulse) {
+    impulse = lanes_where(chosen, impulse);
+    store_side(fields, SIDE_IMPULSE, lanes_bits(words_as_lanes(load_side(fields, SIDE_IMPULSE)) + impulse));
     const words strength = pack_halves(impulse, lanes_zero()),
-                is_strongest = matches & words_less(load_side(fields, SIDE_STRENGTH_Z), strength);
+                is_strongest = words_less(load_side(fields, SIDE_STRENGTH_Z), strength);
     store_where(is_strongest, side_field(fields, SIDE_STRENGTH_Z), strength | recorder->packed_z);
     store_where(is_strongest, side_field(fields, SIDE_XY), recorder->packed_xy);
-    store_where(is_strongest, side_field(fields, SIDE_NORMAL), packed_normal);
-    return active & ~matches;
+    store_where(is_strongest, side_field(fields, SIDE_NORMAL), pack_normal(normal));
+}
+
+/* Returns the lanes in `active` whose neighbour in `row` is the one in the side row. */
+INLINE words is_listed_in(uint32_t *fields, const uint32_t *row, words active) {
+    return active & words_equal(load_side(fields, SIDE_OTHER), words_load(row));
 }
 
 /* For a pair that has moved to another row since the first pair list, or that has no side row. */
@@ -81,8 +85,11 @@ NEVER_INLINE static void record_unlisted(const struct side_recorder *recorder, c
                                          words active, lanes3 normal, lanes impulse) {
     struct crowd *crowd = recorder->crowd;
     const uint32_t slot = recorder->pairs->slot;
-    for (uint32_t i = 0; i < recorder->rows.count && mask_any(active); i++)
-        active = add_to_side_row(recorder, i, row, active, pack_normal(normal), impulse);
+    for (uint32_t i = 0; i < recorder->rows.count && mask_any(active); i++) {
+        const words listed = is_listed_in(side_row(&recorder->rows, i), row, active);
+        add_to_side_row(recorder, side_row(&recorder->rows, i), listed, normal, impulse);
+        active &= ~listed;
+    }
     if (!mask_any(active)) return;
     const lanes radius = load_block(&crowd->slots, slot, 0).radius;
     struct agent_contacts contacts = {sub3(load3(STATE3(crowd, slot, moved)), scale3(normal, radius)), normal,
@@ -96,8 +103,12 @@ INLINE void record_side_contact(const struct side_recorder *recorder, const uint
     const uint32_t index = (uint32_t)(row - recorder->pairs->first) / LANE_COUNT;
     const lanes impulse = push * recorder->mass_per_h;
     words active = recorder->wants_events & lanes_over(impulse, 0.0f);
-    if (index < recorder->rows.count)
-        active = add_to_side_row(recorder, index, row, active, pack_normal(normal), impulse);
+    if (index < recorder->rows.count) {
+        uint32_t *fields = side_row(&recorder->rows, index);
+        const words listed = recorder->has_first_list ? active : is_listed_in(fields, row, active);
+        add_to_side_row(recorder, fields, listed, normal, impulse);
+        active &= ~listed;
+    }
     if (!RARELY(mask_any(active))) return;
     const struct side_recorder copy = *recorder; /* lets the usual path keep it in registers */
     record_unlisted(&copy, row, active, normal, impulse);

@@ -37,8 +37,8 @@ INLINE uint32_t begin_side_rows(const struct crowd *crowd, const struct block_pa
     for (size_t i = 0; i < count; i++, row += SIDE_ROW_WORDS) {
         store_side(row, SIDE_OTHER,
                    words_select(chosen, words_load(pairs->first + i * LANE_COUNT), null_slot));
-        for (enum side_field field = SIDE_IMPULSE; field < SIDE_FIELD_COUNT; field++)
-            store_side(row, field, words_splat(0));
+        store_side(row, SIDE_IMPULSE, words_splat(0));
+        store_side(row, SIDE_STRENGTH_Z, words_splat(0));
     }
     return count;
 }
@@ -251,11 +251,16 @@ void LANES_NAME(count_events)(struct crowd *crowd, uint32_t task) {
  * written together, and no load has to wait for the non-temporal stores. */
 enum { MAX_SIMD_EVENTS = SIDE_ROWS + 1 };
 
+struct event_route {
+    uint32_t place;       /* in the output */
+    uint32_t slot, other; /* `other` is that of the event's contact_impulse */
+};
+
 struct block_events {
     uint32_t slot, row_count;
     struct side_contacts rows[SIDE_ROWS];
-    alignas(64) jostle_event events[LANE_COUNT][MAX_SIMD_EVENTS];
-    uint32_t others[LANE_COUNT][MAX_SIMD_EVENTS];
+    alignas(64) jostle_event events[LANE_COUNT * MAX_SIMD_EVENTS];
+    struct event_route routes[LANE_COUNT * MAX_SIMD_EVENTS];
 };
 
 /* Adding 0 turns -0 into +0, since the fast and general paths may differ in the sign of zero. */
@@ -275,17 +280,17 @@ INLINE void assemble_event(const struct crowd *crowd, uint32_t slot, uint64_t ot
     event->reserved = 0;
 }
 
-/* `other` is that of the event's contact_impulse. */
-INLINE void write_event(const struct crowd *crowd, uint32_t slot, uint32_t place, const jostle_event *event,
-                        uint32_t other, bool streams) {
+INLINE void write_event(const struct crowd *crowd, struct event_route route, const jostle_event *event,
+                        bool streams) {
     _Static_assert(sizeof *event == sizeof(struct bytes16[4]), "an event is one cache line");
+    if (route.place >= crowd->events.count) return;
     struct bytes16 parts[4];
     memcpy(parts, event, sizeof parts);
-    write_line(&crowd->frame.events[place], parts, streams);
+    write_line(&crowd->frame.events[route.place], parts, streams);
     if (!crowd->frame.event_agents) return;
-    crowd->frame.event_agents[place][0] = crowd->events.partners[slot].index;
-    crowd->frame.event_agents[place][1] =
-        event->other_kind == JOSTLE_KIND_AGENT ? crowd->events.partners[other].index : UINT32_MAX;
+    crowd->frame.event_agents[route.place][0] = crowd->events.partners[route.slot].index;
+    crowd->frame.event_agents[route.place][1] =
+        event->other_kind == JOSTLE_KIND_AGENT ? crowd->events.partners[route.other].index : UINT32_MAX;
 }
 
 struct listed_event {
@@ -318,39 +323,60 @@ NEVER_INLINE static void write_lane(const struct crowd *crowd, const struct bloc
     FOR_EACH_SUM (sum, &crowd->events.batches[slot / TASK_SLOTS].accumulator, slot % TASK_SLOTS)
         count += list_event(crowd, sum->total, &events[count]);
     heap_sort(events, count, sizeof *events, event_precedes, NULL);
-    for (uint32_t i = 0; i < min_u32(count, crowd->events.count - place); i++) {
+    for (uint32_t i = 0; i < count; i++) {
         jostle_event event;
         assemble_event(crowd, slot, events[i].other_id, &events[i].contact, &event);
-        write_event(crowd, slot, place + i, &event, events[i].contact.other, false);
+        write_event(crowd, (struct event_route){place + i, slot, events[i].contact.other}, &event, false);
     }
 }
 
-/* A side contact comes after those with lower ids, and the steady contact comes last. Returns the counts. */
-INLINE words assemble_lanes(const struct crowd *crowd, struct block_events *block, uint32_t chosen) {
+/* Returns the sum of the counts of the earlier lanes. */
+INLINE words counts_before(words counts, uint32_t *total) {
+    uint32_t sums[LANE_COUNT];
+    words_store(sums, counts);
+    *total = 0;
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+        const uint32_t own = sums[lane];
+        sums[lane] = *total;
+        *total += own;
+    }
+    return words_load(sums);
+}
+
+/* A side contact comes after those with lower ids, and the steady contact comes last. Returns the count. */
+INLINE uint32_t assemble_lanes(const struct crowd *crowd, struct block_events *block, words chosen,
+                               words places) {
     const struct side_contacts *end = block->rows + block->row_count;
+    const words on_ground = chosen & lanes_over(lanes_load(EVENT(crowd, block->slot, ground_sum)), 0.0f);
     words counts = words_splat(0);
+    for (const struct side_contacts *row = block->rows; row < end; row++)
+        counts -= chosen & lanes_over(row->impulse, 0.0f);
+    uint32_t total;
+    const words firsts = counts_before(counts - on_ground, &total);
     for (const struct side_contacts *row = block->rows; row < end; row++) {
         words ranks = words_splat(0);
         for (const struct side_contacts *other = block->rows; other < end; other++)
             ranks -= lanes_over(other->impulse, 0.0f) & ids_precede(other->id, row->id);
-        counts -= lanes_over(row->impulse, 0.0f);
-        FOR_EACH_BIT (lane, chosen & mask_bits(lanes_over(row->impulse, 0.0f))) {
+        const words indices = firsts + ranks, row_places = places + ranks;
+        FOR_EACH_BIT (lane, mask_bits(chosen & lanes_over(row->impulse, 0.0f))) {
             const struct contact_impulse contact = side_contact_in(row, lane);
-            const uint32_t rank = word_in(&ranks, lane);
-            block->others[lane][rank] = contact.other;
+            const uint32_t index = word_in(&indices, lane);
+            block->routes[index] =
+                (struct event_route){word_in(&row_places, lane), block->slot + lane, contact.other};
             assemble_event(crowd, block->slot + lane,
                            (uint64_t)word_in(&row->id[1], lane) << 32 | word_in(&row->id[0], lane), &contact,
-                           &block->events[lane][rank]);
+                           &block->events[index]);
         }
     }
-    const words on_ground = lanes_over(lanes_load(EVENT(crowd, block->slot, ground_sum)), 0.0f);
-    FOR_EACH_BIT (lane, chosen & mask_bits(on_ground)) {
+    const words indices = firsts + counts, last_places = places + counts;
+    FOR_EACH_BIT (lane, mask_bits(on_ground)) {
         const struct contact_impulse contact = steady_contact(crowd, block->slot + lane);
-        block->others[lane][word_in(&counts, lane)] = contact.other;
-        assemble_event(crowd, block->slot + lane, contact.other, &contact,
-                       &block->events[lane][word_in(&counts, lane)]);
+        const uint32_t index = word_in(&indices, lane);
+        block->routes[index] =
+            (struct event_route){word_in(&last_places, lane), block->slot + lane, contact.other};
+        assemble_event(crowd, block->slot + lane, contact.other, &contact, &block->events[index]);
     }
-    return counts - on_ground;
+    return total;
 }
 
 INLINE void prefetch_group(const struct crowd *crowd, uint32_t slot) {
@@ -375,12 +401,9 @@ INLINE void write_block(const struct crowd *crowd, uint32_t chosen, const uint32
     const uint32_t accumulated =
         accumulated_lanes(&crowd->events.batches[slot / TASK_SLOTS].accumulator, slot);
     FOR_EACH_BIT (lane, chosen & accumulated) write_lane(crowd, block, lane, places[lane]);
-    const words counts = words_min(assemble_lanes(crowd, block, chosen & ~accumulated),
-                                   crowd->events.count - words_load(places));
-    FOR_EACH_BIT (lane, chosen & ~accumulated)
-        for (uint32_t i = 0; i < word_in(&counts, lane); i++)
-            write_event(crowd, slot + lane, places[lane] + i, &block->events[lane][i], block->others[lane][i],
-                        streams);
+    const uint32_t count = assemble_lanes(
+        crowd, block, words_have(bit_at(words_counting()), chosen & ~accumulated), words_load(places));
+    for (uint32_t i = 0; i < count; i++) write_event(crowd, block->routes[i], &block->events[i], streams);
 }
 
 void LANES_NAME(write_events)(struct crowd *crowd, uint32_t task) {
