@@ -119,6 +119,7 @@ enum { STACK_CANDIDATES = 256, MAX_GEOMETRY_HITS = 1024, REJECTED_RUN_SLOTS = 8,
 /* A search's initial range, in multiples of the main tier's max_reach, and the factor by which it grows. */
 #define INITIAL_SPHERE_REACHES 20.0f
 #define INITIAL_SWEEP_REACHES 160.0f
+#define UNRESOLVED_REACHES 3.2f /* a packet has already searched its nearest neighbours */
 #define RADIUS_GROWTH 4.0f
 
 struct geometry_hits {
@@ -152,13 +153,14 @@ INLINE void restart_hit_list(struct agent_search *search, const struct geometry_
 
 /* Chooses the initial range. The k nearest agents are usually within about sqrt(k) reaches, unless the query
  * starts among agents that its filter rejects. */
-static float initial_reaches(const struct agent_search *search, uint32_t bucket) {
+static float initial_reaches(const struct agent_search *search, const struct query_job *job) {
     if (search->query.kind == JOSTLE_QUERY_SWEEP) return INITIAL_SWEEP_REACHES;
     if (search->list.reports_overflow) return INITIAL_SPHERE_REACHES;
     const struct tier *tier = &search->targets->grid.tiers[search->targets->main_tier];
-    const uint32_t slot = search->targets->bucket_starts[tier->first_bucket + bucket];
+    const uint32_t slot = search->targets->bucket_starts[tier->first_bucket + job->bucket];
     if (filter_rejects_run(search->targets, &search->query.filter, slot, REJECTED_RUN_SLOTS))
         return INITIAL_SPHERE_REACHES;
+    if (fits_packet(search->targets, job)) return UNRESOLVED_REACHES;
     return 0.6f + 1.25f * sqrtf((float)search->list.capacity);
 }
 
@@ -245,7 +247,7 @@ static uint64_t answer_query(const struct crowd *crowd, const struct targets *ta
     geometry.steps = 0;
     if (!(sweep_flags & JOSTLE_QUERY_SKIP_GEOMETRY)) cast_at_geometry(&search, &geometry);
     if (targets->count > 0 && !(sweep_flags & JOSTLE_QUERY_SKIP_AGENTS))
-        search_with_growing_radius(&search, &geometry, initial_reaches(&search, job->bucket));
+        search_with_growing_radius(&search, &geometry, initial_reaches(&search, job));
     else
         restart_hit_list(&search, &geometry, search.query.distance);
 
@@ -277,7 +279,7 @@ enum { CHUNK_QUERIES = 2048, TASK_DONE = UINT16_MAX };
 enum { PACKET_BUCKETS = 48 }; /* how many buckets the queries of one packet may span */
 /* A task yields after this many steps of work, and the stage is repeated until every task has finished. */
 enum { YIELD_STEPS = 1 << 18 };
-enum { PREFETCH_QUERIES = 2 * PACKET_QUERIES, PREFETCH_COPIES = 16 };
+enum { PREFETCH_QUERIES = 2 * PACKET_QUERIES, PREFETCH_COPIES = 32 };
 
 union query_buffer {
     jostle_query query; /* all zero if it is invalid */
@@ -407,7 +409,8 @@ static uint32_t key_of(const struct targets *targets, const struct query_place *
     if (targets->count == 0) return 0;
     const struct grid *grid = &targets->grid;
     const struct tier *tier = &grid->tiers[targets->main_tier];
-    return grid_bucket_at(grid, tier, nearest_in_grid(grid, 0, place->x), nearest_in_grid(grid, 1, place->y)) -
+    return grid_bucket_at(grid, tier, nearest_in_grid(grid, 0, place->x),
+                          nearest_in_grid(grid, 1, place->y)) -
            tier->first_bucket;
 }
 
@@ -550,7 +553,9 @@ static void deliver_chunk(const struct crowd *crowd, uint32_t chunk) {
     const uint32_t first = chunk * CHUNK_QUERIES, end = first + chunk_size(crowd, chunk);
     for (uint32_t i = first; i < end; i++) {
         const struct query_output *output = &crowd->queries.work->buffers[i].output;
+        PREFETCH(&crowd->queries.work->buffers[i] + 2 * PREFETCH_COPIES);
         crowd->queries.request.answers[i] = output->answer;
+
         if (output->answer.hit_count == 1)
             crowd->queries.request.hits[output->answer.first_hit] = output->single_hit;
     }

@@ -111,6 +111,9 @@ INLINE void select_batch(struct selection *selection, const struct crowd *crowd,
             prefetch_lines(&crowd->slots.starts[slot / GROUP_SLOTS + 4], offsetof(struct start_group, mass));
             prefetch_lines(&crowd->slots.groups[slot / GROUP_SLOTS + 4], sizeof crowd->slots.groups->moved);
         }
+        PREFETCH(&crowd->slots.entries[slot] + 4 * GROUP_SLOTS);
+        PREFETCH(&crowd->slots.spine_traits[slot] + 4 * GROUP_SLOTS);
+        PREFETCH_TO_WRITE(selection->next + PREFETCH_TARGETS);
         struct target *target = select_body(selection, &params, final_capsule(crowd, slot));
         if (!target) continue;
         const uint32_t traits = crowd->slots.spine_traits[slot].traits;
@@ -166,6 +169,7 @@ static void partition_targets(const struct targets *targets, uint32_t chunk) {
     const uint32_t first = chunk * CHUNK_TARGETS, count = targets->chunk_counts[chunk];
     for (uint32_t i = 0; i < count; i++) {
         const struct target *target = &targets->selected[first + i];
+        PREFETCH(target + PREFETCH_TARGETS);
         PREFETCH_TO_WRITE(&targets->partition.entries[first + i]); /* partition_chunk writes here */
         const struct tier *tier = tier_for(&targets->grid, reach_of_target(targets, target->body.radius));
         entries[i] = (struct sort_entry){
