@@ -157,6 +157,7 @@ static bool allocate_memory(struct walkable_ground *ground) {
     obstacle_history_allocate(&ground->obstacles, &(struct bump_allocator){ground->history_memory, 0},
                               max_obstacles);
     ground->geometry_memory = allocate_aligned(static_geometry_bytes(max_obstacles));
+    if (ground->geometry_memory) static_geometry_init(ground->geometry_memory, max_obstacles);
     ground->mesh_memory = allocate_aligned(MESH_BYTES);
     ground->scratch = allocate_aligned(tile_scratch_bytes());
     return ground->history_memory && ground->geometry_memory && ground->mesh_memory && ground->scratch;

@@ -279,8 +279,8 @@ struct slots {
     struct sort_entry *entries; /* each slot's id, bucket and index in the game's arrays */
     struct state_group *groups;
     struct start_group *starts;
-    /* Only while resting agents are tracked. The bits other than STIRRING_CROWDED are 0 until the slot moves.
-     */
+    /* Only while resting agents are tracked. The bits other than STIRRING_CROWDED are 0 unless the slot has
+     * an input or moves. */
     uint32_t *stirrings;
     uint32_t null_slot; /* a dummy agent that touches nothing, used to pad pair lists */
 };

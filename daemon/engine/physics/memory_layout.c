@@ -139,6 +139,7 @@ struct solver_memory layout_size(const struct solver_setup *setup) {
 
 void layout_world(struct crowd *crowd, char *memory) {
     (void)allocate_fixed_arrays(crowd, memory);
+    static_geometry_init(crowd->geometry_memory, crowd->setup.capacity.obstacles);
     if (crowd->setup.capacity.events > 0) events_init(crowd, crowd->events.work);
     crowd->navigation = navigation_init(crowd->navigation, &crowd->setup);
 }

@@ -415,7 +415,8 @@ INLINE void store_start_flags(const struct crowd *crowd, uint32_t slot, const ui
         lanes keys[2];
         rows_load2(rows_at(crowd->rest.keys, indices, sizeof *crowd->rest.keys), keys);
         flags |= words_have(lanes_bits(keys[0]), REST_UNCHANGED) & START_WAS_RESTING;
-        words_store(&crowd->slots.stirrings[slot], ~is_zero3(motion->velocity));
+        words_store(&crowd->slots.stirrings[slot],
+                    ~(is_zero3(motion->velocity) & is_zero3(in->desired) & is_zero3(in->impulse)));
     }
     words_store(START(crowd, slot, flags_and_carry), flags | carry << START_CARRY_SHIFT);
 }

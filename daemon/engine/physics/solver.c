@@ -88,7 +88,7 @@ static void build_geometry(struct crowd *crowd) {
                                &error))
         crowd_fail(crowd, &error);
     else if (crowd->has.resting)
-        resting_compare_obstacles(crowd);
+        resting_mark_obstacles(crowd);
 }
 
 /* Building the obstacles' grid takes longest, so it is task 0 and starts first. */
@@ -103,6 +103,7 @@ static void run_validate(struct crowd *crowd, uint32_t task) {
     if (crowd->has.events) events_clear_chunk(crowd, task);
     if (crowd->has.resting) {
         crowd->kernels->find_changed(crowd, task);
+
         resting_drop_changed(crowd, task);
         crowd->kernels->validate_changed(crowd, task);
         resting_mark_changed(crowd, task);

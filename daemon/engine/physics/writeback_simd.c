@@ -139,13 +139,6 @@ INLINE uint64_t write_result(jostle_result *results, struct sort_entry entry, co
     return state_hash(entry.id, position, velocity, (uint16_t)(block->tail[lane].contacts_and_carry >> 16));
 }
 
-static bool has_no_input(const jostle_handoff *handoff) {
-    bool has_none = true;
-    for (uint32_t axis = 0; axis < 3; axis++)
-        has_none &= handoff->desired_velocity[axis] == 0.0f && handoff->impulse[axis] == 0.0f;
-    return has_none;
-}
-
 /* Notes that the chosen lanes have not moved, and caches the results of those that were quiet. */
 NEVER_INLINE static void note_still_lanes(struct crowd *crowd, uint32_t slot, uint32_t chosen,
                                           const double *const feet[3], const struct result_block *block) {
@@ -157,8 +150,7 @@ NEVER_INLINE static void note_still_lanes(struct crowd *crowd, uint32_t slot, ui
         const struct sort_entry entry = crowd->slots.entries[slot + lane];
         uint8_t outcome = 0;
         if (crowd->has.resting && (unpushed >> lane & 1U) &&
-            crowd->slots.stirrings[slot + lane] <= STIRRING_CROWDED &&
-            has_no_input(&crowd->input.staged[entry.index].handoff)) {
+            crowd->slots.stirrings[slot + lane] <= STIRRING_CROWDED) {
             crowd->rest.hashes[entry.index] =
                 write_result(crowd->rest.results, entry, feet, block, lane, false);
             outcome = OUTCOME_QUIET | (crowd->slots.stirrings[slot + lane] ? OUTCOME_CROWDED : 0) |

@@ -48,6 +48,7 @@ struct built_geometry static_geometry_from(const jostle_geometry *geometry, cons
     const size_t size_bytes = static_geometry_bytes(obstacle_count);
     assert_int_equal(posix_memalign(&built.memory, 64, size_bytes + 1), 0);
     memset(built.memory, 0xa5 + (int)obstacle_count, size_bytes);
+    static_geometry_init(built.memory, obstacle_count);
     const struct frame frame = {
         .level = built.level, .obstacles = obstacles, .counts.obstacles = obstacle_count};
     if (!static_geometry_build(&built.geometry, built.memory, &frame, &built.params, &error))

@@ -199,7 +199,7 @@ INLINE words can_collide(const struct crowd *crowd, uint32_t slot, const uint32_
     LOAD_ROWS2(crowd->broad.extents, row, other);
     const words is_level = words_less(lanes_bits(other[0]), lanes_bits(own[1])) &
                            words_less(lanes_bits(own[0]), lanes_bits(other[1]));
-    if (crowd->profile_count == 1) return is_level;
+    if (crowd->broad.filters.layer & crowd->broad.filters.mask) return is_level;
     LOAD_ROWS4(&crowd->broad.pair_filters[slot], NULL, own);
     LOAD_ROWS4(crowd->broad.pair_filters, row, other);
     return is_level & words_have_any(lanes_bits(own[2]), lanes_bits(other[3])) &

@@ -9,8 +9,8 @@
  * A point grid is one with no cell margin. It holds only triangles, and is searched only along vertical
  * lines. level.h defines gentle triangles and boundaries, and heightfield.h defines flatness.
  *
- * Ownership: lives in the caller's memory. A level's grids are built once, and the obstacles' in every frame.
- * Threads:   any number may search a built grid. */
+ * Ownership: lives in the caller's memory. A level's grids are built once, and the obstacles' whenever one
+ * changes. Threads:   any number may search a built grid. */
 #pragma once
 #include <stddef.h>
 
@@ -99,7 +99,7 @@ struct part_grid {
     const struct part_entry *entries;
     /* By part index, or NULL. With these, a search drops the distant parts that share its bucket, so that
      * they cannot make it overflow. A resting agent relies on that when an obstacle changes far away. */
-    const struct part_outline *outlines;
+    const struct bounds *part_bounds;
     uint32_t largest_bucket; /* in entries */
 };
 

@@ -65,10 +65,10 @@ INLINE words miss_entries(const struct cell_searches *search, const lanes entrie
            lanes_less(search->radius, distance_to_range(slab_distance, slab, 2));
 }
 
-/* See part_grid.outlines. */
+/* See part_grid.part_bounds. */
 INLINE bool is_distant(const struct part_grid *grid, uint32_t ref, int64_t x, int64_t y, int64_t radius) {
-    if (!grid->outlines) return false;
-    const struct bounds *bounds = &grid->outlines[ref & PART_INDEX_MASK].bounds;
+    if (!grid->part_bounds) return false;
+    const struct bounds *bounds = &grid->part_bounds[ref & PART_INDEX_MASK];
     return (x + radius < bounds->low[0]) | (x - radius > bounds->high[0]) | (y + radius < bounds->low[1]) |
            (y - radius > bounds->high[1]);
 }
@@ -83,7 +83,7 @@ INLINE uint32_t match_entries(const struct part_grid *grid, const struct cell_se
     rows_load4(entries, row);
     const uint32_t found =
         append_words(refs, lanes_bits(row[0]), first_lanes(count) & ~mask_bits(miss_entries(&all, row)));
-    if (!grid->outlines) return found;
+    if (!grid->part_bounds) return found;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < found; i++) {
         refs[kept] = refs[i];

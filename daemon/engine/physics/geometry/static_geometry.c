@@ -11,20 +11,26 @@
 
 /* ---- Memory ---- */
 
-/* The budget is small because a single task rebuilds the part grid in every frame. */
+/* The budget is small because a single task rebuilds the part grid in every frame in which an obstacle
+ * changes. */
 static const struct part_budget obstacle_budget = {.per_part = 4, .extra = 16384, .first_tier = 1};
 
-/* The memory in which the obstacles' part grid is built. */
-struct part_memory {
-    struct part_outline *outlines; /* cached, because the build reads each one several times */
-    void *grid;
+/* This starts the memory, and its arrays follow. */
+struct obstacle_store {
+    struct obstacle_grid grid;
+    struct static_geometry built; /* by the last build; it has no obstacles if that failed */
+    uint32_t dt_bits;
+    jostle_obstacle *given; /* these two are in the game's order */
+    struct part_outline *outlines;
+    struct bounds *changed_bounds, *part_bounds;
+    void *part_grid;
 };
 
-/* Lays out the grid's arrays after the struct itself, which starts the memory. Returns the bytes used. */
-static size_t allocate_arrays(struct obstacle_grid *grid, struct part_memory *parts, void *memory,
-                              uint32_t count) {
+/* Returns the bytes used. */
+static size_t allocate_arrays(struct obstacle_store *store, void *memory, uint32_t count) {
+    struct obstacle_grid *grid = &store->grid;
     struct bump_allocator allocator = {memory, 0};
-    (void)bump_alloc(&allocator, 1, sizeof *grid);
+    (void)bump_alloc(&allocator, 1, sizeof *store);
     BUMP_ARRAY(&allocator, grid->primitives, count);
     BUMP_ARRAY(&allocator, grid->proxies, count);
     /* A tier has fewer than four buckets per obstacle. The counting sort needs two more. */
@@ -33,9 +39,21 @@ static size_t allocate_arrays(struct obstacle_grid *grid, struct part_memory *pa
     BUMP_ARRAY(&allocator, grid->staged_bounds, count);
     BUMP_ARRAY(&allocator, grid->buckets, count);
     BUMP_ARRAY(&allocator, grid->order, count);
-    BUMP_ARRAY(&allocator, parts->outlines, count);
-    parts->grid = bump_alloc(&allocator, part_grid_max_bytes(count, obstacle_budget), 1);
+    BUMP_ARRAY(&allocator, store->given, count);
+    BUMP_ARRAY(&allocator, store->outlines, count);
+    BUMP_ARRAY(&allocator, store->changed_bounds, 2 * (size_t)count);
+    BUMP_ARRAY(&allocator, store->part_bounds, count);
+    store->part_grid = bump_alloc(&allocator, count > 0 ? part_grid_max_bytes(count, obstacle_budget) : 0, 1);
     return allocator.used_bytes;
+}
+
+size_t static_geometry_bytes(uint32_t max_obstacles) {
+    struct obstacle_store unused;
+    return allocate_arrays(&unused, NULL, max_obstacles);
+}
+
+void static_geometry_init(void *memory, uint32_t max_obstacles) {
+    (void)allocate_arrays(memset(memory, 0, sizeof(struct obstacle_store)), memory, max_obstacles);
 }
 
 /* ---- Building ---- */
@@ -81,10 +99,9 @@ static uint32_t lay_out_tiers(struct obstacle_grid *grid, struct obstacle_tier t
 }
 
 /* Assigns each obstacle a tier and a bucket. Returns the total number of buckets. */
-static uint32_t choose_buckets(struct obstacle_grid *grid, const struct step_params *params) {
+static uint32_t choose_buckets(struct obstacle_grid *grid) {
     struct obstacle_tier tiers[OBSTACLE_TIERS] = {0};
-    for (uint32_t i = 0; i < grid->count; i++)
-        primitive_bounds(&grid->staged_bounds[i], &grid->staged[i], params);
+
     for (uint32_t i = 0; i < grid->count; i++) grid->buckets[i] = add_to_tier(tiers, &grid->staged_bounds[i]);
     const uint32_t bucket_count = lay_out_tiers(grid, tiers);
     for (uint32_t i = 0; i < grid->count; i++) {
@@ -114,8 +131,10 @@ static bool precedes(const void *first, const void *second, const void *primitiv
     return a->id != b->id ? a->id < b->id : primitive_compare(a, b) < 0;
 }
 
-static void obstacle_grid_build(struct obstacle_grid *grid, const struct step_params *params) {
-    order_by_bucket(grid, choose_buckets(grid, params));
+static void obstacle_grid_build(struct obstacle_grid *grid, uint32_t count) {
+    grid->count = count;
+    grid->tier_count = 0;
+    order_by_bucket(grid, choose_buckets(grid));
     for (uint32_t first = 0, end; first < grid->count; first = end) {
         end = grid->bucket_starts[grid->buckets[grid->order[first]] + 1];
         heap_sort(grid->order + first, end - first, sizeof *grid->order, precedes, grid->staged);
@@ -192,64 +211,81 @@ static bool obstacle_grid_find(const struct obstacle_grid *grid, struct proxy_se
 /* A step visits one node, leaf, row or obstacle. MIN_STEPS lets even a tiny search get down to the leaves. */
 enum { STEPS_PER_PART = 64, MIN_STEPS = 4096 };
 
-size_t static_geometry_bytes(uint32_t max_obstacles) {
-    if (max_obstacles == 0) return 0;
-    struct obstacle_grid unused_grid;
-    struct part_memory unused_parts;
-    return allocate_arrays(&unused_grid, &unused_parts, NULL, max_obstacles);
-}
-
-static bool stage_obstacles(struct primitive *staged, const struct frame *frame,
-                            const struct step_params *params, struct error *error) {
+static bool stage_obstacle(const struct obstacle_store *store, uint32_t index,
+                           const jostle_obstacle *obstacle, const struct step_params *params,
+                           struct error *error) {
     const uint32_t up_axis = params->z_axis == 1 ? JOSTLE_UP_Y : JOSTLE_UP_Z;
-    for (uint32_t i = 0; i < frame->counts.obstacles; i++) {
-        const jostle_obstacle obstacle = frame->obstacles[i];
-        compiler_barrier();
-        if (!check_obstacle(&obstacle, i, params->metre, up_axis, params->dt, error)) return false;
-        primitive_from_obstacle(&staged[i], &obstacle, params);
-    }
+    if (!check_obstacle(obstacle, index, params->metre, up_axis, params->dt, error)) return false;
+    struct primitive *primitive = &store->grid.staged[index];
+    store->given[index] = *obstacle;
+    primitive_from_obstacle(primitive, obstacle, params);
+    primitive_bounds(&store->grid.staged_bounds[index], primitive, params);
+    outline_primitive(&store->outlines[index], primitive, params);
     return true;
 }
 
-static void copy_outline(const void *outlines, uint32_t index, struct part_outline *outline) {
-    *outline = ((const struct part_outline *)outlines)[index];
+/* Stages the obstacles that differ from the last build's, and lists the bounds of the differences. */
+static bool stage_changes(struct obstacle_store *store, const struct frame *frame,
+                          const struct step_params *params, struct error *error) {
+    const uint32_t count = frame->counts.obstacles, last_count = store->built.obstacle_count;
+    const bool has_same_dt = store->dt_bits == float_bits(params->dt);
+    struct bounds *changed = store->changed_bounds;
+    store->dt_bits = float_bits(params->dt);
+    for (uint32_t i = 0; i < count; i++) {
+        const jostle_obstacle obstacle = frame->obstacles[i];
+        compiler_barrier();
+        if (i < last_count && has_same_dt &&
+            memcmp((const char *)&obstacle, (const char *)&store->given[i], sizeof obstacle) == 0)
+            continue;
+        if (i < last_count) *changed++ = store->grid.staged_bounds[i];
+        if (!stage_obstacle(store, i, &obstacle, params, error)) return false;
+        *changed++ = store->grid.staged_bounds[i];
+    }
+    for (uint32_t i = count; i < last_count; i++) *changed++ = store->grid.staged_bounds[i];
+    store->built.changed_count = (uint32_t)(changed - store->changed_bounds);
+    return true;
 }
 
-static void list_obstacle_parts(struct static_geometry *geometry, const struct part_memory *memory,
-                                const struct step_params *params) {
-    struct part_outline *outlines = memory->outlines;
-    for (uint32_t i = 0; i < geometry->obstacle_count; i++) {
-        outline_primitive(&outlines[i], &geometry->obstacles[i], params);
-        outlines[i].ref = part_ref(PART_OBSTACLE, i);
-    }
-    const struct part_source source = {copy_outline, outlines, geometry->obstacle_count, PART_CELL_MARGIN,
-                                       obstacle_budget};
+static void copy_outline(const void *context, uint32_t index, struct part_outline *outline) {
+    const struct obstacle_store *store = context;
+    /* Only a point grid reads the corners. */
+    memcpy(outline, &store->outlines[store->grid.order[index]], offsetof(struct part_outline, corners));
+    outline->ref = part_ref(PART_OBSTACLE, index);
+    outline->flatness = 0;
+}
+
+static void build_grids(struct obstacle_store *store, uint32_t count) {
+    struct static_geometry *built = &store->built;
+    *built = (struct static_geometry){.obstacle_count = count,
+                                      .changed_bounds = store->changed_bounds,
+                                      .changed_count = built->changed_count};
+    if (count == 0) return;
+    struct obstacle_grid *grid = built->grid = &store->grid;
+    obstacle_grid_build(grid, count);
+    built->obstacles = grid->primitives;
+    for (const struct obstacle_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++)
+        built->layout.bucket_masks[(tier->shift - FIRST_TIER_SHIFT) / 2] = tier->bucket_mask;
+
+    for (uint32_t i = 0; i < count; i++) store->part_bounds[i] = store->outlines[grid->order[i]].bounds;
+    const struct part_source source = {copy_outline, store, count, PART_CELL_MARGIN, obstacle_budget};
     struct part_grid_plan plan;
     part_grid_plan(&source, &plan);
-    part_grid_build(&geometry->obstacle_parts, memory->grid, &source, &plan);
-    geometry->obstacle_parts.outlines = outlines;
-    geometry->layout.max_cells = plan.max_cells;
+    part_grid_build(&built->obstacle_parts, store->part_grid, &source, &plan);
+    built->layout.max_cells = plan.max_cells;
+    built->obstacle_parts.part_bounds = store->part_bounds;
 }
 
 bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct frame *frame,
                            const struct step_params *params, struct error *error) {
-    *geometry = (struct static_geometry){.level = frame->level};
-    if (frame->counts.obstacles == 0) return true;
-
-    struct obstacle_grid *grid = memory;
-    grid->count = frame->counts.obstacles;
-    grid->tier_count = 0;
-    struct part_memory parts;
-    (void)allocate_arrays(grid, &parts, memory, grid->count);
-    if (!stage_obstacles(grid->staged, frame, params, error)) return false;
-    obstacle_grid_build(grid, params);
-    geometry->obstacle_count = grid->count;
-    geometry->obstacles = grid->primitives;
-    geometry->grid = grid;
-    list_obstacle_parts(geometry, &parts, params);
-    for (const struct obstacle_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++)
-        geometry->layout.bucket_masks[(tier->shift - FIRST_TIER_SHIFT) / 2] = tier->bucket_mask;
-    return true;
+    struct obstacle_store *store = memory;
+    const bool is_valid = stage_changes(store, frame, params, error);
+    if (!is_valid)
+        store->built = (struct static_geometry){.level = NULL};
+    else if (store->built.changed_count > 0)
+        build_grids(store, frame->counts.obstacles);
+    *geometry = store->built;
+    geometry->level = frame->level;
+    return is_valid;
 }
 
 static bool box_touches_half_space(const struct bounds *box, const struct plane *plane,

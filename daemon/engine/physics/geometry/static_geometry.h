@@ -1,8 +1,9 @@
 /* All the geometry of one frame: the level, and the frame's obstacles. It is static in that agents cannot
  * move it, although an obstacle may have a velocity of its own. parts.h defines parts and coarse units.
  *
- * Ownership: lives in memory that the caller provides, and never allocates.
- * Threads:   one task builds it, and then any number may search it. */
+ * Ownership: lives in memory that the caller provides, and never allocates. That memory keeps the last
+ * build's obstacles, so that the next one works only on those that differ. Threads:   one task builds it, and
+ * then any number may search it. */
 #pragma once
 #include "daemon/engine/physics/geometry/heightfield.h"
 #include "daemon/engine/physics/geometry/level.h"
@@ -33,7 +34,7 @@ struct obstacle_grid {
     struct part_proxy *proxies;                 /* one for each primitive */
     uint32_t *bucket_starts;
 
-    /* Scratch arrays for the build. The first three are in the game's order. */
+    /* For the build. All but the last are in the game's order. */
     struct primitive *staged;
     struct bounds *staged_bounds;
     uint32_t *buckets, *order;
@@ -78,12 +79,17 @@ struct static_geometry {
     struct obstacle_grid *grid;      /* for casts and very large agents; NULL if there are no obstacles */
     struct part_grid obstacle_parts; /* for all other agents */
     struct obstacle_layout layout;
+    /* The old and the new bounds of the obstacles that differ from those of the last build. */
+    const struct bounds *changed_bounds;
+    uint32_t changed_count;
 };
 
+/* `memory` must be aligned to 64 bytes. All the builds in it must have the same units and axes. */
 size_t static_geometry_bytes(uint32_t max_obstacles);
+void static_geometry_init(void *memory, uint32_t max_obstacles);
 
-/* Copies and validates the frame's obstacles, reading each only once, and builds their grids in `memory`,
- * which must be aligned to 64 bytes. The error names the first invalid obstacle. */
+/* Copies and validates the frame's obstacles, reading each only once, and builds their grids in `memory`.
+ * The error names the first invalid obstacle. */
 bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct frame *frame,
                            const struct step_params *params, struct error *error);
 

@@ -51,11 +51,6 @@ struct rest_conditions {
     uint32_t has_orders, has_geometry;
 };
 
-struct cached_obstacle {
-    struct primitive primitive;
-    struct bounds bounds;
-};
-
 struct rest_cache {
     /* Whether to track resting agents at all, which costs time in a crowd that has few. */
     uint32_t still_count;  /* agents that ended the last frame motionless */
@@ -66,9 +61,9 @@ struct rest_cache {
     bool is_valid, had_immovable, had_repeated_ids, had_ascending_ids;
     struct rest_conditions conditions;
     uint64_t sequence;
-    uint32_t agent_count, obstacle_count;
+    uint32_t agent_count;
     struct profile_params *profiles;
-    struct cached_obstacle *obstacles;
+
     struct obstacle_layout obstacle_layout;
     bool had_overfull_bucket;
 
@@ -87,7 +82,8 @@ struct rest_cache {
      * bit. They are equal unless many resting agents have REST_LOOKS. */
     bool marks_sight;
     float usual_reach, usual_sight;
-    float largest_reach; /* of the resting agents, or more */
+    float largest_reach;     /* of the resting agents, or more */
+    uint32_t widest_span[2]; /* of the grid, since the last frame that was not tracked */
     struct map_shape shape;
     /* Where agents or obstacles have differed from rest, since the maps last turned and in the turn before.
      */

@@ -49,7 +49,6 @@ void resting_allocate(struct rest_cache *cache, struct bump_allocator *allocator
     BUMP_ARRAY(allocator, cache->unwritten, count);
     BUMP_ARRAY(allocator, cache->awake_indices, count);
     BUMP_ARRAY(allocator, cache->results, count);
-    BUMP_ARRAY(allocator, cache->obstacles, setup->capacity.obstacles);
 }
 
 /* ---- Beginning a frame ---- */
@@ -71,16 +70,30 @@ static struct rest_conditions conditions_of(const struct crowd *crowd) {
                                     crowd->has.geometry};
 }
 
+/* Narrow cells wake fewer agents, unless the crowd is so wide that the maps wrap around. */
+static struct map_shape best_shape(const struct crowd *crowd) {
+    const struct rest_cache *cache = &crowd->rest;
+    const struct map_shape narrow = shape_for(crowd->frame.counts.agents, cache->usual_reach);
+    bool fits = !cache->marks_sight;
+    for (uint32_t axis = 0; axis < 2; axis++)
+        fits &= (float)cache->widest_span[axis] <
+                cache->usual_reach * (float)(1U << (narrow.tile_bits[axis] + MAP_TILE_SHIFT));
+    return fits ? narrow : shape_for(crowd->frame.counts.agents, 2.0f * cache->usual_reach);
+}
+
+static bool has_good_shape(const struct crowd *crowd) {
+    const struct map_shape best = best_shape(crowd), *shape = &crowd->rest.shape;
+    return best.per_cell >= shape->per_cell && map_tile_count(&best) <= 2 * map_tile_count(shape);
+}
+
 static bool is_up_to_date(const struct crowd *crowd) {
     const struct rest_cache *cache = &crowd->rest;
     const struct rest_conditions conditions = conditions_of(crowd);
-    const struct map_shape shape = shape_for(crowd->frame.counts.agents, REACH_PADDING);
     return cache->is_valid && memcmp(&conditions, &cache->conditions, sizeof conditions) == 0 &&
            memcmp((const char *)crowd->profiles, (const char *)cache->profiles,
                   crowd->profile_count * sizeof *cache->profiles) == 0 &&
            (crowd->frame.result_copies == 0 || crowd->frame.sequence == cache->sequence + 1) &&
-           cache->agent_count <= crowd->frame.counts.agents + MAX_REMOVED &&
-           map_tile_count(&shape) <= 2 * map_tile_count(&cache->shape);
+           cache->agent_count <= crowd->frame.counts.agents + MAX_REMOVED && has_good_shape(crowd);
 }
 
 /* The sizes come from the last frame's crowd. They affect only how many agents wake without need. */
@@ -88,11 +101,11 @@ static void start_again(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     cache->conditions = conditions_of(crowd);
     memcpy(cache->profiles, crowd->profiles, crowd->profile_count * sizeof *cache->profiles);
-    cache->agent_count = cache->obstacle_count = 0;
+    cache->agent_count = 0;
     cache->had_immovable = false;
     cache->usual_reach = USUAL_REACHES * median_reach(crowd->broad.reach_bins);
     cache->usual_sight = cache->marks_sight ? sight_of(crowd, cache->usual_reach) : cache->usual_reach;
-    cache->shape = shape_for(crowd->frame.counts.agents, 2.0f * cache->usual_reach);
+    cache->shape = best_shape(crowd);
     map_clear(&cache->shape, cache->changed);
     cache->frames_to_turn = 0;
 }
@@ -225,6 +238,9 @@ void resting_end_frame(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     const uint32_t count = crowd->frame.counts.agents;
     for (uint32_t i = 0; i < crowd->batch_count; i++) cache->still_count += crowd->batches[i].still_count;
+    for (uint32_t axis = 0; axis < 2; axis++)
+        cache->widest_span[axis] =
+            max_u32(crowd->has.resting ? cache->widest_span[axis] : 0, crowd->broad.grid.span[axis]);
     if (!crowd->has.resting) return;
     cache->skipped_count = count - cache->awake_count;
     cache->still_count += cache->skipped_count;

@@ -31,8 +31,8 @@ INLINE bool mark_around(struct rest_cache *cache, map_tile *map, uint32_t index,
     return map_has_small_box(&cache->shape, map, box) || mark_box(cache, map, box, tiles_left);
 }
 
-/* How far the neighbours of a pushed agent can be from it. They are woken by its mark, whose cells are two
- * usual reaches wide, and they need their own neighbours. */
+/* How far the neighbours of a pushed agent can be from it. They are woken by its mark, whose cells are up to
+ * two usual reaches wide, and they need their own neighbours. */
 static float neighbours_margin(const struct rest_cache *cache, bool they_look) {
     return 4.0f * cache->usual_reach + (they_look ? cache->usual_sight : cache->usual_reach);
 }
@@ -46,46 +46,27 @@ void resting_mark_blast(struct crowd *crowd, const double centre[3], float radiu
     cache->has_unmarked_blasts = !mark_box(cache, cache->blasted, box, &cache->blast_tiles_left);
 }
 
-static void mark_obstacle(struct crowd *crowd, const struct bounds *bounds, int64_t *tiles_left) {
+static void mark_obstacles(struct crowd *crowd, const struct bounds *bounds, uint32_t count) {
     struct rest_cache *cache = &crowd->rest;
     const float margin = GEOMETRY_REACHES * cache->largest_reach +
                          GEOMETRY_MARGIN_M * crowd->params.metre * crowd->params.coarse_per_unit;
-    (void)mark_box(cache, cache->changed, map_box_of(&cache->shape, bounds->low, bounds->high, margin),
-                   tiles_left);
-}
-
-/* Returns whether any has changed. Their order can decide a tie between two, so a new order changes them all.
- */
-static bool mark_changed_obstacles(struct crowd *crowd, bool has_new_order) {
-    struct rest_cache *cache = &crowd->rest;
-    const struct obstacle_grid *grid = crowd->geometry.grid;
-    const uint32_t count = crowd->geometry.obstacle_count;
     int64_t tiles_left = MAX_TASK_TILES;
-    for (uint32_t i = 0; i < max_u32(count, cache->obstacle_count); i++) {
-        struct cached_obstacle *last = &cache->obstacles[i];
-        if (!has_new_order && i < min_u32(count, cache->obstacle_count) && !last->primitive.moving &&
-            primitive_compare(&last->primitive, &grid->staged[i]) == 0)
-            continue;
-        if (i < cache->obstacle_count) mark_obstacle(crowd, &last->bounds, &tiles_left);
-        if (i >= count) continue;
-        *last = (struct cached_obstacle){grid->staged[i], grid->staged_bounds[i]};
-        mark_obstacle(crowd, &last->bounds, &tiles_left);
-    }
-    cache->obstacle_count = count;
-    return tiles_left < MAX_TASK_TILES;
+    for (uint32_t i = 0; i < count; i++)
+        (void)mark_box(cache, cache->changed,
+                       map_box_of(&cache->shape, bounds[i].low, bounds[i].high, margin), &tiles_left);
 }
 
-/* An overfull bucket changes how the agents in all its cells find their contacts, wherever those cells are.
- */
-void resting_compare_obstacles(struct crowd *crowd) {
+/* The obstacles' order can decide a tie between two, so a new order changes them all. An overfull bucket
+ * changes how the agents in all its cells find their contacts, wherever those cells are. */
+void resting_mark_obstacles(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     const struct static_geometry *geometry = &crowd->geometry;
-    const bool has_new_order =
-                   memcmp(&cache->obstacle_layout, &geometry->layout, sizeof geometry->layout) != 0,
-               has_overfull_bucket = geometry->obstacle_parts.largest_bucket > MAX_SCANNED_ENTRIES;
-    if (mark_changed_obstacles(crowd, has_new_order) && (has_overfull_bucket || cache->had_overfull_bucket))
-        for (size_t i = 0; i < map_tile_count(&cache->shape); i++)
-            atomic_store_explicit(&cache->changed[i], UINT64_MAX, memory_order_relaxed);
+    const bool has_overfull_bucket = geometry->obstacle_parts.largest_bucket > MAX_SCANNED_ENTRIES;
+    mark_obstacles(crowd, geometry->changed_bounds, geometry->changed_count);
+    if (geometry->grid && memcmp(&cache->obstacle_layout, &geometry->layout, sizeof geometry->layout) != 0)
+        mark_obstacles(crowd, geometry->grid->staged_bounds, geometry->obstacle_count);
+    if (geometry->changed_count > 0 && (has_overfull_bucket || cache->had_overfull_bucket))
+        raise_flag(&cache->wakes_all);
     cache->obstacle_layout = geometry->layout;
     cache->had_overfull_bucket = has_overfull_bucket;
 }
