@@ -17,6 +17,7 @@
 #include "tests/bench/navigation/route.h"
 #include "tests/bench/studies/curve.h"
 #include "tests/bench/studies/embedded.h"
+#include "tests/bench/studies/game_frames.h"
 #include "tests/bench/studies/levels.h"
 #include "tests/bench/studies/recording.h"
 #include "tests/bench/studies/scaling.h"
@@ -26,6 +27,7 @@
 
 /* The results of the studies that do not consist of comparisons. A study that did not run is all zero. */
 struct study_results {
+    struct game_frames_study game_frames;
     struct scaling_study scaling;
     struct walk_study walk;
     struct levels_study levels;
@@ -175,6 +177,9 @@ static void print_targets(const struct comparison *comparisons, size_t compariso
     puts("\nBars");
     for (int i = 0; i < TARGET_COUNT; i++)
         print_target(targets[i].description, target_judge(&targets[i], comparisons, comparison_count));
+    for (enum game_frames_target target = 0; target < GAME_FRAMES_TARGET_COUNT; target++)
+        print_target(game_frames_target_descriptions[target],
+                     game_frames_target_judge(target, &results->game_frames));
     for (enum scaling_target target = 0; target < SCALING_TARGET_COUNT; target++)
         print_target(scaling_target_descriptions[target], scaling_target_judge(target, &results->scaling));
     print_target(walk_target_description, walk_target_judge(&results->walk));
@@ -194,7 +199,8 @@ static void print_targets(const struct comparison *comparisons, size_t compariso
 
 static bool run_other_studies(const struct plan *plan, struct study_results *results, struct error *error) {
     const bool *chosen = plan->studies;
-    return scaling_study_run(plan, &results->scaling, error) &&
+    return game_frames_study_run(plan, &results->game_frames, error) &&
+           scaling_study_run(plan, &results->scaling, error) &&
            (!chosen[STUDY_WALK] || walk_study_run(plan, &results->walk, error)) &&
            (!chosen[STUDY_LEVELS] || levels_study_run(plan, &results->levels, error)) &&
            (!chosen[STUDY_SERVICE] || service_study_run(plan, &results->service, error)) &&
@@ -242,11 +248,10 @@ static const struct command benchmark = {
                "With neither --scenes nor --studies, it runs the first four scenes and every study.\n"
                "The studies walk and pairs also take the .obj files in the folder that $WALK_MESHES names.\n"
                "The studies route and city need the .map and .map.scen files in the folder $GRID_MAPS.\n",
-    .flags = {{"--scenes", "LIST",
-               "of march, clash, swarm, press, siege, churn, sizes, clumps and flyers, or all", false},
+    .flags = {{"--scenes", "LIST", "of those that jostlectl bench --help lists, or all", false},
               {"--studies", "LIST",
-               "of speed, curve, scaling, hard, siege, walk, levels, queries, solvers, service, store, "
-               "embedded, recording, route, pairs, avoidance, cross and city, or all",
+               "of speed, curve, game, settings, scaling, hard, siege, walk, levels, queries, solvers, "
+               "service, store, embedded, recording, route, pairs, avoidance, cross and city, or all",
                false},
               {"--agents", "LIST", "the sizes of the crowd (default: 10k,100k)", false},
               {"--peers", "LIST", "of box2d3, box3d, box2d2, bullet, jolt, rvo2 and detour, or all, or none",

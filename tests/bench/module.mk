@@ -97,4 +97,5 @@ bench-programs: $(BENCH)/benchmark $(BUILD)/bin/jostled $(addprefix $(BENCH)/pee
 run-bench: bench-programs
 	@$(BENCH)/benchmark $(BENCH_ARGS)
 
+$(BUILD)/tests/bench/targets_test: $(BENCH_OBJECTS)
 $(BUILD)/tests/bench/benchmark_test: $(BENCH_OBJECTS) | bench-programs

@@ -109,8 +109,9 @@ static bool read_sizes(const char *list, struct plan *plan, struct error *error)
  * other. */
 static bool read_work(const char *scenes, const char *studies, struct plan *plan, struct error *error) {
     static const char *const study_names[STUDY_COUNT] = {
-        "speed",   "curve", "scaling",  "hard",      "siege", "walk",  "levels",    "queries", "solvers",
-        "service", "store", "embedded", "recording", "route", "pairs", "avoidance", "cross",   "city"};
+        "speed",     "curve",  "game",    "settings",  "scaling", "hard",  "siege",
+        "walk",      "levels", "queries", "solvers",   "service", "store", "embedded",
+        "recording", "route",  "pairs",   "avoidance", "cross",   "city"};
     const size_t scene_count = scenes ? ALL_SCENE_COUNT : studies ? 0 : SCENE_COUNT;
     const size_t study_count = studies || !scenes ? STUDY_COUNT : 0;
     return read_set("--scenes", scenes, scene_names, scene_count, plan->scenes, error) &&
@@ -144,10 +145,16 @@ bool plan_is_standard(const struct plan *plan, uint32_t min_size) {
 
 /* Rejects a crowd that is too large now, rather than after minutes of other trials. */
 static bool check_sizes(const struct plan *plan, struct error *error) {
-    const bool has_siege = plan->scenes[SCENE_SIEGE] || plan->studies[STUDY_SIEGE];
-    const struct run_spec hardest = {.scene = has_siege ? SCENE_SIEGE : SCENE_SWARM,
+    const struct run_spec hardest = {.scene = SCENE_SWARM,
                                      .agent_count = plan_largest_size(plan),
-                                     .has_queries = plan->studies[STUDY_QUERIES]};
+                                     .has_queries =
+                                         plan->studies[STUDY_QUERIES] || plan->studies[STUDY_SETTINGS]};
+    for (int scene = 0; scene < ALL_SCENE_COUNT; scene++) {
+        const bool runs = plan->scenes[scene] || (scene == SCENE_SIEGE && plan->studies[STUDY_SIEGE]) ||
+                          (scene == SCENE_TOWN_CAMP && plan->studies[STUDY_GAME]);
+        const struct run_spec spec = plan_trial(plan, (enum scene_kind)scene, hardest.agent_count);
+        if (runs && !run_spec_check(&spec, error)) return false;
+    }
     if ((plan->studies[STUDY_SCALING] || plan->studies[STUDY_CURVE]) &&
         hardest.agent_count > MAX_AGENTS / PLAN_SIZE_STEP)
         return error_set(error,
@@ -203,7 +210,7 @@ size_t plan_study_trials(const struct plan *plan, struct run_spec trials[PLAN_MA
         struct run_spec spec;
     } rows[PLAN_MAX_STUDY_TRIALS] = {
         {1 << STUDY_QUERIES, {.scene = SCENE_SWARM}},
-        {1 << STUDY_QUERIES, {.scene = SCENE_SWARM, .has_queries = true}},
+
         {1 << STUDY_QUERIES, {.scene = SCENE_CLASH}},
         {1 << STUDY_QUERIES, {.scene = SCENE_CLASH, .has_queries = true}},
         {1 << STUDY_SOLVERS, {.scene = SCENE_PRESS, .solver = JOSTLE_SOLVER_PBD, .substeps = 4}},
@@ -229,12 +236,12 @@ size_t plan_study_trials(const struct plan *plan, struct run_spec trials[PLAN_MA
     return count;
 }
 
-static bool is_available(const struct plan *plan, enum peer_kind kind) {
+bool plan_has_peer(const struct plan *plan, enum peer_kind kind) {
     return plan->peers[kind] && !plan->peers_absent[kind];
 }
 
 bool plan_includes(const struct plan *plan, enum peer_kind kind, const struct run_spec *spec) {
-    if (!is_available(plan, kind) || (int)spec->scene >= SCENE_COUNT) return false;
+    if (!plan_has_peer(plan, kind) || (int)spec->scene >= SCENE_COUNT) return false;
     if (plan->peers_named || spec->agent_count <= SMALL_CROWD) return true;
     return !peer_entries[kind].is_slow && spec->scene == SCENE_SWARM; /* a large trial takes a peer minutes */
 }
@@ -266,8 +273,8 @@ static void add_speed_study(const struct plan *plan, struct spec_list *list) {
                                                                    SCENE_MARCH};
     for (int i = 0; i < PLAN_SPEED_COMPARISONS; i++)
         find_or_add(plan, list, scenes[i], i == 0 ? small : large)->peers[PEER_BOX2D3] |=
-            is_available(plan, PEER_BOX2D3);
-    find_or_add(plan, list, SCENE_SWARM, large)->peers[PEER_BOX3D] |= is_available(plan, PEER_BOX3D);
+            plan_has_peer(plan, PEER_BOX2D3);
+    find_or_add(plan, list, SCENE_SWARM, large)->peers[PEER_BOX3D] |= plan_has_peer(plan, PEER_BOX3D);
 }
 
 /* The largest size runs without peers, since one would take most of an hour on it. */

@@ -37,11 +37,13 @@ enum { PLAN_MAX_SIZES = 8, SMALL_CROWD = 10000, LARGE_CROWD = 100000, PRESS_CROW
  * PLAN_SIZE_STEP. */
 enum { PLAN_SIZE_STEP = 10, PLAN_CURVE_SIZES = 5 };
 
-/* The speed and curve studies use the peers of enum peer_kind. walk uses Jolt, avoidance and cross use RVO2,
- * and pairs and city use Detour. The others time no other engine. */
+/* The speed and curve studies use the peers of enum peer_kind, and game uses Box2D v3. walk uses Jolt,
+ * avoidance and cross use RVO2, and pairs and city use Detour. The others time no other engine. */
 enum study {
     STUDY_SPEED,
     STUDY_CURVE,
+    STUDY_GAME,
+    STUDY_SETTINGS,
     STUDY_SCALING,
     STUDY_HARD,
     STUDY_SIEGE,
@@ -60,7 +62,7 @@ enum study {
     STUDY_CITY,
     STUDY_COUNT
 };
-enum { PLAN_MAX_STUDY_TRIALS = 8 };
+enum { PLAN_MAX_STUDY_TRIALS = 7 };
 
 struct plan {
     bool scenes[ALL_SCENE_COUNT], studies[STUDY_COUNT];
@@ -86,7 +88,8 @@ enum {
 
 bool plan_read(const struct arguments *arguments, struct plan *plan, struct error *error);
 
-/* Returns whether the peer is both wanted and built. */
+/* These return whether the peer is both wanted and built. */
+bool plan_has_peer(const struct plan *plan, enum peer_kind kind);
 bool plan_has_study_peer(const struct plan *plan, enum study_peer peer);
 
 /* Prints a line of a study's heading, if the peer is wanted but not built. */

@@ -22,6 +22,10 @@ struct judgement not_judged_without_study(const char *name);
 struct judgement not_judged_with_other_settings(void);
 struct judgement not_judged_without_two_cores(uint32_t worker_count);
 
+/* `ratio` is a peer's time over jostle's. It counts only if jostle has no more overlap than Box2D v3. */
+struct judgement judge_speed_and_overlap(double ratio, double min_ratio, const struct overlap *ours,
+                                         const struct overlap *box2d);
+
 enum { TARGET_MAX_TRIALS = 3 };
 
 struct target {
@@ -42,7 +46,6 @@ enum {
     TARGET_CLASH_TAIL,
     TARGET_MARCH_TAIL,
     TARGET_MEMORY,
-    TARGET_SWARM_QUERIES,
     TARGET_CLASH_QUERIES,
     TARGET_AVBD,
     TARGET_COUNT

@@ -53,11 +53,13 @@ static enum exit_code run_bench(const struct arguments *arguments, struct error 
 const struct command bench_command = {
     .name = "bench",
     .summary = "Time a benchmark scene through the daemon",
-    .details = "If no daemon is running, a private one is started. Counts may be written as 100k.\n",
-    .flags = {{"--scene", "SCENE",
-               "march, clash, swarm, press, siege, churn, sizes, clumps or flyers (default: swarm)", true},
+    .details = "If no daemon is running, a private one is started. Counts may be written as 100k.\n"
+               "The scenes are march, clash, swarm, press, camp, siege, town-camp, patrol and battle.\n"
+               "Variants of swarm are churn, sizes, clumps, flyers, allies, friction, events, heights,\n"
+               "unordered and y-up.\n",
+    .flags = {{"--scene", "SCENE", "one of the scenes above (default: swarm)", true},
               {"--agents", "N", "number of agents (default: 100k)", false},
-              {"--frames", "N", "frames of 1/60 s; the last 120 are timed (default: 420)", false},
+              {"--frames", "N", "frames to run; the last 120 are timed (default: 420)", false},
               {"--substeps", "N", "substeps per frame, or auto (default: the daemon's setting)", false},
               {"--solver", "NAME", "pbd or avbd (default: the daemon's setting)", false},
               {"--queries", NULL, "have each agent look for its nearest enemy in every frame", false},

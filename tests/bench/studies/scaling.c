@@ -17,79 +17,6 @@
 #include "daemon/engine/port/thread.h"
 #include "jostle/records.h"
 #include "shm/base/error.h"
-#include "tests/bench/environment.h"
-#include "tests/bench/samples.h"
-
-/* ---- Interleaved runs. Each run has its own daemon, and the runs take turns every few frames. A shared
- * machine's speed drifts from second to second, which would dominate a ratio of consecutive runs. */
-
-enum { MAX_INTERLEAVED_RUNS = 1 + HARD_SCENE_COUNT };
-
-struct runner {
-    struct private_daemon daemon;
-    struct scene_runner play;
-    struct samples ms;
-};
-
-/* A daemon starts one worker for each core in the affinity mask that it inherits. */
-static bool start_on_one_core(struct private_daemon *daemon, struct error *error) {
-    cpu_set_t allowed;
-    if (!pin_to_one_core(&allowed, error)) return false;
-    const bool started = start_built_daemon(daemon, error);
-    (void)sched_setaffinity(0, sizeof allowed, &allowed);
-    return started;
-}
-
-static bool start_runner(struct timed_run *run, struct runner *runner, struct error *error) {
-    if (!(run->has_one_worker ? start_on_one_core : start_built_daemon)(&runner->daemon, error)) return false;
-    run->worker_count = runner->daemon.summary.worker_count;
-    if (runner_open(&runner->play, runner->daemon.socket.text, &run->spec, error)) return true;
-    (void)private_daemon_stop(&runner->daemon, error);
-    return false;
-}
-
-static bool take_turn(struct runner *runner, struct error *error) {
-    struct scene_runner *play = &runner->play;
-    for (int i = 0; i < TURN_FRAMES && play->frames_done < play->spec.frame_count; i++) {
-        if (!runner_step(play, error)) return false;
-        if (play->frames_done + TIMED_FRAMES > play->spec.frame_count)
-            samples_add(&runner->ms, duration_window_latest_ms(&play->frames));
-    }
-    return true;
-}
-
-static bool run_interleaved_round(struct timed_run *runs, struct runner *runners, size_t count,
-                                  struct progress *progress, struct error *error) {
-    size_t ready = 0;
-    while (ready < count && start_runner(&runs[ready], &runners[ready], error)) ready++;
-    bool played = ready == count;
-    while (played && runners[0].play.frames_done < runs[0].spec.frame_count) {
-        for (size_t i = 0; played && i < count; i++) played = take_turn(&runners[i], error);
-        progress_show(progress, runners[0].play.frames_done);
-    }
-    progress_end(progress);
-    for (size_t i = 0; i < ready; i++) {
-        played = played && runner_measure(&runners[i].play, &runs[i].outcome, error);
-        runs[i].outcome.resident_bytes = private_daemon_resident_bytes(&runners[i].daemon);
-        runner_close(&runners[i].play);
-        played = private_daemon_stop(&runners[i].daemon, error) && played;
-    }
-    return played;
-}
-
-static bool run_interleaved(const struct plan *plan, const char *title, struct timed_run *runs,
-                            size_t run_count, struct error *error) {
-    struct runner runners[MAX_INTERLEAVED_RUNS] = {0};
-    bool played = true;
-    for (uint32_t round = 1; played && round <= plan->round_count; round++) {
-        char label[96];
-        (void)snprintf(label, sizeof label, "%s, round %u of %u", title, round, plan->round_count);
-        struct progress progress = progress_begin(stderr, label, plan->frame_count, 1);
-        played = run_interleaved_round(runs, runners, run_count, &progress, error);
-    }
-    for (size_t i = 0; i < run_count; i++) runs[i].median_ms = samples_summarise(&runners[i].ms).median;
-    return played;
-}
 
 /* ---- The time to copy a frame's records, which is roughly a lower bound for any solver. The report calls it
  * "floor". */
@@ -255,32 +182,6 @@ static bool measure_serial_part(const struct run_spec *spec, const struct run_re
 
 /* ---- The three studies */
 
-static void print_runs(const char *title, const struct timed_run *runs, size_t count) {
-    printf("\n%s, in turns of %d frames\n", title, TURN_FRAMES);
-    printf("  %-26s%8s%11s%8s%11s%7s%10s\n", "", "workers", "median ms", "ratio", "overlap %", "p99 %",
-           "core m/s");
-    for (const struct timed_run *run = runs; run < runs + count; run++) {
-        const struct run_stats *stats = &run->outcome.stats;
-        printf("  %-26s%8u%11.2f%8.2f%11.2f%7.2f%10.3f\n", run_label(&run->spec).text, run->worker_count,
-               run->median_ms, run->median_ms / runs[0].median_ms, stats->overlap.mean_percent,
-               stats->overlap.p99_percent, stats->core_speed);
-    }
-    for (const struct timed_run *run = runs; run < runs + count; run++) {
-        printf("%s, %s\n", run_label(&run->spec).text, format_count(run->worker_count, "worker").text);
-        report_workload(&run->spec, &run->outcome);
-        report_passes(&run->outcome);
-        report_memory(run->outcome.resident_bytes, run->spec.agent_count);
-    }
-    (void)fflush(stdout);
-}
-
-static bool run_and_print(const struct plan *plan, const char *title, struct timed_run *runs, size_t count,
-                          struct error *error) {
-    if (!run_interleaved(plan, title, runs, count, error)) return false;
-    print_runs(title, runs, count);
-    return true;
-}
-
 static void print_limits(const struct scaling_study *study) {
     const struct timed_run *swarm = &study->workers[0];
     const struct serial_part *serial = &study->serial;
@@ -300,8 +201,8 @@ static bool run_scaling(const struct plan *plan, uint32_t count, struct scaling_
     struct timed_run *swarm = &study->workers[0], *alone = &study->workers[1];
     swarm->spec = alone->spec = plan_trial(plan, SCENE_SWARM, count);
     alone->has_one_worker = true;
-    if (!run_and_print(plan, "Ten times the agents", study->sizes, 2, error) ||
-        !run_and_print(plan, "Workers", study->workers, 2, error))
+    if (!interleaved_run(plan, "Ten times the agents", study->sizes, 2, error) ||
+        !interleaved_run(plan, "Workers", study->workers, 2, error))
         return false;
     if (swarm->outcome.hash != alone->outcome.hash)
         return error_set(error, "one worker and %u ended in different hashes", swarm->worker_count);
@@ -317,24 +218,22 @@ static bool run_hard(const struct plan *plan, uint32_t count, struct scaling_stu
     study->hard[0].spec = plan_trial(plan, SCENE_SWARM, count);
     for (int i = 0; i < HARD_SCENE_COUNT; i++)
         study->hard[1 + i].spec = plan_trial(plan, (enum scene_kind)(SCENE_CHURN + i), count);
-    return run_and_print(plan, "Hard crowds", study->hard, 1 + HARD_SCENE_COUNT, error);
+    return interleaved_run(plan, "Hard crowds", study->hard, 1 + HARD_SCENE_COUNT, error);
 }
 
 static bool run_siege(const struct plan *plan, uint32_t count, struct scaling_study *study,
                       struct error *error) {
     study->siege[0].spec = plan_trial(plan, SCENE_SWARM, count);
     study->siege[1].spec = plan_trial(plan, SCENE_SIEGE, count);
-    return run_and_print(plan, "Siege", study->siege, 2, error);
+    return interleaved_run(plan, "Siege", study->siege, 2, error);
 }
 
 bool scaling_study_run(const struct plan *plan, struct scaling_study *study, struct error *error) {
     const uint32_t count = plan_largest_size(plan);
-    *study =
-        (struct scaling_study){.is_standard = count == LARGE_CROWD && plan->frame_count == SCENE_FRAMES &&
-                                              plan->substeps == 0 && plan->solver == 0,
-                               .ran_scaling = plan->studies[STUDY_SCALING],
-                               .ran_hard = plan->studies[STUDY_HARD],
-                               .ran_siege = plan->studies[STUDY_SIEGE]};
+    *study = (struct scaling_study){.is_standard = count == LARGE_CROWD && plan_is_standard(plan, count),
+                                    .ran_scaling = plan->studies[STUDY_SCALING],
+                                    .ran_hard = plan->studies[STUDY_HARD],
+                                    .ran_siege = plan->studies[STUDY_SIEGE]};
     return (!study->ran_scaling || run_scaling(plan, count, study, error)) &&
            (!study->ran_hard || run_hard(plan, count, study, error)) &&
            (!study->ran_siege || run_siege(plan, count, study, error));
@@ -347,20 +246,11 @@ const char *const scaling_target_descriptions[SCALING_TARGET_COUNT] = {
     [TARGET_WORKERS] = "swarm 100,000: two workers at least 1.85 times as fast as one",
     [TARGET_SERIAL] = "swarm 100,000: under 3% of a frame is serial",
     [TARGET_HARD_CHURN] = "churn 100,000 on two cores: at most 1.5 times the time of swarm",
-    [TARGET_HARD_SIZES] = "sizes 100,000 on two cores: at most 1.5 times the time of swarm",
+    [TARGET_HARD_SIZES] = "sizes 100,000 on two cores: at most 1.4 times the time of swarm",
     [TARGET_HARD_CLUMPS] = "clumps 100,000 on two cores: at most 1.5 times the time of swarm",
-    [TARGET_HARD_FLYERS] = "flyers 100,000 on two cores: at most 1.5 times the time of swarm",
+    [TARGET_HARD_FLYERS] = "flyers 100,000 on two cores: at most 1.4 times the time of swarm",
     [TARGET_SIEGE] = "siege 100,000: at most 1.5 times the time of swarm",
 };
-
-/* Requires min <= other's time / base's time <= max. `base` is a run with the daemon's default workers. */
-static struct judgement judge_ratio(const struct timed_run *base, const struct timed_run *other, double min,
-                                    double max) {
-    if (base->worker_count != 2) return not_judged_without_two_cores(base->worker_count);
-    const double ratio = other->median_ms / base->median_ms;
-    return make_judgement(verdict_of(ratio >= min && ratio <= max), "%.2f times, %.2f ms against %.2f ms",
-                          ratio, other->median_ms, base->median_ms);
-}
 
 static struct judgement judge_serial(const struct scaling_study *study) {
     const struct serial_part *serial = &study->serial;
@@ -395,7 +285,8 @@ struct judgement scaling_target_judge(enum scaling_target target, const struct s
     if (!study->is_standard) return not_judged_with_other_settings();
     if (target == TARGET_SIEGE) return judge_siege(&study->siege[0], &study->siege[1]);
     if (target >= TARGET_HARD_CHURN)
-        return judge_ratio(&study->hard[0], &study->hard[1 + target - TARGET_HARD_CHURN], 0.0, 1.5);
+        return judge_ratio(&study->hard[0], &study->hard[1 + target - TARGET_HARD_CHURN], 0.0,
+                           target == TARGET_HARD_SIZES || target == TARGET_HARD_FLYERS ? 1.4 : 1.5);
     if (target == TARGET_MILLION) return judge_ratio(&study->sizes[0], &study->sizes[1], 0.0, 11.5);
     if (target == TARGET_WORKERS) return judge_ratio(&study->workers[0], &study->workers[1], 1.85, INFINITY);
     return judge_serial(study);

@@ -1,18 +1,7 @@
 /* Three studies of how the frame time varies: with the agents and the workers (scaling), with crowds that
  * stress the broad phase (hard), and with a level (siege). */
 #pragma once
-#include "tests/bench/targets.h"
-
-/* One trial, run in turns with the others that it is compared with. */
-struct timed_run {
-    struct run_spec spec;
-    bool has_one_worker;
-    /* The results. The median covers the timed frames of all rounds, and the rest comes from the last
-     * round. */
-    double median_ms;
-    uint32_t worker_count;
-    struct run_result outcome;
-};
+#include "tests/bench/interleaved.h"
 
 /* The part of a frame that cannot be shared among workers. The times are medians over the timed frames. */
 struct serial_part {
