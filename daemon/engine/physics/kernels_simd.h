@@ -192,6 +192,13 @@ INLINE struct body_params load_body_params(const struct crowd *crowd, words trai
         lanes_bits(body[0]), lanes_bits(body[1]), body[2], body[3], slope[0], slope[1]};
 }
 
+INLINE void to_game_axes(const struct step_params *params, lanes3 vector, lanes out[3]) {
+    /* Adding 0 turns -0 into +0, since the fast and general paths may differ in the sign of zero. */
+    out[0] = vector.x + 0.0f;
+    out[1] = (params->z_axis == 2 ? vector.y : vector.z) + 0.0f;
+    out[2] = (params->z_axis == 2 ? vector.z : vector.y) + 0.0f;
+}
+
 /* Computes a block's final positions, in double precision and in the solver's axes. */
 INLINE void find_final_feet(const struct crowd *crowd, uint32_t slot, double feet[restrict 3][LANE_COUNT]) {
     for (uint32_t axis = 0; axis < 3; axis++) {

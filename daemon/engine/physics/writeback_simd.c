@@ -21,13 +21,6 @@ _Static_assert(offsetof(jostle_result, velocity) == 24 && offsetof(jostle_result
                    offsetof(jostle_result, carry) == 62,
                "write_result assumes this layout");
 
-INLINE void to_game_axes(const struct step_params *params, lanes3 vector, lanes out[3]) {
-    /* Adding 0 turns -0 into +0, since the fast and general paths may differ in the sign of zero. */
-    out[0] = vector.x + 0.0f;
-    out[1] = (params->z_axis == 2 ? vector.y : vector.z) + 0.0f;
-    out[2] = (params->z_axis == 2 ? vector.z : vector.y) + 0.0f;
-}
-
 /* Any depth adds at least one count, so that the overlap is gone after a finite time. */
 INLINE words idle_compression(const struct crowd *crowd, uint32_t slot, lanes radius, lanes compression) {
     const lanes depth = lanes_load(STATE(crowd, slot, mean_depth));

@@ -53,7 +53,8 @@ static bool is_plain_ground(const struct crowd *crowd, uint32_t slot, const doub
     const int32_t coarse[2] = {to_coarse(to_fixed(&crowd->params, at[0])),
                                to_coarse(to_fixed(&crowd->params, at[1]))};
     return *START(crowd, slot, radius) * crowd->params.coarse_per_unit <= PART_CELL_MARGIN &&
-           !has_features(&crowd->geometry.obstacle_parts, coarse, 0.0f) &&
+           !has_features(&crowd->geometry.obstacle_parts[STILL_OBSTACLES], coarse, 0.0f) &&
+           !has_features(&crowd->geometry.obstacle_parts[MOVING_OBSTACLES], coarse, 0.0f) &&
            (!crowd->geometry.level || is_level_plain(crowd, slot, at, coarse));
 }
 

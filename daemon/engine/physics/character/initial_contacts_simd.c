@@ -430,7 +430,12 @@ INLINE void test_obstacles(const struct crowd *crowd, struct start_block *block)
     struct block_search search = search_around(block);
     search.radius +=
         lanes_truncate(block->range * (1.0f / min_cosine(block) - 1.0f) * crowd->params.coarse_per_unit);
-    search_cylinders(&crowd->geometry.obstacle_parts, &search, &block->candidates);
+    for (enum obstacle_set set = 0; set < OBSTACLE_SET_COUNT; set++) {
+        const struct part_grid *grid = &crowd->geometry.obstacle_parts[set];
+        struct block_search near = search;
+        near.chosen = may_reach_parts(grid, &search);
+        if (mask_any(near.chosen)) search_cylinders(grid, &near, &block->candidates);
+    }
 }
 
 /* Loading a batch is bound by memory latency, and this code is not. So it prefetches the records of the next

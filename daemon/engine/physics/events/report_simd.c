@@ -247,20 +247,26 @@ void LANES_NAME(count_events)(struct crowd *crowd, uint32_t task) {
 
 /* ---- Writing ---- */
 
-/* A block's events are assembled in the order of its lanes, and then copied out. Each agent's events are then
- * written together, and no load has to wait for the non-temporal stores. */
 enum { MAX_SIMD_EVENTS = SIDE_ROWS + 1 };
 
-struct event_route {
-    uint32_t place;       /* in the output */
-    uint32_t slot, other; /* `other` is that of the event's contact_impulse */
+/* An event for each lane, transposed into the pieces from which a 64-byte jostle_event is assembled. */
+struct event_row {
+    uint32_t ids[LANE_COUNT][4];
+    double point[3][LANE_COUNT]; /* in the solver's axes */
+    float normal_xy[LANE_COUNT][2];
+    uint32_t tail[LANE_COUNT][4];
+    uint32_t places[LANE_COUNT], others[LANE_COUNT]; /* in the output; the other agents' slots */
+    uint32_t lanes;                                  /* a bit for each that has an event */
 };
+_Static_assert(offsetof(jostle_event, normal) == 40 && offsetof(jostle_event, impulse) == 52 &&
+                   sizeof(jostle_event) == 64,
+               "write_row assumes this layout");
 
+/* All the rows are made before any is written, so that no load has to wait for the non-temporal stores. */
 struct block_events {
     uint32_t slot, row_count;
     struct side_contacts rows[SIDE_ROWS];
-    alignas(64) jostle_event events[LANE_COUNT * MAX_SIMD_EVENTS];
-    struct event_route routes[LANE_COUNT * MAX_SIMD_EVENTS];
+    struct event_row events[MAX_SIMD_EVENTS];
 };
 
 /* Adding 0 turns -0 into +0, since the fast and general paths may differ in the sign of zero. */
@@ -280,17 +286,12 @@ INLINE void assemble_event(const struct crowd *crowd, uint32_t slot, uint64_t ot
     event->reserved = 0;
 }
 
-INLINE void write_event(const struct crowd *crowd, struct event_route route, const jostle_event *event,
-                        bool streams) {
-    _Static_assert(sizeof *event == sizeof(struct bytes16[4]), "an event is one cache line");
-    if (route.place >= crowd->events.count) return;
-    struct bytes16 parts[4];
-    memcpy(parts, event, sizeof parts);
-    write_line(&crowd->frame.events[route.place], parts, streams);
+INLINE void note_agents(const struct crowd *crowd, uint32_t place, uint32_t slot, uint32_t kind,
+                        uint32_t other) {
     if (!crowd->frame.event_agents) return;
-    crowd->frame.event_agents[route.place][0] = crowd->events.partners[route.slot].index;
-    crowd->frame.event_agents[route.place][1] =
-        event->other_kind == JOSTLE_KIND_AGENT ? crowd->events.partners[route.other].index : UINT32_MAX;
+    crowd->frame.event_agents[place][0] = crowd->events.partners[slot].index;
+    crowd->frame.event_agents[place][1] =
+        kind == JOSTLE_KIND_AGENT ? crowd->events.partners[other].index : UINT32_MAX;
 }
 
 struct listed_event {
@@ -323,60 +324,68 @@ NEVER_INLINE static void write_lane(const struct crowd *crowd, const struct bloc
     FOR_EACH_SUM (sum, &crowd->events.batches[slot / TASK_SLOTS].accumulator, slot % TASK_SLOTS)
         count += list_event(crowd, sum->total, &events[count]);
     heap_sort(events, count, sizeof *events, event_precedes, NULL);
-    for (uint32_t i = 0; i < count; i++) {
-        jostle_event event;
-        assemble_event(crowd, slot, events[i].other_id, &events[i].contact, &event);
-        write_event(crowd, (struct event_route){place + i, slot, events[i].contact.other}, &event, false);
+    for (uint32_t i = 0; i < min_u32(count, crowd->events.count - place); i++) {
+        assemble_event(crowd, slot, events[i].other_id, &events[i].contact, &crowd->frame.events[place + i]);
+        note_agents(crowd, place + i, slot, events[i].contact.kind, events[i].contact.other);
     }
 }
 
-/* Returns the sum of the counts of the earlier lanes. */
-INLINE words counts_before(words counts, uint32_t *total) {
-    uint32_t sums[LANE_COUNT];
-    words_store(sums, counts);
-    *total = 0;
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
-        const uint32_t own = sums[lane];
-        sums[lane] = *total;
-        *total += own;
+/* The SIMD form of assemble_event. */
+INLINE void assemble_row(const struct crowd *crowd, uint32_t slot, const struct side_contacts *contacts,
+                         uint32_t kind, words chosen, words places, struct event_row *restrict row) {
+    lanes own[4], normal[3];
+    LOAD_ROWS4(&crowd->events.partners[slot], NULL, own);
+    to_game_axes(&crowd->params, contacts->normal, normal);
+    rows_store4(row->ids,
+                (lanes[4]){own[0], own[1], words_as_lanes(contacts->id[0]), words_as_lanes(contacts->id[1])});
+    rows_store2(row->normal_xy, normal);
+    rows_store4(row->tail,
+                (lanes[4]){normal[2], contacts->impulse, words_as_lanes(words_splat(kind)), lanes_zero()});
+    float offsets[3][GROUP_SLOTS];
+    store3(offsets[0], contacts->point);
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        const double *feet = START(crowd, slot, feet[axis]);
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+            row->point[axis][lane] = feet[lane] + (double)(offsets[axis][lane] + 0.0f);
     }
-    return words_load(sums);
+    words_store(row->places, places);
+    words_store(row->others, contacts->other);
+    row->lanes = mask_bits(chosen & lanes_over(contacts->impulse, 0.0f) &
+                           words_less(places, words_splat(crowd->events.count)));
 }
 
-/* A side contact comes after those with lower ids, and the steady contact comes last. Returns the count. */
-INLINE uint32_t assemble_lanes(const struct crowd *crowd, struct block_events *block, words chosen,
-                               words places) {
+/* A side contact comes after those with lower ids, and the steady contact comes last. */
+INLINE void assemble_rows(const struct crowd *crowd, struct block_events *block, words chosen, words places) {
     const struct side_contacts *end = block->rows + block->row_count;
-    const words on_ground = chosen & lanes_over(lanes_load(EVENT(crowd, block->slot, ground_sum)), 0.0f);
-    words counts = words_splat(0);
-    for (const struct side_contacts *row = block->rows; row < end; row++)
-        counts -= chosen & lanes_over(row->impulse, 0.0f);
-    uint32_t total;
-    const words firsts = counts_before(counts - on_ground, &total);
+    words last_places = places;
     for (const struct side_contacts *row = block->rows; row < end; row++) {
-        words ranks = words_splat(0);
+        words own_places = places;
         for (const struct side_contacts *other = block->rows; other < end; other++)
-            ranks -= lanes_over(other->impulse, 0.0f) & ids_precede(other->id, row->id);
-        const words indices = firsts + ranks, row_places = places + ranks;
-        FOR_EACH_BIT (lane, mask_bits(chosen & lanes_over(row->impulse, 0.0f))) {
-            const struct contact_impulse contact = side_contact_in(row, lane);
-            const uint32_t index = word_in(&indices, lane);
-            block->routes[index] =
-                (struct event_route){word_in(&row_places, lane), block->slot + lane, contact.other};
-            assemble_event(crowd, block->slot + lane,
-                           (uint64_t)word_in(&row->id[1], lane) << 32 | word_in(&row->id[0], lane), &contact,
-                           &block->events[index]);
-        }
+            own_places -= lanes_over(other->impulse, 0.0f) & ids_precede(other->id, row->id);
+        last_places -= lanes_over(row->impulse, 0.0f);
+        assemble_row(crowd, block->slot, row, JOSTLE_KIND_AGENT, chosen, own_places,
+                     &block->events[row - block->rows]);
     }
-    const words indices = firsts + counts, last_places = places + counts;
-    FOR_EACH_BIT (lane, mask_bits(on_ground)) {
-        const struct contact_impulse contact = steady_contact(crowd, block->slot + lane);
-        const uint32_t index = word_in(&indices, lane);
-        block->routes[index] =
-            (struct event_route){word_in(&last_places, lane), block->slot + lane, contact.other};
-        assemble_event(crowd, block->slot + lane, contact.other, &contact, &block->events[index]);
+    const struct side_contacts steady = {.id[0] = words_load(EVENT(crowd, block->slot, ground_id)),
+                                         .impulse = lanes_load(EVENT(crowd, block->slot, ground_sum)),
+                                         .normal = load3(EVENT(crowd, block->slot, ground_normal[0]))};
+    assemble_row(crowd, block->slot, &steady, JOSTLE_KIND_GEOMETRY, chosen, last_places,
+                 &block->events[block->row_count]);
+}
+
+INLINE void write_row(const struct crowd *crowd, uint32_t slot, const struct event_row *row, bool streams) {
+    const double *x = row->point[0], *y = row->point[crowd->params.y_axis],
+                 *z = row->point[crowd->params.z_axis];
+    jostle_event *events = crowd->frame.events;
+    FOR_EACH_BIT (lane, row->lanes) {
+        uint64_t normal_xy;
+        memcpy(&normal_xy, row->normal_xy[lane], sizeof normal_xy);
+        const struct bytes16 parts[4] = {
+            bytes16_load(row->ids[lane]), bytes16_of(double_bits(x[lane]), double_bits(y[lane])),
+            bytes16_of(double_bits(z[lane]), normal_xy), bytes16_load(row->tail[lane])};
+        write_line(&events[row->places[lane]], parts, streams);
+        note_agents(crowd, row->places[lane], slot + lane, row->tail[lane][2], row->others[lane]);
     }
-    return total;
 }
 
 INLINE void prefetch_group(const struct crowd *crowd, uint32_t slot) {
@@ -401,9 +410,9 @@ INLINE void write_block(const struct crowd *crowd, uint32_t chosen, const uint32
     const uint32_t accumulated =
         accumulated_lanes(&crowd->events.batches[slot / TASK_SLOTS].accumulator, slot);
     FOR_EACH_BIT (lane, chosen & accumulated) write_lane(crowd, block, lane, places[lane]);
-    const uint32_t count = assemble_lanes(
-        crowd, block, words_have(bit_at(words_counting()), chosen & ~accumulated), words_load(places));
-    for (uint32_t i = 0; i < count; i++) write_event(crowd, block->routes[i], &block->events[i], streams);
+    assemble_rows(crowd, block, words_have(bit_at(words_counting()), chosen & ~accumulated),
+                  words_load(places));
+    for (uint32_t i = 0; i <= block->row_count; i++) write_row(crowd, slot, &block->events[i], streams);
 }
 
 void LANES_NAME(write_events)(struct crowd *crowd, uint32_t task) {

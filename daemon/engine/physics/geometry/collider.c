@@ -227,7 +227,9 @@ static struct bounds bounds_of(const struct part_search *search) {
 static void add_from_grids(struct gather_state *gather, const struct part_search *search) {
     const struct static_geometry *geometry = gather->view->geometry;
     const struct level *level = geometry->level;
-    if (geometry->obstacle_count > 0) add_from_grid(gather, &geometry->obstacle_parts, search);
+    for (enum obstacle_set set = 0; set < OBSTACLE_SET_COUNT; set++)
+        if (geometry->obstacle_parts[set].tier_count > 0)
+            add_from_grid(gather, &geometry->obstacle_parts[set], search);
     if (!level) return;
     if (level->parts.tier_count > 0) add_from_grid(gather, &level->parts, search);
     if (level->heightfield_count > 1) add_from_grid(gather, &level->heightfield_parts, search);

@@ -408,6 +408,8 @@ void part_grid_build(struct part_grid *grid, void *memory, const struct part_sou
         *tier = tier_layout(&plan->tiers[i], size_in_tier(source, i));
         tier->buckets = builder.buckets[i] = memset(buckets, 0, stored_buckets(tier) * sizeof *buckets);
         buckets += stored_buckets(tier);
+        if (grid->tier_count == 0) grid->bounds = plan->tiers[i].bounds;
+        bounds_include(&grid->bounds, &plan->tiers[i].bounds);
         grid->tiers[grid->tier_count++] = *tier;
     }
     add_parts(&builder, plan->max_cells);

@@ -100,6 +100,7 @@ struct part_grid {
     /* By part index, or NULL. With these, a search drops the distant parts that share its bucket, so that
      * they cannot make it overflow. A resting agent relies on that when an obstacle changes far away. */
     const struct bounds *part_bounds;
+    struct bounds bounds;    /* of all the parts */
     uint32_t largest_bucket; /* in entries */
 };
 

@@ -358,10 +358,12 @@ INLINE void match_single_entries(const struct part_grid *grid, const struct bloc
     }
 }
 
-/* The fast path must not overtake a deferred scan of the same grid. Otherwise the order of an agent's
- * candidates would depend on the other agents in its block. */
+/* The fast path must not overtake a deferred scan of the same grid, or of the other obstacles. Otherwise the
+ * order of an agent's candidates would depend on the other agents in its block. */
 INLINE bool has_pending_scan(const struct candidates *candidates, const struct part_grid *grid) {
-    return candidates->scan_count > 0 && candidates->scans[candidates->scan_count - 1].grid == grid;
+    if (candidates->scan_count == 0) return false;
+    const struct part_grid *last = candidates->scans[candidates->scan_count - 1].grid;
+    return last == grid || (last->part_bounds && grid->part_bounds);
 }
 
 INLINE void search_cells(const struct part_grid *grid, const struct part_tier *tier,
@@ -394,6 +396,16 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     *scan = (struct scan){
         cylinders, key, buckets.first, end, {search->x, search->y, search->radius}, grid, mask_bits(chosen)};
     prefetch_scan(scan);
+}
+
+/* Returns the chosen lanes whose cylinders come within the bounds of all the parts, as seen from above. */
+INLINE words may_reach_parts(const struct part_grid *grid, const struct block_search *search) {
+    const words centre[2] = {search->x, search->y};
+    words near = search->chosen;
+    for (uint32_t axis = 0; axis < 2; axis++)
+        near &= ~words_less(centre[axis] + search->radius, words_splat((uint32_t)grid->bounds.low[axis])) &
+                ~words_less(words_splat((uint32_t)grid->bounds.high[axis]), centre[axis] - search->radius);
+    return near;
 }
 
 /* Reads one cell per tier, or up to 2 by 2 if the radius exceeds the cell margin. More is an overflow. */

@@ -11,39 +11,60 @@
 
 /* ---- Memory ---- */
 
-/* The budget is small because a single task rebuilds the part grid in every frame in which an obstacle
- * changes. */
-static const struct part_budget obstacle_budget = {.per_part = 4, .extra = 16384, .first_tier = 1};
+/* The budgets are small because a single task rebuilds a part grid whenever one of its obstacles changes. */
+static const struct part_budget budgets[OBSTACLE_SET_COUNT] = {
+    {.per_part = 4, .extra = 16384, .first_tier = 1}, {.per_part = 4, .extra = 4096, .first_tier = 1}};
+
+/* Where a set's share of each array begins. */
+struct set_start {
+    uint32_t obstacle, tier, bucket;
+    size_t part_bytes;
+};
 
 /* This starts the memory, and its arrays follow. */
 struct obstacle_store {
     struct obstacle_grid grid;
     struct static_geometry built; /* by the last build; it has no obstacles if that failed */
+    struct set_start starts[OBSTACLE_SET_COUNT + 1];
     uint32_t dt_bits;
-    jostle_obstacle *given; /* these two are in the game's order */
+
+    /* In the game's order. */
+    jostle_obstacle *given;
+    struct primitive *staged;
+    struct bounds *staged_bounds;
     struct part_outline *outlines;
+    uint32_t *buckets;
+
+    uint32_t *unsorted, *order; /* the game's indices, set by set; the second is in the grid's order */
     struct bounds *changed_bounds, *part_bounds;
-    void *part_grid;
+    char *part_grids;
 };
+
+static size_t part_grid_bytes(uint32_t count) {
+    enum { ALIGNMENT_SLACK = 16 };
+    return count == 0 ? 0
+                      : part_grid_max_bytes(count, budgets[STILL_OBSTACLES]) + ALIGNMENT_SLACK +
+                            part_grid_max_bytes(0, budgets[MOVING_OBSTACLES]);
+}
 
 /* Returns the bytes used. */
 static size_t allocate_arrays(struct obstacle_store *store, void *memory, uint32_t count) {
-    struct obstacle_grid *grid = &store->grid;
     struct bump_allocator allocator = {memory, 0};
     (void)bump_alloc(&allocator, 1, sizeof *store);
-    BUMP_ARRAY(&allocator, grid->primitives, count);
-    BUMP_ARRAY(&allocator, grid->proxies, count);
+    BUMP_ARRAY(&allocator, store->grid.primitives, count);
+    BUMP_ARRAY(&allocator, store->grid.proxies, count);
     /* A tier has fewer than four buckets per obstacle. The counting sort needs two more. */
-    BUMP_ARRAY(&allocator, grid->bucket_starts, 4 * (size_t)count + 2);
-    BUMP_ARRAY(&allocator, grid->staged, count);
-    BUMP_ARRAY(&allocator, grid->staged_bounds, count);
-    BUMP_ARRAY(&allocator, grid->buckets, count);
-    BUMP_ARRAY(&allocator, grid->order, count);
+    BUMP_ARRAY(&allocator, store->grid.bucket_starts, 4 * (size_t)count + 2);
     BUMP_ARRAY(&allocator, store->given, count);
+    BUMP_ARRAY(&allocator, store->staged, count);
+    BUMP_ARRAY(&allocator, store->staged_bounds, count);
     BUMP_ARRAY(&allocator, store->outlines, count);
+    BUMP_ARRAY(&allocator, store->buckets, count);
+    BUMP_ARRAY(&allocator, store->unsorted, count);
+    BUMP_ARRAY(&allocator, store->order, count);
     BUMP_ARRAY(&allocator, store->changed_bounds, 2 * (size_t)count);
     BUMP_ARRAY(&allocator, store->part_bounds, count);
-    store->part_grid = bump_alloc(&allocator, count > 0 ? part_grid_max_bytes(count, obstacle_budget) : 0, 1);
+    BUMP_ARRAY(&allocator, store->part_grids, part_grid_bytes(count));
     return allocator.used_bytes;
 }
 
@@ -79,49 +100,55 @@ static uint32_t add_to_tier(struct obstacle_tier tiers[OBSTACLE_TIERS], const st
     return index;
 }
 
-/* Gives each non-empty tier its ranges of obstacles and buckets. Returns the total number of buckets. */
-static uint32_t lay_out_tiers(struct obstacle_grid *grid, struct obstacle_tier tiers[OBSTACLE_TIERS]) {
-    uint32_t first = 0, first_bucket = 0;
+/* Gives each non-empty tier of a set its ranges of obstacles and buckets. */
+static void lay_out_tiers(struct obstacle_store *store, enum obstacle_set set,
+                          struct obstacle_tier tiers[OBSTACLE_TIERS]) {
+    struct set_start next = store->starts[set];
     for (uint32_t i = 0; i < OBSTACLE_TIERS; i++) {
         struct obstacle_tier *tier = &tiers[i];
+        store->built.layout.bucket_masks[set][i] = 0;
         if (tier->count == 0) continue;
         uint32_t bucket_count = 2;
         while (bucket_count < 2 * tier->count) bucket_count *= 2;
         tier->shift = FIRST_TIER_SHIFT + 2 * i;
-        tier->first = first;
-        tier->first_bucket = first_bucket;
-        tier->bucket_mask = bucket_count - 1;
-        first += tier->count;
-        first_bucket += bucket_count;
-        grid->tiers[grid->tier_count++] = *tier;
+        tier->first = next.obstacle;
+        tier->first_bucket = next.bucket;
+        tier->bucket_mask = store->built.layout.bucket_masks[set][i] = bucket_count - 1;
+        next.obstacle += tier->count;
+        next.bucket += bucket_count;
+        store->grid.tiers[next.tier++] = *tier;
     }
-    return first_bucket;
+    store->starts[set + 1] = next;
+    store->grid.tier_count = next.tier;
 }
 
-/* Assigns each obstacle a tier and a bucket. Returns the total number of buckets. */
-static uint32_t choose_buckets(struct obstacle_grid *grid) {
-    struct obstacle_tier tiers[OBSTACLE_TIERS] = {0};
+#define FOR_EACH_IN_SET(i, store, set) \
+    for (uint32_t i = (store)->starts[set].obstacle; i < (store)->starts[(set) + 1].obstacle; i++)
 
-    for (uint32_t i = 0; i < grid->count; i++) grid->buckets[i] = add_to_tier(tiers, &grid->staged_bounds[i]);
-    const uint32_t bucket_count = lay_out_tiers(grid, tiers);
-    for (uint32_t i = 0; i < grid->count; i++) {
-        const struct obstacle_tier *tier = &tiers[grid->buckets[i]];
-        const int32_t *low = grid->staged_bounds[i].low;
-        grid->buckets[i] = tier->first_bucket +
-                           bucket_in_tier(tier, obstacle_cell(tier, low[0]), obstacle_cell(tier, low[1]));
+static void choose_buckets(struct obstacle_store *store, enum obstacle_set set) {
+    struct obstacle_tier tiers[OBSTACLE_TIERS] = {0};
+    FOR_EACH_IN_SET (i, store, set)
+        store->buckets[store->unsorted[i]] = add_to_tier(tiers, &store->staged_bounds[store->unsorted[i]]);
+    lay_out_tiers(store, set, tiers);
+    FOR_EACH_IN_SET (i, store, set) {
+        uint32_t *bucket = &store->buckets[store->unsorted[i]];
+        const struct obstacle_tier *tier = &tiers[*bucket];
+        const int32_t *low = store->staged_bounds[store->unsorted[i]].low;
+        *bucket = tier->first_bucket +
+                  bucket_in_tier(tier, obstacle_cell(tier, low[0]), obstacle_cell(tier, low[1]));
     }
-    return bucket_count;
 }
 
 /* A counting sort. Bucket b is counted in starts[b + 2], so after the prefix sum starts[b + 1] is its write
  * cursor, and that cursor ends as the start of bucket b + 1. */
-static void order_by_bucket(struct obstacle_grid *grid, uint32_t bucket_count) {
-    uint32_t *starts = grid->bucket_starts;
-    memset(starts, 0, (bucket_count + 2) * sizeof *starts);
-    for (uint32_t i = 0; i < grid->count; i++) starts[grid->buckets[i] + 2]++;
-    uint32_t sum = 0;
-    for (uint32_t i = 2; i < bucket_count + 2; i++) starts[i] = sum += starts[i];
-    for (uint32_t i = 0; i < grid->count; i++) grid->order[starts[grid->buckets[i] + 1]++] = i;
+static void order_by_bucket(const struct obstacle_store *store, enum obstacle_set set) {
+    uint32_t *starts = store->grid.bucket_starts;
+    const uint32_t first = store->starts[set].bucket, end = store->starts[set + 1].bucket + 2;
+    memset(starts + first, 0, (end - first) * sizeof *starts);
+    FOR_EACH_IN_SET (i, store, set) starts[store->buckets[store->unsorted[i]] + 2]++;
+    for (uint32_t i = first, sum = store->starts[set].obstacle; i < end; i++) starts[i] = sum += starts[i];
+    FOR_EACH_IN_SET (i, store, set)
+        store->order[starts[store->buckets[store->unsorted[i]] + 1]++] = store->unsorted[i];
 }
 
 /* Orders by id, then by bytes. Primitives that tie are identical, so their order cannot matter. */
@@ -131,19 +158,74 @@ static bool precedes(const void *first, const void *second, const void *primitiv
     return a->id != b->id ? a->id < b->id : primitive_compare(a, b) < 0;
 }
 
-static void obstacle_grid_build(struct obstacle_grid *grid, uint32_t count) {
-    grid->count = count;
-    grid->tier_count = 0;
-    order_by_bucket(grid, choose_buckets(grid));
-    for (uint32_t first = 0, end; first < grid->count; first = end) {
-        end = grid->bucket_starts[grid->buckets[grid->order[first]] + 1];
-        heap_sort(grid->order + first, end - first, sizeof *grid->order, precedes, grid->staged);
+static void sort_set(struct obstacle_store *store, enum obstacle_set set) {
+    const struct obstacle_grid *grid = &store->grid;
+    choose_buckets(store, set);
+    order_by_bucket(store, set);
+    for (uint32_t first = store->starts[set].obstacle, end; first < store->starts[set + 1].obstacle;
+         first = end) {
+        end = grid->bucket_starts[store->buckets[store->order[first]] + 1];
+        heap_sort(store->order + first, end - first, sizeof *store->order, precedes, store->staged);
     }
-    for (uint32_t i = 0; i < grid->count; i++) {
-        const uint32_t from = grid->order[i];
-        grid->primitives[i] = grid->staged[from];
-        grid->proxies[i] = (struct part_proxy){grid->staged_bounds[from], part_ref(PART_OBSTACLE, i),
-                                               grid->staged[from].layer};
+    FOR_EACH_IN_SET (i, store, set) {
+        const uint32_t from = store->order[i];
+        grid->primitives[i] = store->staged[from];
+        grid->proxies[i] = (struct part_proxy){store->staged_bounds[from], part_ref(PART_OBSTACLE, i),
+                                               store->staged[from].layer};
+        store->part_bounds[i] = store->outlines[from].bounds;
+    }
+}
+
+struct outline_source {
+    const struct obstacle_store *store;
+    uint32_t first;
+};
+
+static void copy_outline(const void *context, uint32_t index, struct part_outline *outline) {
+    const struct outline_source *source = context;
+    /* Only a point grid reads the corners. */
+    memcpy(outline, &source->store->outlines[source->store->order[source->first + index]],
+           offsetof(struct part_outline, corners));
+    outline->ref = part_ref(PART_OBSTACLE, source->first + index);
+    outline->flatness = 0;
+}
+
+static void build_part_grid(struct obstacle_store *store, enum obstacle_set set) {
+    struct set_start *start = &store->starts[set];
+    const struct outline_source outlines = {store, start[0].obstacle};
+    const struct part_source source = {copy_outline, &outlines, start[1].obstacle - start[0].obstacle,
+                                       PART_CELL_MARGIN, budgets[set]};
+    struct part_grid_plan plan;
+    struct part_grid *parts = &store->built.obstacle_parts[set];
+    part_grid_plan(&source, &plan);
+    part_grid_build(parts, store->part_grids + start[0].part_bytes, &source, &plan);
+    parts->part_bounds = store->part_bounds;
+    store->built.layout.max_cells[set] = plan.max_cells;
+    start[1].part_bytes = start[0].part_bytes + (plan.size_bytes + 15) / 16 * 16;
+}
+
+static void divide_into_sets(struct obstacle_store *store, uint32_t count) {
+    uint32_t still_count = 0, moving_start = count;
+    for (uint32_t i = 0; i < count; i++)
+        store->unsorted[store->staged[i].moving ? --moving_start : still_count++] = i;
+    store->starts[MOVING_OBSTACLES].obstacle = still_count;
+    store->starts[OBSTACLE_SET_COUNT].obstacle = count;
+}
+
+/* Rebuilds the sets from `first` on. */
+static void build_grids(struct obstacle_store *store, uint32_t count, enum obstacle_set first) {
+    struct static_geometry *built = &store->built;
+    if (first == STILL_OBSTACLES) {
+        *built = (struct static_geometry){.obstacle_count = count, .changed_count = built->changed_count};
+        if (count == 0) return;
+        built->grid = &store->grid;
+        built->grid->count = count;
+        built->obstacles = store->grid.primitives;
+        divide_into_sets(store, count);
+    }
+    for (enum obstacle_set set = first; set < OBSTACLE_SET_COUNT; set++) {
+        sort_set(store, set);
+        build_part_grid(store, set);
     }
 }
 
@@ -216,20 +298,23 @@ static bool stage_obstacle(const struct obstacle_store *store, uint32_t index,
                            struct error *error) {
     const uint32_t up_axis = params->z_axis == 1 ? JOSTLE_UP_Y : JOSTLE_UP_Z;
     if (!check_obstacle(obstacle, index, params->metre, up_axis, params->dt, error)) return false;
-    struct primitive *primitive = &store->grid.staged[index];
+    struct primitive *primitive = &store->staged[index];
     store->given[index] = *obstacle;
     primitive_from_obstacle(primitive, obstacle, params);
-    primitive_bounds(&store->grid.staged_bounds[index], primitive, params);
+    primitive_bounds(&store->staged_bounds[index], primitive, params);
     outline_primitive(&store->outlines[index], primitive, params);
     return true;
 }
 
-/* Stages the obstacles that differ from the last build's, and lists the bounds of the differences. */
+/* Stages the obstacles that differ from the last build's, and lists the bounds of the differences.
+ * `first_changed` becomes the first set that has one, or OBSTACLE_SET_COUNT. */
 static bool stage_changes(struct obstacle_store *store, const struct frame *frame,
-                          const struct step_params *params, struct error *error) {
+                          const struct step_params *params, enum obstacle_set *first_changed,
+                          struct error *error) {
     const uint32_t count = frame->counts.obstacles, last_count = store->built.obstacle_count;
     const bool has_same_dt = store->dt_bits == float_bits(params->dt);
     struct bounds *changed = store->changed_bounds;
+    bool changes_still = count != last_count;
     store->dt_bits = float_bits(params->dt);
     for (uint32_t i = 0; i < count; i++) {
         const jostle_obstacle obstacle = frame->obstacles[i];
@@ -237,54 +322,32 @@ static bool stage_changes(struct obstacle_store *store, const struct frame *fram
         if (i < last_count && has_same_dt &&
             memcmp((const char *)&obstacle, (const char *)&store->given[i], sizeof obstacle) == 0)
             continue;
-        if (i < last_count) *changed++ = store->grid.staged_bounds[i];
+        if (i < last_count) *changed++ = store->staged_bounds[i];
+        changes_still = changes_still || !store->staged[i].moving;
         if (!stage_obstacle(store, i, &obstacle, params, error)) return false;
-        *changed++ = store->grid.staged_bounds[i];
+        changes_still = changes_still || !store->staged[i].moving;
+        *changed++ = store->staged_bounds[i];
     }
-    for (uint32_t i = count; i < last_count; i++) *changed++ = store->grid.staged_bounds[i];
+    for (uint32_t i = count; i < last_count; i++) *changed++ = store->staged_bounds[i];
     store->built.changed_count = (uint32_t)(changed - store->changed_bounds);
+    *first_changed = changes_still                    ? STILL_OBSTACLES
+                     : store->built.changed_count > 0 ? MOVING_OBSTACLES
+                                                      : OBSTACLE_SET_COUNT;
     return true;
-}
-
-static void copy_outline(const void *context, uint32_t index, struct part_outline *outline) {
-    const struct obstacle_store *store = context;
-    /* Only a point grid reads the corners. */
-    memcpy(outline, &store->outlines[store->grid.order[index]], offsetof(struct part_outline, corners));
-    outline->ref = part_ref(PART_OBSTACLE, index);
-    outline->flatness = 0;
-}
-
-static void build_grids(struct obstacle_store *store, uint32_t count) {
-    struct static_geometry *built = &store->built;
-    *built = (struct static_geometry){.obstacle_count = count,
-                                      .changed_bounds = store->changed_bounds,
-                                      .changed_count = built->changed_count};
-    if (count == 0) return;
-    struct obstacle_grid *grid = built->grid = &store->grid;
-    obstacle_grid_build(grid, count);
-    built->obstacles = grid->primitives;
-    for (const struct obstacle_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++)
-        built->layout.bucket_masks[(tier->shift - FIRST_TIER_SHIFT) / 2] = tier->bucket_mask;
-
-    for (uint32_t i = 0; i < count; i++) store->part_bounds[i] = store->outlines[grid->order[i]].bounds;
-    const struct part_source source = {copy_outline, store, count, PART_CELL_MARGIN, obstacle_budget};
-    struct part_grid_plan plan;
-    part_grid_plan(&source, &plan);
-    part_grid_build(&built->obstacle_parts, store->part_grid, &source, &plan);
-    built->layout.max_cells = plan.max_cells;
-    built->obstacle_parts.part_bounds = store->part_bounds;
 }
 
 bool static_geometry_build(struct static_geometry *geometry, void *memory, const struct frame *frame,
                            const struct step_params *params, struct error *error) {
     struct obstacle_store *store = memory;
-    const bool is_valid = stage_changes(store, frame, params, error);
-    if (!is_valid)
+    enum obstacle_set first_changed;
+    const bool is_valid = stage_changes(store, frame, params, &first_changed, error);
+    if (is_valid)
+        build_grids(store, frame->counts.obstacles, first_changed);
+    else
         store->built = (struct static_geometry){.level = NULL};
-    else if (store->built.changed_count > 0)
-        build_grids(store, frame->counts.obstacles);
     *geometry = store->built;
     geometry->level = frame->level;
+    geometry->changed_bounds = store->changed_bounds;
     return is_valid;
 }
 

@@ -19,6 +19,10 @@
 /* Cells are 4 to 8 m wide in the first tier, and each later tier's are four times as wide. */
 enum { FIRST_TIER_SHIFT = 12, OBSTACLE_TIERS = 11 };
 
+/* The obstacles with a velocity have tiers and a part grid of their own, after those of the rest. A frame in
+ * which only they change then rebuilds little. */
+enum obstacle_set { STILL_OBSTACLES, MOVING_OBSTACLES, OBSTACLE_SET_COUNT };
+
 struct obstacle_tier {
     struct bounds bounds; /* the union over its obstacles */
     int64_t max_size[2];  /* the largest extent of any of its obstacles, along x and y */
@@ -29,15 +33,10 @@ struct obstacle_tier {
 
 struct obstacle_grid {
     uint32_t count, tier_count;
-    struct obstacle_tier tiers[OBSTACLE_TIERS]; /* the non-empty tiers */
-    struct primitive *primitives;               /* sorted by bucket, then by content */
-    struct part_proxy *proxies;                 /* one for each primitive */
+    struct obstacle_tier tiers[OBSTACLE_SET_COUNT * OBSTACLE_TIERS]; /* the non-empty tiers */
+    struct primitive *primitives;                                    /* sorted by bucket, then by content */
+    struct part_proxy *proxies;                                      /* one for each primitive */
     uint32_t *bucket_starts;
-
-    /* For the build. All but the last are in the game's order. */
-    struct primitive *staged;
-    struct bounds *staged_bounds;
-    uint32_t *buckets, *order;
 };
 
 struct obstacle_run {
@@ -67,8 +66,8 @@ void obstacle_runs(const struct obstacle_grid *grid, const struct obstacle_tier 
 /* While this stays the same, a search lists any two obstacles in the same order, whatever others there are.
  */
 struct obstacle_layout {
-    uint32_t bucket_masks[OBSTACLE_TIERS]; /* 0 for an empty tier */
-    uint32_t max_cells;                    /* of the part grid's plan */
+    uint32_t bucket_masks[OBSTACLE_SET_COUNT][OBSTACLE_TIERS]; /* 0 for an empty tier */
+    uint32_t max_cells[OBSTACLE_SET_COUNT];                    /* of the part grids' plans */
 };
 
 struct static_geometry {
@@ -76,8 +75,8 @@ struct static_geometry {
     uint32_t obstacle_count;
     /* Their order depends only on their contents, so the game's order cannot affect any result. */
     const struct primitive *obstacles;
-    struct obstacle_grid *grid;      /* for casts and very large agents; NULL if there are no obstacles */
-    struct part_grid obstacle_parts; /* for all other agents */
+    struct obstacle_grid *grid; /* for casts and very large agents; NULL if there are no obstacles */
+    struct part_grid obstacle_parts[OBSTACLE_SET_COUNT]; /* for all other agents */
     struct obstacle_layout layout;
     /* The old and the new bounds of the obstacles that differ from those of the last build. */
     const struct bounds *changed_bounds;

@@ -27,8 +27,6 @@ enum { OUTCOME_QUIET = 1 << 4, OUTCOME_CROWDED = REST_CROWDED, OUTCOME_TOUCHING 
 /* A task that would mark more tiles than this wakes every agent instead. */
 enum { MAX_TASK_TILES = 1 << 16 };
 
-enum { MIN_TILE_BITS = 8 }; /* log2 of the fewest tiles in a map */
-
 struct index_list {
     uint32_t count;
     uint32_t *indices;
@@ -91,7 +89,7 @@ struct rest_cache {
     uint32_t frames_to_turn;
     map_tile *needed; /* where resting agents must be in the frame, as neighbours of others */
     map_tile *blasted;
-    uint8_t *marked_tiles; /* 1 where any of the first three has a bit, as a stage of PASS_WAKE begins */
+    atomic_bool *marked_tiles; /* false only where none of the first three has a bit */
 
     /* The present frame. */
     bool has_solved;          /* PASS_WAKE is checking a solution, rather than preparing one */

@@ -13,7 +13,7 @@ enum { MANY_LOOKERS_SHARE = 4, FEW_LOOKERS_SHARE = 16 };
 
 enum { TURN_FRAMES = 6 };
 
-enum { CELLS_PER_AGENT = 8, MAX_TILE_BITS = 32 - REST_FLAG_BITS - MAP_BIT_SHIFT };
+enum { CELLS_PER_AGENT = 8, MIN_TILE_BITS = 8, MAX_TILE_BITS = 32 - REST_FLAG_BITS - MAP_BIT_SHIFT };
 
 /* Removed agents are forgotten one by one, on one thread. With more than this, the cache starts again. */
 enum { MAX_REMOVED = 4096 };
@@ -122,6 +122,8 @@ static void turn_maps(struct crowd *crowd) {
     cache->changed_before = last;
     map_clear(&cache->shape, cache->changed);
     map_clear(&cache->shape, cache->needed);
+    for (size_t i = 0, count = map_tile_count(&cache->shape); i < count; i++)
+        atomic_init(&cache->marked_tiles[i], atomic_load_explicit(&last[i], memory_order_relaxed) != 0);
 }
 
 static void resize(struct crowd *crowd) {

@@ -20,9 +20,15 @@ enum { MAX_RETRIES = 1 };
 
 static bool mark_box(struct rest_cache *cache, map_tile *map, struct map_box box, int64_t *tiles_left) {
     *tiles_left -= (int64_t)map_box_tiles(box);
-    if (*tiles_left < 0) raise_flag(&cache->wakes_all);
-    if (*tiles_left < 0 || map_mark(&cache->shape, map, box)) raise_flag(&cache->has_new_marks);
-    return *tiles_left >= 0;
+    if (*tiles_left < 0) {
+        raise_flag(&cache->wakes_all);
+        raise_flag(&cache->has_new_marks);
+        return false;
+    }
+    if (!map_mark(&cache->shape, map, box)) return true;
+    raise_flag(&cache->has_new_marks);
+    FOR_EACH_TILE (x, y, box) raise_flag(&cache->marked_tiles[map_tile_index(&cache->shape, x, y)]);
+    return true;
 }
 
 INLINE bool mark_around(struct rest_cache *cache, map_tile *map, uint32_t index, float radius,
@@ -61,10 +67,12 @@ static void mark_obstacles(struct crowd *crowd, const struct bounds *bounds, uin
 void resting_mark_obstacles(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     const struct static_geometry *geometry = &crowd->geometry;
-    const bool has_overfull_bucket = geometry->obstacle_parts.largest_bucket > MAX_SCANNED_ENTRIES;
+    const bool has_overfull_bucket =
+        max_u32(geometry->obstacle_parts[STILL_OBSTACLES].largest_bucket,
+                geometry->obstacle_parts[MOVING_OBSTACLES].largest_bucket) > MAX_SCANNED_ENTRIES;
     mark_obstacles(crowd, geometry->changed_bounds, geometry->changed_count);
     if (geometry->grid && memcmp(&cache->obstacle_layout, &geometry->layout, sizeof geometry->layout) != 0)
-        mark_obstacles(crowd, geometry->grid->staged_bounds, geometry->obstacle_count);
+        mark_obstacles(crowd, geometry->obstacle_parts->part_bounds, geometry->obstacle_count);
     if (geometry->changed_count > 0 && (has_overfull_bucket || cache->had_overfull_bucket))
         raise_flag(&cache->wakes_all);
     cache->obstacle_layout = geometry->layout;
@@ -187,12 +195,13 @@ static void test_unusual(struct crowd *crowd, struct rest_chunk *chunk, uint32_t
 /* Lists the agents in marked tiles, and those that one bit cannot settle. Most agents are neither. */
 static uint32_t list_suspects(const struct crowd *crowd, uint32_t chunk, uint32_t *restrict suspects) {
     const uint32_t *keys = crowd->rest.keys;
-    const uint8_t *marked_tiles = crowd->rest.marked_tiles;
+    const atomic_bool *marked_tiles = crowd->rest.marked_tiles;
     uint32_t count = 0;
 #pragma GCC unroll 4
     for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
         suspects[count] = i;
-        count += (marked_tiles[keys[i] >> (REST_FLAG_BITS + MAP_BIT_SHIFT)] |
+        count += (atomic_load_explicit(&marked_tiles[keys[i] >> (REST_FLAG_BITS + MAP_BIT_SHIFT)],
+                                       memory_order_relaxed) |
                   (keys[i] & (REST_LARGE | REST_REORDERED))) != 0;
     }
     return count;
@@ -280,34 +289,23 @@ static uint32_t count_awake(const struct crowd *crowd) {
     return count;
 }
 
-/* No task runs meanwhile, so the tiles are read as plain words, in runs that the compiler can vectorise. */
-static void find_marked_tiles(const struct rest_cache *cache) {
-    enum { RUN = 1 << MIN_TILE_BITS };
-    const uint64_t *const maps[3] = {(const void *)cache->changed, (const void *)cache->changed_before,
-                                     (const void *)cache->needed};
-    for (size_t first = 0; first < map_tile_count(&cache->shape); first += RUN) {
-        uint8_t marked[RUN];
-        for (size_t i = 0; i < RUN; i++)
-            marked[i] = (maps[0][first + i] | maps[1][first + i] | maps[2][first + i]) != 0;
-        memcpy(cache->marked_tiles + first, marked, RUN);
-    }
-}
-
 /* A stage follows each that made new marks. Only an agent that is woken marks, so there are at most three. */
 uint32_t resting_plan_wake(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     if (!crowd->has.resting || cache->is_waking_all) return 0;
     cache->is_waking_all = atomic_load(&cache->wakes_all);
     if (!atomic_exchange(&cache->has_new_marks, false) && !cache->is_waking_all) return 0;
-    find_marked_tiles(cache);
+
     return crowd->input.partition.chunk_count;
 }
 
 /* Marks as needed every tile that is beside a marked one. `blasted` is no longer used, and holds a copy. */
 static void widen_needed(struct rest_cache *cache) {
     const struct map_shape *shape = &cache->shape;
-    for (size_t i = 0; i < map_tile_count(shape); i++)
+    for (size_t i = 0; i < map_tile_count(shape); i++) {
         atomic_init(&cache->blasted[i], cache->changed[i] | cache->changed_before[i] | cache->needed[i]);
+        atomic_init(&cache->marked_tiles[i], true);
+    }
     for (uint32_t y = 0; y < 1U << shape->tile_bits[1]; y++)
         for (uint32_t x = 0; x < 1U << shape->tile_bits[0]; x++)
             for (uint32_t near = 0; near < 9 && cache->blasted[map_tile_index(shape, x, y)] != 0; near++)
