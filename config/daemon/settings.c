@@ -387,8 +387,8 @@ enum { WORLDS_DIVISOR = 2, STORES_DIVISOR = 4, LEVELS_DIVISOR = 8 };
  * does its route cache. */
 enum { QUEUE_DIVISOR = 32, DEFAULT_WORLD_DIVISOR = 4 };
 
-/* The memory that the PBD solver reserves in a world without goals, rounded up. It only sizes the defaults:
- * when a world opens, the solver is asked for the exact figure. */
+/* Somewhat less than the PBD solver reserves in a world without goals. It only sizes the defaults: when a
+ * world opens, the solver is asked for the exact figure. */
 enum { BYTES_PER_AGENT = 1900 };
 
 static uint32_t clamp(uint64_t value, uint32_t max) {

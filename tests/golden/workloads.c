@@ -62,10 +62,26 @@ static void run_scene(enum scene_kind kind, uint32_t count, uint32_t frames, str
     sim_free(sim);
 }
 
+/* A jam of two teams stops, and some of it comes to rest. One team has soft allies and friction. */
+static void run_stopping_jam(struct solver_variant variant, struct digest *digest) {
+    struct sim *sim = new_scene(SCENE_ALLIES, 101, variant);
+    sim->profile_count = 2;
+    sim->profiles[1].ally_softness = 0.1f;
+    sim->profiles[1].friction = 0.5f;
+    for (uint32_t i = 0; i < sim->count; i++) sim->agents[i].profile = sim->agents[i].team - 1;
+    for (uint32_t frame = 0; frame < 150; frame++) {
+        scene_steer(SCENE_ALLIES, sim->agents, sim->handoffs, sim->count);
+        for (uint32_t i = 0; i < sim->count && frame >= 20; i++) sim_steer(sim, i, 0, 0);
+        step_frame(sim, digest);
+    }
+    sim_free(sim);
+}
+
 uint64_t hash_scenes(struct solver_variant variant) {
     struct digest digest = {0};
-    for (uint32_t kind = 0; kind < ALL_SCENE_COUNT; kind++)
-        if (kind != SCENE_SIEGE) run_scene(kind, 303, kind == SCENE_CLASH ? 70 : 30, variant, &digest);
+    for (enum scene_kind kind = 0; kind <= SCENE_FLYERS; kind++)
+        if (!scene_has_town(kind)) run_scene(kind, 303, kind == SCENE_CLASH ? 70 : 30, variant, &digest);
+    run_stopping_jam(variant, &digest);
     return digest.hash;
 }
 

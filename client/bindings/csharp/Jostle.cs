@@ -439,6 +439,16 @@ namespace Jostle
             return new Frame(this, frame, begun);
         }
 
+        /// <summary>Begins a frame that goes on from the last one, which must have been waited for. It has that
+        /// frame's records with the results applied, but no impulses, queries, pushes or blasts.</summary>
+        public Frame ContinueFrame()
+        {
+            NativeFrame* frame;
+            Native.Check(Native.jostle_continue_frame(Handle, &frame));
+            begun = submitted + 1;
+            return new Frame(this, frame, begun);
+        }
+
         /// <summary>Submits the current frame without waiting for it to be solved. Returns its sequence
         /// number.</summary>
         public ulong Submit()
@@ -511,9 +521,9 @@ namespace Jostle
         }
     }
 
-    /// <summary>The input of one frame, valid from BeginFrame until Submit. Set a count, and then write every record
-    /// of the matching span, which initially holds stale data. The spans point directly into the ring buffer and
-    /// never move.</summary>
+    /// <summary>The input of one frame, valid until Submit. Set a count, and then write every new record of the
+    /// matching span, which initially holds stale data. The spans point directly into the ring buffer and never
+    /// move.</summary>
     public unsafe struct Frame
     {
         readonly World world;
@@ -639,6 +649,7 @@ namespace Jostle
         public ulong Hash => Checked->Hash;
         public uint RejectedCount => Checked->RejectedCount;
         public uint MemberCount => Checked->MemberCount;
+        public uint RestingCount => Checked->RestingCount;
         public OutputFlags Flags => Checked->Flags;
         public ulong SolveNs => Checked->SolveNs;
         public ulong RegisterNs => Checked->RegisterNs;
@@ -661,6 +672,15 @@ namespace Jostle
             if ((uint)query >= Checked->QueryCount) throw new ArgumentOutOfRangeException(nameof(query));
             Answer answer = output->Answers[query];
             return new ReadOnlySpan<Hit>(output->Hits + answer.FirstHit, (int)answer.HitCount);
+        }
+
+        /// <summary>Returns the first index from that one on whose agent may have moved, or -1 if there is
+        /// none.</summary>
+        public int NextMoved(int from)
+        {
+            if (from < 0) throw new ArgumentOutOfRangeException(nameof(from));
+            uint index = Native.jostle_next_moved(Checked, (uint)from);
+            return index < output->AgentCount ? (int)index : -1;
         }
 
         /// <summary>Copies each result's position, velocity and carry into its agent.</summary>
@@ -837,6 +857,7 @@ namespace Jostle
         public Event* Events;
         public uint QueryCount, EventCount;
         public Order* Orders;
+        public uint RestingCount, Reserved;
     }
 
     /// <summary>A SafeHandle defers closing the world until any call in progress on another thread has
@@ -931,6 +952,12 @@ namespace Jostle
 
         [DllImport(Library)]
         public static extern Status jostle_begin_frame(WorldHandle world, NativeFrame** frame);
+
+        [DllImport(Library)]
+        public static extern Status jostle_continue_frame(WorldHandle world, NativeFrame** frame);
+
+        [DllImport(Library)]
+        public static extern uint jostle_next_moved(NativeOutput* output, uint from);
 
         [DllImport(Library)]
         public static extern Status jostle_add_push(NativeFrame* frame, Push* push);

@@ -250,6 +250,22 @@ static class Calls
         ExpectEqual(world.Wait(world.Submit()).Orders.Length, 0, "the number of the output's orders");
     }
 
+    static void AContinuedFrameHasTheResultsOfThoseThatMoved(World world)
+    {
+        Frame frame = Begin(world, Soldier(1, 0, 0), Soldier(2, 5, 0), Soldier(3, 10, 0));
+        frame.Handoffs[1].Impulse = new Float3(80, 0, 0);
+        ulong sequence = world.Submit();
+        Fails(Status.Busy, "wait for frame 1", () => world.ContinueFrame());
+        world.Wait(sequence);
+
+        frame = world.ContinueFrame();
+        ExpectEqual(frame.Agents[1].Velocity.X, 1f, "the velocity from the impulse");
+        Output output = world.Wait(world.Submit());
+        ExpectEqual(output.Results[1].Velocity.X, 1f, "the velocity once the impulse is spent");
+        ExpectEqual(output.NextMoved(0), 1, "the first that moved");
+        ExpectEqual(output.NextMoved(2), -1, "the next that moved");
+    }
+
     static void Main()
     {
         AnAgentFollowsItsOrderAroundABarredArea();
@@ -259,6 +275,7 @@ static class Calls
             AgentsStandOnEveryKindOfGeometry, ImpulsesMoveAgentsAndLandingsAreEvents, SpansPointIntoTheRing,
             AFrameAllocatesNothing, ErrorsBecomeExceptionsWithTheLibrarysMessage,
             StaleObjectsThrowInsteadOfTouchingMemory, AWorldWithoutMaxGoalsHasNoOrders,
+            AContinuedFrameHasTheResultsOfThoseThatMoved,
         };
         foreach (Action<World> test in tests)
         {

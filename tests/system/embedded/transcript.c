@@ -60,12 +60,18 @@ static void play(jostle_options options, uint32_t agent_count, uint32_t frame_co
     require_ok(jostle_explain_rejection(game.world, frame_count, agent_count - 1, &reason));
     printf("rejected: %s\n", reason);
 
+    jostle_frame *frame;
+    require_ok(jostle_continue_frame(game.world, &frame));
+    require_ok(jostle_submit(game.world, NULL));
+    const jostle_output *continued = sample_game_finish(&game, frame_count + 1);
+    print_output(continued);
+    printf("first moved: %u\n", jostle_next_moved(continued, 0));
+
     /* Destroy the level while two frames that use it are in flight, and then play an empty frame. */
     const uint64_t first = sample_game_submit(&game), second = sample_game_submit(&game);
     jostle_destroy_level(game.level);
     print_output(sample_game_finish(&game, second));
     print_output(sample_game_finish(&game, first));
-    jostle_frame *frame;
     require_ok(jostle_begin_frame(game.world, &frame));
     require_ok(jostle_submit(game.world, NULL));
     print_output(sample_game_finish(&game, second + 1));

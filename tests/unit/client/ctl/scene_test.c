@@ -190,6 +190,35 @@ static void flyers_keep_their_speed_and_stay_in_the_jam(void **state) {
     assert_in_range(reversals, 35, 37); /* It flies 560 m along a segment of 15.8 m. */
 }
 
+static void a_twentieth_of_each_camp_walks(void **state) {
+    (void)state;
+    for (enum scene_kind scene = SCENE_CAMP; scene <= SCENE_PATROL; scene++) {
+        if (!scene_is_camp(scene)) continue;
+        scene_place(scene, agents, COUNT);
+        scene_steer(scene, agents, handoffs, COUNT);
+        int walker_count = 0;
+        for (int i = 0; i < COUNT; i++) walker_count += handoffs[i].desired_velocity[1] >= 1.2f;
+        const int slack = scene == SCENE_PATROL ? 15 : 0;
+        assert_in_range(walker_count, COUNT / 20 - slack, COUNT / 20 + slack);
+    }
+}
+
+static void a_third_of_a_battle_marches_and_a_third_asks(void **state) {
+    (void)state;
+    static jostle_order orders[COUNT];
+    static jostle_query queries[COUNT];
+    scene_place(SCENE_BATTLE, agents, COUNT);
+    battle_give_orders(orders, COUNT);
+    int marcher_count = 0;
+    for (int i = 0; i < COUNT; i++) {
+        assert_in_range(orders[i].goal, 0, BATTLE_GOALS);
+        assert_int_equal(orders[i].goal != 0, agents[i].profile == BATTLE_AVOIDING_PROFILE);
+        marcher_count += orders[i].goal != 0;
+    }
+    assert_in_range(marcher_count, COUNT / 3 - 1, COUNT / 3 + 1);
+    assert_in_range(battle_ask(agents, COUNT, queries), COUNT / 3 - 1, COUNT / 3 + 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(agents_start_and_steer_as_documented),
@@ -201,6 +230,8 @@ int main(void) {
         cmocka_unit_test(sizes_gives_each_octave_of_radius_a_similar_area),
         cmocka_unit_test(clumps_are_a_hundred_swarms_over_500_km),
         cmocka_unit_test(flyers_keep_their_speed_and_stay_in_the_jam),
+        cmocka_unit_test(a_twentieth_of_each_camp_walks),
+        cmocka_unit_test(a_third_of_a_battle_marches_and_a_third_asks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

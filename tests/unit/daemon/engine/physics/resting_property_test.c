@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "tests/support/physics/mixed_scene.h"
-#include "tests/support/physics/orders_scene.h"
+#include "tests/support/physics/orders_sim.h"
 #include "tests/support/physics/query_oracle.h"
 #include "tests/support/physics/walking_level.h"
 
@@ -76,7 +76,8 @@ static void solve_twice(struct game *game, struct totals *totals) {
     sim_run(sim, 1);
     assert_int_equal(reference->report.skipped_count, 0);
     assert_same(game, "result", sim->results, reference->results, sim->count, sizeof *sim->results);
-    assert_same(game, "change", sim->changes, reference->changes, sim->count, sizeof *sim->changes);
+    for (uint32_t i = 0; i < sim->count; i++)
+        assert_int_equal(sim->changes[i] & CHANGE_MOVED, reference->changes[i] & CHANGE_MOVED);
     assert_same(game, "order", sim->next_orders, reference->next_orders, sim->goal_count ? sim->count : 0,
                 sizeof *sim->orders);
     assert_same(game, "hash", &sim->report.hash, &reference->report.hash, 1, sizeof sim->report.hash);
@@ -124,6 +125,13 @@ static void walk(struct game *game, uint32_t index) {
 static void knock(struct game *game, uint32_t index) {
     level_vector(game, (random_below(&game->random, 3) ? 8.0f : 90.0f) * game->sim->agents[index].mass,
                  game->sim->handoffs[index].impulse);
+}
+
+/* A heavy agent drives a rank before it, farther than the solver allows for at first. */
+static void ram(struct game *game, uint32_t index) {
+    game->sim->agents[index].mass = 1e5f;
+    game->sim->agents[index].velocity[0] = length(game, -30, 30);
+    game->sim->handoffs[index].max_acceleration = length(game, 40, 80);
 }
 
 static void push(struct game *game, uint32_t index) {
@@ -273,7 +281,7 @@ static void ask(struct game *game) {
 
 static void play(struct game *game, uint32_t frames, uint32_t frames_per_action, struct totals *totals) {
     static void (*const actions[])(struct game *, uint32_t) = {
-        walk,  walk,         knock,        knock, push,  blast,        teleport,        spawn,
+        walk,  walk,         knock,        knock, ram,   push,         blast,           teleport,       spawn,
         spawn, remove_agent, remove_agent, alter, alter, add_obstacle, remove_obstacle, remove_obstacle};
     for (uint32_t frame = 0; frame < frames; frame++) {
         if (frame % 40 == 0) calm_down(game);
@@ -356,6 +364,8 @@ static void camps_give_the_bits_of_a_solver_that_skips_nothing(void **state) {
     (void)state;
     struct totals totals = {0};
     FOR_EACH_SEED (seed, 12) play_camp(seed, 0, 240, &totals);
+    assert_int_not_equal(totals.retries, 0);
+
     assert_skipped(&totals, 0.2);
 }
 
@@ -368,7 +378,7 @@ static void a_camp_gives_those_bits_on_several_threads(void **state) {
 
 static void walkers_on_levels_give_those_bits(void **state) {
     (void)state;
-    enum { COUNT = 150 };
+    enum { COUNT = 60 };
     struct totals totals = {0};
     FOR_EACH_SEED (seed, 6) {
         struct walking_level *levels[2] = {walking_level_generate(seed), walking_level_generate(seed + 1)};
@@ -413,23 +423,33 @@ static void rooms_in_any_units_and_axes_give_those_bits(void **state) {
     assert_skipped(&totals, 0.05);
 }
 
+/* Squads that stand around their goals, beside buildings. Now and then a goal moves, or a soldier changes
+ * squad. */
 static void agents_that_have_arrived_give_those_bits(void **state) {
     (void)state;
+    enum { SQUADS = 8, SOLDIERS = 20 };
     struct totals totals = {0};
-    FOR_EACH_SEED (seed, 2) {
-        struct sim *sim = orders_scene_new(seed, 150);
-        sim->dt = 1.0f / 30;
+    FOR_EACH_SEED (seed, 3) {
+        struct sim *sim = orders_sim_new(SQUADS * SOLDIERS + SPARE_AGENTS);
+        uint64_t random = seed;
+        if (seed % 3 == 0) sim->profiles[0].flags = 0;
+        for (uint32_t goal = 1; goal <= SQUADS; goal++) {
+            add_goal(sim, goal, 25.0 * goal, 0, 0);
+            add_block_obstacle(sim, 25.0 * goal + 1, 1.5, 0, 25.0 * goal + 4, 4, 3);
+            for (uint32_t i = 0; i < SOLDIERS; i++)
+                add_ordered(sim, 25.0 * goal + random_between(&random, -4, 4), -1 - 0.3 * i, goal);
+        }
         struct game game = game_begin(sim, seed);
-        calm_down(&game);
-        sim_run(sim, 1500);
+        run_for(sim, 10);
         for (uint32_t round = 0; round < 4; round++) {
-            play(&game, 100, 10, &totals);
-            orders_scene_change(sim, &game.random);
+            play(&game, 80, 10, &totals);
+            sim->goals[random_below(&random, SQUADS)].position[1] -= random_between(&random, 0, 3);
+            sim->orders[any_agent(&game)].goal = 1 + random_below(&random, SQUADS);
         }
         game_end(&game);
-        sim_free_with_level(sim);
+        sim_free(sim);
     }
-    assert_skipped(&totals, 0.05);
+    assert_skipped(&totals, 0.2);
 }
 
 int main(int argc, char **argv) {

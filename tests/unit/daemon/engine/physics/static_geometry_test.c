@@ -181,6 +181,69 @@ static void the_order_of_obstacles_changes_nothing(void **state) {
     random_geometry_free(fixture);
 }
 
+static void assert_same_part_grids(const struct part_grid *a, const struct part_grid *b) {
+    assert_int_equal(a->tier_count, b->tier_count);
+    for (uint32_t i = 0; i < a->tier_count; i++) {
+        const uint32_t end = a->tiers[i].bucket_mask + 1;
+        assert_int_equal(a->tiers[i].bucket_mask, b->tiers[i].bucket_mask);
+        assert_memory_equal(a->tiers[i].buckets, b->tiers[i].buckets, end * sizeof(struct grid_bucket));
+        assert_memory_equal(a->entries, b->entries, a->tiers[i].buckets[end].first * sizeof *a->entries);
+    }
+}
+
+static void assert_same_searches(const struct built_geometry *a, const struct built_geometry *b,
+                                 uint32_t around) {
+    const struct bounds *bounds = &a->geometry.grid->proxies[around].bounds;
+    struct part_proxy found[2][CAPACITY];
+    const uint32_t count =
+        static_geometry_find(&a->geometry, &a->params, bounds, UINT32_MAX, found[0], CAPACITY);
+    assert_in_range(count, 1, CAPACITY);
+    assert_int_equal(static_geometry_find(&b->geometry, &b->params, bounds, UINT32_MAX, found[1], CAPACITY),
+                     count);
+    assert_memory_equal(found[0], found[1], count * sizeof **found);
+}
+
+static void a_build_after_any_changes_equals_a_first_build(void **state) {
+    (void)state;
+    enum { COUNT = 60 };
+    jostle_obstacle obstacles[COUNT];
+    uint64_t random = 1;
+    for (uint32_t i = 0; i < COUNT; i++)
+        obstacles[i] = (jostle_obstacle){.position = {3.0 * (i % 8), 0.4 * i},
+                                         .half_extents = {0.5f + (float)(i % 7), 1, 1},
+                                         .velocity = {(float)(i % 2)},
+                                         .shape = JOSTLE_SHAPE_BOX};
+    struct built_geometry kept = static_geometry_from(NULL, obstacles, COUNT, 1.0f, JOSTLE_UP_Z);
+    struct frame frame = {.obstacles = obstacles, .counts.obstacles = COUNT};
+    for (int round = 0; round < 300; round++) {
+        jostle_obstacle *changed = &obstacles[random_below(&random, COUNT)];
+        const uint32_t change = random_below(&random, 8);
+        struct error error;
+        if (change < 4) changed->position[0] = random_below(&random, 400) / 10.0;
+        if (change == 4) changed->velocity[0] = 1 - changed->velocity[0];
+        if (change == 5) frame.counts.obstacles = 1 + random_below(&random, COUNT);
+        if (change == 6) {
+            obstacles[0].position[1] += 1;
+            obstacles[frame.counts.obstacles - 1].shape = 99;
+            assert_false(static_geometry_build(&kept.geometry, kept.memory, &frame, &kept.params, &error));
+            obstacles[frame.counts.obstacles - 1].shape = JOSTLE_SHAPE_BOX;
+        }
+        assert_true(static_geometry_build(&kept.geometry, kept.memory, &frame, &kept.params, &error));
+        if (change == 7) assert_int_equal(kept.geometry.changed_count, 0);
+        struct built_geometry first =
+            static_geometry_from(NULL, obstacles, frame.counts.obstacles, 1.0f, JOSTLE_UP_Z);
+        assert_memory_equal(&kept.geometry.layout, &first.geometry.layout, sizeof first.geometry.layout);
+        for (enum obstacle_set set = 0; set < OBSTACLE_SET_COUNT; set++)
+            assert_same_part_grids(&kept.geometry.obstacle_parts[set], &first.geometry.obstacle_parts[set]);
+        for (uint32_t i = 0; i < frame.counts.obstacles; i++) {
+            assert_int_equal(primitive_compare(&kept.geometry.obstacles[i], &first.geometry.obstacles[i]), 0);
+            assert_same_searches(&kept, &first, i);
+        }
+        static_geometry_release(&first);
+    }
+    static_geometry_release(&kept);
+}
+
 /* A search gives up after a few thousand steps, so these succeed only if the grid culls most obstacles. */
 static void a_full_frame_of_any_sizes_and_places_is_searched_in_few_steps(void **state) {
     (void)state;
@@ -288,6 +351,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(searches_match_brute_force),
         cmocka_unit_test(the_order_of_obstacles_changes_nothing),
+        cmocka_unit_test(a_build_after_any_changes_equals_a_first_build),
         cmocka_unit_test(a_full_frame_of_any_sizes_and_places_is_searched_in_few_steps),
         cmocka_unit_test(a_search_stops_when_it_exceeds_its_work_budget),
         cmocka_unit_test(a_box_on_any_face_is_upright_at_any_heading),
