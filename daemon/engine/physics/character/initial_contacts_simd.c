@@ -171,13 +171,14 @@ INLINE words try_heightfield(const struct start_task *task, struct start_block *
     return inside;
 }
 
-/* Returns a heightfield that the slot is well inside, or NULL. It is unique unless they are stacked. */
+/* Returns a heightfield that the slot is well inside, or NULL. It is unique unless they are stacked. Its
+ * height does not matter, because the field of an earlier slot is tried at any height too. */
 static const struct heightfield *heightfield_under(struct start_task *task, uint32_t slot) {
     enum { CAPACITY = 64 };
     const struct crowd *crowd = task->crowd;
     const struct level *level = crowd->geometry.level;
     const struct part_search search = {crowd->broad.footprints.x[slot], crowd->broad.footprints.y[slot], 2,
-                                       crowd->broad.extents[slot].bottom, crowd->broad.extents[slot].top};
+                                       INT32_MIN / 2, INT32_MAX / 2};
     uint32_t refs[CAPACITY + GROUP_SLOTS];
     const uint32_t count = LANES_NAME(find_parts)(&level->heightfield_parts, &search, refs, CAPACITY,
                                                   &task->character.body.work);

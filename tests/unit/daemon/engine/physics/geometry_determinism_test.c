@@ -5,6 +5,7 @@
 
 #include "shm/base/integer_hash.h"
 #include "tests/support/physics/mixed_scene.h"
+#include "tests/support/physics/test_geometry.h"
 
 enum { FRAMES = 20 };
 
@@ -164,8 +165,37 @@ static void extreme_sizes_speeds_and_steps_give_finite_results(void **state) {
     }
 }
 
+/* The agent stands on a sloping mesh, well above one heightfield and beside a higher one. The other agent is
+ * sorted before it, and stands on the lower heightfield. */
+static void the_ground_of_another_agent_changes_no_result(void **state) {
+    (void)state;
+    static const float low[9 * 9] = {0}, vertices[] = {-9, -3, 4.3f, 9, -3, 5.6f, 9, 9, 7.7f, -9, 9, 6.4f};
+    static const uint32_t indices[] = {0, 1, 2, 0, 2, 3};
+    const jostle_heightfield fields[] = {
+        {.position = {-16, -16, 0}, .spacing = {4, 4}, .columns = 9, .rows = 9, .heights = low},
+        {.position = {100, 0, 20}, .spacing = {4, 4}, .columns = 9, .rows = 9, .heights = low}};
+    const jostle_mesh mesh = {
+        .vertex_count = 4, .triangle_count = 2, .vertices = vertices, .indices = indices};
+    struct sim *sim = sim_new(2);
+    sim_set_level(sim, (jostle_geometry){
+                           .heightfield_count = 2, .heightfields = fields, .mesh_count = 1, .meshes = &mesh});
+    sim_steer(sim, sim_add(sim, 0.3, 2.1, 6), 0.7, 0.3);
+    sim_add(sim, 0, -12, 0);
+    for (int frame = 0; frame < 120; frame++) {
+        struct sim *alone = sim_copy(sim);
+        alone->count = 1;
+        sim_solve(alone);
+        sim_run(sim, 1);
+        assert_true(same_result(&sim->results[0], &alone->results[0]));
+        sim_free(alone);
+    }
+    assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_GROUNDED), 2);
+    sim_free_with_level(sim);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_ground_of_another_agent_changes_no_result),
         cmocka_unit_test(the_order_of_agents_and_obstacles_changes_no_bit),
         cmocka_unit_test(threads_and_instruction_sets_change_no_bit),
         cmocka_unit_test(enabling_events_changes_no_bit),

@@ -127,11 +127,9 @@ static void knock(struct game *game, uint32_t index) {
                  game->sim->handoffs[index].impulse);
 }
 
-/* A heavy agent drives a rank before it, farther than the solver allows for at first. */
-static void ram(struct game *game, uint32_t index) {
+static void charge(struct game *game, uint32_t index) {
     game->sim->agents[index].mass = 1e5f;
     game->sim->agents[index].velocity[0] = length(game, -30, 30);
-    game->sim->handoffs[index].max_acceleration = length(game, 40, 80);
 }
 
 static void push(struct game *game, uint32_t index) {
@@ -220,6 +218,19 @@ static void add_obstacle(struct game *game, uint32_t index) {
     if (random_below(&game->random, 3) == 0) level_vector(game, 5, obstacle->velocity);
 }
 
+/* An obstacle throws a resting agent farther than the solver allows for at first. */
+static void bat(struct game *game, uint32_t index) {
+    struct sim *sim = game->sim;
+    if (sim->obstacle_count == MAX_TEST_OBSTACLES) return;
+    const float side = length(game, 0.5f, 0.6f);
+    jostle_obstacle *obstacle = &sim->obstacles[sim->obstacle_count++];
+    *obstacle = (jostle_obstacle){
+        .half_extents = {side, side, side}, .velocity = {length(game, 200, 600)}, .shape = JOSTLE_SHAPE_BOX};
+    place_near(game, index, 0.3f, obstacle->position);
+    obstacle->position[0] -= 4 * side;
+    obstacle->position[up_of(game)] += side;
+}
+
 static void remove_obstacle(struct game *game, uint32_t index) {
     struct sim *sim = game->sim;
     if (sim->obstacle_count == 0) return;
@@ -281,8 +292,9 @@ static void ask(struct game *game) {
 
 static void play(struct game *game, uint32_t frames, uint32_t frames_per_action, struct totals *totals) {
     static void (*const actions[])(struct game *, uint32_t) = {
-        walk,  walk,         knock,        knock, ram,   push,         blast,           teleport,       spawn,
-        spawn, remove_agent, remove_agent, alter, alter, add_obstacle, remove_obstacle, remove_obstacle};
+        walk,         walk,  knock,    knock,        charge,          bat,
+        push,         blast, teleport, spawn,        spawn,           remove_agent,
+        remove_agent, alter, alter,    add_obstacle, remove_obstacle, remove_obstacle};
     for (uint32_t frame = 0; frame < frames; frame++) {
         if (frame % 40 == 0) calm_down(game);
         if (frame % 16 == 0) {

@@ -117,17 +117,10 @@ static void a_query_finds_a_resting_agent_without_waking_it(void **state) {
     sim_free(sim);
 }
 
-/* The rank's agents are light, so that a heavy one can drive many of them on within one frame. */
-static void a_push_travels_through_a_resting_rank_as_through_any_other(void **state) {
-    (void)state;
-    enum { RANK = 400 };
-    struct sim *sim = sim_new(RANK + 1);
-    sim->setup.settings.substeps = 16;
-    for (uint32_t i = 0; i < RANK; i++) sim_add(sim, 0.81 * i, 0, 0);
-    rest(sim);
-    sim->agents[sim_add_coasting(sim, -1, 0, 30)].mass = 1e5f;
+/* Returns how often the solver had to start a frame again. */
+static uint32_t run_beside_new_solvers(struct sim *sim, int frames) {
     uint32_t retry_count = 0;
-    for (int frame = 0; frame < 20; frame++) {
+    for (int frame = 0; frame < frames; frame++) {
         struct sim *cold = sim_copy(sim);
         sim_solve(cold);
         sim_run(sim, 1);
@@ -135,8 +128,33 @@ static void a_push_travels_through_a_resting_rank_as_through_any_other(void **st
         retry_count += sim->report.retry_count;
         sim_free(cold);
     }
+    return retry_count;
+}
+
+static struct sim *new_resting_rank(double spacing) {
+    enum { RANK = 400 };
+    struct sim *sim = sim_new(RANK + 1);
+    sim->setup.settings.substeps = 16;
+    for (uint32_t i = 0; i < RANK; i++) sim_add(sim, spacing * i, 0, 0);
+    add_block_obstacle(sim, -2, -1, 0, -1.5, 1, 2);
+    rest(sim);
+    return sim;
+}
+
+static void a_push_travels_through_a_resting_rank_as_through_any_other(void **state) {
+    (void)state;
+    struct sim *sim = new_resting_rank(0.81);
+    sim->agents[sim_add_coasting(sim, -1, 0, 30)].mass = 1e5f;
+    (void)run_beside_new_solvers(sim, 20);
     assert_true(sim->agents[20].velocity[0] > 1);
-    assert_int_not_equal(retry_count, 0);
+    sim_free(sim);
+}
+
+static void a_frame_is_solved_again_if_a_push_outruns_the_waking(void **state) {
+    (void)state;
+    struct sim *sim = new_resting_rank(0.802);
+    sim->obstacles[0].velocity[0] = 300;
+    assert_int_not_equal(run_beside_new_solvers(sim, 3), 0);
     sim_free(sim);
 }
 
@@ -211,6 +229,7 @@ int main(void) {
         cmocka_unit_test(everyone_falls_in_the_frame_in_which_the_level_changes),
         cmocka_unit_test(a_query_finds_a_resting_agent_without_waking_it),
         cmocka_unit_test(a_push_travels_through_a_resting_rank_as_through_any_other),
+        cmocka_unit_test(a_frame_is_solved_again_if_a_push_outruns_the_waking),
         cmocka_unit_test(a_jam_that_stops_comes_to_rest_within_seconds),
         cmocka_unit_test(an_army_rests_at_its_goal_until_the_goal_moves),
         cmocka_unit_test(shuffling_the_array_changes_no_result_of_a_resting_camp),
