@@ -400,7 +400,6 @@ NEVER_INLINE static void add_mixed_pairs(const struct substep_task *task, struct
     if (row < block->pairs.first_simple) add_remaining_pairs(task, block, row);
 }
 
-/* Which events an agent keeps can depend on the order of its pairs, so those must go in the list's order. */
 INLINE void sum_contacts(const struct substep_task *task, struct block_state *block) {
     const bool has_full_pairs = block->pairs.first_simple != block->pairs.first;
     if (has_full_pairs) prefetch_mixed_pairs(task->crowd, task->batch, &block->pairs);

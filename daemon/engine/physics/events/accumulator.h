@@ -2,10 +2,12 @@
  * that the agent touches. It takes the contacts that the SIMD sums of events.h cannot. crowd.h defines the
  * terms.
  *
- * Each agent keeps its first `agent_limit` sums, and each of those is complete. So what is dropped does not
- * depend on the other agents of the batch. */
+ * Each agent keeps the `agent_limit` sums that come first in the order of events, and each of those is
+ * complete. So what is dropped depends neither on the order of its pairs nor on the other agents of the
+ * batch. */
 #pragma once
 #include "daemon/engine/physics/broadphase/hash_grid.h"
+#include "daemon/engine/physics/math/sort.h"
 
 /* An agent has capacity for BASE_SUMS, and for one more for every few spare entries of its pair list. */
 enum {
@@ -38,6 +40,8 @@ struct contact_accumulator {
     bool has_dropped;
     struct contact_sum *sums; /* capacity for agent_limit for each agent */
     uint32_t *chains;
+    const struct sort_entry *entries; /* for the ids of slots */
+
     /* These and the chains are cleared at the first contact, and so are invalid while `count` is 0. */
     uint16_t sum_counts[TASK_SLOTS];
     uint32_t agent_links[TASK_SLOTS];

@@ -75,6 +75,7 @@ void events_plan_batches(struct crowd *crowd) {
         const uint32_t capacity = (batch->end_slot - batch->first_slot) * accumulator->agent_limit;
         accumulator->chain_count = capacity / SUMS_PER_CHAIN;
         accumulator->sums = sums;
+        accumulator->entries = crowd->slots.entries;
         accumulator->chains = chains;
         sums += capacity;
         chains += accumulator->chain_count;

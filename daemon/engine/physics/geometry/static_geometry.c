@@ -222,6 +222,7 @@ static void build_grids(struct obstacle_store *store, uint32_t count, enum obsta
         built->grid->count = count;
         built->obstacles = store->grid.primitives;
         divide_into_sets(store, count);
+        built->moving_count = count - store->starts[MOVING_OBSTACLES].obstacle;
     }
     for (enum obstacle_set set = first; set < OBSTACLE_SET_COUNT; set++) {
         sort_set(store, set);
@@ -322,13 +323,13 @@ static bool stage_changes(struct obstacle_store *store, const struct frame *fram
         if (i < last_count && has_same_dt &&
             memcmp((const char *)&obstacle, (const char *)&store->given[i], sizeof obstacle) == 0)
             continue;
-        if (i < last_count) *changed++ = store->staged_bounds[i];
+        if (i < last_count) *changed++ = store->outlines[i].bounds;
         changes_still = changes_still || !store->staged[i].moving;
         if (!stage_obstacle(store, i, &obstacle, params, error)) return false;
         changes_still = changes_still || !store->staged[i].moving;
-        *changed++ = store->staged_bounds[i];
+        *changed++ = store->outlines[i].bounds;
     }
-    for (uint32_t i = count; i < last_count; i++) *changed++ = store->staged_bounds[i];
+    for (uint32_t i = count; i < last_count; i++) *changed++ = store->outlines[i].bounds;
     store->built.changed_count = (uint32_t)(changed - store->changed_bounds);
     *first_changed = changes_still                    ? STILL_OBSTACLES
                      : store->built.changed_count > 0 ? MOVING_OBSTACLES

@@ -71,14 +71,14 @@ struct obstacle_layout {
 };
 
 struct static_geometry {
-    const struct level *level; /* or NULL */
-    uint32_t obstacle_count;
+    const struct level *level;             /* or NULL */
+    uint32_t obstacle_count, moving_count; /* the moving ones come last */
     /* Their order depends only on their contents, so the game's order cannot affect any result. */
     const struct primitive *obstacles;
     struct obstacle_grid *grid; /* for casts and very large agents; NULL if there are no obstacles */
     struct part_grid obstacle_parts[OBSTACLE_SET_COUNT]; /* for all other agents */
     struct obstacle_layout layout;
-    /* The old and the new bounds of the obstacles that differ from those of the last build. */
+    /* The old and the new outlines' bounds of the obstacles that differ from those of the last build. */
     const struct bounds *changed_bounds;
     uint32_t changed_count;
 };

@@ -62,8 +62,9 @@ static void mark_obstacles(struct crowd *crowd, const struct bounds *bounds, uin
                        map_box_of(&cache->shape, bounds[i].low, bounds[i].high, margin), &tiles_left);
 }
 
-/* The obstacles' order can decide a tie between two, so a new order changes them all. An overfull bucket
- * changes how the agents in all its cells find their contacts, wherever those cells are. */
+/* A moving obstacle always counts as changed, because the agents near it search farther than the margins
+ * allow for. The obstacles' order can decide a tie between two, so a new order changes them all. An overfull
+ * bucket changes how the agents in all its cells find their contacts, wherever those cells are. */
 void resting_mark_obstacles(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     const struct static_geometry *geometry = &crowd->geometry;
@@ -71,8 +72,12 @@ void resting_mark_obstacles(struct crowd *crowd) {
         max_u32(geometry->obstacle_parts[STILL_OBSTACLES].largest_bucket,
                 geometry->obstacle_parts[MOVING_OBSTACLES].largest_bucket) > MAX_SCANNED_ENTRIES;
     mark_obstacles(crowd, geometry->changed_bounds, geometry->changed_count);
-    if (geometry->grid && memcmp(&cache->obstacle_layout, &geometry->layout, sizeof geometry->layout) != 0)
-        mark_obstacles(crowd, geometry->obstacle_parts->part_bounds, geometry->obstacle_count);
+    const bool has_new_order =
+        memcmp(&cache->obstacle_layout, &geometry->layout, sizeof geometry->layout) != 0;
+    const uint32_t count = has_new_order ? geometry->obstacle_count : geometry->moving_count;
+    if (count > 0)
+        mark_obstacles(crowd, geometry->obstacle_parts->part_bounds + (geometry->obstacle_count - count),
+                       count);
     if (geometry->changed_count > 0 && (has_overfull_bucket || cache->had_overfull_bucket))
         raise_flag(&cache->wakes_all);
     cache->obstacle_layout = geometry->layout;

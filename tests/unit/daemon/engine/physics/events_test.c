@@ -206,19 +206,24 @@ static void a_pile_up_drops_the_same_events_with_and_without_simd(void **state) 
     sim_free(scalar);
 }
 
-/* Agent i touches i / 6 others, twice each. Agents are added in blocks of `width`, as SIMD code of that width
- * would add them. */
+/* Agent i touches i / 6 others, twice each, in an order that depends on `width`. Agents are added in blocks
+ * of `width`, as SIMD code of that width would add them. */
 static void fill_accumulator(struct contact_accumulator *accumulator, uint32_t width) {
-    enum { LIMIT = 16, CHAIN_COUNT = TASK_SLOTS * LIMIT / SUMS_PER_CHAIN };
+    enum { OTHERS = 89, LIMIT = 16, CHAIN_COUNT = TASK_SLOTS * LIMIT / SUMS_PER_CHAIN };
     static struct contact_sum sums[TASK_SLOTS * LIMIT];
     static uint32_t chains[CHAIN_COUNT];
-    *accumulator = (struct contact_accumulator){.agent_limit = LIMIT, .chain_count = CHAIN_COUNT, .sums = sums, .chains = chains};
+    static struct sort_entry entries[TASK_SLOTS];
+    *accumulator = (struct contact_accumulator){
+        .agent_limit = LIMIT, .chain_count = CHAIN_COUNT, .sums = sums, .chains = chains, .entries = entries};
+    for (uint32_t i = 0; i < TASK_SLOTS; i++) entries[i].id = i;
     for (uint32_t step = 0; step < 2 * TASK_SLOTS; step += width)
-        for (uint32_t other = 0; other < TASK_SLOTS / 6; other++)
+        for (uint32_t turn = 0; turn < OTHERS; turn++) {
+            const uint32_t other = (turn * width + step) % OTHERS;
             for (uint32_t agent = step % TASK_SLOTS; agent < step % TASK_SLOTS + width; agent++)
                 if (other < agent / 6)
                     accumulator_add(accumulator, agent,
                                     &(struct contact_impulse){.other = other, .impulse = 1});
+        }
 }
 
 static void a_full_accumulator_keeps_each_agents_first_sums_complete(void **state) {

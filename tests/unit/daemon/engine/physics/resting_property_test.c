@@ -376,9 +376,33 @@ static void camps_give_the_bits_of_a_solver_that_skips_nothing(void **state) {
     (void)state;
     struct totals totals = {0};
     FOR_EACH_SEED (seed, 12) play_camp(seed, 0, 240, &totals);
-    assert_int_not_equal(totals.retries, 0);
 
     assert_skipped(&totals, 0.2);
+}
+
+/* Pushes along ranks of large agents outrun the solver's margins, which suit the many small ones. */
+static void frames_that_are_solved_again_give_those_bits(void **state) {
+    (void)state;
+    enum { RANKS = 5, RANK = 40, BYSTANDERS = 256 };
+    struct totals totals = {0};
+    FOR_EACH_SEED (seed, 6) {
+        struct sim *sim = sim_new(RANKS * RANK + BYSTANDERS + SPARE_AGENTS);
+        sim->setup.settings.substeps = 12;
+        vary_profiles(sim, seed);
+        for (uint32_t i = 0; i < RANKS * RANK; i++) {
+            const uint32_t rank = i / RANK, radius = 1 + rank;
+            jostle_agent *agent = &sim->agents[sim_add(sim, 2.0 * radius * (i % RANK), 40.0 * rank, 0)];
+            agent->radius = (float)radius;
+            agent->profile = (uint16_t)((rank + seed) % 4);
+        }
+        sim_add_square(sim, BYSTANDERS, 2, 0, -60);
+        struct game game = game_begin(sim, seed);
+        play(&game, 120, 8, &totals);
+        game_end(&game);
+        sim_free(sim);
+    }
+    assert_skipped(&totals, 0.2);
+    assert_int_not_equal(totals.retries, 0);
 }
 
 static void a_camp_gives_those_bits_on_several_threads(void **state) {
@@ -414,7 +438,7 @@ static void walkers_on_levels_give_those_bits(void **state) {
         sim_free(sim);
         for (uint32_t i = 0; i < 2; i++) walking_level_free(levels[i]);
     }
-    assert_skipped(&totals, 0.1);
+    assert_skipped(&totals, 0.05);
 }
 
 static void rooms_in_any_units_and_axes_give_those_bits(void **state) {
@@ -461,7 +485,7 @@ static void agents_that_have_arrived_give_those_bits(void **state) {
         game_end(&game);
         sim_free(sim);
     }
-    assert_skipped(&totals, 0.2);
+    assert_skipped(&totals, 0.05);
 }
 
 int main(int argc, char **argv) {
@@ -471,6 +495,7 @@ int main(int argc, char **argv) {
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(camps_give_the_bits_of_a_solver_that_skips_nothing),
+        cmocka_unit_test(frames_that_are_solved_again_give_those_bits),
         cmocka_unit_test(a_camp_gives_those_bits_on_several_threads),
         cmocka_unit_test(walkers_on_levels_give_those_bits),
         cmocka_unit_test(rooms_in_any_units_and_axes_give_those_bits),
