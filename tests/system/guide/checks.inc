@@ -448,6 +448,31 @@ static void a_thrown_corpse_is_removed_only_once_it_has_settled(void **state) {
     assert_int_equal(crowd.agents[0].id, survivor_id);
 }
 
+/* ---- large-crowds.md ---- */
+
+static void only_the_agent_that_walks_through_a_resting_camp_is_visited(void **state) {
+    (void)state;
+    enum { COUNT = 100 };
+    static struct transform transforms[COUNT];
+    jostle_frame *frame = continue_frame(world);
+    assert_int_equal(frame->agent_count, 0);
+    for (int i = 0; i < COUNT; i++) assert_true(enlist(frame, spawn(&crowd, 5 * (i % 10), 5 * (i / 10))));
+    solve_and_update(world, transforms);
+
+    frame = continue_frame(world);
+    dismiss(frame, 0);
+    frame->handoffs[0].desired_velocity[0] = 2;
+    for (int i = 0; i < SECOND; i++) {
+        assert_int_equal(solve_and_update(world, transforms), 1);
+        frame = continue_frame(world);
+    }
+    assert_int_equal(frame->agent_count, COUNT - 1);
+    assert_int_equal(frame->agents[0].id, COUNT);
+    assert_near(frame->agents[0].position[0], 45 + 1.8, 0.05);
+    assert_near(transforms[0].x, frame->agents[0].position[0], 1e-5);
+    assert_int_equal(finish_frame(world, &crowd)->resting_count, COUNT - 2);
+}
+
 /* ---- lockstep.md ---- */
 
 static struct input true_input(uint64_t tick) { return (struct input){{(double)(tick % 7), -2}}; }
@@ -548,6 +573,7 @@ int main(void) {
         guide_test(the_living_walk_through_a_corpse_that_stays_on_the_level),
         guide_test(a_corpse_rests_on_top_of_another),
         guide_test(a_thrown_corpse_is_removed_only_once_it_has_settled),
+        guide_test(only_the_agent_that_walks_through_a_resting_camp_is_visited),
         guide_test(a_rollback_gives_the_hash_of_a_peer_that_never_mispredicted),
         guide_test(a_server_keeps_waiting_while_the_daemon_is_away),
         guide_test(only_the_rejected_agent_is_logged_with_its_bad_field),
