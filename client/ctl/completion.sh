@@ -12,7 +12,7 @@ _jostle_offer_paths() { compopt -o "$1" 2>/dev/null; }
 
 # _jostle_offer_value VALUE_NAME WORDS. Choices are written as "a, b or c".
 _jostle_offer_value() {
-    local choices='(^|: )(([a-z0-9]+, )*[a-z0-9]+ or [a-z0-9]+)($| \(|;)' list
+    local choices='(^|: )(([a-z0-9-]+, )*[a-z0-9-]+ or [a-z0-9-]+)($| \(|;)' list
     if [[ $2 =~ $choices ]]; then
         list=${BASH_REMATCH[2]//,/}
         _jostle_offer "${list/ or / }"
@@ -26,7 +26,8 @@ _jostle_offer_value() {
 # _jostle_find_value HELP PATTERN offers the value of the first option that the pattern fits with its value's name.
 _jostle_find_value() {
     local entry=$'\n'"  $2"$'[ \n]+([^\n]*)'
-    [[ $1 =~ $entry ]] || return 1
+    local unwrapped=${1//$'\n                  '/ }
+    [[ $unwrapped =~ $entry ]] || return 1
     _jostle_offer_value "${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}"
     return 0
 }

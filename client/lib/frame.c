@@ -279,11 +279,11 @@ static jostle_status collect(jostle_world *world, uint64_t sequence, const jostl
     }
     if (report->status) return client_fail_remote(report->status, report->text, sizeof report->text);
 
-    struct output *filled = &world->outputs[ring_slot(ring, sequence)];
+    struct slot_output *filled = &world->outputs[ring_slot(ring, sequence)];
     const struct frame *frame = &slot_of(world, sequence)->arrays;
     /* An output that was returned before is not rewritten, because other threads may be reading it. */
     if (filled->output.sequence != sequence)
-        *filled = (struct output){make_output(frame, report), frame->changes};
+        *filled = (struct slot_output){make_output(frame, report), frame->changes};
     if (output) *output = &filled->output;
     return JOSTLE_OK;
 }
@@ -301,7 +301,8 @@ jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms
 
 uint32_t jostle_next_moved(const jostle_output *output, uint32_t from) {
     if (!output) return 0;
-    return next_change(((const struct output *)output)->changes, CHANGE_MOVED, from, output->agent_count);
+    return next_change(((const struct slot_output *)output)->changes, CHANGE_MOVED, from,
+                       output->agent_count);
 }
 
 static struct agent_records records_of(const struct frame *frame, uint32_t index) {

@@ -17,7 +17,7 @@ struct slot {
     bool is_continued;   /* the next frame has taken over its input arrays */
 };
 
-struct output {
+struct slot_output {
     jostle_output output; /* first, so that the game's pointer to it leads here */
     const uint8_t *changes;
 };
@@ -32,7 +32,7 @@ struct jostle_world {
     uint64_t begun, submitted, waited;
     bool is_polled; /* the game has called jostle_fd */
     struct slot slots[MAX_RING_SLOTS];
-    struct output outputs[MAX_RING_SLOTS];
+    struct slot_output outputs[MAX_RING_SLOTS];
     struct error rejection; /* the last one that was explained */
 };
 

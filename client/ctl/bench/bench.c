@@ -53,11 +53,12 @@ static enum exit_code run_bench(const struct arguments *arguments, struct error 
 const struct command bench_command = {
     .name = "bench",
     .summary = "Time a benchmark scene through the daemon",
-    .details = "If no daemon is running, a private one is started. Counts may be written as 100k.\n"
-               "The scenes are march, clash, swarm, press, camp, siege, town-camp, patrol and battle.\n"
-               "Variants of swarm are churn, sizes, clumps, flyers, allies, friction, events, heights,\n"
-               "unordered and y-up.\n",
-    .flags = {{"--scene", "SCENE", "one of the scenes above (default: swarm)", true},
+    .details = "If no daemon is running, a private one is started. Counts may be written as 100k.\n",
+    .flags = {{"--scene", "SCENE",
+               "march, clash, swarm, press, camp, siege, town-camp, patrol, battle,\n"
+               "churn, sizes, clumps, flyers, allies, friction, events, heights,\n"
+               "unordered or y-up (default: swarm)",
+               true},
               {"--agents", "N", "number of agents (default: 100k)", false},
               {"--frames", "N", "frames to run; the last 120 are timed (default: 420)", false},
               {"--substeps", "N", "substeps per frame, or auto (default: the daemon's setting)", false},

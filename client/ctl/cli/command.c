@@ -147,8 +147,15 @@ void command_print_version(void) { puts("jostlectl " RELEASE_VERSION); }
 static void print_flag(const struct flag *flag) {
     char form[48];
     (void)snprintf(form, sizeof form, "%s %s", flag->name, flag->value_name ? flag->value_name : "");
-    const char *gap = strlen(form) < 16 ? "" : "\n                  ";
-    printf("  %-16s%s%s\n", form, gap, flag->help);
+    static const char new_line[] = "\n                  ";
+    printf("  %-16s%s", form, strlen(form) < 16 ? "" : new_line);
+    for (const char *at = flag->help; *at; at++) {
+        if (*at == '\n')
+            (void)fputs(new_line, stdout);
+        else
+            putchar(*at);
+    }
+    putchar('\n');
 }
 
 static void print_help(const struct command *command, const char *invocation) {

@@ -83,6 +83,8 @@ completion_offers_commands_options_and_choices() {
     expect_completions "pbd avbd" jostlectl run --solver ''
     expect_completions "avbd" jostlectl run --solver = a
     expect_completions "swarm siege sizes" jostlectl bench s
+    expect_completions "town-camp" jostlectl bench t
+    expect_completions "y-up" jostlectl bench --scene y
     expect_completions "z y" jostlectl store import --up-axis ''
     expect_completions "--config --cores --check" jostled --c
     expect_completions "scalar sse2" jostled --isa s
