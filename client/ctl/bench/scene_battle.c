@@ -29,7 +29,8 @@ struct soldier {
 static struct soldier soldier_at(uint32_t placed, uint32_t count) {
     const uint32_t sectors = sectors_for(count), depth = (count + sectors - 1) / sectors;
     const uint32_t groups = sectors < ROLE_COUNT ? 1 : sectors / ROLE_COUNT;
-    const double from_west = ((placed % sectors) * depth + placed / sectors + 0.5) / (sectors * depth);
+    const uint32_t rank = (placed % sectors) * depth + placed / sectors;
+    const double from_west = (rank + 0.5) / (sectors * depth);
     const double blocks = from_west * groups * ROLE_COUNT, in_block = blocks - floor(blocks);
     const uint32_t group = (uint32_t)blocks / ROLE_COUNT;
     return (struct soldier){scene_site(placed, count), (enum role)((uint32_t)blocks % ROLE_COUNT), group,

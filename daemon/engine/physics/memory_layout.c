@@ -26,7 +26,7 @@ static uint32_t chunk_agents(uint32_t agent_count) {
     return agents;
 }
 
-size_t layout_max_chunks(uint32_t agent_count) {
+static size_t max_chunks(uint32_t agent_count) {
     const size_t small = agent_count / MIN_CHUNK_AGENTS, large = agent_count / MAX_CHUNK_AGENTS;
     const size_t usual = (size_t)2 * WANTED_CHUNKS;
     return 1 + (small < usual ? small : large > usual ? large : usual);
@@ -39,8 +39,8 @@ static void allocate_first_arrays(struct crowd *crowd, struct bump_allocator *al
     BUMP_ARRAY(allocator, crowd->input.staged, inputs); /* first, so that cached records stay in place */
     BUMP_ARRAY(allocator, crowd->input.changes, inputs);
     BUMP_ARRAY(allocator, crowd->input.footprints.reach, inputs);
-    BUMP_ARRAY(allocator, crowd->input.chunks, layout_max_chunks(agent_count));
-    BUMP_ARRAY(allocator, crowd->input.partition.starts, layout_max_chunks(agent_count) * (MAX_BANDS + 1));
+    BUMP_ARRAY(allocator, crowd->input.chunks, max_chunks(agent_count));
+    BUMP_ARRAY(allocator, crowd->input.partition.starts, max_chunks(agent_count) * (MAX_BANDS + 1));
     BUMP_ARRAY(allocator, crowd->input.bands, MAX_BANDS);
     BUMP_ARRAY(allocator, crowd->slots.planar[1], slots);
     BUMP_ARRAY(allocator, crowd->slots.vertical[1], slots);
@@ -107,7 +107,7 @@ static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *mem
     allocate_grid_arrays(crowd, &allocator, slot_capacity, grid_max_buckets(setup->capacity.agents));
     allocate_optional_arrays(crowd, &allocator, slot_capacity);
     allocator.base = memory;
-    resting_allocate(&crowd->rest, &allocator, setup);
+    resting_allocate(&crowd->rest, &allocator, setup->capacity.agents, max_chunks(setup->capacity.agents));
     BUMP_ARRAY(&allocator, crowd->steering.intents, setup->capacity.goals > 0 ? setup->capacity.agents : 0);
     crowd->geometry_memory = bump_alloc(&allocator, static_geometry_bytes(setup->capacity.obstacles), 1);
     crowd->impulses = bump_alloc(&allocator, impulses_bytes(setup), 1);

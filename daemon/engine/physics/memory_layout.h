@@ -19,6 +19,3 @@ void layout_grid(struct crowd *crowd);
 
 /* Initialises the null slot. This must follow the sort, because until then other arrays use its memory. */
 void layout_null_slot(struct crowd *crowd);
-
-/* An upper bound that never decreases with the count, so that any smaller frame fits in the same space. */
-size_t layout_max_chunks(uint32_t agent_count);

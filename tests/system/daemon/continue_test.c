@@ -104,7 +104,8 @@ static void play_frame(struct pair_of_games *games, bool refills, struct test_da
     jostle_frame *filled, *continued;
     assert_ok(jostle_begin_frame(game->world, &filled));
     fill(games, filled);
-    assert_ok((refills ? jostle_begin_frame : jostle_continue_frame)(games->continuing, &continued));
+    assert_ok(refills ? jostle_begin_frame(games->continuing, &continued)
+                      : jostle_continue_frame(games->continuing, &continued));
     if (refills || games->sequence == 0) fill(games, continued);
     assert_same_inputs(continued, filled);
     act(filled, ++games->random);

@@ -90,11 +90,11 @@ static inline uint64_t map_box_bits(struct map_box box, uint32_t tile_x, uint32_
            map_span(box.low[1], box.high[1], tile_y, MAP_TILE_MASK + 1);
 }
 
-#define FOR_EACH_TILE(tile_x, tile_y, box)                                                                \
-    for (uint32_t tile_y = (box).low[1] >> MAP_TILE_SHIFT; tile_y <= (box).high[1] >> MAP_TILE_SHIFT;     \
-         tile_y++)                                                                                        \
-        for (uint32_t tile_x = (box).low[0] >> MAP_TILE_SHIFT; tile_x <= (box).high[0] >> MAP_TILE_SHIFT; \
-             tile_x++)
+#define FOR_EACH_TILE(tile_x, tile_y, box)                                                                  \
+    for (uint32_t tile_y = (box).low[1] >> MAP_TILE_SHIFT; (tile_y) <= (box).high[1] >> MAP_TILE_SHIFT;     \
+         (tile_y)++)                                                                                        \
+        for (uint32_t tile_x = (box).low[0] >> MAP_TILE_SHIFT; (tile_x) <= (box).high[0] >> MAP_TILE_SHIFT; \
+             (tile_x)++)
 
 /* Returns true if the box is small, and all its bits are set. Unlike a loop over its tiles, this has no
  * branch that is hard to predict. */

@@ -58,6 +58,6 @@ static inline struct contact_sum *linked_sum(const struct contact_accumulator *a
 }
 
 /* The accumulator must not be empty. */
-#define FOR_EACH_SUM(sum, accumulator, agent)                                                       \
-    for (struct contact_sum *sum = linked_sum(accumulator, (accumulator)->agent_links[agent]); sum; \
-         sum = linked_sum(accumulator, sum->next_of_agent))
+#define FOR_EACH_SUM(sum, accumulator, agent)                                                            \
+    for (struct contact_sum * (sum) = linked_sum(accumulator, (accumulator)->agent_links[agent]); (sum); \
+         (sum) = linked_sum(accumulator, (sum)->next_of_agent))

@@ -123,7 +123,7 @@ static void lay_out_tiers(struct obstacle_store *store, enum obstacle_set set,
 }
 
 #define FOR_EACH_IN_SET(i, store, set) \
-    for (uint32_t i = (store)->starts[set].obstacle; i < (store)->starts[(set) + 1].obstacle; i++)
+    for (uint32_t i = (store)->starts[set].obstacle; (i) < (store)->starts[(set) + 1].obstacle; (i)++)
 
 static void choose_buckets(struct obstacle_store *store, enum obstacle_set set) {
     struct obstacle_tier tiers[OBSTACLE_TIERS] = {0};

@@ -2,7 +2,6 @@
 #include "daemon/engine/physics/resting/resting.h"
 
 #include "daemon/engine/physics/geometry/level.h"
-#include "daemon/engine/physics/memory_layout.h"
 #include "daemon/engine/physics/resting/rest_bounds.h"
 
 /* Tracking starts once this fraction of the agents stand still. If it then skips under half that fraction for
@@ -29,12 +28,12 @@ static struct map_shape shape_for(uint32_t agent_count, float cell_width) {
     return (struct map_shape){(uint32_t)(0x1p32f / cell_width), {bits - bits / 2, bits / 2}};
 }
 
-void resting_allocate(struct rest_cache *cache, struct bump_allocator *allocator,
-                      const struct solver_setup *setup) {
-    const size_t count = (size_t)setup->capacity.agents + GROUP_SLOTS;
-    const struct map_shape largest = shape_for(setup->capacity.agents, REACH_PADDING);
+void resting_allocate(struct rest_cache *cache, struct bump_allocator *allocator, uint32_t agent_count,
+                      size_t chunk_count) {
+    const size_t count = (size_t)agent_count + GROUP_SLOTS;
+    const struct map_shape largest = shape_for(agent_count, REACH_PADDING);
     BUMP_ARRAY(allocator, cache->profiles, MAX_PROFILES);
-    BUMP_ARRAY(allocator, cache->chunks, layout_max_chunks(setup->capacity.agents));
+    BUMP_ARRAY(allocator, cache->chunks, chunk_count);
     BUMP_ARRAY(allocator, cache->changed, map_tile_count(&largest));
     BUMP_ARRAY(allocator, cache->changed_before, map_tile_count(&largest));
     BUMP_ARRAY(allocator, cache->needed, map_tile_count(&largest));

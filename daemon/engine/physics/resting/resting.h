@@ -13,8 +13,8 @@
 
 /* ---- From frame to frame (resting.c) ---- */
 
-void resting_allocate(struct rest_cache *cache, struct bump_allocator *allocator,
-                      const struct solver_setup *setup);
+void resting_allocate(struct rest_cache *cache, struct bump_allocator *allocator, uint32_t agent_count,
+                      size_t chunk_count);
 
 /* For every frame, once it is laid out. Decides crowd->has.resting, and empties the cache if it is outdated.
  */
@@ -24,7 +24,7 @@ void resting_begin_frame(struct crowd *crowd);
 void resting_end_frame(struct crowd *crowd);
 
 /* For PASS_FINISH. Writes the results of the skipped agents, and caches those of the quiet ones. */
-void resting_finish_chunk(struct crowd *crowd, uint32_t chunk);
+void resting_finish_chunk(struct crowd *crowd, uint32_t index);
 
 /* ---- Waking (waking.c) ---- */
 

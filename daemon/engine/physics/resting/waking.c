@@ -219,11 +219,13 @@ static uint32_t keep_marked(const struct rest_cache *cache, uint32_t *restrict i
                    *needed = cache->needed;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t key = keys[indices[i]], bit = key >> REST_FLAG_BITS;
+        /* cppcheck-suppress uninitvar ; list_suspects wrote the first `count` */
+        const uint32_t index = indices[i]; /* NOLINT(clang-analyzer-core.uninitialized.Assign): likewise */
+        const uint32_t key = keys[index], bit = key >> REST_FLAG_BITS;
         const uint32_t concerns =
             (map_has_bit(changed, bit) | map_has_bit(changed_before, bit)) * REST_CACHED |
             map_has_bit(needed, bit) * REST_SKIPPED | REST_LARGE | REST_REORDERED;
-        indices[kept] = indices[i];
+        indices[kept] = index;
         kept += ((concerns & key) != 0) & key & REST_CACHED;
     }
     return kept;

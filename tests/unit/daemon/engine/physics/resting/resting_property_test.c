@@ -349,9 +349,9 @@ static struct sim *new_camp(uint64_t seed) {
     return sim;
 }
 
-#define FOR_EACH_SEED(seed, count)                                                                        \
-    for (uint64_t seed = first_seed; seed < first_seed + (seed_count ? seed_count : scaled_count(count)); \
-         seed++)
+#define FOR_EACH_SEED(seed, count)                                                                          \
+    for (uint64_t seed = first_seed; (seed) < first_seed + (seed_count ? seed_count : scaled_count(count)); \
+         (seed)++)
 
 /* A comparison in which nothing is skipped would prove nothing. */
 static void assert_skipped(const struct totals *totals, double min_share) {
