@@ -16,6 +16,10 @@
 #define STIFFNESS 0.85f
 #define DAMPING 0.2f
 
+/* Friction damps slip with the same gain, which would exceed that bound among six neighbours. So an agent's
+ * gains are scaled down until they sum to at most 1 / FRICTION_WEIGHT. */
+#define FRICTION_WEIGHT 3.0f
+
 /* These limit how much of a push becomes velocity, so that overlapping agents do not explode apart. Contacts
  * may always cancel closing speed, steering and gravity. On top of that they may accelerate an agent by
  * REBOUND_ACCELERATION + JAM_SHARE * (the pushes that cancel out), up to JAM_ACCELERATION, which lets a jam

@@ -157,7 +157,7 @@ static void add_friction_and_support(const struct step_params *params, const str
         if (pair->sideways) slip.z = 0;
         const float direct_push_share =
             fminf(DAMPING * share, max_friction / fmaxf(length(slip), TINY_LENGTH));
-        add_direct_push(params, scale(slip, direct_push_share), direct_push_share, sums);
+        add_direct_push(params, scale(slip, direct_push_share), direct_push_share * FRICTION_WEIGHT, sums);
     }
     const float up = fmaxf(fminf(pair->normal_z, SLIDE_NORMAL), -SLIDE_NORMAL), out = sqrtf(1 - up * up);
     const vec slope = {pair->normal.x * out, pair->normal.y * out, up};

@@ -284,7 +284,7 @@ INLINE void add_friction(const struct step_params *params, lanes3 normal, lanes 
     slip.z = lanes_where(~sideways, slip.z);
     const lanes share =
         lanes_min(DAMPING * mass_share, limit / lanes_at_least(length_of(planar, slip), TINY_LENGTH));
-    add_direct_push(params, active, scale3(slip, share), share, sums);
+    add_direct_push(params, active, scale3(slip, share), share * FRICTION_WEIGHT, sums);
 }
 
 /* Deflects a fall onto another agent into a slide; see SLIDE_NORMAL. */

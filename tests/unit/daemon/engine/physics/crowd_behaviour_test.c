@@ -98,6 +98,23 @@ static void a_jam_settles_once_it_stops_pushing(void **state) {
     }
 }
 
+/* With one substep, a small jam is pressed hard enough that its agents have six contacts each. */
+static void a_dense_jam_with_friction_does_not_vibrate(void **state) {
+    (void)state;
+    enum { COUNT = 1000 };
+    struct sim *sim = sim_new(COUNT);
+    sim->setup.settings.substeps = 1;
+    sim->profile_count = 1;
+    sim->profiles[0].friction = 0.5f;
+    scene_place(SCENE_SWARM, sim->agents, sim->count = COUNT);
+    for (uint32_t frame = 0; frame < 600; frame++) {
+        scene_steer(SCENE_SWARM, sim->agents, sim->handoffs, COUNT);
+        sim_run(sim, 1);
+    }
+    assert_real_in_range(measure_core_speed(sim->agents, COUNT), 0, 0.1);
+    sim_free(sim);
+}
+
 static void collide_head_on(float speed, float dt, double start) {
     struct sim *sim = sim_new(2);
     sim->dt = dt;
@@ -406,6 +423,7 @@ int main(void) {
         cmocka_unit_test(agents_on_one_spot_spread_gently_into_a_disc),
         cmocka_unit_test(old_overlap_does_not_become_speed),
         cmocka_unit_test(a_jam_settles_once_it_stops_pushing),
+        cmocka_unit_test(a_dense_jam_with_friction_does_not_vibrate),
         cmocka_unit_test(fast_agents_collide_and_do_not_tunnel),
         cmocka_unit_test(a_collision_conserves_momentum_and_does_not_bounce),
         cmocka_unit_test(behaviour_is_the_same_far_from_the_origin),

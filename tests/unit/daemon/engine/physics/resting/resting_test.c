@@ -147,10 +147,11 @@ static void a_push_travels_through_a_resting_rank_as_through_any_other(void **st
     sim_free(sim);
 }
 
-static void assert_jam_rests(float ally_softness, uint32_t frames) {
+static void assert_jam_rests(float ally_softness, float friction, uint32_t frames) {
     struct sim *sim = sim_new(CAMP);
     sim->profile_count = 1;
     sim->profiles[0].ally_softness = ally_softness;
+    sim->profiles[0].friction = friction;
     sim_add_square(sim, CAMP, 0.85, 0, 0);
     for (uint32_t i = 0; i < CAMP; i++) sim->agents[i].team = 1;
     sim_seek(sim, 0, 0, 0);
@@ -166,8 +167,9 @@ static void assert_jam_rests(float ally_softness, uint32_t frames) {
 
 static void a_jam_that_stops_comes_to_rest_within_seconds(void **state) {
     (void)state;
-    assert_jam_rests(0, 4 * 60);
-    assert_jam_rests(0.3f, 12 * 60);
+    assert_jam_rests(0, 0, 4 * 60);
+    assert_jam_rests(0, 0.5f, 4 * 60);
+    assert_jam_rests(0.3f, 0, 12 * 60);
 }
 
 static void an_army_rests_at_its_goal_until_the_goal_moves(void **state) {
