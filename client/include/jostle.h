@@ -145,9 +145,9 @@ const jostle_level_info *jostle_get_level_info(const jostle_level *level);
 /* The inputs of one frame. The arrays are in one slot of a ring buffer that is shared with the solver. The
  * library owns the struct, and later versions may add fields at its end.
  *
- * The counts start at 0, but the arrays hold stale data, so write every record that you count, including
- * each agent's handoff. Read the array pointers again in every frame. After a submit, the arrays may be
- * read but not written.
+ * After jostle_begin_frame the counts are 0 and the arrays hold stale data, so write every record that you
+ * count, including each agent's handoff. Read the array pointers again in every frame. After a submit, the
+ * arrays may be read but not written.
  *
  * A frame without a level has an infinite floor at height 0, unless the world has JOSTLE_WORLD_NO_FLOOR. A
  * frame with a level has no such floor; add a plane to the level if you need one. */
@@ -161,7 +161,7 @@ typedef struct jostle_frame {
     jostle_handoff *handoffs; /* handoffs[i] belongs to agents[i] */
     jostle_obstacle *obstacles;
     jostle_profile *profiles;
-    const jostle_level *level; /* one of this world's levels; initially NULL, so set it in every frame */
+    const jostle_level *level; /* one of this world's levels; jostle_begin_frame leaves it NULL */
     jostle_query *queries;
     uint32_t query_count, max_queries;
     jostle_goal *goals;
@@ -179,7 +179,7 @@ typedef struct jostle_frame {
 jostle_status jostle_add_push(jostle_frame *frame, const jostle_push *push);
 jostle_status jostle_add_blast(jostle_frame *frame, const jostle_blast *blast);
 
-/* The outputs of a solved frame. They are valid until jostle_begin_frame reuses the frame's slot. The library
+/* The outputs of a solved frame. They are valid until a later frame is begun in the frame's slot. The library
  * owns the struct, and later versions may add fields at its end. */
 typedef struct jostle_output {
     uint64_t sequence; /* the frame's number among those that this process submitted */
@@ -197,16 +197,18 @@ typedef struct jostle_output {
     const jostle_hit *hits;       /* each answer gives its range of this array */
     const jostle_event *events;   /* ordered by id */
     uint32_t query_count, event_count;
-    /* The frame's orders with their memory updated, to submit in the next frame. NULL if max_goals is 0. */
+    /* The frame's orders with their memory updated, to submit in the next frame. NULL if max_goals is 0.
+     * A frame without goals returns its own array, which jostle_continue_frame makes writable again. */
     const jostle_order *orders;
     /* How many of the world's agents were at rest and so skipped. It can differ between machines. */
     uint32_t resting_count;
     uint32_t reserved;
+    const void *changes; /* opaque; for jostle_next_moved */
 } jostle_output;
 
 /* Returns the first index from `from` on whose agent may have moved, or output->agent_count if there is none.
- * Every other agent has the position, velocity and carry that it was given, and has neither arrived nor
- * lost or found its route in this frame. Any threads may call this at once. */
+ * Every other agent has the position, velocity and carry that it was given, and has not gained
+ * JOSTLE_RESULT_ARRIVED, or lost or found its route, in this frame. Any threads may call this at once. */
 uint32_t jostle_next_moved(const jostle_output *output, uint32_t from);
 
 /* Returns an empty frame to fill, in the next slot of the ring. Calling it again before a submit empties and
@@ -217,6 +219,9 @@ jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame);
  * has that frame's dt, level, agents, handoffs, orders, profiles, obstacles, goals and areas. The results are
  * applied, the orders have their new memory, and the impulses are zero; if that frame failed, they are as
  * they were. It has no queries, pushes or blasts. Before the first submit, this is jostle_begin_frame.
+ *
+ * If the level has been destroyed, set another. Calling jostle_begin_frame before the submit discards all
+ * that was kept. In a shared world, this copies every record.
  *
  * Gives JOSTLE_E_BUSY if the last frame has not been waited for, and JOSTLE_E_INVALID if a frame is begun. */
 jostle_status jostle_continue_frame(jostle_world *world, jostle_frame **frame);

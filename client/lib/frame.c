@@ -52,6 +52,18 @@ jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame) {
     return JOSTLE_OK;
 }
 
+/* A new level may get a freed one's address. So a destroyed level is replaced by one that jostle_submit
+ * refuses, and any other is not freed before the frame is solved. */
+static const jostle_level *keep_level(const jostle_world *world, uint64_t level_id) {
+    static const jostle_level destroyed;
+    for (jostle_level *level = world->backend->levels; level; level = level->next) {
+        if (level->id != level_id || level->is_destroyed) continue;
+        level->last_sequence = world->begun;
+        return level;
+    }
+    return level_id != 0 ? &destroyed : NULL;
+}
+
 jostle_status jostle_continue_frame(jostle_world *world, jostle_frame **frame) {
     if (!world || !frame)
         return client_fail(JOSTLE_E_INVALID, "jostle_continue_frame: %s is NULL", world ? "frame" : "world");
@@ -67,7 +79,7 @@ jostle_status jostle_continue_frame(jostle_world *world, jostle_frame **frame) {
     struct slot *last = slot_of(world, world->submitted), *slot = begin_slot(world, world->name[0] == '\0');
     last->is_continued = true;
     continuation_keep_state(&slot->frame, &slot->arrays, &last->arrays);
-    slot->frame.level = last->level;
+    slot->frame.level = keep_level(world, last->level_id);
     if (ring_report(&world->backend->ring, world->submitted)->status == JOSTLE_OK)
         continuation_apply_results(&slot->frame, &last->arrays);
     *frame = &slot->frame;
@@ -183,7 +195,7 @@ jostle_status jostle_submit(jostle_world *world, uint64_t *sequence) {
     atomic_store_explicit(&slot->sequence, 0, memory_order_relaxed);
     if (slot->level) {
         slot->level->last_sequence = world->submitted;
-        header.level_id = slot->level->id;
+        header.level_id = slot->level_id = slot->level->id;
     }
     slot->arrays = ring_frame(&backend->ring, &header, world->submitted);
     ring_submit(&backend->ring, world->submitted, &header);
@@ -266,7 +278,8 @@ static jostle_output make_output(const struct frame *frame, const struct frame_r
                            .query_count = report->counts.queries,
                            .event_count = report->counts.events,
                            .orders = orders,
-                           .resting_count = report->resting_count};
+                           .resting_count = report->resting_count,
+                           .changes = frame->changes};
 }
 
 static jostle_status collect(jostle_world *world, uint64_t sequence, const jostle_output **output) {
@@ -279,12 +292,10 @@ static jostle_status collect(jostle_world *world, uint64_t sequence, const jostl
     }
     if (report->status) return client_fail_remote(report->status, report->text, sizeof report->text);
 
-    struct slot_output *filled = &world->outputs[ring_slot(ring, sequence)];
-    const struct frame *frame = &slot_of(world, sequence)->arrays;
+    jostle_output *filled = &world->outputs[ring_slot(ring, sequence)];
     /* An output that was returned before is not rewritten, because other threads may be reading it. */
-    if (filled->output.sequence != sequence)
-        *filled = (struct slot_output){make_output(frame, report), frame->changes};
-    if (output) *output = &filled->output;
+    if (filled->sequence != sequence) *filled = make_output(&slot_of(world, sequence)->arrays, report);
+    if (output) *output = filled;
     return JOSTLE_OK;
 }
 
@@ -301,8 +312,7 @@ jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms
 
 uint32_t jostle_next_moved(const jostle_output *output, uint32_t from) {
     if (!output) return 0;
-    return next_change(((const struct slot_output *)output)->changes, CHANGE_MOVED, from,
-                       output->agent_count);
+    return next_change(output->changes, CHANGE_MOVED, from, output->agent_count);
 }
 
 static struct agent_records records_of(const struct frame *frame, uint32_t index) {

@@ -12,14 +12,10 @@ struct slot {
     /* For the appended arrays. They also count calls that found the array full, and are too wide to wrap. */
     _Atomic uint64_t append_counts[OPTIONAL_ARRAY_COUNT];
     jostle_level *level; /* of the submitted frame; it may be freed once that frame is solved */
-    uint32_t input_lag;  /* as in its header */
+    uint64_t level_id;   /* these two are as in its header */
+    uint32_t input_lag;
     struct frame arrays; /* its dt and counts are set by the submit */
     bool is_continued;   /* the next frame has taken over its input arrays */
-};
-
-struct slot_output {
-    jostle_output output; /* first, so that the game's pointer to it leads here */
-    const uint8_t *changes;
 };
 
 struct jostle_world {
@@ -32,7 +28,7 @@ struct jostle_world {
     uint64_t begun, submitted, waited;
     bool is_polled; /* the game has called jostle_fd */
     struct slot slots[MAX_RING_SLOTS];
-    struct slot_output outputs[MAX_RING_SLOTS];
+    jostle_output outputs[MAX_RING_SLOTS];
     struct error rejection; /* the last one that was explained */
 };
 

@@ -189,18 +189,22 @@ static bool is_camp_site(double x, double y) {
     return clear;
 }
 
-/* The lattice of march, without the sites that are taken, and with more rows to make up for them. */
+/* The free sites of march's lattice, column by column from the west. 100,000 agents fill the town's width,
+ * and reach about 60 m beyond its houses. More make the columns longer. */
 static void place_town_camp(jostle_agent *agents, uint32_t count) {
-    const uint32_t side = lattice_side(count);
+    enum { MIN_ROWS = 230, AGENTS_PER_ROW = 435 };
+    const uint32_t rows = count > MIN_ROWS * AGENTS_PER_ROW ? count / AGENTS_PER_ROW : MIN_ROWS;
+    const double west = filled_gate_x(0, sectors_for(count)) - SECTOR_WIDTH_M / 2.0;
     for (uint32_t site = 0, placed = 0; placed < count; site++) {
-        const struct point centre = march_site(site, side);
+        const uint32_t column = site / rows, row = site % rows;
+        const struct point centre = {west + 1.5 * (column + 0.5), 1.5 * (row - rows / 2.0)};
         if (!is_camp_site(centre.x, centre.y)) continue;
         const uint32_t index = site_of(placed++, count);
         put_on_terrain(&agents[index], jittered(centre.x, centre.y, MARCH_JITTER_M, index));
     }
 }
 
-/* The walkers are the twentieth that are farthest north, except in patrol. */
+/* The walkers are the twentieth that were placed last, except in patrol. */
 static void steer_camp(enum scene_kind kind, jostle_handoff *handoffs, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t index = kind == SCENE_TOWN_CAMP ? site_of(i, count) : i,

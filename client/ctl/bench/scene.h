@@ -23,7 +23,7 @@ enum scene_kind {
     SCENE_PRESS,     /* swarm with mass ratios of 100 */
     SCENE_CAMP,      /* the crowd of march stands still, except that the twentieth at one edge walks away */
     SCENE_SIEGE,     /* a crowd in a walled town, with terrain, a mesh and obstacles */
-    SCENE_TOWN_CAMP, /* camp, in and around the town of siege */
+    SCENE_TOWN_CAMP, /* camp, in the town of siege; its eastern edge walks north */
     SCENE_PATROL,    /* camp, but those who walk are scattered among the rest */
     SCENE_BATTLE,    /* the frame of an RTS, in the town of siege */
     /* The rest are variants of swarm that expose a solver tuned only for swarm. */

@@ -353,7 +353,7 @@ static bool follow_order(void *context, uint32_t index, uint64_t *work) {
     const uint32_t last_flags = agent->flags;
     const struct intent intent = steer(&follower, &memory, way);
     if (resting_is_cached(crowd, index) && !stays_at_rest(crowd, index, &intent, last_flags))
-        crowd->rest.keys[index] |= REST_REORDERED;
+        crowd->rest.keys[index] |= REST_NEW_INTENT;
     crowd->steering.intents[index] = intent;
     staged->has_new_flags =
         result_flags_of((union order_memory){staged->order.memory}) != result_flags_of(memory);

@@ -279,13 +279,13 @@ struct slots {
     struct sort_entry *entries; /* each slot's id, bucket and index in the game's arrays */
     struct state_group *groups;
     struct start_group *starts;
-    /* Only while resting agents are tracked. The bits other than STIRRING_CROWDED are 0 unless the slot has
-     * an input or moves. */
-    uint32_t *stirrings;
+    /* Only while resting agents are tracked. The bits other than ACTIVITY_NEIGHBOURED are 0 unless the slot
+     * has an input or moves. */
+    uint32_t *activity;
     uint32_t null_slot; /* a dummy agent that touches nothing, used to pad pair lists */
 };
 
-enum { STIRRING_CROWDED = 1 }; /* PASS_REVIEW sets it; see REST_CROWDED */
+enum { ACTIVITY_NEIGHBOURED = 1 }; /* PASS_REVIEW sets it; see REST_NEIGHBOURED */
 
 struct broadphase {
     struct grid grid;                /* planned just before PASS_PARTITION */

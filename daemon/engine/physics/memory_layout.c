@@ -90,7 +90,7 @@ static void allocate_optional_arrays(struct crowd *crowd, struct bump_allocator 
     for (uint32_t i = 0; i < 2; i++) BUMP_ARRAY(allocator, crowd->avbd.displacements[i], avbd_slots);
     crowd->avbd.hot_states =
         bump_alloc(allocator, avbd_slots / TASK_SLOTS * HOT_PAIR_WORDS, sizeof(float[PAIR_STATE_FLOATS]));
-    BUMP_ARRAY(allocator, crowd->slots.stirrings, slots);
+    BUMP_ARRAY(allocator, crowd->slots.activity, slots);
     BUMP_ARRAY(allocator, crowd->slots.materials, slots);
     BUMP_ARRAY(allocator, crowd->characters.ground, slots / GROUP_SLOTS);
     BUMP_ARRAY(allocator, crowd->characters.caches, slots);

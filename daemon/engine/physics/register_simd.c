@@ -87,7 +87,7 @@ INLINE struct initial_motion initial_motion_of(const struct crowd *crowd, const 
 
 /* ---- Validating, before the sort ----
  *
- * This is the only code that reads the game's agent and handoff records. */
+ * The solver uses only these copies of the game's agent and handoff records. */
 
 /* This many agents are copied before any is checked, since a SIMD load of freshly stored data stalls. */
 enum { RUN_AGENTS = 4 * GROUP_SLOTS };
@@ -415,7 +415,7 @@ INLINE void store_start_flags(const struct crowd *crowd, uint32_t slot, const ui
         lanes keys[2];
         rows_load2(rows_at(crowd->rest.keys, indices, sizeof *crowd->rest.keys), keys);
         flags |= words_have(lanes_bits(keys[0]), REST_UNCHANGED) & START_WAS_RESTING;
-        words_store(&crowd->slots.stirrings[slot],
+        words_store(&crowd->slots.activity[slot],
                     ~(is_zero3(motion->velocity) & is_zero3(in->desired) & is_zero3(in->impulse)));
     }
     words_store(START(crowd, slot, flags_and_carry), flags | carry << START_CARRY_SHIFT);

@@ -143,10 +143,10 @@ NEVER_INLINE static void note_still_lanes(struct crowd *crowd, uint32_t slot, ui
         const struct sort_entry entry = crowd->slots.entries[slot + lane];
         uint8_t outcome = 0;
         if (crowd->has.resting && (unpushed >> lane & 1U) &&
-            crowd->slots.stirrings[slot + lane] <= STIRRING_CROWDED) {
+            crowd->slots.activity[slot + lane] <= ACTIVITY_NEIGHBOURED) {
             crowd->rest.hashes[entry.index] =
                 write_result(crowd->rest.results, entry, feet, block, lane, false);
-            outcome = OUTCOME_QUIET | (crowd->slots.stirrings[slot + lane] ? OUTCOME_CROWDED : 0) |
+            outcome = OUTCOME_QUIET | (crowd->slots.activity[slot + lane] ? OUTCOME_NEIGHBOURED : 0) |
                       (block->tail[lane].flags & JOSTLE_RESULT_TOUCHED_AGENT ? OUTCOME_TOUCHING : 0);
         }
         crowd->input.changes[entry.index] = outcome | CHANGE_OTHER;

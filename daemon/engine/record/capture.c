@@ -64,6 +64,10 @@ static size_t lay_out(const struct record_counts *counts, uint32_t member_count,
     return size_bytes;
 }
 
+static bool is_copied(const struct frame_copy *copy, enum frame_array array) {
+    return is_array_recorded(array, copy->is_results_only ? FRAME_RESULTS_ONLY : 0);
+}
+
 /* Plans to copy one array to `to`, points the frame at the copy, and returns the copy's end. */
 static char *redirect(struct capture *capture, struct frame *frame, enum frame_array array, char *to) {
     const size_t size_bytes = array_bytes(&frame->counts, array);
@@ -83,12 +87,11 @@ uint32_t capture_plan_inputs(struct capture *capture, struct frame_input *input)
     (void)lay_out(&counts, input->member_count, copy);
     if (input->is_skipped) return 0;
     copy->level = level_blob_retain(input->level_blob);
-    if (copy->is_results_only) return 0;
 
     capture->span_count = 0;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
         char *to = copy->frame.arrays[array];
-        if (!array_is_input(array)) continue;
+        if (!array_is_input(array) || !is_copied(copy, array)) continue;
         if (array_info(array)->scope == SCOPE_MEMBER)
             for (uint32_t i = 0; i < input->member_count; i++)
                 to = redirect(capture, &input->members[i].frame, array, to);
@@ -132,8 +135,7 @@ uint32_t capture_plan_results(struct capture *capture, const struct frame_input 
     /* An array that the first pass copied already points at its copy, so add_span leaves it out. */
     capture->span_count = 0;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
-        if (array_info(array)->scope == SCOPE_WORLD &&
-            is_array_recorded(array, copy->is_results_only ? FRAME_RESULTS_ONLY : 0))
+        if (array_info(array)->scope == SCOPE_WORLD && is_copied(copy, array))
             add_span(capture, copy->frame.arrays[array], input->frame.arrays[array],
                      array_bytes(&counts, array));
     return plan_tasks(capture);

@@ -3,8 +3,8 @@
  * The first pass copies whatever lies in a game's ring, and the solver then reads that copy. A recording
  * therefore holds exactly what was solved, even if the game writes to its ring meanwhile. The second pass
  * copies what only this process writes: the results, and the merged records of a shared world. It runs after
- * the fences have moved, so no game waits for it. A frame that only live viewers want is copied wholly in the
- * second pass, because it will never be solved again.
+ * the fences have moved, so no game waits for it. By then a game may be editing its inputs for the next
+ * frame.
  *
  * Threads: the tasks of a pass may run at once. Every other call needs the capture to itself. */
 #pragma once

@@ -224,6 +224,29 @@ static void a_failed_frame_is_continued_as_it_was(void **state) {
     for (int i = 0; i < 2; i++) jostle_close(worlds[i]);
 }
 
+/* The allocator often gives the new level the address of the old one. */
+static void a_destroyed_level_is_never_taken_for_a_new_one(void **state) {
+    start_daemon(*state, NULL);
+    struct game game = game_open(3, (jostle_options){0});
+    const jostle_plane floor = {.normal = {0, 0, 1}};
+    const jostle_geometry geometry = {.size = sizeof geometry, .planes = &floor, .plane_count = 1};
+    jostle_level *level;
+    assert_ok(jostle_create_level(game.world, &geometry, &level));
+    jostle_frame *frame = game_fill(&game);
+    for (uint64_t sequence = 1; sequence <= 40; sequence++) {
+        frame->level = level;
+        assert_ok(jostle_submit(game.world, NULL));
+        assert_ok(jostle_wait(game.world, sequence, -1, NULL));
+        const bool continues_first = sequence % 2;
+        if (continues_first) assert_ok(jostle_continue_frame(game.world, &frame));
+        jostle_destroy_level(level);
+        assert_ok(jostle_create_level(game.world, &geometry, &level));
+        if (!continues_first) assert_ok(jostle_continue_frame(game.world, &frame));
+        assert_fails(jostle_submit(game.world, NULL), JOSTLE_E_INVALID, "level is destroyed");
+    }
+    game_close(&game);
+}
+
 static void a_call_at_the_wrong_time_says_what_to_do(void **state) {
     start_daemon(*state, NULL);
     struct game game = game_open(3, (jostle_options){0});
@@ -252,6 +275,7 @@ int main(void) {
         DAEMON_TEST(each_member_is_told_which_of_its_own_agents_moved),
         DAEMON_TEST(frames_in_flight_after_a_continued_one_keep_their_own_inputs),
         DAEMON_TEST(a_failed_frame_is_continued_as_it_was),
+        DAEMON_TEST(a_destroyed_level_is_never_taken_for_a_new_one),
         DAEMON_TEST(a_call_at_the_wrong_time_says_what_to_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
 /* Checks which of a world's frames reach each recorder's queue. The tests supply the time. */
-#include "daemon/engine/record/frame_queue.h"
+#include "daemon/engine/record/capture.h"
 #include "shm/base/clock.h"
 #include "tests/system/recording/support.h"
 
@@ -49,6 +49,26 @@ static void a_frame_is_copied_in_full_if_anyone_records_it(void **state) {
     fanout_close(fanout);
 }
 
+/* A game that continues its frames edits the ring's arrays as soon as the fence has moved. */
+static void a_watcher_gets_the_agents_that_were_solved(void **state) {
+    (void)state;
+    struct capture capture = {.fanout = fanout_create()};
+    struct frame_queue *live =
+        frame_queue_open(capture.fanout, &(struct queue_options){.is_live = true, .wake = ignore});
+    jostle_agent agent = {.id = 1};
+    jostle_result result = {0};
+    struct frame_input input = {.frame = {.counts.agents = 1, .agents = &agent, .results = &result}};
+    assert_int_equal(capture_plan_inputs(&capture, &input), 1);
+    capture_run_task(&capture, 0);
+    agent.id = 2;
+    assert_int_equal(capture_plan_results(&capture, &input, &(struct recorded_frame){0}), 1);
+    capture_run_task(&capture, 0);
+    assert_int_equal(((const jostle_agent *)capture.copy->frame.arrays[ARRAY_AGENTS])->id, 1);
+    capture_end(&capture, 1);
+    frame_queue_close(live);
+    fanout_close(capture.fanout);
+}
+
 enum { OFFERED_FRAMES = 500 };
 
 /* Offers frames that cycle through `level_count` levels while the reader is stalled. Returns how many were
@@ -86,6 +106,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_live_queue_gets_fewer_frames_of_a_large_world),
         cmocka_unit_test(a_frame_is_copied_in_full_if_anyone_records_it),
+        cmocka_unit_test(a_watcher_gets_the_agents_that_were_solved),
         cmocka_unit_test(a_stalled_queue_keeps_few_levels_alive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -329,8 +329,8 @@ INLINE void finish_block(const struct substep_task *task, const struct block_sta
                 lanes_load(STATE(crowd, slot, summed_load)) + block->corrections.load);
 
     if (crowd->has.resting) {
-        uint32_t *stirrings = &crowd->slots.stirrings[slot];
-        words_store(stirrings, words_load(stirrings) | ~(is_zero3(motion.moved) & is_zero3(motion.velocity)));
+        uint32_t *activity = &crowd->slots.activity[slot];
+        words_store(activity, words_load(activity) | ~(is_zero3(motion.moved) & is_zero3(motion.velocity)));
     }
 
     const words status = (load_status(crowd, slot) & ~(keeps_height ? 0U : STATUS_HEIGHT_UNCHANGED)) |

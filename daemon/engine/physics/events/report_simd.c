@@ -232,9 +232,9 @@ void LANES_NAME(count_events)(struct crowd *crowd, uint32_t task) {
         const words counts = count_block(crowd, slot);
         /* No event is cached, so an agent that has any, or that may have dropped one, must be solved again.
          */
-        const uint32_t is_noisy = mask_bits(words_have(counts, UINT32_MAX)) |
-                                  accumulated_lanes(&crowd->events.batches[task].accumulator, slot);
-        FOR_EACH_BIT (lane, crowd->has.resting ? mask_bits(wanted) & is_noisy : 0)
+        const uint32_t has_contacts = mask_bits(words_have(counts, UINT32_MAX)) |
+                                      accumulated_lanes(&crowd->events.batches[task].accumulator, slot);
+        FOR_EACH_BIT (lane, crowd->has.resting ? mask_bits(wanted) & has_contacts : 0)
             crowd->input.changes[crowd->events.partners[slot + lane].index] &= (uint8_t)~OUTCOME_QUIET;
         FOR_EACH_BIT (lane, mask_bits(wanted & words_have(counts, UINT32_MAX))) {
             const struct event_partner *own = &crowd->events.partners[slot + lane];

@@ -10,19 +10,19 @@
 /* An agent's key holds these flags, and above them the index of its bit in the maps. It is 0 for an agent
  * that was not resting as the frame began. */
 enum {
-    REST_CACHED = 1 << 0,    /* its cached result still holds */
-    REST_SKIPPED = 1 << 1,   /* it is also left out of the frame */
-    REST_UNCHANGED = 1 << 2, /* it was resting as the frame began, whether or not it has been woken since */
-    REST_REORDERED = 1 << 3, /* PASS_ORDERS has found that its order no longer leaves it as it was */
+    REST_CACHED = 1 << 0,     /* its cached result still holds */
+    REST_SKIPPED = 1 << 1,    /* it is also left out of the frame */
+    REST_UNCHANGED = 1 << 2,  /* it was resting as the frame began, whether or not it has been woken since */
+    REST_NEW_INTENT = 1 << 3, /* PASS_ORDERS has found that its order no longer leaves it as it was */
     REST_LARGE = 1 << 4, /* it is larger than the maps allow for, so one bit does not tell what it is near */
-    REST_CROWDED = 1 << 5,  /* another resting agent is within its reach */
-    REST_TOUCHING = 1 << 6, /* it touches another agent, so a push can travel on through it */
+    REST_NEIGHBOURED = 1 << 5, /* another resting agent is within its reach */
+    REST_TOUCHING = 1 << 6,    /* it touches another agent, so a push can travel on through it */
     REST_LOOKS = 1 << 7, /* it may avoid, or look for a blocker, so its result depends on all that it sees */
     REST_FLAG_BITS = 8,
 };
 
 /* PASS_WRITE adds these to an agent's CHANGE_* flags in crowd->input.changes. */
-enum { OUTCOME_QUIET = 1 << 4, OUTCOME_CROWDED = REST_CROWDED, OUTCOME_TOUCHING = REST_TOUCHING };
+enum { OUTCOME_QUIET = 1 << 4, OUTCOME_NEIGHBOURED = REST_NEIGHBOURED, OUTCOME_TOUCHING = REST_TOUCHING };
 
 /* A task that would mark more tiles than this wakes every agent instead. */
 enum { MAX_TASK_TILES = 1 << 16 };
@@ -35,7 +35,7 @@ struct index_list {
 struct rest_chunk {
     alignas(64) struct index_list awake;
     uint32_t measured_count; /* of those, that its grid_stats include; UINT32_MAX before PASS_WAKE */
-    uint32_t looker_count;   /* its agents with both REST_CACHED and REST_LOOKS */
+    uint32_t looking_count;  /* its agents with both REST_CACHED and REST_LOOKS */
     uint64_t cached_hash;    /* the sum of the state hashes of its agents with REST_CACHED */
     uint64_t reused_hash;    /* the same, as PASS_FINISH began */
 
@@ -83,12 +83,11 @@ struct rest_cache {
     float largest_reach;     /* of the resting agents, or more */
     uint32_t widest_span[2]; /* of the grid, since the last frame that was not tracked */
     struct map_shape shape;
-    /* Where agents or obstacles have differed from rest, since the maps last turned and in the turn before.
-     */
+    /* Where agents or obstacles have differed from rest, since the two were last swapped, and before that. */
     map_tile *changed, *changed_before;
-    uint32_t frames_to_turn;
-    map_tile *needed; /* where resting agents must be in the frame, as neighbours of others */
-    map_tile *blasted;
+    uint32_t frames_to_swap;
+    map_tile *needed;          /* where resting agents must be in the frame, as neighbours of others */
+    map_tile *blasted;         /* for PASS_VALIDATE; a retry uses its memory as scratch */
     atomic_bool *marked_tiles; /* false only where none of the first three has a bit */
 
     /* The present frame. */

@@ -8,9 +8,9 @@
  * several frames, as when the game shuffles its array, it pauses. */
 enum { STILL_SHARE = 8, MAX_POOR_FRAMES = 6, PAUSE_FRAMES = 60 };
 
-enum { MANY_LOOKERS_SHARE = 4, FEW_LOOKERS_SHARE = 16 };
+enum { MANY_LOOKING_SHARE = 4, FEW_LOOKING_SHARE = 16 };
 
-enum { TURN_FRAMES = 6 };
+enum { SWAP_FRAMES = 6 };
 
 enum { CELLS_PER_AGENT = 8, MIN_TILE_BITS = 8, MAX_TILE_BITS = 32 - REST_FLAG_BITS - MAP_BIT_SHIFT };
 
@@ -106,16 +106,16 @@ static void start_again(struct crowd *crowd) {
     cache->usual_sight = cache->marks_sight ? sight_of(crowd, cache->usual_reach) : cache->usual_reach;
     cache->shape = best_shape(crowd);
     map_clear(&cache->shape, cache->changed);
-    cache->frames_to_turn = 0;
+    cache->frames_to_swap = 0;
 }
 
 /* A mark stays for a few frames longer than it must. Most marks then find their bits set, and write nothing
  * that other threads would have to fetch again. */
-static void turn_maps(struct crowd *crowd) {
+static void age_maps(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     if (crowd->frame.counts.blasts > 0) map_clear(&cache->shape, cache->blasted);
-    if (cache->frames_to_turn-- > 0) return;
-    cache->frames_to_turn = TURN_FRAMES - 1;
+    if (cache->frames_to_swap-- > 0) return;
+    cache->frames_to_swap = SWAP_FRAMES - 1;
     map_tile *last = cache->changed;
     cache->changed = cache->changed_before;
     cache->changed_before = last;
@@ -169,7 +169,7 @@ void resting_begin_frame(struct crowd *crowd) {
     atomic_init(&cache->has_new_marks, true);
     atomic_init(&cache->wakes_all, false);
     atomic_init(&crowd->flags.has_immovable, cache->had_immovable);
-    turn_maps(crowd);
+    age_maps(crowd);
     resize(crowd);
 }
 
@@ -203,11 +203,11 @@ static void remember(struct crowd *crowd, struct rest_chunk *chunk, uint32_t ind
                           (looks && sight_of_agent(crowd, index) > cache->usual_sight);
     cache->keys[index] = map_bit(&cache->shape, cache->x[index], cache->y[index]) << REST_FLAG_BITS |
                          REST_CACHED | REST_UNCHANGED |
-                         (crowd->input.changes[index] & (OUTCOME_CROWDED | OUTCOME_TOUCHING)) |
+                         (crowd->input.changes[index] & (OUTCOME_NEIGHBOURED | OUTCOME_TOUCHING)) |
                          (looks ? REST_LOOKS : 0U) | (is_large ? REST_LARGE : 0U);
     cache->unwritten[index] = (uint8_t)(max_u32(crowd->frame.result_copies, 1) - 1);
     chunk->cached_hash += cache->hashes[index];
-    chunk->looker_count += looks;
+    chunk->looking_count += looks;
 }
 
 void resting_finish_chunk(struct crowd *crowd, uint32_t index) {
@@ -229,10 +229,10 @@ void resting_finish_chunk(struct crowd *crowd, uint32_t index) {
 /* Marking as far as agents see wakes many that do not look, so it pays only if enough do. */
 static bool should_mark_sight(const struct crowd *crowd) {
     const struct rest_cache *cache = &crowd->rest;
-    uint32_t looker_count = 0;
+    uint32_t looking_count = 0;
     for (uint32_t i = 0; i < crowd->input.partition.chunk_count; i++)
-        looker_count += cache->chunks[i].looker_count;
-    return looker_count > cache->still_count / (cache->marks_sight ? FEW_LOOKERS_SHARE : MANY_LOOKERS_SHARE);
+        looking_count += cache->chunks[i].looking_count;
+    return looking_count > cache->still_count / (cache->marks_sight ? FEW_LOOKING_SHARE : MANY_LOOKING_SHARE);
 }
 
 void resting_end_frame(struct crowd *crowd) {
@@ -251,7 +251,7 @@ void resting_end_frame(struct crowd *crowd) {
         cache->is_valid = false;
     }
     if (cache->retry_count > 0 || cache->skipped_count < cache->still_count / 2)
-        cache->frames_to_turn = 0; /* the marks are costing more than they save */
+        cache->frames_to_swap = 0; /* the marks are costing more than they save */
     cache->had_immovable = atomic_load(&crowd->flags.has_immovable);
     cache->had_ascending_ids = crowd->has.ascending_ids;
     cache->had_repeated_ids = atomic_load(&crowd->flags.has_repeated_ids);

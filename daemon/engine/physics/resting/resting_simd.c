@@ -98,16 +98,16 @@ void LANES_NAME(find_changed)(struct crowd *crowd, uint32_t task) {
 /* ---- Reviewing ---- */
 
 /* Returns the chosen lanes that have a neighbour that was resting as the frame began. */
-INLINE words find_crowded(const struct crowd *crowd, const struct block_pairs *pairs, words chosen) {
-    words crowded = words_splat(0);
+INLINE words find_neighboured(const struct crowd *crowd, const struct block_pairs *pairs, words chosen) {
+    words neighboured = words_splat(0);
     FOR_EACH_BIT (lane, mask_bits(chosen))
         for (const uint32_t *other = pairs->first + lane;
              other < pairs->end && *other != crowd->slots.null_slot; other += LANE_COUNT)
             if (*START(crowd, *other, flags_and_carry) & START_WAS_RESTING) {
-                set_word_in(&crowded, lane, UINT32_MAX);
+                set_word_in(&neighboured, lane, UINT32_MAX);
                 break;
             }
-    return crowded;
+    return neighboured;
 }
 
 /* An agent's first marks cover its footprint, unless it was resting. A resting one with no resting neighbour
@@ -118,18 +118,18 @@ void LANES_NAME(review_batch)(struct crowd *crowd, uint32_t task) {
     for (struct block_pairs pairs = first_block(batch); next_block(batch, &pairs);) {
         const uint32_t slot = pairs.slot;
         const words live = words_less(words_counting() + slot, words_splat(batch->end_slot));
-        const words stirred =
-            words_have(words_load(&crowd->slots.stirrings[slot]), ~(uint32_t)STIRRING_CROWDED);
-        words_store(&crowd->slots.stirrings[slot],
-                    stirred | (find_crowded(crowd, &pairs, live & ~stirred) & STIRRING_CROWDED));
+        const words active =
+            words_have(words_load(&crowd->slots.activity[slot]), ~(uint32_t)ACTIVITY_NEIGHBOURED);
+        words_store(&crowd->slots.activity[slot],
+                    active | (find_neighboured(crowd, &pairs, live & ~active) & ACTIVITY_NEIGHBOURED));
         const uint32_t overflowed = mask_bits(live & has_status(crowd, slot, STATUS_MARGIN_OVERFLOW)),
                        woken = mask_bits(
-                           live & stirred &
+                           live & active &
                            words_have(words_load(START(crowd, slot, flags_and_carry)), START_WAS_RESTING));
         FOR_EACH_BIT (lane, overflowed | woken) {
             const bool may_reach =
-                (overflowed >> lane & 1U) ||
-                (crowd->rest.keys[crowd->slots.entries[slot + lane].index] & (REST_CROWDED | REST_CACHED));
+                (overflowed >> lane & 1U) || (crowd->rest.keys[crowd->slots.entries[slot + lane].index] &
+                                              (REST_NEIGHBOURED | REST_CACHED));
             if (may_reach && !resting_mark_slot(crowd, slot + lane, &tiles_left)) return;
         }
     }

@@ -132,11 +132,12 @@ void resting_forget(struct crowd *crowd, uint32_t index, bool has_changed) {
     stop_skipping(cache, chunk, index);
     if (cache->keys[index] & REST_CACHED) {
         chunk->cached_hash -= cache->hashes[index];
-        chunk->looker_count -= (cache->keys[index] & REST_LOOKS) != 0;
+        chunk->looking_count -= (cache->keys[index] & REST_LOOKS) != 0;
     }
     cache->keys[index] &= has_changed ? 0U : ~(uint32_t)REST_CACHED;
     cache->unwritten[index] = 0;
-    crowd->input.changes[index] = CHANGE_FLAGS;
+    /* The frame's own arrays have no element for an agent that the game has removed. */
+    if (index < crowd->frame.counts.agents) crowd->input.changes[index] = CHANGE_FLAGS;
     int64_t tiles_left = MAX_TASK_TILES; /* MAX_RESTING_REACHES keeps this mark small */
     if (has_changed)
         (void)mark_around(cache, cache->changed, index, cache->reach[index] + cache->usual_sight,
@@ -162,7 +163,7 @@ static void add_to_frame(struct rest_cache *cache, struct rest_chunk *chunk, uin
  * a retry is rare. */
 static float push_margin(const struct crowd *crowd, uint32_t key) {
     const struct rest_cache *cache = &crowd->rest;
-    if (cache->has_solved || !(key & REST_CROWDED)) return 0.0f;
+    if (cache->has_solved || !(key & REST_NEIGHBOURED)) return 0.0f;
     const uint32_t steps = crowd->params.substeps * (crowd->has.avbd ? 2 : 1);
     return 2.0f * cache->usual_reach * (key & REST_TOUCHING ? (float)steps : 1.0f) +
            neighbours_margin(cache, key & REST_LOOKS);
@@ -172,10 +173,10 @@ static void wake(struct crowd *crowd, struct rest_chunk *chunk, uint32_t index, 
     struct rest_cache *cache = &crowd->rest;
     const uint32_t key = cache->keys[index];
     add_to_frame(cache, chunk, index);
-    resting_forget(crowd, index, key & REST_REORDERED);
-    if (key & REST_REORDERED) {
+    resting_forget(crowd, index, key & REST_NEW_INTENT);
+    if (key & REST_NEW_INTENT) {
         mark_active(crowd, index, tiles_left);
-    } else if (key & (REST_CROWDED | REST_LOOKS)) {
+    } else if (key & (REST_NEIGHBOURED | REST_LOOKS)) {
         const float own = key & REST_LOOKS ? sight_of_agent(crowd, index) : cache->reach[index];
         (void)mark_around(cache, cache->needed, index, own + cache->usual_reach + push_margin(crowd, key),
                           tiles_left);
@@ -190,7 +191,7 @@ static void test_unusual(struct crowd *crowd, struct rest_chunk *chunk, uint32_t
                          seen = key & REST_LOOKS ? map_box_around(shape, cache->x[index], cache->y[index],
                                                                   sight_of_agent(crowd, index))
                                                  : body;
-    if ((key & REST_REORDERED) || map_has_any(shape, cache->changed, seen) ||
+    if ((key & REST_NEW_INTENT) || map_has_any(shape, cache->changed, seen) ||
         map_has_any(shape, cache->changed_before, seen))
         wake(crowd, chunk, index, tiles_left);
     else if (map_has_any(shape, cache->needed, body))
@@ -198,16 +199,16 @@ static void test_unusual(struct crowd *crowd, struct rest_chunk *chunk, uint32_t
 }
 
 /* Lists the agents in marked tiles, and those that one bit cannot settle. Most agents are neither. */
-static uint32_t list_suspects(const struct crowd *crowd, uint32_t chunk, uint32_t *restrict suspects) {
+static uint32_t list_candidates(const struct crowd *crowd, uint32_t chunk, uint32_t *restrict candidates) {
     const uint32_t *keys = crowd->rest.keys;
     const atomic_bool *marked_tiles = crowd->rest.marked_tiles;
     uint32_t count = 0;
 #pragma GCC unroll 4
     for (uint32_t i = chunk_first(crowd, chunk), end = chunk_end(crowd, chunk); i < end; i++) {
-        suspects[count] = i;
+        candidates[count] = i;
         count += (atomic_load_explicit(&marked_tiles[keys[i] >> (REST_FLAG_BITS + MAP_BIT_SHIFT)],
                                        memory_order_relaxed) |
-                  (keys[i] & (REST_LARGE | REST_REORDERED))) != 0;
+                  (keys[i] & (REST_LARGE | REST_NEW_INTENT))) != 0;
     }
     return count;
 }
@@ -219,12 +220,12 @@ static uint32_t keep_marked(const struct rest_cache *cache, uint32_t *restrict i
                    *needed = cache->needed;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
-        /* cppcheck-suppress uninitvar ; list_suspects wrote the first `count` */
+        /* cppcheck-suppress uninitvar ; list_candidates wrote the first `count` */
         const uint32_t index = indices[i]; /* NOLINT(clang-analyzer-core.uninitialized.Assign): likewise */
         const uint32_t key = keys[index], bit = key >> REST_FLAG_BITS;
         const uint32_t concerns =
             (map_has_bit(changed, bit) | map_has_bit(changed_before, bit)) * REST_CACHED |
-            map_has_bit(needed, bit) * REST_SKIPPED | REST_LARGE | REST_REORDERED;
+            map_has_bit(needed, bit) * REST_SKIPPED | REST_LARGE | REST_NEW_INTENT;
         indices[kept] = index;
         kept += ((concerns & key) != 0) & key & REST_CACHED;
     }
@@ -235,11 +236,11 @@ static void test_chunk(struct crowd *crowd, uint32_t index) {
     struct rest_cache *cache = &crowd->rest;
     struct rest_chunk *chunk = &cache->chunks[index];
     uint32_t indices[MAX_CHUNK_AGENTS];
-    const uint32_t count = keep_marked(cache, indices, list_suspects(crowd, index, indices));
+    const uint32_t count = keep_marked(cache, indices, list_candidates(crowd, index, indices));
     int64_t tiles_left = MAX_TASK_TILES;
     for (const uint32_t *i = indices; i < indices + count; i++) {
         const uint32_t key = cache->keys[*i], bit = key >> REST_FLAG_BITS;
-        if (key & (REST_LARGE | REST_REORDERED))
+        if (key & (REST_LARGE | REST_NEW_INTENT))
             test_unusual(crowd, chunk, *i, &tiles_left);
         else if (map_has_bit(cache->changed, bit) || map_has_bit(cache->changed_before, bit))
             wake(crowd, chunk, *i, &tiles_left);
@@ -257,7 +258,7 @@ static void wake_all(struct crowd *crowd, uint32_t index) {
         cache->keys[i] = cache->unwritten[i] = 0;
         crowd->input.changes[i] = CHANGE_FLAGS;
     }
-    chunk->cached_hash = chunk->looker_count = 0;
+    chunk->cached_hash = chunk->looking_count = 0;
     memset(chunk->skipped_bins, 0, sizeof chunk->skipped_bins);
 }
 

@@ -241,7 +241,7 @@ static void remove_obstacle(struct game *game, uint32_t index) {
 /* Each of these affects every agent at once. */
 static void change_everything(struct game *game, uint32_t index) {
     struct sim *sim = game->sim;
-    switch (random_below(&game->random, 8)) {
+    switch (random_below(&game->random, 9)) {
     case 0:
         sim->dt = 1.0f / (float)(30 * (1 + index % 3));
         break;
@@ -260,6 +260,9 @@ static void change_everything(struct game *game, uint32_t index) {
         const struct level *level = sim->level;
         sim->level = game->other_level;
         game->other_level = level;
+        break;
+    case 5:
+        sim->count -= index / 2;
         break;
     default:
         if (game->saved_count == sim->count)

@@ -209,6 +209,26 @@ static void shuffling_the_array_changes_no_result_of_a_resting_camp(void **state
     sim_free(sim);
 }
 
+/* The ids descend, so that the frame also uses the arrays that find duplicates. */
+static void most_of_a_resting_camp_can_leave_at_once_and_come_back(void **state) {
+    (void)state;
+    enum { COUNT = 4000 };
+    struct sim *sim = sim_new(COUNT);
+    sim_add_square(sim, COUNT, 1.5, 0, 0);
+    for (uint32_t i = 0; i < COUNT; i++) sim->agents[i].id = COUNT - i;
+    rest(sim);
+    const uint64_t hash = sim->report.hash;
+    for (uint32_t left = 10; left < COUNT; left *= 5) {
+        sim->count = left;
+        (void)run_beside_new_solvers(sim, 2);
+        rest(sim);
+        sim->count = COUNT;
+        rest(sim);
+        assert_int_equal(sim->report.hash, hash);
+    }
+    sim_free(sim);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_resting_camp_needs_no_search_and_no_pair),
@@ -220,10 +240,10 @@ int main(void) {
         cmocka_unit_test(everyone_falls_in_the_frame_in_which_the_level_changes),
         cmocka_unit_test(a_query_finds_a_resting_agent_without_waking_it),
         cmocka_unit_test(a_push_travels_through_a_resting_rank_as_through_any_other),
-
         cmocka_unit_test(a_jam_that_stops_comes_to_rest_within_seconds),
         cmocka_unit_test(an_army_rests_at_its_goal_until_the_goal_moves),
         cmocka_unit_test(shuffling_the_array_changes_no_result_of_a_resting_camp),
+        cmocka_unit_test(most_of_a_resting_camp_can_leave_at_once_and_come_back),
     };
     return run_with_both_solvers(tests);
 }
