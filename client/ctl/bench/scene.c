@@ -192,8 +192,9 @@ static bool is_camp_site(double x, double y) {
 /* The free sites of march's lattice, column by column from the west. 100,000 agents fill the town's width,
  * and reach about 60 m beyond its houses. More make the columns longer. */
 static void place_town_camp(jostle_agent *agents, uint32_t count) {
-    enum { MIN_ROWS = 230, AGENTS_PER_ROW = 435 };
-    const uint32_t rows = count > MIN_ROWS * AGENTS_PER_ROW ? count / AGENTS_PER_ROW : MIN_ROWS;
+    enum { COLUMNS = 666, MEAN_TAKEN_ROWS = 80, MIN_FREE_ROWS = 150 };
+    const uint32_t rows =
+        MEAN_TAKEN_ROWS + (count / COLUMNS > MIN_FREE_ROWS ? count / COLUMNS : MIN_FREE_ROWS);
     const double west = filled_gate_x(0, sectors_for(count)) - SECTOR_WIDTH_M / 2.0;
     for (uint32_t site = 0, placed = 0; placed < count; site++) {
         const uint32_t column = site / rows, row = site % rows;
