@@ -105,6 +105,16 @@ struct query_job {
     uint32_t first_hit, capacity; /* the range of the hit array that is reserved for this query */
 };
 
+/* Whether the query starts among agents that its filter rejects, as a search for enemies does within an army.
+ * A short search would then be wasted. */
+static inline bool starts_among_rejected(const struct targets *targets, const struct query_job *job,
+                                         const struct filter *filter) {
+    enum { REJECTED_RUN_SLOTS = 8 };
+    const uint32_t slot =
+        targets->bucket_starts[targets->grid.tiers[targets->main_tier].first_bucket + job->bucket];
+    return filter_rejects_run(targets, filter, slot, REJECTED_RUN_SLOTS);
+}
+
 /* Work is counted in steps, each about the cost of culling one slot. Every instruction set counts the same
  * steps, so a search that exceeds its budget is truncated at the same point on all of them. */
 enum { RUN_STEPS = 16, EXACT_STEPS = 32, QUERY_STEPS = 1 << 19, STEPS_PER_HIT = 512 };

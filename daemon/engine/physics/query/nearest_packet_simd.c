@@ -188,11 +188,24 @@ INLINE void write_hit(const struct crowd *crowd, const struct exact_hits *hits, 
     hit->index = hit_index(crowd, hits->targets[lane]);
 }
 
+/* Answers the lanes whose whole range has been scanned, when no lane has found anything, and returns them. */
+INLINE words resolve_empty(const struct query_packet *packet, const struct query_lanes *queries,
+                           uint32_t first, words pending, lanes bounds) {
+    const words resolved = pending & lanes_less_equal(queries->furthest, bounds);
+    FOR_EACH_BIT (lane, mask_bits(resolved)) {
+        const struct query_job *job = &packet->jobs[first + lane];
+        job->output->answer = (jostle_answer){.first_hit = job->first_hit};
+    }
+    return resolved;
+}
+
 /* Answers the lanes in which no other agent, scanned or not, can be as near as the best one, and returns
  * them. */
 INLINE words resolve(const struct query_packet *packet, const struct packet_scan *scan, uint32_t first,
                      words pending, lanes bounds) {
     const struct query_lanes *queries = scan->queries;
+    if (!mask_any(lanes_under(scan->gap, INFINITY)))
+        return resolve_empty(packet, queries, first, pending, bounds);
     struct exact_hits hits;
     test_best(scan, &hits);
     const words is_hit =
@@ -236,7 +249,10 @@ void LANES_NAME(find_nearest)(struct query_packet *packet) {
         struct query_lanes queries;
         load_queries(packet, raw, &queries);
         const uint32_t all = first_lanes(packet->count - first);
-        uint32_t resolved = scan_packet(packet, &queries, first, all, NEAR_REACHES);
+        const struct filter filter = filter_from(&raw[0]->filter);
+        const bool skips_near =
+            !packet->exhaustive && starts_among_rejected(packet->targets, &packet->jobs[first], &filter);
+        uint32_t resolved = skips_near ? 0 : scan_packet(packet, &queries, first, all, NEAR_REACHES);
         if (count_bits(all ^ resolved) >= (packet->exhaustive ? 1 : MIN_ACTIVE_LANES))
             resolved |= scan_packet(packet, &queries, first, all ^ resolved, FAR_REACHES);
         packet->resolved |= resolved << first;

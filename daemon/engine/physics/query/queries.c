@@ -114,7 +114,7 @@ static inline bool fits_packet(const struct targets *targets, const struct query
            targets->count > 0;
 }
 
-enum { STACK_CANDIDATES = 256, MAX_GEOMETRY_HITS = 1024, REJECTED_RUN_SLOTS = 8, STEPS_PER_CAST_STEP = 32 };
+enum { STACK_CANDIDATES = 256, MAX_GEOMETRY_HITS = 1024, STEPS_PER_CAST_STEP = 32 };
 
 /* A search's initial range, in multiples of the main tier's max_reach, and the factor by which it grows. */
 #define INITIAL_SPHERE_REACHES 20.0f
@@ -151,15 +151,11 @@ INLINE void restart_hit_list(struct agent_search *search, const struct geometry_
                                                            SOURCE_GEOMETRY | i});
 }
 
-/* Chooses the initial range. The k nearest agents are usually within about sqrt(k) reaches, unless the query
- * starts among agents that its filter rejects. */
+/* Chooses the initial range. The k nearest agents are usually within about sqrt(k) reaches. */
 static float initial_reaches(const struct agent_search *search, const struct query_job *job) {
     if (search->query.kind == JOSTLE_QUERY_SWEEP) return INITIAL_SWEEP_REACHES;
     if (search->list.reports_overflow) return INITIAL_SPHERE_REACHES;
-    const struct tier *tier = &search->targets->grid.tiers[search->targets->main_tier];
-    const uint32_t slot = search->targets->bucket_starts[tier->first_bucket + job->bucket];
-    if (filter_rejects_run(search->targets, &search->query.filter, slot, REJECTED_RUN_SLOTS))
-        return INITIAL_SPHERE_REACHES;
+    if (starts_among_rejected(search->targets, job, &search->query.filter)) return INITIAL_SPHERE_REACHES;
     if (fits_packet(search->targets, job)) return UNRESOLVED_REACHES;
     return 0.6f + 1.25f * sqrtf((float)search->list.capacity);
 }
