@@ -29,6 +29,12 @@ static inline void *bump_alloc(struct bump_allocator *allocator, size_t count, s
     return array;
 }
 
+/* Returns an allocator for a block that begins with a struct of `header_bytes`, whatever that struct's size.
+ */
+static inline struct bump_allocator bump_after_header(char *base, size_t header_bytes) {
+    return (struct bump_allocator){base, (header_bytes + 63) / 64 * 64};
+}
+
 /* Points `array` at `count` new elements of its own type. */
 #define BUMP_ARRAY(allocator, array, count) ((array) = bump_alloc(allocator, count, sizeof *(array)))
 

@@ -30,7 +30,7 @@ static size_t lay_out(struct event_state *state, struct events *events, char *me
     const size_t batch_count = max_batches(setup), slots = batch_count * TASK_SLOTS + 1,
                  sums = (size_t)setup->capacity.agents * BASE_SUMS +
                         spare_neighbours(setup->capacity.agents) / SPARE_PAIRS_PER_SUM;
-    struct bump_allocator allocator = {memory, sizeof *events};
+    struct bump_allocator allocator = bump_after_header(memory, sizeof *events);
     BUMP_ARRAY(&allocator, state->batches, batch_count);
     BUMP_ARRAY(&allocator, state->groups, slots / GROUP_SLOTS);
     BUMP_ARRAY(&allocator, state->filters, slots);
@@ -39,7 +39,6 @@ static size_t lay_out(struct event_state *state, struct events *events, char *me
     BUMP_ARRAY(&allocator, events->sources, setup->capacity.agents);
     BUMP_ARRAY(&allocator, events->scratch, setup->capacity.agents);
     BUMP_ARRAY(&allocator, events->chunk_events, setup->capacity.agents / CHUNK_SOURCES + 1);
-
     BUMP_ARRAY(&allocator, events->sums, sums);
     BUMP_ARRAY(&allocator, events->chains, sums / SUMS_PER_CHAIN);
     return allocator.used_bytes;

@@ -30,11 +30,11 @@ struct event_batch {
 };
 
 struct event_group {
-    alignas(
-        64) float pushed[GROUP_SLOTS]; /* the sum of the pushes' magnitudes, without continuous collision */
-    float dropped[GROUP_SLOTS];        /* the part of that which did not become velocity */
-    /* The steady contact: the sum of the speeds that it absorbed, or finally its impulse if that is reported.
-     */
+    /* The sum of the pushes' magnitudes, without continuous collision, and the part that did not become
+     * velocity. */
+    alignas(64) float pushed[GROUP_SLOTS];
+    float dropped[GROUP_SLOTS];
+    /* The steady contact: the sum of the speeds that it absorbed, or finally its impulse if reported. */
     float ground_sum[GROUP_SLOTS];
     uint32_t ground_id[GROUP_SLOTS];
     float ground_normal[3][GROUP_SLOTS];

@@ -392,7 +392,7 @@ struct impulses {
 };
 
 static size_t lay_out(struct impulses *impulses, char *memory, uint32_t push_count, uint32_t blast_count) {
-    struct bump_allocator allocator = {memory, sizeof *impulses};
+    struct bump_allocator allocator = bump_after_header(memory, sizeof *impulses);
     blasts_allocate(&impulses->blasts, &allocator, blast_count);
     pushes_allocate(&impulses->pushes, &allocator, push_count);
     return allocator.used_bytes;

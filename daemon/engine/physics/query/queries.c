@@ -314,7 +314,7 @@ static uint32_t chunk_size(const struct crowd *crowd, uint32_t chunk) {
 
 static size_t lay_out(struct queries *queries, char *memory, uint32_t agent_count, uint32_t query_count,
                       uint32_t hit_capacity) {
-    struct bump_allocator allocator = {memory, sizeof *queries};
+    struct bump_allocator allocator = bump_after_header(memory, sizeof *queries);
     const size_t chunks = chunks_for(query_count);
     targets_allocate(&queries->targets, &allocator, agent_count);
     BUMP_ARRAY(&allocator, queries->buffers, query_count);
