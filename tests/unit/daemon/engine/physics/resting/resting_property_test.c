@@ -352,9 +352,8 @@ static struct sim *new_camp(uint64_t seed) {
     return sim;
 }
 
-#define FOR_EACH_SEED(seed, count)                                                                          \
-    for (uint64_t seed = first_seed; (seed) < first_seed + (seed_count ? seed_count : scaled_count(count)); \
-         (seed)++)
+#define FOR_EACH_SEED(seed, count) \
+    for (uint64_t seed = first_seed; (seed) < first_seed + (seed_count ? seed_count : (count)); (seed)++)
 
 /* A comparison in which nothing is skipped would prove nothing. */
 static void assert_skipped(const struct totals *totals, double min_share) {
@@ -378,7 +377,7 @@ static void play_camp(uint64_t seed, uint32_t thread_count, uint32_t frames, str
 static void camps_give_the_bits_of_a_solver_that_skips_nothing(void **state) {
     (void)state;
     struct totals totals = {0};
-    FOR_EACH_SEED (seed, 12) play_camp(seed, 0, 240, &totals);
+    FOR_EACH_SEED (seed, scaled_count(12)) play_camp(seed, 0, 240, &totals);
 
     assert_skipped(&totals, 0.2);
 }
@@ -388,7 +387,7 @@ static void frames_that_are_solved_again_give_those_bits(void **state) {
     (void)state;
     enum { RANKS = 5, RANK = 40, BYSTANDERS = 256 };
     struct totals totals = {0};
-    FOR_EACH_SEED (seed, 6) {
+    FOR_EACH_SEED (seed, scaled_count(6)) {
         struct sim *sim = sim_new(RANKS * RANK + BYSTANDERS + SPARE_AGENTS);
         sim->setup.settings.substeps = 12;
         vary_profiles(sim, seed);
@@ -419,7 +418,8 @@ static void walkers_on_levels_give_those_bits(void **state) {
     (void)state;
     enum { COUNT = 60 };
     struct totals totals = {0};
-    FOR_EACH_SEED (seed, 6) {
+    /* Few walkers come to rest in some levels, so even a sanitized build plays two. */
+    FOR_EACH_SEED (seed, 2 * scaled_count(3)) {
         struct walking_level *levels[2] = {walking_level_generate(seed), walking_level_generate(seed + 1)};
         const struct walking_level *level = levels[0];
         struct sim *sim = sim_new(COUNT + SPARE_AGENTS);
@@ -447,7 +447,7 @@ static void walkers_on_levels_give_those_bits(void **state) {
 static void rooms_in_any_units_and_axes_give_those_bits(void **state) {
     (void)state;
     struct totals totals = {0};
-    FOR_EACH_SEED (seed, 12) {
+    FOR_EACH_SEED (seed, scaled_count(12)) {
         struct mixed_scene *scene =
             mixed_scene_new((struct mixed_scene_options){seed, 40, .distant = seed % 2});
         struct game game = game_begin(scene->sim, seed);
@@ -468,7 +468,7 @@ static void agents_that_have_arrived_give_those_bits(void **state) {
     (void)state;
     enum { SQUADS = 8, SOLDIERS = 20 };
     struct totals totals = {0};
-    FOR_EACH_SEED (seed, 3) {
+    FOR_EACH_SEED (seed, scaled_count(3)) {
         struct sim *sim = orders_sim_new(SQUADS * SOLDIERS + SPARE_AGENTS);
         uint64_t random = seed;
         if (seed % 3 == 0) sim->profiles[0].flags = 0;
