@@ -858,7 +858,7 @@ namespace Jostle
         public uint QueryCount, EventCount;
         public Order* Orders;
         public uint RestingCount, Reserved;
-        public void* Changes;
+        public IntPtr Changes;
     }
 
     /// <summary>A SafeHandle defers closing the world until any call in progress on another thread has
