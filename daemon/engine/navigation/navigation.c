@@ -2,8 +2,7 @@
 #include "daemon/engine/navigation/navigation.h"
 
 static size_t lay_out(struct navigation *navigation, char *memory, const struct solver_setup *setup) {
-    struct bump_allocator allocator = {memory, 0};
-    (void)bump_alloc(&allocator, 1, sizeof *navigation);
+    struct bump_allocator allocator = bump_after_header(memory, sizeof *navigation);
     goal_set_allocate(&navigation->goals, &allocator, &setup->capacity);
     BUMP_ARRAY(&allocator, navigation->orders, setup->capacity.agents);
     BUMP_ARRAY(&allocator, navigation->paths, setup->capacity.queries);

@@ -32,7 +32,9 @@ static inline void *bump_alloc(struct bump_allocator *allocator, size_t count, s
 /* Returns an allocator for a block that begins with a struct of `header_bytes`, whatever that struct's size.
  */
 static inline struct bump_allocator bump_after_header(char *base, size_t header_bytes) {
-    return (struct bump_allocator){base, (header_bytes + 63) / 64 * 64};
+    struct bump_allocator allocator = {base, 0};
+    (void)bump_alloc(&allocator, 1, header_bytes);
+    return allocator;
 }
 
 /* Points `array` at `count` new elements of its own type. */

@@ -449,7 +449,7 @@ static inline uint32_t batch_resume(struct batch *batch, uint32_t pass) {
 /* Records that a task stopped before `slot`. If any slots remain, the pass will be repeated. */
 static inline void batch_pause(struct crowd *crowd, struct batch *batch, uint32_t slot) {
     batch->slots_done = slot - batch->first_slot;
-    if (slot < batch->end_slot) atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
+    if (slot < batch->end_slot) raise_flag(&crowd->flags.unfinished);
 }
 
 /* Whether the frame runs avoidance, which also finds the blockers of agents with orders. */

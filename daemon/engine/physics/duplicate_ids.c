@@ -100,7 +100,7 @@ static bool overrides_ghost(const struct crowd *crowd, uint32_t index, uint32_t 
 /* Rejects or disables records that share an id. Returns true if `later` replaces `earlier` in the table. */
 static bool resolve_duplicate(struct crowd *crowd, uint32_t earlier, uint32_t later) {
     float *reach = crowd->input.footprints.reach;
-    atomic_store_explicit(&crowd->flags.has_repeated_ids, true, memory_order_relaxed);
+    raise_flag(&crowd->flags.has_repeated_ids);
     const bool later_wins = is_ghost(&crowd->input.staged[earlier]) && overrides_ghost(crowd, later, earlier);
     const uint32_t loser = later_wins ? earlier : later;
     if (!is_ghost(&crowd->input.staged[loser])) {

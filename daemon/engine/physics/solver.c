@@ -103,7 +103,6 @@ static void run_validate(struct crowd *crowd, uint32_t task) {
     if (crowd->has.events) events_clear_chunk(crowd, task);
     if (crowd->has.resting) {
         crowd->kernels->find_changed(crowd, task);
-
         resting_drop_changed(crowd, task);
         crowd->kernels->validate_changed(crowd, task);
         resting_mark_changed(crowd, task);

@@ -4,7 +4,9 @@
  *         for (uint32_t task = 0; task < count; task++) solver_run_task(solver, task);
  *
  * Ownership: borrows its memory, and a frame's arrays until the frame ends. Never allocates, never waits for
- * I/O. Threads:   the tasks of a pass may run concurrently, in any order. Each takes some tens of
+ * I/O.
+ *
+ * Threads:   the tasks of a pass may run concurrently, in any order. Each takes some tens of
  * microseconds and up to SOLVER_STACK_BYTES of stack. Tasks with adjacent numbers touch adjacent memory.
  *            Every other call needs exclusive access to the solver.
  * Trust:     the game may change a frame's arrays at any time. Inputs are read once, and results never. */

@@ -199,7 +199,6 @@ INLINE uint32_t list_entries(const struct crowd *crowd, uint32_t chunk, bool has
 
 void sort_partition_chunk(struct crowd *crowd, uint32_t chunk) {
     struct sort_entry entries[MAX_CHUNK_AGENTS];
-
     const uint32_t count =
         crowd->has.resting ? list_entries(crowd, chunk, false, resting_awake(crowd, chunk), entries)
         : crowd->broad.grid.tier_count == 1 ? list_entries(crowd, chunk, true, NULL, entries)

@@ -120,7 +120,7 @@ static inline void widen_reach(struct crowd *crowd, struct batch *batch, uint32_
         *STATE(crowd, own, status) =
             (*STATE(crowd, own, status) & ~(uint32_t)STATUS_SLOW) | STATUS_MARGIN_OVERFLOW;
         batch->has_margin_overflow = true;
-        atomic_store_explicit(&crowd->flags.has_new_overflow, true, memory_order_relaxed);
+        raise_flag(&crowd->flags.has_new_overflow);
     }
 }
 

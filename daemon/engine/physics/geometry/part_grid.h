@@ -10,7 +10,9 @@
  * lines. level.h defines gentle triangles and boundaries, and heightfield.h defines flatness.
  *
  * Ownership: lives in the caller's memory. A level's grids are built once, and the obstacles' whenever one
- * changes. Threads:   any number may search a built grid. */
+ * changes.
+ *
+ * Threads:   any number may search a built grid. */
 #pragma once
 #include <stddef.h>
 

@@ -49,8 +49,7 @@ static size_t part_grid_bytes(uint32_t count) {
 
 /* Returns the bytes used. */
 static size_t allocate_arrays(struct obstacle_store *store, void *memory, uint32_t count) {
-    struct bump_allocator allocator = {memory, 0};
-    (void)bump_alloc(&allocator, 1, sizeof *store);
+    struct bump_allocator allocator = bump_after_header(memory, sizeof *store);
     BUMP_ARRAY(&allocator, store->grid.primitives, count);
     BUMP_ARRAY(&allocator, store->grid.proxies, count);
     /* A tier has fewer than four buckets per obstacle. The counting sort needs two more. */

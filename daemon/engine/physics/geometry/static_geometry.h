@@ -2,8 +2,9 @@
  * move it, although an obstacle may have a velocity of its own. parts.h defines parts and coarse units.
  *
  * Ownership: lives in memory that the caller provides, and never allocates. That memory keeps the last
- * build's obstacles, so that the next one works only on those that differ. Threads:   one task builds it, and
- * then any number may search it. */
+ * build's obstacles, so that the next one works only on those that differ.
+ *
+ * Threads:   one task builds it, and then any number may search it. */
 #pragma once
 #include "daemon/engine/physics/geometry/heightfield.h"
 #include "daemon/engine/physics/geometry/level.h"

@@ -541,8 +541,7 @@ static void answer_task(struct crowd *crowd, uint32_t task) {
         }
     }
     queries->progress[task] = progress;
-    if (progress.next != TASK_DONE)
-        atomic_store_explicit(&crowd->flags.unfinished, true, memory_order_relaxed);
+    if (progress.next != TASK_DONE) raise_flag(&crowd->flags.unfinished);
 }
 
 static void deliver_chunk(const struct crowd *crowd, uint32_t chunk) {
