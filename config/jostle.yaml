@@ -58,7 +58,7 @@ capacity:
   #world_mib: unlimited     # for all worlds and recordings; half of a memory limit
   #level_mib: 5120          # for all levels; one that worlds share counts once
   #route_cache_mib: 256     # for each world with goals, unless its game names another size
-  levels_per_world: 16
+  levels_per_world: 4096    # patched versions count too
   recordings: 32            # at once, with those who watch; 0 forbids them
   #recording_queue_mib: 256 # for each recording's frames that wait to be written
 

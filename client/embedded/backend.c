@@ -5,25 +5,20 @@
  * Trust: the library has checked each frame's header, and the solver checks the records. */
 #include "client/lib/backend.h"
 
-#include <errno.h>
-#include <string.h>
-
+#include "client/embedded/level_builder.h"
 #include "client/embedded/recording.h"
 #include "client/embedded/thread_pool.h"
 #include "client/lib/error.h"
 #include "daemon/engine/frame_runner.h"
-#include "daemon/engine/physics/geometry/level.h"
 #include "daemon/engine/physics/math/float_mode.h"
-#include "daemon/engine/port/thread.h"
 #include "shm/base/version.h"
-#include "shm/protocol/level_format.h"
 
 #define NEEDS_DAEMON " needs the daemon, and this is libjostle-embedded; link libjostle, or "
 
-struct local_level {
-    jostle_level base;
-    struct level *built;
-    struct level_blob *blob; /* kept only if the world is recorded */
+/* The levels of the frame in one slot. */
+struct frame_levels {
+    const struct level *built[MAX_FRAME_LEVELS];
+    struct level_blob *blobs[MAX_FRAME_LEVELS];
 };
 
 struct engine {
@@ -33,9 +28,10 @@ struct engine {
     struct frame_runner *runner;
     struct solver_setup setup;
     struct arena solver_memory, ring_memory[RING_SEGMENT_COUNT];
-    struct local_recording *recording;                /* NULL unless the world is recorded */
-    const struct local_level *levels[MAX_RING_SLOTS]; /* of the submitted frames */
-    _Atomic uint64_t submitted;                       /* its release publishes the frame's level */
+    struct local_recording *recording; /* NULL unless the world is recorded */
+    struct level_builder builder;
+    struct frame_levels *levels; /* one for each slot */
+    _Atomic uint64_t submitted;  /* its release publishes the frame's levels */
 
     /* The rest belongs to the thread that runs the frames. */
     struct solver *solver; /* NULL until the first frame */
@@ -53,14 +49,15 @@ static bool start_frame(void *context, struct frame_input *input) {
     const uint64_t sequence = engine->solved + 1;
     if (atomic_load_explicit(&engine->submitted, memory_order_acquire) < sequence) return false;
     const struct frame_header header = ring_read_header(ring, sequence);
-    const struct local_level *level = engine->levels[ring_slot(ring, sequence)];
+    const struct frame_levels *levels = &engine->levels[ring_slot(ring, sequence)];
     engine->member = (struct frame_member){.pid = (uint32_t)engine->threads->process,
                                            .frame = ring_frame(ring, &header, sequence)};
     *input = (struct frame_input){.frame = engine->member.frame,
-                                  .level_blob = level ? level->blob : NULL,
+                                  .level_count = header.level_count,
+                                  .levels = levels->built,
+                                  .level_blobs = levels->blobs,
                                   .member_count = 1,
                                   .members = &engine->member};
-    input->frame.level = level ? level->built : NULL;
     return true;
 }
 
@@ -83,25 +80,41 @@ static uint64_t publish_frame(void *context, const struct frame_outcome *outcome
 
 /* ---- Submitting and waiting */
 
-void backend_submit(struct backend *backend, jostle_level *level) {
+void backend_submit(struct backend *backend, jostle_level *const levels[], uint32_t level_count) {
     struct engine *engine = engine_of(backend);
     const uint64_t sequence = atomic_load_explicit(&engine->submitted, memory_order_relaxed) + 1;
-    engine->levels[ring_slot(&backend->ring, sequence)] = (const struct local_level *)level;
+    struct frame_levels *slot = &engine->levels[ring_slot(&backend->ring, sequence)];
+    for (uint32_t i = 0; i < level_count; i++) {
+        slot->built[i] = ((const struct local_level *)levels[i])->built;
+        slot->blobs[i] = ((const struct local_level *)levels[i])->blob;
+    }
     atomic_store_explicit(&engine->submitted, sequence, memory_order_release);
     frame_runner_wake(engine->runner);
 }
 
-bool backend_is_ready(const struct backend *backend, const jostle_level *level) {
-    (void)backend, (void)level;
+bool backend_is_ready(const struct backend *backend) {
+    (void)backend;
     return true;
 }
 
 jostle_status backend_reconnect_or_upload(struct backend *backend, jostle_level *level) {
-    (void)level;
-    if (!thread_pool_is_inherited(engine_of(backend)->threads)) return JOSTLE_OK;
-    return client_fail(
-        JOSTLE_E_INVALID,
-        "the world's threads are in the process that this one was forked from; open a new world");
+    struct engine *engine = engine_of(backend);
+    if (thread_pool_is_inherited(engine->threads))
+        return client_fail(
+            JOSTLE_E_INVALID,
+            "the world's threads are in the process that this one was forked from; open a new world");
+    level_builder_advance(&engine->builder, level);
+    return JOSTLE_OK;
+}
+
+void backend_start_builds(struct backend *backend) {
+    struct engine *engine = engine_of(backend);
+    if (!thread_pool_is_inherited(engine->threads)) level_builder_advance(&engine->builder, NULL);
+}
+
+bool backend_try_drop_level(struct backend *backend, const jostle_level *level) {
+    (void)backend, (void)level;
+    return true;
 }
 
 void backend_signal(struct backend *backend) { event_signal(&engine_of(backend)->solved_event); }
@@ -121,91 +134,6 @@ jostle_status backend_sleep(struct backend *backend, uint64_t deadline_ns, bool 
 
 jostle_status backend_check_recording(struct backend *backend) {
     return local_recording_check(engine_of(backend)->recording);
-}
-
-/* ---- Levels. One is built from the blob that a daemon would be sent, so that its hash and errors are the
- * same. */
-
-struct level_job {
-    const struct world_settings *settings;
-    struct local_level *level;
-    struct error error; /* why the level was not built */
-};
-
-static bool copy_into_blob(void *blob, const void *bytes, uint64_t size_bytes, uint64_t offset) {
-    memcpy((unsigned char *)blob + offset, bytes, (size_t)size_bytes);
-    return true;
-}
-
-static bool make_blob(struct local_level *level, const jostle_geometry *geometry, struct error *error) {
-    uint64_t size_bytes = 0;
-    struct arena memory;
-    if (!level_pack(geometry, NULL, NULL, &size_bytes, error) ||
-        !arena_reserve(&memory, (size_t)size_bytes, (size_t)size_bytes, error))
-        return false;
-    level->blob = level_blob_create(&memory, (size_t)size_bytes, false);
-    if (level->blob) return level_pack(geometry, copy_into_blob, memory.base, &size_bytes, error);
-    arena_release(&memory);
-    return error_set_status(error, JOSTLE_E_SYSTEM, "cannot allocate a level");
-}
-
-static void *build_level(void *context) {
-    struct level_job *job = context;
-    struct level_blob *blob = job->level->blob;
-    const float metre = job->settings->units_per_metre;
-    jostle_geometry geometry;
-    if (!level_unpack(blob->memory.base, blob->size_bytes, &geometry, &job->error)) return NULL;
-    errno = 0;
-    job->level->built = level_build(&geometry, metre, job->settings->up_axis, &job->error);
-    if (job->level->built)
-        blob->hash =
-            level_digest(blob->memory.base, blob->size_bytes, metre, job->settings->up_axis).words[0];
-    else if (errno == ENOMEM)
-        job->error.status = JOSTLE_E_SYSTEM;
-    level_unpack_release(&geometry);
-    return NULL;
-}
-
-/* The game's thread may have too small a stack for the build. */
-static void build_on_own_thread(struct level_job *job) {
-    pthread_t thread;
-    const int err = thread_start(&thread, "jostle-level", ENGINE_STACK_BYTES, build_level, job);
-    if (err)
-        error_set_status(&job->error, JOSTLE_E_SYSTEM, "cannot start a thread to build the level: %s",
-                         strerror(err));
-    else
-        pthread_join(thread, NULL);
-}
-
-bool backend_try_free_level(struct backend *backend, jostle_level *level) {
-    (void)backend;
-    struct local_level *local = (struct local_level *)level;
-    level_free(local->built);
-    level_blob_release(local->blob);
-    free(local);
-    return true;
-}
-
-jostle_status backend_create_level(struct backend *backend, const jostle_geometry *geometry,
-                                   jostle_level **level) {
-    struct local_level *local = calloc(1, sizeof *local);
-    if (!local) return client_fail_errno("allocate a level");
-    struct level_job job = {.settings = &backend->params.settings, .level = local};
-    if (make_blob(local, geometry, &job.error)) build_on_own_thread(&job);
-    const struct level *built = local->built;
-    if (!built) {
-        (void)backend_try_free_level(backend, &local->base);
-        return client_fail_error(&job.error);
-    }
-    local->base.info = (jostle_level_info){local->blob->hash, built->size_bytes, built->triangle_count,
-                                           built->skipped_count};
-    if (!engine_of(backend)->recording) {
-        level_blob_release(local->blob);
-        local->blob = NULL;
-    }
-    backend_add_level(backend, &local->base);
-    *level = &local->base;
-    return JOSTLE_OK;
 }
 
 /* ---- Opening and closing */
@@ -261,7 +189,7 @@ static bool set_up_memory(struct engine *engine, struct error *error) {
 static jostle_status start_engine(struct engine *engine, const jostle_options *options) {
     struct error error;
     if (!check_options(options, &error) || !set_up_memory(engine, &error)) return client_fail_error(&error);
-    const jostle_status status = thread_pool_acquire(&engine->threads);
+    jostle_status status = thread_pool_acquire(&engine->threads);
     if (status != JOSTLE_OK) return status;
     const struct frame_source source = {.start = start_frame,
                                         .get_solver = get_solver,
@@ -269,9 +197,16 @@ static jostle_status start_engine(struct engine *engine, const jostle_options *o
                                         .context = engine,
                                         .runs_only_on_workers = true};
     engine->runner = frame_runner_create(engine->threads->pool, &source);
-    if (!engine->runner) return client_fail(JOSTLE_E_SYSTEM, "there is no room for another world");
-    return local_recording_open(frame_runner_fanout(engine->runner), &engine->base.params.settings,
-                                &engine->recording);
+    engine->levels = malloc(engine->base.params.ring_slots * sizeof *engine->levels);
+    if (!engine->runner || !engine->levels)
+        return client_fail(JOSTLE_E_SYSTEM, "there is no room for another world");
+    const struct world_settings *settings = &engine->base.params.settings;
+    status = local_recording_open(frame_runner_fanout(engine->runner), settings, &engine->recording);
+    engine->builder = (struct level_builder){.levels = &engine->base.levels,
+                                             .settings = settings,
+                                             .wake = &engine->solved_event,
+                                             .keeps_blobs = engine->recording != NULL};
+    return status;
 }
 
 jostle_status backend_open(const jostle_options *options, const struct world_params *requested,
@@ -308,12 +243,11 @@ void backend_close(struct backend *backend) {
         frame_runner_cancel(engine->runner);
         frame_runner_destroy(engine->runner);
         local_recording_close(engine->recording);
+        level_builder_stop(&engine->builder);
     }
     if (engine->threads) thread_pool_release(engine->threads);
-    for (jostle_level *level = backend->levels, *next; level; level = next) {
-        next = level->next;
-        (void)backend_try_free_level(backend, level);
-    }
+    levels_free_all(backend);
+    free(engine->levels);
     event_close(&engine->solved_event);
     arena_release(&engine->solver_memory);
     for (int i = 0; i < RING_SEGMENT_COUNT; i++) arena_release(&engine->ring_memory[i]);

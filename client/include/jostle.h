@@ -115,14 +115,15 @@ jostle_status jostle_set_threads(uint32_t count);
 
 /* ---- Levels ------------------------------------------------------------------------------- */
 
-/* A level is static geometry. It belongs to one world, and the world's one-thread-at-a-time rule covers calls
- * on its levels. The daemon keeps a single copy for all worlds with the same geometry, units and up axis. */
+/* A level is static geometry: a whole map, or one piece of it. It never changes. It belongs to one world, and
+ * the world's one-thread-at-a-time rule covers calls on its levels. The daemon keeps a single copy for all
+ * worlds with the same geometry, units and up axis. */
 typedef struct jostle_level jostle_level;
 
 /* The library owns the struct, and later versions may add fields at its end. */
 typedef struct jostle_level_info {
-    uint64_t hash;           /* of the geometry, units and up axis; lockstep peers compare it */
-    uint64_t size_bytes;     /* the memory that the built level uses */
+    uint64_t hash;           /* of the geometry as patched, units and up axis; lockstep peers compare it */
+    uint64_t size_bytes;     /* the memory that it uses; for a patched level, what it did not share */
     uint32_t triangle_count; /* in its meshes, not counting skipped ones */
     uint32_t skipped_count;  /* degenerate triangles, which were left out */
 } jostle_level_info;
@@ -132,12 +133,28 @@ typedef struct jostle_level_info {
  * element. If the daemon has gone, the call reconnects as jostle_wait does. */
 jostle_status jostle_create_level(jostle_world *world, const jostle_geometry *geometry, jostle_level **level);
 
+/* Does the first half of jostle_create_level: copies the geometry, and returns a level that is not built yet.
+ * Any thread may call this while the world is open, even during other calls on the world. The build begins at
+ * the world's next submit or wait, and runs beside its frames. Levels are built in the order of the calls. */
+jostle_status jostle_start_level(jostle_world *world, const jostle_geometry *geometry, jostle_level **level);
+
+/* Waits until a level is built. A timeout of 0 polls, and -1 waits without limit. A frame may name the level
+ * once this has returned JOSTLE_OK. After JOSTLE_E_TIMEOUT or a failure to reconnect, it may be called again.
+ * Any other error is final, and the level can only be destroyed. */
+jostle_status jostle_wait_level(jostle_level *level, int timeout_ms);
+
+/* Makes a new level in which the patches have replaced some heights, later ones over earlier ones. It shares
+ * all else with the old level, which stays as it was. Either may be destroyed first. The call blocks, for a
+ * time that depends on the size of the patches and not on that of the level. */
+jostle_status jostle_patch_level(const jostle_level *level, const jostle_patch *patches, uint32_t patch_count,
+                                 jostle_level **patched);
+
 /* Destroys a level, which no later submit may use. Accepts NULL, and never blocks. Frames already submitted
  * are still solved with the level, even across a daemon restart, and it is freed once they have been waited
  * for. */
 void jostle_destroy_level(jostle_level *level);
 
-/* The returned struct is valid until the level is destroyed. */
+/* The returned struct is valid until the level is destroyed. It is all zero until the level is built. */
 const jostle_level_info *jostle_get_level_info(const jostle_level *level);
 
 /* ---- Frames ------------------------------------------------------------------------------- */
@@ -149,8 +166,9 @@ const jostle_level_info *jostle_get_level_info(const jostle_level *level);
  * count, including each agent's handoff. Read the array pointers again in every frame. After a submit, the
  * arrays may be read but not written.
  *
- * A frame without a level has an infinite floor at height 0, unless the world has JOSTLE_WORLD_NO_FLOOR. A
- * frame with a level has no such floor; add a plane to the level if you need one. */
+ * The world's geometry is the union of `level` and `levels`, and of those that other members name. Without
+ * any level it has an infinite floor at height 0, unless the world has JOSTLE_WORLD_NO_FLOOR. With a level it
+ * has no such floor; add a plane to the level if you need one. */
 typedef struct jostle_frame {
     float dt; /* the time step, initially 1/60; all members of a shared world must use the same */
     uint32_t agent_count, obstacle_count;
@@ -170,6 +188,8 @@ typedef struct jostle_frame {
     uint32_t goal_count, max_goals;
     jostle_area *areas;
     uint32_t area_count, max_areas;
+    const jostle_level **levels; /* more of this world's levels, in any order; NULL entries are skipped */
+    uint32_t level_count, max_levels;
 } jostle_frame;
 
 /* These copy a push or a blast into a frame that is begun. The order of the calls does not affect the
@@ -216,11 +236,11 @@ uint32_t jostle_next_moved(const jostle_output *output, uint32_t from);
 jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame);
 
 /* Begins a frame that goes on from the last one submitted, so that the game writes only what it changes. It
- * has that frame's dt, level, agents, handoffs, orders, profiles, obstacles, goals and areas. The results are
- * applied, the orders have their new memory, and the impulses are zero; if that frame failed, they are as
+ * has that frame's dt, levels, agents, handoffs, orders, profiles, obstacles, goals and areas. The results
+ * are applied, the orders have their new memory, and the impulses are zero; if that frame failed, they are as
  * they were. It has no queries, pushes or blasts. Before the first submit, this is jostle_begin_frame.
  *
- * If the level has been destroyed, set another. Calling jostle_begin_frame before the submit discards all
+ * If a level has been destroyed, replace it. Calling jostle_begin_frame before the submit discards all
  * that was kept. In a shared world, this copies every record.
  *
  * Gives JOSTLE_E_BUSY if the last frame has not been waited for, and JOSTLE_E_INVALID if a frame is begun. */
@@ -228,8 +248,9 @@ jostle_status jostle_continue_frame(jostle_world *world, jostle_frame **frame);
 
 /* Starts solving the begun frame, and returns at once. Stores the frame's number, counting from 1, in
  * `sequence` unless that is NULL. A bad count, dt, profile, obstacle, goal, area or level gives
- * JOSTLE_E_INVALID, and the frame stays begun so that it can be corrected. A bad query only gets a rejected
- * answer. A missing daemon is not an error here; jostle_wait reports it. */
+ * JOSTLE_E_INVALID, and a level that is not built gives JOSTLE_E_BUSY. The frame then stays begun, so that it
+ * can be corrected. A bad query only gets a rejected answer. A missing daemon is not an error here;
+ * jostle_wait reports it. */
 jostle_status jostle_submit(jostle_world *world, uint64_t *sequence);
 
 /* Waits until the frame numbered `sequence` is solved. A timeout of 0 polls, and -1 waits without limit.

@@ -1,11 +1,12 @@
 /* The interface between the library's public functions and whatever solves the frames. libjostle implements
  * it in client/lib/daemon/, by talking to jostled. libjostle-embedded implements it in client/embedded/, with
- * an engine in the game's process. An implementation embeds the two structs below at the start of its own.
+ * an engine in the game's process. An implementation embeds struct backend and struct jostle_level at the
+ * start of its own.
  *
  * Threads: one at a time for each back end.
  * Errors:  a failed call leaves its message in jostle_last_error(). */
 #pragma once
-#include "jostle.h"
+#include "client/lib/levels.h"
 #include "shm/ring/ring.h"
 #include "shm/validate/settings.h"
 
@@ -18,26 +19,11 @@ struct backend {
     uint64_t settings_hash;
     const char *socket;
     int poll_fd; /* for jostle_fd; -1 on a system without such descriptors */
-    jostle_level *levels;
-    uint64_t last_level_id;
+    struct level_table levels;
 };
 
-struct jostle_level {
-    jostle_level *next;
-    struct backend *backend;
-    uint64_t id;
-    uint64_t last_sequence; /* of the last submitted frame that names it */
-    bool is_destroyed;      /* by the game; it stays in the list until its frames are solved */
-    jostle_level_info info;
-};
-
-/* Gives the level an id, and adds it to the list. */
-void backend_add_level(struct backend *backend, jostle_level *level);
-
-/* Frees the destroyed levels that no unsolved frame names. */
-void backend_collect_levels(struct backend *backend);
-
-/* ---- Each back end implements the rest. Only the first three functions and backend_sleep may block. */
+/* ---- Each back end implements the rest. Only the first two functions and backend_sleep wait for anything.
+ */
 
 /* In `options`, an empty name or preset is NULL. `requested` holds the other options, where zero means the
  * default. */
@@ -47,21 +33,26 @@ jostle_status backend_open(const jostle_options *options, const struct world_par
 /* Frees the levels too. */
 void backend_close(struct backend *backend);
 
-jostle_status backend_create_level(struct backend *backend, const jostle_geometry *geometry,
-                                   jostle_level **level);
+/* Any thread may call these three. The first returns a zeroed level, or NULL. */
+jostle_level *backend_allocate_level(void);
+jostle_status backend_copy_geometry(const jostle_geometry *geometry, jostle_level **level);
+void backend_free_level(jostle_level *level);
 
-/* Returns false if the level cannot be freed yet. */
-bool backend_try_free_level(struct backend *backend, jostle_level *level);
+/* Sends the next of the levels that are LEVEL_NOT_SENT, if it can. */
+void backend_start_builds(struct backend *backend);
 
-/* Is called after the ring's cursor has moved. The frame's level may be NULL. */
-void backend_submit(struct backend *backend, jostle_level *level);
+/* Tells the solver to free a level. Returns false if that must be tried again later. */
+bool backend_try_drop_level(struct backend *backend, const jostle_level *level);
 
-/* Whether a frame with this level, which may be NULL, will be solved without calls to
- * backend_reconnect_or_upload. */
-bool backend_is_ready(const struct backend *backend, const jostle_level *level);
+/* Is called after the ring's cursor has moved. */
+void backend_submit(struct backend *backend, jostle_level *const levels[], uint32_t level_count);
 
-/* Takes the next step toward being ready, such as reconnecting or uploading the level. Call it only while a
- * frame is waited for. A level that is refused is reported once, and the next call tries it again. */
+/* Whether a frame will be solved without calls to backend_reconnect_or_upload, if its levels are held. */
+bool backend_is_ready(const struct backend *backend);
+
+/* Takes the next step toward being ready and holding the level, which may be NULL. Call it only while a frame
+ * or a level is waited for. A level that was built before and is now refused is reported once, and the next
+ * call tries it again. */
 jostle_status backend_reconnect_or_upload(struct backend *backend, jostle_level *level);
 
 /* Makes poll_fd readable. */

@@ -29,7 +29,15 @@ jostle_status client_fail_error(const struct error *error) {
     return client_fail(error->status, "%s", error->text);
 }
 
-jostle_status client_fail_remote(int32_t status, const char *text, size_t text_bytes) {
+struct error error_from_daemon(int32_t status, const char *text, size_t text_bytes) {
     const bool is_known = status < JOSTLE_OK && status >= JOSTLE_E_IN_DOUBT;
-    return client_fail(is_known ? (jostle_status)status : JOSTLE_E_SYSTEM, "%.*s", (int)text_bytes, text);
+    struct error error;
+    error_set_status(&error, is_known ? (jostle_status)status : JOSTLE_E_SYSTEM, "%.*s", (int)text_bytes,
+                     text);
+    return error;
+}
+
+jostle_status client_fail_remote(int32_t status, const char *text, size_t text_bytes) {
+    const struct error error = error_from_daemon(status, text, text_bytes);
+    return client_fail_error(&error);
 }

@@ -13,5 +13,6 @@ jostle_status client_fail(jostle_status status, const char *format, ...)
 jostle_status client_fail_errno(const char *action);
 jostle_status client_fail_error(const struct error *error);
 
-/* For a status and a text from the daemon. The text need not be terminated. */
+/* These are for a status and a text from the daemon. The text need not be terminated. */
+struct error error_from_daemon(int32_t status, const char *text, size_t text_bytes);
 jostle_status client_fail_remote(int32_t status, const char *text, size_t text_bytes);

@@ -1,5 +1,6 @@
 /* The public functions that begin, fill, submit and wait for frames. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "client/lib/continuation.h"
@@ -16,8 +17,12 @@ static struct slot *slot_of(jostle_world *world, uint64_t sequence) {
     return &world->slots[ring_slot(&world->backend->ring, sequence)];
 }
 
+static struct slot_levels *levels_of(const jostle_world *world, uint64_t sequence) {
+    return &world->slot_levels[ring_slot(&world->backend->ring, sequence)];
+}
+
 static jostle_frame empty_frame(const struct frame *arrays, const struct record_counts *capacity) {
-    jostle_frame frame = {.dt = DEFAULT_DT_S};
+    jostle_frame frame = {.dt = DEFAULT_DT_S, .max_levels = MAX_LISTED_LEVELS};
 #define SET_POINTER(id, name, record, access, ...) \
     IF_IN_PLACE_##access(frame.name = arrays->arrays[ARRAY_##id];)
 #define SET_CAPACITY(id, name, record, access, ...) IF_IN_PLACE_##access(frame.max_##name = capacity->name;)
@@ -36,6 +41,7 @@ static struct slot *begin_slot(jostle_world *world, bool keeps_inputs) {
     struct slot *slot = slot_of(world, sequence);
     *slot = (struct slot){empty_frame(&arrays, &ring->capacity), world, sequence,
                           .input_lag = header.input_lag, .arrays = arrays};
+    slot->frame.levels = levels_of(world, sequence)->listed;
     world->begun = sequence;
     return slot;
 }
@@ -54,14 +60,19 @@ jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame) {
 
 /* A new level may get a freed one's address. So a destroyed level is replaced by one that jostle_submit
  * refuses, and any other is not freed before the frame is solved. */
-static const jostle_level *keep_level(const jostle_world *world, uint64_t level_id) {
+static const jostle_level *keep_level(const jostle_world *world, struct named_level named) {
     static const jostle_level destroyed;
-    for (jostle_level *level = world->backend->levels; level; level = level->next) {
-        if (level->id != level_id || level->is_destroyed) continue;
-        level->last_sequence = world->begun;
-        return level;
-    }
-    return level_id != 0 ? &destroyed : NULL;
+    jostle_level *level = levels_find(&world->backend->levels, named.address);
+    if (!level || level->id != named.id) return named.address ? &destroyed : NULL;
+    level->last_sequence = world->begun;
+    return level;
+}
+
+static void keep_levels(const jostle_world *world, jostle_frame *frame, const struct slot *last) {
+    const struct named_level *named = levels_of(world, world->submitted)->named;
+    frame->level = keep_level(world, named[0]);
+    frame->level_count = last->listed_count;
+    for (uint32_t i = 0; i < frame->level_count; i++) frame->levels[i] = keep_level(world, named[i + 1]);
 }
 
 jostle_status jostle_continue_frame(jostle_world *world, jostle_frame **frame) {
@@ -79,7 +90,7 @@ jostle_status jostle_continue_frame(jostle_world *world, jostle_frame **frame) {
     struct slot *last = slot_of(world, world->submitted), *slot = begin_slot(world, world->name[0] == '\0');
     last->is_continued = true;
     continuation_keep_state(&slot->frame, &slot->arrays, &last->arrays);
-    slot->frame.level = keep_level(world, last->level_id);
+    keep_levels(world, &slot->frame, last);
     if (ring_report(&world->backend->ring, world->submitted)->status == JOSTLE_OK)
         continuation_apply_results(&slot->frame, &last->arrays);
     *frame = &slot->frame;
@@ -171,11 +182,47 @@ static bool check_frame(const jostle_world *world, const jostle_frame *given,
     return true;
 }
 
-/* The game's pointer may be dangling, so it is only compared. */
-static jostle_level *find_level(const struct backend *backend, const jostle_level *address) {
-    for (jostle_level *level = backend->levels; level; level = level->next)
-        if (level == address && !level->is_destroyed) return level;
-    return NULL;
+static jostle_status fail_level(uint32_t index, bool is_known) {
+    char name[32] = "level";
+    if (index > 0) (void)snprintf(name, sizeof name, "levels[%u]", index - 1);
+    return is_known ? client_fail(JOSTLE_E_BUSY, "the frame's %s is not built; see jostle_wait_level", name)
+                    : client_fail(JOSTLE_E_INVALID,
+                                  "the frame's %s is destroyed, or belongs to another world", name);
+}
+
+/* Fills in the slot's levels from the game's pointers. */
+static jostle_status find_levels(const jostle_world *world, struct slot *slot) {
+    const jostle_frame *frame = &slot->frame;
+    struct slot_levels *levels = levels_of(world, world->begun);
+    if (frame->levels != levels->listed)
+        return client_fail(JOSTLE_E_INVALID, "the frame's levels pointer was changed; write into its arrays");
+    if (frame->level_count > MAX_LISTED_LEVELS)
+        return client_fail(JOSTLE_E_INVALID, "level_count is %u; it must be at most %d", frame->level_count,
+                           MAX_LISTED_LEVELS);
+    slot->listed_count = frame->level_count;
+    slot->level_count = 0;
+    for (uint32_t i = 0; i <= slot->listed_count; i++) {
+        const jostle_level *address = i == 0 ? frame->level : levels->listed[i - 1];
+        jostle_level *level = levels_find(&world->backend->levels, address);
+        if (address && !(level && level->is_built)) return fail_level(i, level != NULL);
+        levels->named[i] = (struct named_level){level, level ? level->id : 0};
+        if (level) levels->submitted[slot->level_count++] = level;
+    }
+    return JOSTLE_OK;
+}
+
+/* Returns whether the solver holds them all. One that a restarted daemon has refused gets another try. */
+static bool send_level_ids(const jostle_world *world, const struct slot *slot) {
+    volatile uint64_t *ids = ring_level_ids(&world->backend->ring, world->submitted);
+    bool are_held = true;
+    for (uint32_t i = 0; i < slot->level_count; i++) {
+        jostle_level *level = levels_of(world, world->submitted)->submitted[i];
+        ids[i] = level->id;
+        level->last_sequence = world->submitted;
+        are_held &= level->state == LEVEL_HELD;
+        if (level->state == LEVEL_REFUSED) level_set_state(&world->backend->levels, level, LEVEL_NOT_SENT);
+    }
+    return are_held;
 }
 
 jostle_status jostle_submit(jostle_world *world, uint64_t *sequence) {
@@ -187,21 +234,20 @@ jostle_status jostle_submit(jostle_world *world, uint64_t *sequence) {
     struct frame_header header = header_of(slot, &backend->ring);
     struct error error;
     if (!check_frame(world, &slot->frame, &header, &error)) return client_fail_error(&error);
-    slot->level = find_level(backend, slot->frame.level);
-    if (slot->frame.level && !slot->level)
-        return client_fail(JOSTLE_E_INVALID, "the frame's level is destroyed, or belongs to another world");
+    levels_take_arrivals(&backend->levels);
+    const jostle_status status = find_levels(world, slot);
+    if (status != JOSTLE_OK) return status;
 
     world->submitted = world->begun;
     atomic_store_explicit(&slot->sequence, 0, memory_order_relaxed);
-    if (slot->level) {
-        slot->level->last_sequence = world->submitted;
-        header.level_id = slot->level_id = slot->level->id;
-    }
+    header.level_count = slot->level_count;
+    const bool has_levels = send_level_ids(world, slot);
     slot->arrays = ring_frame(&backend->ring, &header, world->submitted);
     ring_submit(&backend->ring, world->submitted, &header);
-    backend_submit(backend, slot->level);
-    /* A restarted daemon may lack the level, and only a call to jostle_wait uploads it. */
-    if (world->is_polled && !backend_is_ready(backend, slot->level)) backend_signal(backend);
+    backend_submit(backend, levels_of(world, world->submitted)->submitted, slot->level_count);
+    /* A restarted daemon may lack a level, and only calls to jostle_wait see its upload through. */
+    if (has_levels) levels_advance(backend);
+    if (world->is_polled && !(has_levels && backend_is_ready(backend))) backend_signal(backend);
     if (sequence) *sequence = world->submitted;
     return JOSTLE_OK;
 }
@@ -227,20 +273,19 @@ static jostle_status check_sequence(const jostle_world *world, uint64_t sequence
  */
 static jostle_status wait_for_fence(jostle_world *world, uint64_t sequence, int timeout_ms) {
     struct backend *backend = world->backend;
-    const uint64_t deadline_ns =
-        timeout_ms < 0 ? NO_DEADLINE : monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
+    const uint64_t deadline_ns = deadline_after_ms(timeout_ms);
     /* A wait that is sure to sleep saves a system call by not draining first. */
-    bool is_drained = timeout_ms < 0 && backend_is_ready(backend, NULL);
+    bool is_drained = timeout_ms < 0 && backend_is_ready(backend);
     for (jostle_status status = JOSTLE_OK;;) {
         if (status == JOSTLE_OK && !is_drained) status = backend_drain(backend);
         /* This is read before the fence, so that it cannot belong to a frame after the awaited one. */
-        jostle_level *level = world_next_level(world);
+        jostle_level *level = world_missing_level(world);
         if (is_solved(world, sequence)) return JOSTLE_OK;
         if (status == JOSTLE_OK) status = backend_reconnect_or_upload(backend, level);
         if (status != JOSTLE_OK) return status;
         if (timeout_ms >= 0 && monotonic_ns() >= deadline_ns)
             return client_fail(JOSTLE_E_TIMEOUT, "frame %" PRIu64 " is not solved after %d ms%s", sequence,
-                               timeout_ms, backend_is_ready(backend, NULL) ? "" : "; the daemon is away");
+                               timeout_ms, backend_is_ready(backend) ? "" : "; the daemon is away");
         status = backend_sleep(backend, deadline_ns, &is_drained);
     }
 }
@@ -285,7 +330,8 @@ static jostle_output make_output(const struct frame *frame, const struct frame_r
 static jostle_status collect(jostle_world *world, uint64_t sequence, const jostle_output **output) {
     const struct ring *ring = &world->backend->ring;
     const struct frame_report *report = ring_report(ring, sequence);
-    backend_collect_levels(world->backend);
+    levels_collect(world->backend);
+    levels_advance(world->backend);
     if (sequence > world->waited) {
         world->waited = sequence;
         world_signal_if_due(world);
@@ -302,8 +348,10 @@ static jostle_status collect(jostle_world *world, uint64_t sequence, const jostl
 jostle_status jostle_wait(jostle_world *world, uint64_t sequence, int timeout_ms,
                           const jostle_output **output) {
     if (!world) return client_fail(JOSTLE_E_INVALID, "jostle_wait: world is NULL");
-    /* A game that polls relies on every call to drain its descriptor. */
-    jostle_status status = world->is_polled ? backend_drain(world->backend) : JOSTLE_OK;
+    /* A game that polls relies on every call to drain its descriptor. A build's reply lets the next one
+     * start. */
+    const bool must_drain = world->is_polled || world->backend->levels.pending_count > 0;
+    jostle_status status = must_drain ? backend_drain(world->backend) : JOSTLE_OK;
     if (status != JOSTLE_OK && sequence > world->waited && !is_solved(world, sequence)) return status;
     status = check_sequence(world, sequence);
     if (status == JOSTLE_OK) status = wait_with_wake(world, sequence, timeout_ms);

@@ -1,4 +1,4 @@
-/* The public functions that open and close worlds and levels. */
+/* The public functions that open, close and poll worlds. */
 #include "client/lib/world.h"
 
 #include <stdlib.h>
@@ -90,6 +90,11 @@ jostle_status jostle_open(const jostle_options *options, jostle_world **world) {
         return status;
     }
     opened->backend = backend;
+    opened->slot_levels = malloc(backend->params.ring_slots * sizeof *opened->slot_levels);
+    if (!opened->slot_levels) {
+        jostle_close(opened);
+        return client_fail(JOSTLE_E_SYSTEM, "cannot allocate a world");
+    }
     describe_open_world(opened);
     *world = opened;
     return JOSTLE_OK;
@@ -98,6 +103,7 @@ jostle_status jostle_open(const jostle_options *options, jostle_world **world) {
 void jostle_close(jostle_world *world) {
     if (!world) return;
     backend_close(world->backend);
+    free(world->slot_levels);
     free(world);
 }
 
@@ -118,16 +124,21 @@ jostle_status jostle_set_threads(uint32_t count) {
 
 /* ---- Polling */
 
-jostle_level *world_next_level(const jostle_world *world) {
+jostle_level *world_missing_level(const jostle_world *world) {
     const struct ring *ring = &world->backend->ring;
     const uint64_t next = ring_solved(ring) + 1;
-    return next <= world->submitted ? world->slots[ring_slot(ring, next)].level : NULL;
+    const uint32_t slot = ring_slot(ring, next);
+    for (uint32_t i = 0; next <= world->submitted && i < world->slots[slot].level_count; i++)
+        if (world->slot_levels[slot].submitted[i]->state != LEVEL_HELD)
+            return world->slot_levels[slot].submitted[i];
+    return NULL;
 }
 
 void world_signal_if_due(jostle_world *world) {
     struct backend *backend = world->backend;
     if (!world->is_polled || world->waited == world->submitted) return;
-    if (ring_solved(&backend->ring) > world->waited || !backend_is_ready(backend, world_next_level(world)))
+    if (ring_solved(&backend->ring) > world->waited || !backend_is_ready(backend) ||
+        world_missing_level(world))
         backend_signal(backend);
 }
 
@@ -142,28 +153,4 @@ int jostle_fd(jostle_world *world) {
         world_signal_if_due(world);
     }
     return world->backend->poll_fd;
-}
-
-/* ---- Levels */
-
-jostle_status jostle_create_level(jostle_world *world, const jostle_geometry *geometry,
-                                  jostle_level **level) {
-    if (!world || !level)
-        return client_fail(JOSTLE_E_INVALID, "jostle_create_level: %s is NULL", world ? "level" : "world");
-    jostle_geometry copy;
-    jostle_status status =
-        sized_struct_read(SIZED_STRUCT("geometry", jostle_geometry, meshes, meshes), geometry, &copy);
-    if (status == JOSTLE_OK) status = backend_create_level(world->backend, &copy, level);
-    world_signal_if_due(world);
-    return status;
-}
-
-void jostle_destroy_level(jostle_level *level) {
-    if (!level) return;
-    level->is_destroyed = true;
-    backend_collect_levels(level->backend);
-}
-
-const jostle_level_info *jostle_get_level_info(const jostle_level *level) {
-    return level ? &level->info : NULL;
 }

@@ -11,15 +11,27 @@ struct slot {
     _Atomic uint64_t sequence; /* of the frame while it is begun; otherwise 0 */
     /* For the appended arrays. They also count calls that found the array full, and are too wide to wrap. */
     _Atomic uint64_t append_counts[OPTIONAL_ARRAY_COUNT];
-    jostle_level *level; /* of the submitted frame; it may be freed once that frame is solved */
-    uint64_t level_id;   /* these two are as in its header */
-    uint32_t input_lag;
-    struct frame arrays; /* its dt and counts are set by the submit */
-    bool is_continued;   /* the next frame has taken over its input arrays */
+    uint32_t level_count, input_lag; /* as in its header */
+    uint32_t listed_count;           /* its level_count when it was submitted */
+    struct frame arrays;             /* its dt and counts are set by the submit */
+    bool is_continued;               /* the next frame has taken over its input arrays */
+};
+
+/* The levels of the frame in one slot. A level may be freed once that frame is solved. */
+struct slot_levels {
+    const jostle_level *listed[MAX_LISTED_LEVELS]; /* the frame's array, which the game writes */
+    /* The submit writes these two. The first has the frame's `level` and then the listed ones, with the ids
+     * that they had. The second has them without the NULLs. */
+    struct named_level {
+        const jostle_level *address;
+        uint64_t id;
+    } named[MAX_FRAME_LEVELS];
+    jostle_level *submitted[MAX_FRAME_LEVELS];
 };
 
 struct jostle_world {
     struct backend *backend;
+    struct slot_levels *slot_levels; /* one for each slot of the ring */
     jostle_options options;
     jostle_info info;
     char name[WIRE_NAME_BYTES], preset[WIRE_NAME_BYTES];
@@ -32,8 +44,8 @@ struct jostle_world {
     struct error rejection; /* the last one that was explained */
 };
 
-/* Returns the level of the oldest unsolved frame, or NULL. */
-jostle_level *world_next_level(const jostle_world *world);
+/* Returns a level of the oldest unsolved frame that the solver does not hold, or NULL. */
+jostle_level *world_missing_level(const jostle_world *world);
 
 /* Draining the back end also consumes the wake-ups for later frames, and the sign that a daemon is gone. So
  * this makes jostle_fd readable again if the game has a frame to collect, or must call jostle_wait for one to

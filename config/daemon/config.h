@@ -14,7 +14,7 @@ enum {
     CONFIG_MAX_CORES = 256,
     CONFIG_MAX_PRESETS = 64,
     CONFIG_MAX_SHARED_NAMES = 64,
-    CONFIG_MAX_LEVELS_PER_WORLD = 256,
+    CONFIG_MAX_LEVELS_PER_WORLD = 16384,
     CONFIG_NAME_BYTES = 64,    /* with the terminator */
     CONFIG_SOCKET_BYTES = 108, /* the size of sockaddr_un.sun_path */
 };

@@ -346,7 +346,7 @@ void config_defaults(struct config *config) {
                      .world_mib = UINT32_MAX,
                      .level_mib = 5120,
                      .route_cache_mib = builtin.route_cache_mib,
-                     .levels_per_world = 16,
+                     .levels_per_world = 4096,
                      .recordings = 32,
                      .recording_queue_mib = 256},
         .per_user = {.agents = SHARE_AUTO,

@@ -2,6 +2,7 @@
 #pragma once
 #include "shm/recording/format.h"
 
+struct level;
 struct level_blob;
 
 /* One process's part in the frame. A private world has one member. */
@@ -18,7 +19,10 @@ struct frame_input {
     bool is_merged;     /* those arrays are private to this process, rather than in a game's ring */
     bool is_skipped;    /* no member is active, so there is nothing to solve */
     bool is_partial;    /* as JOSTLE_OUTPUT_PARTIAL */
-    struct level_blob *level_blob; /* of the frame's level, for recordings; may be NULL */
+    /* In any order, and with any duplicates. The runner makes frame.levels from them. */
+    uint32_t level_count;
+    const struct level *const *levels;
+    struct level_blob *const *level_blobs; /* one for each level; read only if the frame is recorded */
     uint32_t member_count;
     struct frame_member *members;
 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/engine/physics/geometry/level_set.h"
 #include "daemon/engine/record/capture.h"
 #include "shm/base/clock.h"
 #include "shm/validate/ranges.h"
@@ -18,6 +19,7 @@ enum { TINY_FRAME_AGENTS = 256 };
 
 enum frame_step {
     STEP_MERGE,
+    STEP_LEVELS,
     STEP_CAPTURE,
     STEP_BEGIN_SOLVE,
     STEP_SOLVE,
@@ -31,6 +33,7 @@ struct frame_run {
     struct frame_input input;
     struct frame_outcome outcome;
     enum frame_step step;
+    enum { LEVELS_UNCHECKED, LEVELS_JOINED, LEVELS_INVALID } levels;
     struct solver *solver;
     uint32_t next_member,
         first_agent;        /* the member whose queries come next, and the index of its first agent */
@@ -54,6 +57,7 @@ struct frame_runner {
     struct frame_run run;
     struct error error;
     _Atomic uint64_t first_task_ns; /* of the frame; 0 until then */
+    struct level_set *levels;       /* NULL until a frame has a level */
     struct capture capture;
     struct member_counts member_counts[MAX_MEMBERS];
 };
@@ -65,8 +69,30 @@ static uint32_t merge(struct frame_runner *runner) {
     const struct frame_source *source = &runner->source;
     const uint32_t task_count =
         source->next_merge_pass ? source->next_merge_pass(source->context, &runner->run.input) : 0;
-    if (task_count == 0) runner->run.step = STEP_CAPTURE;
+    if (task_count == 0) runner->run.step = STEP_LEVELS;
     return task_count;
+}
+
+static void update_levels(struct frame_runner *runner) {
+    const struct frame_input *input = &runner->run.input;
+    if (!runner->levels) runner->levels = level_set_create();
+    const bool is_updated =
+        runner->levels
+            ? level_set_update(runner->levels, input->levels, input->level_count, &runner->error)
+            : error_set_status(&runner->error, JOSTLE_E_SYSTEM, "there is no memory for the levels");
+    runner->run.levels = is_updated ? LEVELS_JOINED : LEVELS_INVALID;
+}
+
+/* Has a task only if the levels differ from the last frame's. */
+static uint32_t join_levels(struct frame_runner *runner) {
+    struct frame_run *run = &runner->run;
+    struct frame_input *input = &run->input;
+    if (input->level_count > 0 && run->levels == LEVELS_UNCHECKED &&
+        !(runner->levels && level_set_is_current(runner->levels, input->levels, input->level_count)))
+        return 1;
+    input->frame.levels = input->level_count > 0 && run->levels != LEVELS_INVALID ? runner->levels : NULL;
+    run->step = STEP_CAPTURE;
+    return 0;
 }
 
 static uint32_t capture_inputs(struct frame_runner *runner) {
@@ -90,6 +116,7 @@ static bool has_solver_failed(struct frame_runner *runner) {
 
 static uint32_t begin_solve(struct frame_runner *runner) {
     struct frame_run *run = &runner->run;
+    if (run->levels == LEVELS_INVALID) return fail(runner);
     struct frame frame = run->input.frame;
     frame.counts.queries = 0; /* they are answered later, for one member at a time */
     frame.members = runner->member_counts;
@@ -145,9 +172,13 @@ static bool is_solver_pass(const struct frame_run *run) {
 }
 
 static void plan_next_pass(struct frame_runner *runner) {
-    static uint32_t (*const steps[STEP_DONE])(struct frame_runner *) = {
-        [STEP_MERGE] = merge, [STEP_CAPTURE] = capture_inputs, [STEP_BEGIN_SOLVE] = begin_solve,
-        [STEP_SOLVE] = solve, [STEP_QUERIES] = answer_queries, [STEP_SPLIT] = split};
+    static uint32_t (*const steps[STEP_DONE])(struct frame_runner *) = {[STEP_MERGE] = merge,
+                                                                        [STEP_LEVELS] = join_levels,
+                                                                        [STEP_CAPTURE] = capture_inputs,
+                                                                        [STEP_BEGIN_SOLVE] = begin_solve,
+                                                                        [STEP_SOLVE] = solve,
+                                                                        [STEP_QUERIES] = answer_queries,
+                                                                        [STEP_SPLIT] = split};
     struct frame_run *run = &runner->run;
     run->next_task = run->task_count = 0;
     while (run->task_count == 0 && run->step != STEP_DONE) run->task_count = steps[run->step](runner);
@@ -161,12 +192,14 @@ static void plan_next_pass(struct frame_runner *runner) {
         run->phase = run->step < STEP_SOLVE ? PHASE_REGISTER : PHASE_WRITEBACK;
 }
 
-static void run_frame_task(const struct frame_runner *runner, uint32_t task) {
+static void run_frame_task(struct frame_runner *runner, uint32_t task) {
     const struct frame_run *run = &runner->run;
     if (is_solver_pass(run))
         solver_run_task(run->solver, task);
     else if (run->step == STEP_MERGE)
         runner->source.run_merge_task(runner->source.context, task);
+    else if (run->step == STEP_LEVELS)
+        update_levels(runner);
     else if (run->step == STEP_SPLIT)
         runner->source.run_split_task(runner->source.context, task);
     else
@@ -293,7 +326,7 @@ static bool is_short(void *context) {
     const struct frame_runner *runner = context;
     const struct frame_run *run = &runner->run;
     if (runner->source.runs_only_on_workers || run->single_task == SINGLE_TASK_RUNNING) return false;
-    return !is_solver_pass(run) || solver_pass_is_short(run->solver);
+    return is_solver_pass(run) ? solver_pass_is_short(run->solver) : run->step != STEP_LEVELS;
 }
 
 /* ---- The interface */
@@ -324,6 +357,7 @@ void frame_runner_destroy(struct frame_runner *runner) {
         release_frame(runner);
     }
     fanout_close(runner->capture.fanout);
+    level_set_destroy(runner->levels);
     free(runner);
 }
 

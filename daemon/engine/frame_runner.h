@@ -4,8 +4,8 @@
  *
  * A frame takes these steps:
  *
- *   start -> merge -> copy inputs for recorders -> solve -> answer queries -> split -> publish
- *         -> copy results for recorders -> release
+ *   start -> merge -> join levels -> copy inputs for recorders -> solve -> answer queries -> split
+ *         -> publish -> copy results for recorders -> release
  *
  * Threads: the source's functions are called on any thread, and never two at once, except the tasks of one
  * pass. */

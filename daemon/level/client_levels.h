@@ -1,53 +1,65 @@
 /* The levels that one client holds, under the ids that the client chose.
  *
- * Threads: the event loop adds and releases levels, while the thread that runs the world borrows them. */
+ * Threads: the event loop adds and removes levels. Any thread may take and release references to them. */
 #pragma once
 #include <pthread.h>
 
-#include "config/daemon/config.h"
 #include "daemon/engine/level_blob.h"
 #include "daemon/level/level_cache.h"
 
-/* The daemon's reference to a blob that a client has uploaded. Unmapping can be slow, so the reference has a
- * work item for the cleanup queue. */
-struct level_mapping {
+/* One level of one client. The client, a running frame, a version and a build may each have a reference. */
+struct held_level {
+    const struct level *level; /* NULL until it is built */
     struct level_blob *blob;
+    struct cached_level *cached; /* of a base */
+    struct held_level *base;     /* of a version: a reference */
+
+    struct level_cache *cache;
+    struct byte_counter *usage; /* of a version: borrowed from its blob */
+    uint64_t quota_mark;        /* as in struct cached_level */
+    _Atomic uint32_t reference_count;
     struct work_item cleanup;
 };
 
-/* The descriptor has passed segment_check, and is borrowed. */
-struct level_mapping *level_mapping_create(int fd, uint64_t size_bytes, struct error *error);
+/* Maps an upload. The descriptor has passed segment_check, and is borrowed. */
+struct held_level *held_level_create(struct level_cache *cache, int fd, uint64_t size_bytes,
+                                     struct error *error);
 
-/* Both accept NULL. The second destroys the mapping in the background. */
-void level_mapping_destroy(struct level_mapping *mapping);
-void level_mapping_discard(struct level_mapping *mapping, struct work_queue *cleanup_queue);
+/* Builds a base from its upload, which can be slow. */
+bool held_level_build(struct held_level *held, const struct level_source *source, struct error *error);
+
+/* Turns an upload of edits into a version, and unmaps it. Both can be slow. */
+bool held_level_patch(struct held_level *held, struct held_level *parent, struct byte_counter *usage,
+                      struct error *error);
+
+struct held_level *held_level_retain(struct held_level *held);
+
+/* Accepts NULL. After the last release a base stops counting against the limits at once, and the rest happens
+ * in the background. */
+void held_level_release(struct held_level *held);
 
 struct client_level {
     uint64_t id;
-    struct cached_level *cached;
-    struct level_mapping *mapping; /* without one, recordings lack the level */
+    struct held_level *held;
 };
 
 struct client_levels {
     pthread_mutex_t lock;
-    uint32_t count; /* the event loop may read it without the lock */
-    uint64_t borrowed_id;
-    struct client_level each[CONFIG_MAX_LEVELS_PER_WORLD];
+    struct array each;            /* of client_level, by id. The event loop may read it without the lock. */
+    struct byte_counter *patches; /* the memory of its versions; NULL until the first */
 };
 
 void client_levels_init(struct client_levels *levels);
 bool client_levels_contain(struct client_levels *levels, uint64_t id);
 
-/* The caller has checked that the array is not full. */
-void client_levels_add(struct client_levels *levels, struct client_level entry);
+/* Takes over the caller's reference, unless it returns false for lack of memory. */
+bool client_levels_add(struct client_levels *levels, uint64_t id, struct held_level *held);
 
-/* Returns false if there is no such level, or if a frame has borrowed it. */
-bool client_levels_release(struct client_levels *levels, uint64_t id, struct level_cache *cache);
+/* Returns a reference, or NULL if the id is unknown. */
+struct held_level *client_levels_get(struct client_levels *levels, uint64_t id);
 
-/* Keeps a level alive until it is returned. Only one can be borrowed at a time. Returns NULL if the id is
- * unknown. */
-const struct level *client_levels_borrow(struct client_levels *levels, uint64_t id, struct level_blob **blob);
-void client_levels_return(struct client_levels *levels);
+/* Returns false if there is no such level. */
+bool client_levels_remove(struct client_levels *levels, uint64_t id);
 
 /* Call this only once no frame of the client can be running. */
-void client_levels_release_all(struct client_levels *levels, struct level_cache *cache);
+void client_levels_destroy(struct client_levels *levels);

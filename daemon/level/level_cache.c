@@ -6,12 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/engine/level_blob.h"
 #include "shm/protocol/level_format.h"
 
 void level_cache_init(struct level_cache *cache, struct work_queue *cleanup_queue, uint64_t limit_bytes) {
-    *cache = (struct level_cache){
-        .lock = PTHREAD_MUTEX_INITIALIZER, .cleanup_queue = cleanup_queue, .usage.limit_bytes = limit_bytes};
+    *cache = (struct level_cache){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .cleanup_queue = cleanup_queue,
+                                  .usage.limit_bytes = limit_bytes,
+                                  .versions.reference_count = 1};
 #ifdef M_MMAP_THRESHOLD
     /* By default glibc raises this threshold after a large block is freed, and then never returns the memory
      * of later levels to the system. */
@@ -40,7 +41,8 @@ static bool reserve(struct level_cache *cache, uint64_t *reserved_bytes, uint64_
     pthread_mutex_lock(&cache->lock);
     const uint64_t limit_bytes = cache->usage.limit_bytes;
     const uint64_t others_bytes = cache->usage.used_bytes - *reserved_bytes;
-    const uint64_t left_bytes = others_bytes < limit_bytes ? limit_bytes - others_bytes : 0;
+    const uint64_t taken_bytes = others_bytes + byte_counter_read(&cache->versions);
+    const uint64_t left_bytes = taken_bytes < limit_bytes ? limit_bytes - taken_bytes : 0;
     const bool fits = wanted_bytes <= left_bytes;
     if (fits) *reserved_bytes = wanted_bytes;
     cache->usage.used_bytes = others_bytes + *reserved_bytes;
@@ -144,7 +146,8 @@ void level_cache_release(struct level_cache *cache, struct cached_level *cached)
 
 struct level_cache_usage level_cache_usage(struct level_cache *cache) {
     pthread_mutex_lock(&cache->lock);
-    const struct level_cache_usage usage = cache->usage;
+    struct level_cache_usage usage = cache->usage;
     pthread_mutex_unlock(&cache->lock);
+    usage.used_bytes += byte_counter_read(&cache->versions);
     return usage;
 }

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "daemon/engine/blake2b.h"
+#include "daemon/engine/level_blob.h"
 #include "daemon/engine/physics/geometry/level.h"
 #include "daemon/os/work_queue.h"
 #include "shm/protocol/protocol.h"
@@ -26,7 +26,7 @@ struct cached_level {
 
 struct level_cache_usage {
     uint32_t level_count;
-    uint64_t used_bytes; /* includes the reservations of levels that are being built */
+    uint64_t used_bytes; /* includes versions, and the reservations of levels that are being built */
     uint64_t limit_bytes;
 };
 
@@ -34,7 +34,8 @@ struct level_cache {
     pthread_mutex_t lock;
     struct work_queue *cleanup_queue;
     LIST_HEAD(level_list, cached_level) levels;
-    struct level_cache_usage usage;
+    struct level_cache_usage usage; /* without the versions */
+    struct byte_counter versions;   /* the parent of the clients' counters; it is never freed */
 };
 
 struct level_source {

@@ -222,7 +222,7 @@ bool quota_admits_recording(const struct connection *connection, const struct wo
 bool quota_admits_level_blob(const struct world_client *client, uint64_t size_bytes, struct error *error) {
     const struct capacity_config *capacity = &client->connection->server->setup.config->capacity;
     const uint32_t user_mib = user_quota(client->connection).limits.level_mib;
-    if (client->levels.count >= capacity->levels_per_world)
+    if (client->levels.each.count >= capacity->levels_per_world)
         return error_set_status(
             error, JOSTLE_E_CAPACITY,
             "the world has its limit of %u levels; destroy one, or raise capacity.levels_per_world",
@@ -240,28 +240,79 @@ bool quota_admits_level_blob(const struct world_client *client, uint64_t size_by
     return true;
 }
 
-/* Returns the level's size the first time that it is called with this mark, and 0 afterwards. */
-static uint64_t count_once(struct cached_level *cached, uint64_t mark) {
-    if (cached->quota_mark == mark) return 0;
-    cached->quota_mark = mark;
-    return cached->level->size_bytes;
+/* Each base that a client holds takes one of the process's mappings, of which Linux allows 65,530 by default.
+ */
+enum { MAX_MAPPED_BASES = 40000 };
+
+struct level_total {
+    uint64_t size_bytes;
+    uint32_t base_count;
+};
+
+/* Counts a base's mapping and its memory the first time that each is seen with this mark. */
+static void count_once(struct level_total *total, struct held_level *held, uint64_t mark) {
+    struct held_level *base = held->base ? held->base : held;
+    total->base_count += base->quota_mark != mark;
+    if (base->cached->quota_mark != mark) total->size_bytes += base->cached->level->size_bytes;
+    base->quota_mark = base->cached->quota_mark = mark;
 }
 
-bool quota_admits_level(const struct connection *connection, struct cached_level *level,
-                        struct error *error) {
-    const uint32_t user = connection->peer.uid, limit_mib = user_quota(connection).limits.level_mib;
-    if (limit_mib == UINT32_MAX) return true;
-    const uint64_t mark = ++connection->server->last_quota_mark;
-    uint64_t held_bytes = 0;
-    FOR_EACH_WORLD (entry, connection->server)
+static void count_client(struct level_total *total, const struct client_levels *levels, uint64_t mark) {
+    total->size_bytes += byte_counter_read(levels->patches);
+    for (size_t i = 0; i < levels->each.count; i++)
+        count_once(total, ((const struct client_level *)levels->each.items)[i].held, mark);
+}
+
+/* A user's share of the mappings is its share of the memory. */
+static bool admits_base_count(const struct world_client *asker, uint32_t own_count, uint32_t others_count,
+                              struct error *error) {
+    const uint32_t total_mib = asker->connection->server->setup.config->capacity.level_mib,
+                   user_mib = user_quota(asker->connection).limits.level_mib;
+    const uint64_t share =
+        user_mib < total_mib ? (uint64_t)MAX_MAPPED_BASES * user_mib / total_mib + 1 : MAX_MAPPED_BASES;
+    return (own_count <= share && own_count + others_count <= MAX_MAPPED_BASES) ||
+           error_set_status(
+               error, JOSTLE_E_CAPACITY,
+               "user %u has %u levels that are not patches, and the daemon has room for no more; "
+               "destroy some, or join them into larger ones",
+               asker->connection->peer.uid, own_count - 1);
+}
+
+static uint32_t count_others_levels(struct server *server, uint32_t user, uint64_t mark) {
+    struct level_total others = {0, 0};
+    FOR_EACH_WORLD (entry, server)
         FOR_EACH_CLIENT (client, entry)
-            for (uint32_t i = 0; client->connection->peer.uid == user && i < client->levels.count; i++)
-                held_bytes += count_once(client->levels.each[i].cached, mark);
-    const uint64_t added_bytes = count_once(level, mark);
-    return added_bytes == 0 || held_bytes + added_bytes <= (uint64_t)limit_mib << 20 ||
-           error_set_status(error, JOSTLE_E_CAPACITY,
-                            "the level needs %.1f MiB, and user %u holds %.1f of its %u; destroy a level, or "
-                            "raise per_user.level_mib",
-                            (double)added_bytes / BYTES_PER_MIB, user, (double)held_bytes / BYTES_PER_MIB,
-                            limit_mib);
+            if (client->connection->peer.uid != user) count_client(&others, &client->levels, mark);
+    return others.base_count;
+}
+
+/* The cache has checked a base against the daemon's limit already. A version is in its counters by now. */
+bool quota_admits_level(const struct world_client *asker, struct held_level *level, struct error *error) {
+    struct server *server = asker->connection->server;
+    const struct level_cache_usage usage = level_cache_usage(&server->level_cache);
+    if (level->base && usage.used_bytes > usage.limit_bytes)
+        return error_set_status(
+            error, JOSTLE_E_CAPACITY,
+            "the patch takes the daemon's levels past %.0f MiB; destroy a level, or raise "
+            "capacity.level_mib",
+            (double)usage.limit_bytes / BYTES_PER_MIB);
+    const uint32_t user = asker->connection->peer.uid,
+                   limit_mib = user_quota(asker->connection).limits.level_mib;
+    if (level->base && limit_mib == UINT32_MAX) return true;
+    const uint64_t mark = ++server->last_quota_mark;
+    struct level_total total = {0, 0};
+    FOR_EACH_WORLD (entry, server)
+        FOR_EACH_CLIENT (client, entry)
+            if (client->connection->peer.uid == user) count_client(&total, &client->levels, mark);
+    const uint64_t held_bytes = total.size_bytes - (level->base ? level->level->size_bytes : 0);
+    count_once(&total, level, mark);
+    if (total.size_bytes > held_bytes && total.size_bytes > (uint64_t)limit_mib << 20)
+        return error_set_status(
+            error, JOSTLE_E_CAPACITY,
+            "the level needs %.1f MiB, and user %u holds %.1f of its %u; destroy a level, or "
+            "raise per_user.level_mib",
+            (double)(total.size_bytes - held_bytes) / BYTES_PER_MIB, user, (double)held_bytes / BYTES_PER_MIB,
+            limit_mib);
+    return level->base ||
+           admits_base_count(asker, total.base_count, count_others_levels(server, user, mark), error);
 }

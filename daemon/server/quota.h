@@ -29,4 +29,4 @@ bool quota_admits_recording(const struct connection *connection, const struct wo
 /* The first makes the checks that are possible before a level is built, and the second those that need its
  * size. A level that the user already holds costs nothing. */
 bool quota_admits_level_blob(const struct world_client *client, uint64_t size_bytes, struct error *error);
-bool quota_admits_level(const struct connection *connection, struct cached_level *level, struct error *error);
+bool quota_admits_level(const struct world_client *asker, struct held_level *level, struct error *error);

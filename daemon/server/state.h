@@ -34,7 +34,7 @@ struct world_client {
     struct member *member;  /* NULL until its ring is attached */
     bool has_asked_to_record;
     struct client_levels levels;
-    struct level_build *build; /* of the upload that has not been answered yet, if any */
+    struct level_build *builds[2]; /* of the base and the version that have not been answered yet, if any */
 };
 
 /* An open world. It is registered from its first client's hello until its last client has left. */

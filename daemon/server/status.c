@@ -54,7 +54,7 @@ static struct world_status row_of(const struct world_entry *entry) {
     FOR_EACH_CLIENT (client, entry) {
         if (row.member_count++ == 0) row.pid = client->connection->peer.pid;
         row.max_agents += client->params.capacity.agents;
-        row.level_count += client->levels.count;
+        row.level_count += (uint32_t)client->levels.each.count;
     }
     return row;
 }

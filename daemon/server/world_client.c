@@ -131,7 +131,7 @@ static void detach(struct connection *connection, const char *reason) {
 static void destroy(void *context) {
     struct connection *connection = context;
     struct world_client *client = connection->state;
-    client_levels_release_all(&client->levels, &connection->server->level_cache);
+    client_levels_destroy(&client->levels);
     (void)shutdown(connection->socket, SHUT_RDWR);
     member_destroy(client->member);
     free(client);

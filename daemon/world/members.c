@@ -43,15 +43,20 @@ enum member_readiness member_poll(struct member *member, struct frame_header *he
     }
     if (outcome != RING_HAS_FRAME) return MEMBER_IDLE;
     /* After a restart the game uploads its levels again, and the world is woken as each one is built. */
-    const uint64_t id = header->level_id;
-    return id != 0 && id <= member->last_level_id && !client_levels_contain(member->levels, id)
-               ? MEMBER_AWAITS_LEVEL
-               : MEMBER_READY;
+    const volatile uint64_t *ids = ring_level_ids(&member->ring, member->progress.solved + 1);
+    for (uint32_t i = 0; i < header->level_count && i < MAX_FRAME_LEVELS; i++) {
+        const uint64_t id = ids[i];
+        if (id != 0 && id <= member->last_level_id && !client_levels_contain(member->levels, id))
+            return MEMBER_AWAITS_LEVEL;
+    }
+    return MEMBER_READY;
 }
 
 bool member_check_header(const struct member *member, const struct frame_header *header,
                          struct error *error) {
-    return check_record_counts(&header->counts, &member->ring.capacity, error) && check_dt(header->dt, error);
+    return check_record_counts(&header->counts, &member->ring.capacity, error) &&
+           check_dt(header->dt, error) &&
+           check_field("level_count", header->level_count, 0, MAX_FRAME_LEVELS, error);
 }
 
 void member_advance(struct member *member) {

@@ -34,7 +34,7 @@ struct member {
     struct member_listener listener;
 
     struct segment segments[RING_SEGMENT_COUNT];
-    bool has_had_valid_frame; /* it has had a valid frame, so its dt and level prevail over a new member's */
+    bool has_had_valid_frame; /* it has had a valid frame, so its dt prevails over a new member's */
     bool missed_last_frame;   /* it has missed a frame, and is not waited for until it submits again */
     bool is_corrupt;
     struct work_item *on_removed; /* the member list manages this */

@@ -11,35 +11,47 @@ static void keep_only_state(struct frame *frame) {
         if (array_is_input(array) && !array_is_state(array)) frame->counts.of[array] = 0;
 }
 
-static bool validate(struct participant *participant) {
+static bool reserve_levels(struct participants *participants, size_t count) {
+    return count == 0 || (array_reserve(&participants->held, count, sizeof(struct held_level *)) &&
+                          array_reserve(&participants->levels, count, sizeof(struct level *)) &&
+                          array_reserve(&participants->blobs, count, sizeof(struct level_blob *)));
+}
+
+/* A late member's levels stay in the world, except those that it has destroyed. */
+static bool hold_levels(struct participants *participants, struct participant *participant) {
+    const struct member *member = participant->member;
+    if (!reserve_levels(participants, participants->held.count + participant->header.level_count))
+        return error_set_status(&participant->error, JOSTLE_E_SYSTEM, "the daemon is out of memory");
+    const volatile uint64_t *ids = ring_level_ids(&member->ring, participant->sequence);
+    for (uint32_t i = 0; i < participant->header.level_count; i++) {
+        const uint64_t id = ids[i];
+        struct held_level *held = client_levels_get(member->levels, id);
+        if (!held && !participant_missed_frame(participant))
+            return error_set(&participant->error,
+                             "the frame names level %" PRIu64 ", which the world does not have", id);
+        if (!held) continue;
+        ((struct held_level **)participants->held.items)[participants->held.count++] = held;
+        participant->level_count++;
+    }
+    return true;
+}
+
+static bool validate(struct participants *participants, struct participant *participant) {
     const struct member *member = participant->member;
     if (!member_check_header(member, &participant->header, &participant->error)) return false;
     participant->frame = ring_frame(&member->ring, &participant->header, participant->sequence);
     if (participant_missed_frame(participant)) keep_only_state(&participant->frame);
-    const uint64_t id = participant->header.level_id;
-    if (participant_missed_frame(participant) || id == 0) return true;
-    participant->level = client_levels_borrow(member->levels, id, &participant->level_blob);
-    return participant->level ||
-           error_set(&participant->error, "the frame names level %" PRIu64 ", which the world does not have",
-                     id);
+    return hold_levels(participants, participant);
 }
 
-/* Levels with the same content are one object, so their addresses can be compared. */
 static bool agree(const struct participant *a, const struct participant *b) {
-    return float_bits(a->header.dt) == float_bits(b->header.dt) && a->level == b->level;
+    return float_bits(a->header.dt) == float_bits(b->header.dt);
 }
 
 static void fail_for_disagreement(struct participant *participant, const struct participant *other) {
-    const uint32_t pid = other->member->pid;
-    const char *other_level = !other->level ? "none" : participant->level ? "one with other geometry" : "one";
-    if (float_bits(participant->header.dt) != float_bits(other->header.dt))
-        error_set_status(&participant->error, JOSTLE_E_MISMATCH,
-                         "the world's members disagree on dt: it is %.9g here, and %.9g in process %u",
-                         (double)participant->header.dt, (double)other->header.dt, pid);
-    else
-        error_set_status(&participant->error, JOSTLE_E_MISMATCH,
-                         "the world's members disagree on the level: this frame names %s, and process %u %s",
-                         participant->level ? "one" : "none", pid, other_level);
+    error_set_status(&participant->error, JOSTLE_E_MISMATCH,
+                     "the world's members disagree on dt: it is %.9g here, and %.9g in process %u",
+                     (double)participant->header.dt, (double)other->header.dt, other->member->pid);
     participant_fail(participant);
 }
 
@@ -69,18 +81,43 @@ static void resolve_disagreement(const struct participants *participants) {
     }
 }
 
-void participants_validate(const struct participants *participants) {
+void participants_validate(struct participants *participants) {
+    participants_release_levels(participants);
     FOR_EACH_PARTICIPANT (participant, participants) {
-        participant->level = NULL;
-        participant->level_blob = NULL;
-        if (participant_has_agents(participant) && !validate(participant)) participant_fail(participant);
+        participant->first_level = (uint32_t)participants->held.count;
+        participant->level_count = 0;
+        if (participant_has_agents(participant) && !validate(participants, participant))
+            participant_fail(participant);
     }
     resolve_disagreement(participants);
 }
 
-void participants_return_levels(const struct participants *participants) {
-    FOR_EACH_PARTICIPANT (participant, participants)
-        if (participant->level) client_levels_return(participant->member->levels);
+void participants_list_levels(struct participants *participants, struct frame_input *input) {
+    struct held_level *const *held = participants->held.items;
+    const struct level **levels = participants->levels.items;
+    struct level_blob **blobs = participants->blobs.items;
+    uint32_t count = 0;
+    FOR_EACH_PARTICIPANT (participant, participants) {
+        for (uint32_t i = 0; i < participant->level_count && participant_has_agents(participant); i++) {
+            levels[count] = held[participant->first_level + i]->level;
+            blobs[count++] = held[participant->first_level + i]->blob;
+        }
+    }
+    input->level_count = count;
+    input->levels = levels;
+    input->level_blobs = blobs;
+}
+
+void participants_release_levels(struct participants *participants) {
+    while (participants->held.count > 0)
+        held_level_release(((struct held_level **)participants->held.items)[--participants->held.count]);
+}
+
+void participants_free(struct participants *participants) {
+    array_free(&participants->held);
+    array_free(&participants->levels);
+    array_free(&participants->blobs);
+    free(participants->each);
 }
 
 const struct participant *participants_first_active(const struct participants *participants) {

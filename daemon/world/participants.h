@@ -12,10 +12,9 @@ struct participant {
     struct frame_header header;
     uint64_t
         sequence; /* of the frame that the header belongs to, which is the previous one for a late member */
-    struct frame frame; /* that frame in the member's ring, once it is validated */
-    const struct level *level;
-    struct level_blob *level_blob;
-    struct error error; /* why it has failed */
+    struct frame frame;                /* that frame in the member's ring, once it is validated */
+    uint32_t first_level, level_count; /* among the participants' */
+    struct error error;                /* why it has failed */
 
     /* Merging and splitting use the rest. */
     struct record_counts first; /* the index of its first record in each merged array */
@@ -31,6 +30,8 @@ struct participants {
     uint32_t count;
     bool awaits_rejoin; /* a member from before a restart has not rejoined in time */
     struct participant *each;
+    struct array held;          /* of references to the levels that they name */
+    struct array levels, blobs; /* of those that are in the frame; see participants_list_levels */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here. */
@@ -52,12 +53,17 @@ static inline void participant_fail(struct participant *participant) {
     participant->state = participant_missed_frame(participant) ? MEMBER_ABSENT : MEMBER_FAILED;
 }
 
-/* Checks the headers, borrows the levels, and fails those that disagree with the others about dt or the
- * level. */
-void participants_validate(const struct participants *participants);
+/* Checks the headers, takes references to the levels, and fails those that disagree with the others about dt.
+ */
+void participants_validate(struct participants *participants);
 
-/* This must come before any fence moves, since a game may then destroy its level. */
-void participants_return_levels(const struct participants *participants);
+/* Gives the input the levels of all who are still in the frame. */
+void participants_list_levels(struct participants *participants, struct frame_input *input);
+
+/* This must come before any fence moves, so that a level which the game then destroys is freed at once. */
+void participants_release_levels(struct participants *participants);
+
+void participants_free(struct participants *participants);
 
 /* Returns NULL if none is active. */
 const struct participant *participants_first_active(const struct participants *participants);

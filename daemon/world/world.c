@@ -108,9 +108,8 @@ static void complete_input(struct world *world, struct frame_input *input) {
         world->frame.result_copies = 1;
     }
     world->frame.dt = first->frame.dt;
-    world->frame.level = first->level;
     input->frame = world->frame;
-    input->level_blob = first->level_blob;
+    participants_list_levels(&world->participants, input);
 }
 
 /* ---- Solving it */
@@ -221,7 +220,7 @@ static uint64_t publish(void *context, const struct frame_outcome *outcome) {
         participant->error = *outcome->error;
         participant_fail(participant);
     }
-    participants_return_levels(participants);
+    participants_release_levels(&world->participants);
     add_to_stats(world, outcome, tick);
     return_scratch(world);
     write_reports(world, outcome, tick);
@@ -267,7 +266,7 @@ static bool allocate_parts(struct world *world, struct pool *pool, struct error 
 }
 
 static void free_world(struct world *world) {
-    free(world->participants.each);
+    participants_free(&world->participants);
     free(world->frame_members);
     free(world);
 }
@@ -324,6 +323,7 @@ void world_halt(struct world *world) {
 static void destroy(void *context) {
     struct world *world = context;
     frame_runner_destroy(world->runner);
+    participants_release_levels(&world->participants);
     return_scratch(world);
     scratch_pool_remove_world(world->scratch);
     member_list_unpin(&world->members);

@@ -29,6 +29,33 @@ static inline void *array_add(struct array *array, size_t item_bytes) {
     return (unsigned char *)array->items + array->count++ * item_bytes;
 }
 
+/* Inserts one item before `index`, which the caller fills in. NULL without memory. */
+static inline void *array_insert(struct array *array, size_t index, size_t item_bytes) {
+    if (!array_add(array, item_bytes)) return NULL;
+    unsigned char *item = (unsigned char *)array->items + index * item_bytes;
+    memmove(item + item_bytes, item, (array->count - 1 - index) * item_bytes);
+    return item;
+}
+
+static inline void array_remove(struct array *array, size_t index, size_t item_bytes) {
+    unsigned char *item = (unsigned char *)array->items + index * item_bytes;
+    memmove(item, item + item_bytes, (--array->count - index) * item_bytes);
+}
+
+/* Returns the index of the first item of a sorted array that is not before the key. */
+static inline size_t array_lower_bound(const struct array *array, size_t item_bytes, const void *key,
+                                       int (*compare)(const void *item, const void *key)) {
+    size_t low = 0;
+    for (size_t high = array->count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (compare((const unsigned char *)array->items + middle * item_bytes, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* Appends to an array of bytes, which the caller fills in. NULL without memory. */
 static inline unsigned char *array_add_bytes(struct array *array, size_t size_bytes) {
     if (!array_reserve(array, array->count + size_bytes, 1)) return NULL;

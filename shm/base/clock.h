@@ -13,6 +13,11 @@ static inline uint64_t monotonic_ns(void) {
     return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+/* A negative timeout never ends. */
+static inline uint64_t deadline_after_ms(int timeout_ms) {
+    return timeout_ms < 0 ? UINT64_MAX : monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
+}
+
 static inline uint64_t unix_ns(void) {
     struct timespec now;
     (void)clock_gettime(CLOCK_REALTIME, &now);

@@ -4,4 +4,4 @@
 #define RELEASE_VERSION "0.2.0"
 
 /* Raised whenever any input would give other result bits. */
-enum { SIMULATION_VERSION = 9 };
+enum { SIMULATION_VERSION = 10 };

@@ -15,7 +15,7 @@
 
 enum {
     /* Version 1 had flags of up to 7 in place of the version in one request, so 2 to 7 are not used. */
-    PROTOCOL_VERSION = 10,
+    PROTOCOL_VERSION = 11,
     PROTOCOL_MAGIC = 0x4c54534a, /* "JSTL" */
     MAX_MESSAGE_BYTES = 4096,
     WIRE_NAME_BYTES = 64, /* with the terminator */
@@ -94,11 +94,13 @@ struct token_message {
 
 /* ---- Levels */
 
-/* Comes with the descriptor of a level's blob. The client waits for the reply before it uploads another. */
+/* Comes with the descriptor of a base's blob, or of a version's struct edit_tile array. The client waits for
+ * the reply before it uploads another of the same kind. */
 struct level_upload {
     uint32_t type, padding;
     uint64_t level_id; /* the client's choice, but not 0 */
     uint64_t size_bytes;
+    uint64_t parent_id; /* the level that the edits are applied to; 0 for a base */
 };
 
 struct level_reply {
@@ -111,7 +113,7 @@ struct level_reply {
     char text[512];
 };
 
-/* Frees a level that no unsolved frame names. It has no reply. */
+/* Frees a level, once no frame or version needs it. It has no reply. */
 struct level_drop {
     uint32_t type, padding;
     uint64_t level_id;

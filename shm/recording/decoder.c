@@ -43,6 +43,13 @@ static bool accept_head(struct block_prefix *prefix) {
         return is_valid_piece(&prefix->piece, prefix->header.plain_bytes);
     case BLOCK_FRAME:
         return is_valid_frame(&prefix->frame, prefix->header.plain_bytes);
+    case BLOCK_EDITS:
+        return prefix->header.plain_bytes <= MAX_LEVEL_BLOB_BYTES &&
+               prefix->header.plain_bytes % sizeof(struct edit_tile) == 0;
+    case BLOCK_LEVEL_SET:
+        return prefix->header.plain_bytes > 0 &&
+               prefix->header.plain_bytes <= MAX_WORLD_LEVELS * sizeof(struct recorded_set_member) &&
+               prefix->header.plain_bytes % sizeof(struct recorded_set_member) == 0;
     case BLOCK_GAP:
         return prefix->gap.first_tick <= prefix->gap.last_tick;
     default:
@@ -162,4 +169,45 @@ void level_decoder_free(struct level_decoder *level) {
     level_unpack_release(&level->geometry);
     array_free(&level->blob);
     *level = (struct level_decoder){0};
+}
+
+static bool unpack_array(struct stored_block block, struct array *array, size_t item_bytes,
+                         struct error *error) {
+    const size_t count = (size_t)block.prefix->header.plain_bytes / item_bytes;
+    array->count = 0;
+    if (!array_reserve(array, count, item_bytes)) return error_set(error, "out of memory");
+    if (!unpack_body(block, array->items, error)) return false;
+    array->count = count;
+    return true;
+}
+
+bool decode_level_set(struct stored_block block, struct array *members, struct error *error) {
+    return unpack_array(block, members, sizeof(struct recorded_set_member), error);
+}
+
+static bool check_tiles(const struct array *tiles, const jostle_geometry *base, float units_per_metre,
+                        struct error *error) {
+    for (const struct edit_tile *tile = tiles->items, *end = tile + tiles->count; tile < end; tile++) {
+        const jostle_heightfield *field =
+            tile->heightfield < base->heightfield_count ? &base->heightfields[tile->heightfield] : NULL;
+        const struct field_size size = {field ? field->columns : 0, field ? field->rows : 0};
+        if (!check_edit_tile(tile, size, units_per_metre, error)) return false;
+    }
+    return true;
+}
+
+bool decode_level_edits(struct stored_block block, const jostle_geometry *base, float units_per_metre,
+                        struct level_edits *parent, struct level_edits **edits, struct error *error) {
+    struct array tiles = {0};
+    struct level_edits *made = edits_retain(parent);
+    const bool is_decoded =
+        unpack_array(block, &tiles, sizeof(struct edit_tile), error) &&
+        check_tiles(&tiles, base, units_per_metre, error) &&
+        (edits_put(&made, tiles.items, tiles.count, NULL) || error_set(error, "out of memory"));
+    array_free(&tiles);
+    if (is_decoded)
+        *edits = made;
+    else
+        (void)edits_release(made);
+    return is_decoded;
 }

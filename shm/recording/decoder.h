@@ -15,6 +15,8 @@ struct block_prefix {
         struct recorded_level_piece piece;
         struct recorded_frame frame;
         struct recorded_gap gap;
+        struct recorded_edits edits;
+        struct recorded_set set;
     };
 };
 
@@ -68,3 +70,11 @@ struct level_decoder {
 /* A level's first piece replaces the level that the decoder had. */
 bool level_decoder_add_piece(struct level_decoder *level, struct stored_block block, struct error *error);
 void level_decoder_free(struct level_decoder *level);
+
+/* Replaces the array's items with the set's recorded_set_member records. */
+bool decode_level_set(struct stored_block block, struct array *members, struct error *error);
+
+/* Checks the block's tiles against the base, and gives a reference to the parent's edits with those applied.
+ */
+bool decode_level_edits(struct stored_block block, const jostle_geometry *base, float units_per_metre,
+                        struct level_edits *parent, struct level_edits **edits, struct error *error);

@@ -66,23 +66,107 @@ bool encoder_begin(struct encoder *encoder, const struct recording_sink *sink,
     return reserve_body(&encoder->plain, 0) && write_world(encoder);
 }
 
-bool encoder_write_level(struct encoder *encoder, uint64_t hash, const void *blob, uint64_t blob_bytes) {
-    /* A live viewer keeps only the current level, so it must be sent any other again. */
-    const uint64_t remembered = encoder->world.max_rate ? 1 : REMEMBERED_LEVELS;
-    for (uint64_t i = 0; i < encoder->level_count && i < remembered; i++)
-        if (encoder->level_hashes[i] == hash) return true;
-    encoder->level_hashes[encoder->level_count++ % remembered] = hash;
-    for (uint64_t offset = 0; offset < blob_bytes; offset += LEVEL_PIECE_BYTES) {
-        const struct recorded_level_piece piece = {hash, blob_bytes, offset};
-        const size_t size_bytes =
-            blob_bytes - offset < LEVEL_PIECE_BYTES ? (size_t)(blob_bytes - offset) : LEVEL_PIECE_BYTES;
-        unsigned char *body = reserve_body(&encoder->plain, size_bytes);
-        if (!body) return false;
-        memcpy(body, (const unsigned char *)blob + offset, size_bytes);
-        if (!write_block(encoder, BLOCK_LEVEL, &piece, sizeof piece, size_bytes)) return false;
+/* ---- Levels */
+
+static bool write_copy(struct encoder *encoder, enum block_kind kind, const void *head, uint32_t head_bytes,
+                       const void *bytes, size_t size_bytes) {
+    unsigned char *body = reserve_body(&encoder->plain, size_bytes);
+    if (body && size_bytes > 0) memcpy(body, bytes, size_bytes);
+    return body && write_block(encoder, kind, head, head_bytes, size_bytes);
+}
+
+static bool write_base(struct encoder *encoder, const struct recorded_level *level) {
+    /* A live viewer keeps only the current levels, so it must be sent any other again. */
+    for (uint64_t i = 0; i < encoder->base_count && i < REMEMBERED_BASES && !encoder->world.max_rate; i++)
+        if (encoder->base_hashes[i] == level->base_hash) return true;
+    encoder->base_hashes[encoder->base_count++ % REMEMBERED_BASES] = level->base_hash;
+    for (uint64_t offset = 0; offset < level->blob_bytes; offset += LEVEL_PIECE_BYTES) {
+        const struct recorded_level_piece piece = {level->base_hash, level->blob_bytes, offset};
+        const uint64_t left_bytes = level->blob_bytes - offset;
+        if (!write_copy(encoder, BLOCK_LEVEL, &piece, sizeof piece,
+                        (const unsigned char *)level->blob + offset,
+                        left_bytes < LEVEL_PIECE_BYTES ? (size_t)left_bytes : LEVEL_PIECE_BYTES))
+            return false;
     }
     return true;
 }
+
+/* The parent is NULL for the base. */
+static bool write_edits(struct encoder *encoder, const struct recorded_level *level,
+                        const struct recorded_level *parent) {
+    const struct recorded_edits head = {level->hash, level->base_hash,
+                                        parent ? parent->hash : level->base_hash};
+    struct array tiles = {0};
+    errno = ENOMEM;
+    const bool is_written = edits_difference(parent ? parent->edits : NULL, level->edits, &tiles) &&
+                            write_copy(encoder, BLOCK_EDITS, &head, sizeof head, tiles.items,
+                                       tiles.count * sizeof(struct edit_tile));
+    array_free(&tiles);
+    return is_written;
+}
+
+static int compare_levels(const void *first, const void *second) {
+    const struct recorded_level *a = first, *b = second;
+    return a->base_hash != b->base_hash ? ORDER_OF(a->base_hash, b->base_hash) : ORDER_OF(a->hash, b->hash);
+}
+
+/* Returns the same level from the last set, or else another with its base, or else NULL. */
+static const struct recorded_level *find_relative(const struct array *last,
+                                                  const struct recorded_level *level) {
+    const struct recorded_level *all = last->items;
+    const size_t place = array_lower_bound(last, sizeof *all, level, compare_levels);
+    if (place < last->count && all[place].base_hash == level->base_hash) return &all[place];
+    return place > 0 && all[place - 1].base_hash == level->base_hash ? &all[place - 1] : NULL;
+}
+
+static bool write_level(struct encoder *encoder, const struct recorded_level *level) {
+    const struct recorded_level *relative = find_relative(&encoder->levels, level);
+    if (!relative && !write_base(encoder, level)) return false;
+    return level->hash == level->base_hash || (relative && relative->hash == level->hash) ||
+           write_edits(encoder, level, relative);
+}
+
+static bool write_set(struct encoder *encoder, uint64_t hash, const struct array *levels) {
+    const struct recorded_level *all = levels->items;
+    if (levels->count == 1 && all->hash == all->base_hash) return true;
+    unsigned char *body = reserve_body(&encoder->plain, levels->count * sizeof(struct recorded_set_member));
+    if (!body) return false;
+    for (size_t i = 0; i < levels->count; i++) {
+        const struct recorded_set_member member = {all[i].hash, all[i].base_hash};
+        memcpy(body + i * sizeof member, &member, sizeof member);
+    }
+    return write_block(encoder, BLOCK_LEVEL_SET, &(struct recorded_set){hash}, sizeof(struct recorded_set),
+                       levels->count * sizeof(struct recorded_set_member));
+}
+
+static void forget_levels(struct array *levels) {
+    for (size_t i = 0; i < levels->count; i++)
+        (void)edits_release(((struct recorded_level *)levels->items)[i].edits);
+    array_free(levels);
+}
+
+bool encoder_write_levels(struct encoder *encoder, uint64_t set_hash, const struct recorded_level *levels,
+                          uint32_t count) {
+    if (encoder->levels.count > 0 && encoder->set_hash == set_hash) return true;
+    struct array next = {0};
+    errno = ENOMEM;
+    bool is_written = array_reserve(&next, count, sizeof *levels);
+    for (const struct recorded_level *level = levels; level < levels + count && is_written; level++) {
+        ((struct recorded_level *)next.items)[next.count++] = (struct recorded_level){
+            .hash = level->hash,
+            .base_hash = level->base_hash,
+            .edits = level->hash != level->base_hash ? edits_retain(level->edits) : NULL};
+        is_written = write_level(encoder, level);
+    }
+    array_sort(&next, sizeof *levels, compare_levels);
+    is_written = is_written && write_set(encoder, set_hash, &next);
+    forget_levels(&encoder->levels);
+    encoder->levels = next;
+    encoder->set_hash = set_hash;
+    return is_written;
+}
+
+/* ---- Frames */
 
 bool encoder_write_frame(struct encoder *encoder, const struct recording_frame *frame) {
     struct recorded_frame head = frame->head;
@@ -112,6 +196,7 @@ bool encoder_write_end(struct encoder *encoder) { return write_block(encoder, BL
 
 void encoder_free(struct encoder *encoder) {
     history_free(&encoder->history);
+    forget_levels(&encoder->levels);
     array_free(&encoder->plain);
     array_free(&encoder->packed);
 }

@@ -14,15 +14,17 @@ struct recording_sink {
     void *context;
 };
 
-enum { REMEMBERED_LEVELS = 256 };
+enum { REMEMBERED_BASES = 256 };
 
 struct encoder {
     struct recording_sink sink;
     struct recorded_world world;
     uint64_t session, frame_count;
     struct frame_history history;
-    struct array plain, packed; /* of bytes: a block before and after compression */
-    uint64_t level_count, level_hashes[REMEMBERED_LEVELS]; /* of the levels that were written last */
+    struct array plain, packed;                         /* of bytes: a block before and after compression */
+    uint64_t base_count, base_hashes[REMEMBERED_BASES]; /* of the bases that were written last */
+    uint64_t set_hash;
+    struct array levels; /* of recorded_level: that set's, with references to their edits and no blobs */
 };
 
 /* Describes a world that this release solves. The name may be NULL. */
@@ -34,8 +36,10 @@ struct recorded_world describe_recorded_world(const struct world_settings *setti
 bool encoder_begin(struct encoder *encoder, const struct recording_sink *sink,
                    const struct recorded_world *world, uint64_t session);
 
-/* Call it before each frame that has FRAME_HAS_LEVEL. It does nothing if that level is already written. */
-bool encoder_write_level(struct encoder *encoder, uint64_t hash, const void *blob, uint64_t blob_bytes);
+/* Call it before each frame that has FRAME_HAS_LEVEL. It writes only what the last frame's set lacked. The
+ * levels must differ from each other, and the hash of a single level's set is that level's. */
+bool encoder_write_levels(struct encoder *encoder, uint64_t set_hash, const struct recorded_level *levels,
+                          uint32_t count);
 
 /* Ticks must rise, and the members' counts must add up to the frame's. It sets the head's serial and
  * FRAME_KEY. */

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "shm/protocol/level_edits.h"
 #include "shm/ring/ring.h"
 #include "shm/validate/settings.h"
 
@@ -26,7 +27,15 @@ enum {
     CODED_GROUP_RECORDS = 1024,
 };
 
-enum block_kind { BLOCK_WORLD = 1, BLOCK_LEVEL = 2, BLOCK_FRAME = 3, BLOCK_GAP = 4, BLOCK_END = 5 };
+enum block_kind {
+    BLOCK_WORLD = 1,
+    BLOCK_LEVEL = 2,
+    BLOCK_FRAME = 3,
+    BLOCK_GAP = 4,
+    BLOCK_END = 5,
+    BLOCK_EDITS = 6,
+    BLOCK_LEVEL_SET = 7
+};
 enum block_codec { CODEC_STORED = 0, CODEC_ZSTD = 1 };
 
 struct block_header {
@@ -55,6 +64,23 @@ struct recorded_world {
 struct recorded_level_piece {
     uint64_t hash; /* as in jostle_level_info */
     uint64_t blob_bytes, offset;
+};
+
+/* The head of BLOCK_EDITS, which defines a patched version of a level. Its body is an array of struct
+ * edit_tile, which turns the edits of its parent into its own. */
+struct recorded_edits {
+    uint64_t hash, base_hash;
+    uint64_t parent_hash; /* the base's, or that of an earlier version with the same base */
+};
+
+/* The head of BLOCK_LEVEL_SET, whose body is an array of recorded_set_member. A frame's level_hash names a
+ * set, or else one unpatched level. */
+struct recorded_set {
+    uint64_t hash;
+};
+
+struct recorded_set_member {
+    uint64_t hash, base_hash; /* they are equal unless it is patched */
 };
 
 enum {
@@ -104,6 +130,16 @@ _Static_assert(sizeof(struct block_header) == 56 && sizeof(struct recorded_world
                    sizeof(struct recorded_level_piece) == 24 && sizeof(struct recorded_frame) == 144 &&
                    sizeof(struct recorded_member) == 24 && sizeof(struct recorded_gap) == 16,
                "the format moved");
+
+/* A recorded level in memory. */
+struct recorded_level {
+    uint64_t hash, base_hash;
+    struct level_edits *edits; /* borrowed */
+    /* The base, as the encoder takes it, and as a reader gives it. */
+    const void *blob;
+    uint64_t blob_bytes;
+    const jostle_geometry *geometry;
+};
 
 /* A recorded frame in memory. It has the inputs, the results and the next orders, and its other outputs are
  * NULL. */

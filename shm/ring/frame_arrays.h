@@ -81,7 +81,7 @@ struct record_counts {
 
 /* clang-format on */
 
-struct level;
+struct level_set;
 
 /* The numbers of agents and goals that one member of a shared world has in a frame. */
 struct member_counts {
@@ -101,7 +101,7 @@ struct frame {
     float dt;
     struct record_counts counts;
     FRAME_POINTERS;
-    const struct level *level; /* NULL, or built for the world's units and up axis */
+    const struct level_set *levels; /* NULL, or not empty and built for the world's units and up axis */
     /* Goal ids are local to a member. Without members, all of the agents and goals belong to one. */
     const struct member_counts *members;
     uint32_t member_count;

@@ -21,6 +21,7 @@ struct ring ring_layout(uint32_t slot_count, const struct record_counts *capacit
         sizeof(struct ring_output) + slot_count * sizeof *ring_output(&ring)->slots;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
         ring.arrays[array] = add_region(&ring, segment_of(array), array_bytes(capacity, array));
+    ring.level_ids = add_region(&ring, RING_INPUT, MAX_FRAME_LEVELS * sizeof(uint64_t));
     ring.changes = add_region(&ring, RING_OUTPUT, capacity->agents);
     return ring;
 }
@@ -33,6 +34,10 @@ static void *region_in_slot(const struct ring *ring, enum ring_segment segment, 
 
 void *ring_array(const struct ring *ring, enum frame_array array, uint64_t sequence) {
     return region_in_slot(ring, segment_of(array), ring->arrays[array], sequence);
+}
+
+volatile uint64_t *ring_level_ids(const struct ring *ring, uint64_t sequence) {
+    return region_in_slot(ring, RING_INPUT, ring->level_ids, sequence);
 }
 
 struct frame_header ring_read_header(const struct ring *ring, uint64_t sequence) {

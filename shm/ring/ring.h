@@ -20,10 +20,13 @@
 /* Processors fetch cache lines in pairs, so data that different threads write is kept two lines apart. */
 enum { MIN_RING_SLOTS = 2, MAX_RING_SLOTS = 64, RING_ALIGNMENT = 128 };
 
+/* A frame names this many levels in jostle_frame.levels, and one more in jostle_frame.level. */
+enum { MAX_LISTED_LEVELS = 1024, MAX_FRAME_LEVELS = MAX_LISTED_LEVELS + 1 };
+
 enum ring_segment { RING_INPUT, RING_OUTPUT, RING_SEGMENT_COUNT };
 
 struct frame_header {
-    uint64_t level_id; /* 0: the frame has no level */
+    uint32_t level_count; /* in ring_level_ids */
     float dt;
     struct record_counts counts; /* those of output arrays are ignored */
     uint32_t input_lag; /* its input arrays are this many slots before its own, modulo the slot count */
@@ -65,7 +68,8 @@ struct ring {
     uint32_t slot_count;
     struct record_counts capacity;
     struct ring_region arrays[ARRAY_COUNT];
-    struct ring_region changes; /* in the output segment; see struct frame */
+    struct ring_region level_ids; /* in the input segment */
+    struct ring_region changes;   /* in the output segment; see struct frame */
     uint64_t segment_bytes[RING_SEGMENT_COUNT];
     unsigned char *bases[RING_SEGMENT_COUNT];
 };
@@ -90,6 +94,9 @@ static inline struct frame_report *ring_report(const struct ring *ring, uint64_t
 
 /* Returns the array in a sequence's own slot, or NULL if its capacity is 0. */
 void *ring_array(const struct ring *ring, enum frame_array array, uint64_t sequence);
+
+/* Returns the ids of a frame's levels, which are always in its own slot. */
+volatile uint64_t *ring_level_ids(const struct ring *ring, uint64_t sequence);
 
 /* Returns a private copy of the frame's header. */
 struct frame_header ring_read_header(const struct ring *ring, uint64_t sequence);

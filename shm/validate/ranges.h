@@ -66,6 +66,11 @@ enum {
     MAX_LEVEL_SAMPLES = 1 << 27,
     MAX_LEVEL_VERTICES = 3 << 24,
     MAX_LEVEL_TRIANGLES = 1 << 24,
+
+    /* In one frame of a world. Its levels together are also held to one level's planes and heightfields. */
+    MAX_WORLD_LEVELS = 1 << 12,
+    MAX_WORLD_PARTS =
+        40 * 1000 * 1000, /* for each level, its triangles or its obstacles, whichever are more */
 };
 
 #define MAX_HALF_EXTENT_M 1e5f

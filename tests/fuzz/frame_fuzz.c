@@ -70,15 +70,15 @@ static void add_submit(uint8_t game, struct script_frame frame) {
     seed_add(&frame, sizeof frame);
 }
 
-static void add_frame(uint8_t game, uint32_t agent_count, uint64_t level_id) {
-    add_submit(game, sample_frame(game, agent_count, level_id));
+static void add_frame(uint8_t game, uint32_t agent_count, uint32_t level_count) {
+    add_submit(game, sample_frame(game, agent_count, level_count));
 }
 
-static void save_private_world(uint32_t solver, enum isa isa, uint32_t agent_count, uint64_t level_id) {
+static void save_private_world(uint32_t solver, enum isa isa, uint32_t agent_count, uint32_t level_count) {
     seed_add(&(struct rig_setup){.settings = sample_settings(solver), .isa = (uint8_t)isa},
              sizeof(struct rig_setup));
     add_step(JOIN, 0);
-    add_frame(0, agent_count, level_id);
+    add_frame(0, agent_count, level_count);
     seed_save();
 }
 
@@ -87,7 +87,7 @@ static void save_world_with_auto_substeps(void) {
     setup.settings.substeps = JOSTLE_SUBSTEPS_AUTO;
     seed_add(&setup, sizeof setup);
     add_step(JOIN, 0);
-    add_frame(0, SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+    add_frame(0, SCRIPT_AGENTS, 1);
     seed_save();
 }
 
@@ -101,20 +101,20 @@ static void save_shared_world(uint32_t solver, enum isa isa, uint8_t member_coun
     seed_add(&setup, sizeof setup);
     for (uint8_t game = 0; game < member_count; game++) {
         add_step(JOIN, game);
-        add_frame(game, SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+        add_frame(game, SCRIPT_AGENTS, 1);
     }
     add_step(WAKE, 0);
     add_step(LEAVE, 2);
-    add_frame(0, SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+    add_frame(0, SCRIPT_AGENTS, 1);
     add_step(WAKE, 0);
     seed_save();
 }
 
 /* The last frame has moved a still obstacle and a goal, so the cached routes must be repaired. */
-static void save_world_with_goals(uint32_t solver, uint64_t level_id) {
+static void save_world_with_goals(uint32_t solver, uint32_t level_count) {
     seed_add(&(struct rig_setup){.settings = sample_settings(solver), .isa = ISA_AVX2, .games_with_goals = 1},
              sizeof(struct rig_setup));
-    struct script_frame frame = sample_frame_with_goals(0, 2 * SCRIPT_AGENTS, level_id);
+    struct script_frame frame = sample_frame_with_goals(0, 2 * SCRIPT_AGENTS, level_count);
     add_step(JOIN, 0);
     add_submit(0, frame);
     add_step(CONTINUE, 0);
@@ -141,15 +141,15 @@ static void save_shared_world_with_goals(void) {
 
 void target_make_seeds(void) {
     for (uint32_t solver = JOSTLE_SOLVER_PBD; solver <= JOSTLE_SOLVER_AVBD; solver++) {
-        save_private_world(solver, ISA_AVX2, SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+        save_private_world(solver, ISA_AVX2, SCRIPT_AGENTS, 1);
         save_private_world(solver, ISA_SSE2, 3 * SCRIPT_AGENTS, 0);
         save_private_world(solver, ISA_AVX2, RIG_AGENTS, 0);
-        save_private_world(solver, ISA_AVX512, 3 * SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+        save_private_world(solver, ISA_AVX512, 3 * SCRIPT_AGENTS, SCRIPT_LEVELS);
         save_shared_world(solver, ISA_AVX2, 2);
         save_shared_world(solver, ISA_SCALAR, 3);
     }
     save_world_with_auto_substeps();
-    save_world_with_goals(JOSTLE_SOLVER_PBD, SCRIPT_LEVEL_ID);
+    save_world_with_goals(JOSTLE_SOLVER_PBD, 1);
     save_world_with_goals(JOSTLE_SOLVER_AVBD, 0);
     save_shared_world_with_goals();
 }

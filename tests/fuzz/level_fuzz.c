@@ -5,10 +5,10 @@
 #include "tests/fuzz/rig.h"
 
 static void play(struct rig *rig, struct input input) {
-    if (!rig->level) return;
+    if (!rig->levels[0]) return;
     struct script_frame frame;
     input_take(&input, &frame, sizeof frame);
-    frame.header.level_id = SCRIPT_LEVEL_ID;
+    frame.header.level_count = 1 + (frame.header.level_count > 1 && rig->levels[1]);
     frame.header.counts.agents %= 4 * SCRIPT_AGENTS;
     rig_join(rig, rig->games, 0);
     rig_submit(rig->games, &frame);
@@ -31,8 +31,7 @@ static void save_level(uint32_t side, uint32_t up_axis, uint32_t world_flags, ui
         .settings = sample_settings(JOSTLE_SOLVER_PBD), .isa = ISA_AVX2, .games_with_goals = has_goals};
     setup.settings.up_axis = up_axis;
     setup.settings.flags = world_flags;
-    struct script_frame frame =
-        (has_goals ? sample_frame_with_goals : sample_frame)(0, 2 * SCRIPT_AGENTS, SCRIPT_LEVEL_ID);
+    struct script_frame frame = (has_goals ? sample_frame_with_goals : sample_frame)(0, 2 * SCRIPT_AGENTS, 1);
     frame.header.dt = 0.1f;
     frame.header.counts.obstacles = 0;
     frame.shift[0] = -1;

@@ -159,8 +159,8 @@ static void add_opening(uint8_t client, const struct hello *hello) {
     add_step(SEND, client, ATTACH_RING, BYTES_OF(packet));
 }
 
-static void add_frame(uint8_t client, uint64_t level_id) {
-    const struct frame_header header = sample_frame(client, SAMPLE_AGENTS, level_id).header;
+static void add_frame(uint8_t client, uint32_t level_count) {
+    const struct frame_header header = sample_frame(client, SAMPLE_AGENTS, level_count).header;
     add_step(SUBMIT, client, ATTACH_NOTHING, BYTES_OF(header));
 }
 
@@ -185,6 +185,15 @@ static void add_level(uint8_t client, uint64_t level_id) {
              (struct input){(const unsigned char *)&packet, sizeof packet.upload + blob_bytes});
 }
 
+static void add_patch(uint8_t client, uint64_t level_id, uint64_t parent_id) {
+    const struct {
+        struct level_upload upload;
+        struct edit_tile tile;
+    } packet = {{MESSAGE_LEVEL_UPLOAD, 0, level_id, sizeof packet.tile, parent_id},
+                {.masks = {3}, .heights = {{0.5f}}}};
+    add_step(SEND, client, ATTACH_LEVEL, BYTES_OF(packet));
+}
+
 static void save_private_world(void) {
     const struct status_request status = {
         .type = MESSAGE_STATUS_REQUEST, .magic = PROTOCOL_MAGIC, .protocol_version = PROTOCOL_VERSION};
@@ -197,7 +206,8 @@ static void save_private_world(void) {
     seed_save();
     add_opening(0, &hello);
     add_level(0, 1);
-    add_level(0, 2);
+    add_patch(0, 2, 1);
+    add_level(0, 3);
     add_frame(0, 1);
     add_step(SEND, 0, ATTACH_NOTHING, BYTES_OF(drop));
     seed_save();

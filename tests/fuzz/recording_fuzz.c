@@ -77,8 +77,8 @@ static bool read_frames(struct recording *forward, struct recording *backward) {
             if (i == count - 1 - i) assert_int_equal(mismatch, MISMATCH_NONE);
         }
         if (frames[0]) compare_with_one_member(&comparison, frames[0]);
-        is_valid &= frames[0] &&
-                    (!(head->flags & FRAME_HAS_LEVEL) || recording_level(forward, head->level_hash, &error));
+        is_valid &= frames[0] && (!(head->flags & FRAME_HAS_LEVEL) ||
+                                  recording_levels(forward, head->level_hash, &(size_t){0}, &error));
     }
     comparison_free(&comparison);
     return is_valid;
@@ -87,7 +87,8 @@ static bool read_frames(struct recording *forward, struct recording *backward) {
 static bool run_both_readers(int fd) {
     struct error error;
     struct recording_stream stream = {0};
-    while (recording_stream_next(&stream, fd, &error) == STREAM_FRAME) (void)recording_stream_level(&stream);
+    while (recording_stream_next(&stream, fd, &error) == STREAM_FRAME)
+        (void)recording_stream_level(&stream, 0);
     recording_stream_free(&stream);
 
     char path[32];
@@ -127,14 +128,20 @@ static void save_uncompressed_seed(const char *fixture, size_t first, uint32_t f
     assert_non_null(recording);
     const struct {
         struct blob_header header;
-        jostle_plane plane;
-    } level = {{.magic = LEVEL_BLOB_MAGIC, .plane_count = 1}, {.normal = {0, 0, 1}}};
+        struct blob_heightfield field;
+        float heights[4];
+    } blob = {{.magic = LEVEL_BLOB_MAGIC, .heightfield_count = 1},
+              {.spacing = {1, 1}, .columns = 2, .rows = 2},
+              {0}};
+    struct recorded_level level = {
+        recording_head(recording, first)->level_hash, 1, NULL, &blob, sizeof blob, NULL};
+    assert_true(edits_add_patch(&level.edits, &(jostle_patch){(float[]){1.0f}, .columns = 1, .rows = 1}));
     struct encoder encoder;
     seed_add("\1", 1);
     assert_true(encoder_begin(&encoder, &(struct recording_sink){.write = add_to_seed},
                               &recording_info(recording)->world, 1));
-    assert_true(
-        encoder_write_level(&encoder, recording_head(recording, first)->level_hash, &level, sizeof level));
+    assert_true(encoder_write_levels(&encoder, level.hash, &level, 1));
+    (void)edits_release(level.edits);
     assert_true(encoder_write_gap(&encoder, (struct recorded_gap){1, first}));
     for (size_t i = first; i < first + 3; i++) {
         struct recording_frame frame = *recording_read(recording, i, &error);

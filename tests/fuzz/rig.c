@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "daemon/engine/blake2b.h"
 #include "shm/base/clock.h"
@@ -219,6 +220,25 @@ void rig_wake(struct rig *rig) {
 
 /* ---- Running an input */
 
+static struct held_level *upload(struct rig *rig, const void *bytes, size_t size_bytes) {
+    struct error error;
+    const int fd = segment_open_level(size_bytes);
+    assert_int_equal(pwrite(fd, bytes, size_bytes, 0), size_bytes);
+    struct held_level *held = held_level_create(&rig->level_cache, fd, size_bytes, &error);
+    assert_non_null(held);
+    close(fd);
+    return held;
+}
+
+/* Lowers the first sample of the first heightfield. */
+static void obtain_version(struct rig *rig) {
+    const struct edit_tile edit = {.masks = {1}, .heights = {{-1.0f}}};
+    struct error error;
+    if (rig->levels[0]->level->heightfield_count == 0) return;
+    rig->levels[1] = upload(rig, &edit, sizeof edit);
+    assert_true(held_level_patch(rig->levels[1], rig->levels[0], &rig->level_cache.versions, &error));
+}
+
 static void obtain_level(struct rig *rig, const struct world_settings *settings, struct input blob) {
     static const _Atomic bool is_cancelled = false;
     struct error error;
@@ -231,8 +251,14 @@ static void obtain_level(struct rig *rig, const struct world_settings *settings,
                                         .units_per_metre = settings->units_per_metre,
                                         .up_axis = settings->up_axis,
                                         .is_cancelled = &is_cancelled};
-    rig->level = level_cache_acquire(&rig->level_cache, &source, &error);
-    if (!rig->level) assert_int_not_equal(error.status, JOSTLE_E_SYSTEM);
+    struct held_level *held = upload(rig, blob.bytes, blob.size_bytes);
+    if (held_level_build(held, &source, &error)) {
+        rig->levels[0] = held;
+        obtain_version(rig);
+    } else {
+        assert_int_not_equal(error.status, JOSTLE_E_SYSTEM);
+        held_level_release(held);
+    }
     free(copy);
 }
 
@@ -253,15 +279,16 @@ static struct rig_outcome play_once(struct rig *rig, const struct rig_setup *set
     for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) {
         *game = (struct rig_game){0};
         client_levels_init(&game->levels);
-        if (rig->level)
-            client_levels_add(&game->levels,
-                              (struct client_level){.id = SCRIPT_LEVEL_ID, .cached = rig->level});
+        for (uint32_t i = 0; i < SCRIPT_LEVELS && rig->levels[i]; i++)
+            assert_true(client_levels_add(&game->levels, i + 1, held_level_retain(rig->levels[i])));
     }
     inline_pool_set_deadline(rig->games_with_goals ? monotonic_ns() + MAX_RUN_WITH_GOALS_NS : 0);
     play(rig, input);
     rig->outcome.is_incomplete |= inline_pool_has_stopped();
     for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++) rig_leave(rig, game);
     world_end(rig->world);
+    for (struct rig_game *game = rig->games; game < rig->games + RIG_MEMBERS; game++)
+        client_levels_destroy(&game->levels);
     return rig->outcome;
 }
 
@@ -299,9 +326,9 @@ bool rig_run(const struct rig_setup *setup, struct input blob, rig_play *play, s
 
     const struct rig_outcome outcome = play_twice(&rig, setup, play, input);
 
-    if (rig.level) level_cache_release(&rig.level_cache, rig.level);
-    assert_int_equal(level_cache_usage(&rig.level_cache).used_bytes, 0);
+    for (uint32_t i = 0; i < SCRIPT_LEVELS; i++) held_level_release(rig.levels[i]);
     work_queue_stop(&rig.cleanup_queue);
+    assert_int_equal(level_cache_usage(&rig.level_cache).used_bytes, 0);
     loop_destroy(rig.loop);
     return outcome.solved_count > 0 && outcome.refused_count == 0;
 }

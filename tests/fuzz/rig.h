@@ -37,7 +37,7 @@ struct rig {
     struct world *world;
     bool is_shared, forgets_routes;
     uint8_t games_with_goals;
-    struct cached_level *level;
+    struct held_level *levels[SCRIPT_LEVELS]; /* either may be NULL */
     struct rig_game games[RIG_MEMBERS];
     struct rig_outcome outcome;
 };
@@ -46,7 +46,8 @@ typedef void rig_play(struct rig *rig, struct input input);
 
 /* Runs the input with scalar code, and again with the setup's instruction set and a route cache that is
  * emptied after every frame. It requires the same outputs. If the blob is valid, it becomes every game's
- * level SCRIPT_LEVEL_ID. Returns true if some frames were solved and none was rejected. */
+ * level 1, and a patched version of it is level 2. Returns true if some frames were solved and none was
+ * rejected. */
 bool rig_run(const struct rig_setup *setup, struct input blob, rig_play *play, struct input input);
 
 /* Each does nothing if the game's state does not allow it, such as leaving before joining. */

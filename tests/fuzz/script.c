@@ -23,6 +23,11 @@ static void spread_agents(const struct script_frame *frame, jostle_agent *agents
     }
 }
 
+/* A frame with n levels names those with ids from 1 to n. */
+static void name_levels(const struct ring *ring, uint64_t sequence) {
+    for (uint32_t i = 0; i < SCRIPT_LEVELS; i++) ring_level_ids(ring, sequence)[i] = i + 1;
+}
+
 void script_submit(const struct script_frame *frame, const struct ring *ring, uint64_t sequence) {
     fill_array(ring, ARRAY_AGENTS, sequence, frame->agents, sizeof frame->agents);
     fill_array(ring, ARRAY_HANDOFFS, sequence, frame->handoffs, sizeof frame->handoffs);
@@ -35,6 +40,7 @@ void script_submit(const struct script_frame *frame, const struct ring *ring, ui
     fill_array(ring, ARRAY_AREAS, sequence, frame->areas, sizeof frame->areas);
     fill_array(ring, ARRAY_ORDERS, sequence, frame->orders, sizeof frame->orders);
     spread_agents(frame, ring_array(ring, ARRAY_AGENTS, sequence), ring->capacity.agents);
+    name_levels(ring, sequence);
     ring_submit(ring, sequence, &frame->header);
 }
 
@@ -50,6 +56,7 @@ void script_continue(const struct ring *ring, uint64_t sequence) {
     if (report->counts.goals > 0)
         memcpy(ring_array(ring, ARRAY_ORDERS, sequence), previous.next_orders,
                array_bytes(&report->counts, ARRAY_ORDERS));
+    name_levels(ring, sequence);
     ring_submit(ring, sequence, &header);
 }
 
@@ -121,7 +128,7 @@ static void add_sample_navigation(struct script_frame *frame) {
                                                         .max_hits = 3};
 }
 
-struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t level_id) {
+struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint32_t level_count) {
     struct script_frame frame = {.header = {.dt = 1.0f / 60,
                                             .counts = {.agents = agent_count,
                                                        .profiles = SCRIPT_RECORDS,
@@ -129,7 +136,7 @@ struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t
                                                        .pushes = SCRIPT_RECORDS,
                                                        .blasts = SCRIPT_RECORDS,
                                                        .queries = SCRIPT_QUERIES},
-                                            .level_id = level_id},
+                                            .level_count = level_count},
                                  .shift = {0.01, 0.25, 0},
                                  .id_step = SCRIPT_AGENTS};
     add_sample_agents(&frame, member);
@@ -138,8 +145,8 @@ struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t
     return frame;
 }
 
-struct script_frame sample_frame_with_goals(uint32_t member, uint32_t agent_count, uint64_t level_id) {
-    struct script_frame frame = sample_frame(member, agent_count, level_id);
+struct script_frame sample_frame_with_goals(uint32_t member, uint32_t agent_count, uint32_t level_count) {
+    struct script_frame frame = sample_frame(member, agent_count, level_count);
     frame.header.counts.goals = frame.header.counts.areas = SCRIPT_RECORDS;
     return frame;
 }

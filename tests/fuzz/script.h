@@ -5,7 +5,7 @@
 #include "shm/ring/ring.h"
 #include "shm/validate/settings.h"
 
-enum { SCRIPT_AGENTS = 6, SCRIPT_RECORDS = 3, SCRIPT_QUERIES = 4, SCRIPT_LEVEL_ID = 1 };
+enum { SCRIPT_AGENTS = 6, SCRIPT_RECORDS = 3, SCRIPT_QUERIES = 4, SCRIPT_LEVELS = 2 };
 
 /* Each array is repeated until it fills the ring's array, so a few bytes can describe a dense crowd. */
 struct script_frame {
@@ -35,10 +35,10 @@ void script_continue(const struct ring *ring, uint64_t sequence);
 
 /* A valid frame with every kind of record, but whose counts leave out the goals and areas. Members with
  * different numbers have different agents. */
-struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint64_t level_id);
+struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint32_t level_count);
 
 /* The same with goals and areas, which needs a world with capacity for them. */
-struct script_frame sample_frame_with_goals(uint32_t member, uint32_t agent_count, uint64_t level_id);
+struct script_frame sample_frame_with_goals(uint32_t member, uint32_t agent_count, uint32_t level_count);
 struct world_settings sample_settings(uint32_t solver);
 
 /* The blob of a level with every kind of element, whose mesh has side * side squares. The caller frees it. */

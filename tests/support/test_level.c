@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/engine/physics/geometry/level.h"
+#include "daemon/engine/physics/geometry/level_set.h"
 #include "tests/support/fixture.h"
 #include "tests/support/random.h"
 
@@ -197,7 +197,9 @@ void assert_matches_solver(const struct game *game, const struct test_level *sou
     void *memory = NULL;
     assert_int_equal(posix_memalign(&memory, 64, solver_memory_needed(&setup).total_bytes), 0);
     struct frame frame = frame_of(busy);
-    frame.level = level;
+    struct level_set *levels = level ? level_set_create() : NULL;
+    if (level) assert_true(level_set_update(levels, &(const struct level *){level}, 1, &error));
+    frame.levels = levels;
     frame.results = calloc(setup.capacity.agents, sizeof *frame.results);
     frame.next_orders = calloc(setup.capacity.agents, sizeof *frame.next_orders);
     frame.answers = calloc(setup.capacity.queries, sizeof *frame.answers);
@@ -211,6 +213,7 @@ void assert_matches_solver(const struct game *game, const struct test_level *sou
     free(frame.answers);
     free(frame.hits);
     free(frame.events);
+    level_set_destroy(levels);
     level_free(level);
 }
 

@@ -12,33 +12,18 @@
 #include <zstd.h>
 
 #include "client/ctl/cli/atomic_file.h"
-#include "daemon/engine/physics/geometry/level.h"
+#include "client/ctl/recording/level_reader.h"
 
 static struct stored_block stored_block(const struct block_prefix *prefix, const void *body) {
     return (struct stored_block){prefix, body, ZSTD_decompress};
 }
 
-/* Once its last piece has arrived, the level is validated as the daemon would validate it. */
-static bool add_level_piece(struct level_decoder *level, struct stored_block block,
-                            const struct world_settings *settings, struct error *error) {
-    if (!level_decoder_add_piece(level, block, error)) return false;
-    if (!level->is_complete) return true;
-    level->is_complete =
-        check_level_geometry(&level->geometry, settings->units_per_metre, settings->up_axis, error);
-    return level->is_complete;
-}
-
 enum { SEARCH_BYTES = 1 << 14 };
 
-struct indexed_block {
-    uint64_t offset;
-    struct block_prefix prefix;
-};
-
-/* The arrays `frames` and `pieces` hold struct indexed_block. */
+/* The arrays `frames` and `levels` hold struct indexed_block. */
 struct recording_index {
     struct recording_info info;
-    struct array frames, pieces, gaps;
+    struct array frames, levels, gaps;
 };
 
 static const struct indexed_block *block_at(const struct array *blocks, size_t index) {
@@ -194,10 +179,12 @@ static bool index_block(struct indexer *indexer, const struct indexed_block *blo
                          (!indexer->has_tick || prefix->header.session != indexer->session);
     if (!resumes) index->info.skipped_bytes += block->offset - indexer->end;
     indexer->end = end_of(block);
-    if (prefix->header.kind <= BLOCK_END) index->info.is_finished = prefix->header.kind == BLOCK_END;
+    if (prefix->header.kind <= BLOCK_LEVEL_SET) index->info.is_finished = prefix->header.kind == BLOCK_END;
     switch (prefix->header.kind) {
     case BLOCK_LEVEL:
-        return append(&index->pieces, block);
+    case BLOCK_EDITS:
+    case BLOCK_LEVEL_SET:
+        return append(&index->levels, block);
     case BLOCK_FRAME:
         return advance(indexer, prefix->header.session, prefix->frame.tick, prefix->frame.tick) &&
                append(&index->frames, block);
@@ -248,9 +235,9 @@ struct recording {
     struct recording_index index;
     struct array stored;
     struct decoder decoder;
-    size_t next_index;    /* 1 + the index of the frame that was decoded last */
-    struct error failure; /* set if decoding that frame failed */
-    struct level_decoder level;
+    size_t next_index;          /* 1 + the index of the frame that was decoded last */
+    struct error failure;       /* set if decoding that frame failed */
+    struct level_reader levels; /* it takes over the index's blocks of levels at its first use */
 };
 
 /* Copies a pipe into a temporary file, so that it can be read at any offset. Returns the file's descriptor,
@@ -295,10 +282,10 @@ void recording_close(struct recording *recording) {
     if (!recording) return;
     if (recording->fd >= 0) close(recording->fd);
     array_free(&recording->index.frames);
-    array_free(&recording->index.pieces);
+    array_free(&recording->index.levels);
     array_free(&recording->index.gaps);
     decoder_free(&recording->decoder);
-    level_decoder_free(&recording->level);
+    level_reader_free(&recording->levels);
     array_free(&recording->stored);
     free(recording->path);
     free(recording);
@@ -348,21 +335,30 @@ const struct recording_frame *recording_read(struct recording *recording, size_t
     return NULL;
 }
 
-/* Each session stores the level again, so a damaged copy may be followed by a valid one. */
-const jostle_geometry *recording_level(struct recording *recording, uint64_t hash, struct error *error) {
-    struct level_decoder *level = &recording->level;
-    const struct array *pieces = &recording->index.pieces;
-    struct error failure = {.text = "part of it is missing from the file"};
-    if (level->hash != hash) level_decoder_free(level);
-    for (size_t i = 0; i < pieces->count && !level->is_complete; i++) {
-        const struct indexed_block *block = block_at(pieces, i);
-        if (block->prefix.piece.hash == hash && read_body(recording->fd, block, &recording->stored, &failure))
-            (void)add_level_piece(level, stored_block(&block->prefix, recording->stored.items),
-                                  &recording->index.info.world.settings, &failure);
+static bool read_level_block(void *context, const struct indexed_block *block, struct stored_block *stored,
+                             struct error *error) {
+    struct recording *recording = context;
+    if (!read_body(recording->fd, block, &recording->stored, error)) return false;
+    *stored = stored_block(&block->prefix, recording->stored.items);
+    return true;
+}
+
+const struct recorded_level *recording_levels(struct recording *recording, uint64_t hash, size_t *count,
+                                              struct error *error) {
+    struct recording_index *index = &recording->index;
+    if (!recording->levels.read) {
+        recording->levels = (struct level_reader){read_level_block, recording, &index->info.world.settings,
+                                                  .blocks = index->levels};
+        index->levels = (struct array){0};
     }
-    if (level->is_complete) return &level->geometry;
-    error_set(error, "cannot read level %016" PRIx64 " of %s: %s", hash, recording->path, failure.text);
-    return NULL;
+    struct error failure;
+    const struct array *levels = level_reader_find(&recording->levels, hash, &failure);
+    if (!levels) {
+        error_set(error, "cannot read level %016" PRIx64 " of %s: %s", hash, recording->path, failure.text);
+        return NULL;
+    }
+    *count = levels->count;
+    return levels->items;
 }
 
 const char *gap_cause_text(enum gap_cause cause) {
@@ -386,6 +382,31 @@ static uint64_t measure_block(const struct recording_stream *stream, struct bloc
     return error_set(error, "the stream is damaged");
 }
 
+static bool add_stream_piece(struct recording_stream *stream, struct stored_block block,
+                             struct error *error) {
+    if (!add_level_piece(&stream->arriving, block, &stream->world.settings, error)) return false;
+    if (!stream->arriving.is_complete || find_decoded_base(&stream->bases, stream->arriving.hash))
+        return true;
+    struct level_decoder *base = array_add(&stream->bases, sizeof *base);
+    if (!base) return error_set(error, "out of memory");
+    *base = stream->arriving;
+    stream->arriving = (struct level_decoder){0};
+    return true;
+}
+
+/* A frame without levels leaves the bases alone, since the writer may name them again without sending them.
+ */
+static void keep_current_bases(struct recording_stream *stream) {
+    const struct recorded_frame *head = &stream->decoder.frame.head;
+    if (!(head->flags & FRAME_HAS_LEVEL) || head->level_hash == stream->kept_hash) return;
+    stream->kept_hash = head->level_hash;
+    if (stream->has_new_set)
+        keep_bases_of(&stream->bases, stream->set.items, stream->set.count);
+    else
+        keep_bases_of(&stream->bases, &(struct recorded_set_member){head->level_hash, head->level_hash}, 1);
+    stream->has_new_set = false;
+}
+
 static bool decode_block(struct recording_stream *stream, const struct block_prefix *prefix,
                          struct error *error) {
     const struct stored_block block =
@@ -394,9 +415,13 @@ static bool decode_block(struct recording_stream *stream, const struct block_pre
     if (prefix->header.kind == BLOCK_WORLD) stream->world = prefix->world;
     if (stream->world.settings.units_per_metre == 0)
         return error_set(error, "the start of the stream is missing");
-    if (prefix->header.kind == BLOCK_LEVEL)
-        return add_level_piece(&stream->level, block, &stream->world.settings, error);
-    return prefix->header.kind != BLOCK_FRAME || decoder_add_frame(&stream->decoder, block, error);
+    if (prefix->header.kind == BLOCK_LEVEL) return add_stream_piece(stream, block, error);
+    stream->has_new_set |= prefix->header.kind == BLOCK_LEVEL_SET;
+    if (prefix->header.kind == BLOCK_LEVEL_SET) return decode_level_set(block, &stream->set, error);
+    if (prefix->header.kind != BLOCK_FRAME) return true;
+    if (!decoder_add_frame(&stream->decoder, block, error)) return false;
+    keep_current_bases(stream);
+    return true;
 }
 
 /* Reads more of the block, and returns the result of read(). The buffer grows only as data arrives, so a
@@ -429,14 +454,16 @@ enum stream_outcome recording_stream_next(struct recording_stream *stream, int f
     }
 }
 
-const jostle_geometry *recording_stream_level(const struct recording_stream *stream) {
-    const struct recorded_frame *head = &stream->decoder.frame.head;
-    const bool is_loaded = stream->level.is_complete && stream->level.hash == head->level_hash;
-    return head->flags & FRAME_HAS_LEVEL && is_loaded ? &stream->level.geometry : NULL;
+const jostle_geometry *recording_stream_level(const struct recording_stream *stream, size_t index) {
+    const bool has_level = stream->decoder.frame.head.flags & FRAME_HAS_LEVEL && index < stream->bases.count;
+    return has_level ? &((const struct level_decoder *)stream->bases.items)[index].geometry : NULL;
 }
 
 void recording_stream_free(struct recording_stream *stream) {
     decoder_free(&stream->decoder);
-    level_decoder_free(&stream->level);
+    level_decoder_free(&stream->arriving);
+    keep_bases_of(&stream->bases, NULL, 0);
+    array_free(&stream->bases);
+    array_free(&stream->set);
     array_free(&stream->block);
 }

@@ -53,9 +53,10 @@ size_t recording_find(const struct recording *recording, uint64_t tick);
  * valid until the next call. Returns NULL if the frame is damaged; later frames may still be readable. */
 const struct recording_frame *recording_read(struct recording *recording, size_t index, struct error *error);
 
-/* Returns the level of a frame with FRAME_HAS_LEVEL, or NULL if the level is damaged. The result is valid
- * until the next call. */
-const jostle_geometry *recording_level(struct recording *recording, uint64_t hash, struct error *error);
+/* Returns the levels of a frame with FRAME_HAS_LEVEL, or NULL if one is damaged. The result is valid until
+ * the next call. */
+const struct recorded_level *recording_levels(struct recording *recording, uint64_t hash, size_t *count,
+                                              struct error *error);
 
 /* Returns a phrase such as "the writer could not keep up". */
 const char *gap_cause_text(enum gap_cause cause);
@@ -66,8 +67,12 @@ const char *gap_cause_text(enum gap_cause cause);
 struct recording_stream {
     struct recorded_world world; /* set once a frame has arrived */
     struct decoder decoder;      /* holds the last frame that arrived */
-    struct level_decoder level;  /* holds the last level that arrived */
-    struct array block;          /* the bytes of the block that is arriving */
+    struct level_decoder arriving;
+    struct array bases; /* of level_decoder: those of the last frame that had levels, and any since */
+    struct array set;   /* the members of the last set that arrived */
+    uint64_t kept_hash; /* that frame's level_hash */
+    bool has_new_set;
+    struct array block; /* the bytes of the block that is arriving */
 };
 
 enum stream_outcome { STREAM_FRAME, STREAM_WOULD_BLOCK, STREAM_ENDED, STREAM_FAILED };
@@ -76,7 +81,7 @@ enum stream_outcome { STREAM_FRAME, STREAM_WOULD_BLOCK, STREAM_ENDED, STREAM_FAI
  * descriptor has no more data. The last frame then stays valid. */
 enum stream_outcome recording_stream_next(struct recording_stream *stream, int fd, struct error *error);
 
-/* Returns the last frame's level, or NULL if it has none. */
-const jostle_geometry *recording_stream_level(const struct recording_stream *stream);
+/* Returns one of the last frame's levels, without its patches, or NULL after the last. */
+const jostle_geometry *recording_stream_level(const struct recording_stream *stream, size_t index);
 
 void recording_stream_free(struct recording_stream *stream);

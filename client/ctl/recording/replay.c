@@ -10,19 +10,19 @@
 
 #include "client/ctl/cli/format.h"
 #include "client/ctl/commands.h"
+#include "client/ctl/recording/built_levels.h"
 #include "client/ctl/recording/compare.h"
 #include "client/ctl/recording/summary.h"
 #include "client/ctl/term/progress.h"
 #include "client/lib/backend.h"
 #include "daemon/engine/frame_runner.h"
-#include "daemon/engine/physics/geometry/level.h"
 #include "daemon/engine/physics/simd/isa.h"
 #include "daemon/engine/port/port.h"
 #include "shm/base/version.h"
 #include "shm/recording/codec.h"
 #include "shm/validate/ranges.h"
 
-/* The engine that solves the recorded frames. It holds one level at a time. */
+/* The engine that solves the recorded frames. */
 struct replay_engine {
     struct pool *pool;
     struct frame_runner *runner;
@@ -33,8 +33,7 @@ struct replay_engine {
     struct solver *solver; /* NULL until the first frame */
     struct arena solver_memory;
     struct array outputs[ARRAY_COUNT];
-    struct level *level;
-    uint64_t level_hash;
+    struct built_levels levels;
 
     struct frame_input input;
     struct frame_member members[MAX_MEMBERS];
@@ -73,7 +72,7 @@ static void engine_destroy(struct replay_engine *engine) {
     }
     if (engine->pool) pool_destroy(engine->pool);
     (void)sem_destroy(&engine->published);
-    level_free(engine->level);
+    built_levels_free(&engine->levels);
     arena_release(&engine->solver_memory);
     for (int array = 0; array < ARRAY_COUNT; array++) array_free(&engine->outputs[array]);
     free(engine);
@@ -99,19 +98,6 @@ static struct replay_engine *engine_create(const struct world_settings *settings
     error_set(error, "cannot start %u threads: %s", thread_count, strerror(errno));
     engine_destroy(engine);
     return NULL;
-}
-
-static bool engine_has_level(const struct replay_engine *engine, uint64_t hash) {
-    return engine->level && engine->level_hash == hash;
-}
-
-static bool engine_build_level(struct replay_engine *engine, uint64_t hash, const jostle_geometry *geometry,
-                               struct error *error) {
-    const struct world_settings *settings = &engine->setup.settings;
-    level_free(engine->level);
-    engine->level = level_build(geometry, settings->units_per_metre, settings->up_axis, error);
-    engine->level_hash = hash;
-    return engine->level != NULL;
 }
 
 /* ---- Solving one frame */
@@ -167,13 +153,14 @@ static bool reserve_memory(struct replay_engine *engine, const struct recording_
  * query can be reproduced. */
 static void prepare_input(struct replay_engine *engine, const struct recording_frame *recorded) {
     const struct recorded_frame *head = &recorded->head;
-    struct frame frame = {.dt = head->dt,
-                          .counts = recorded_counts(head),
-                          .level = head->flags & FRAME_HAS_LEVEL ? engine->level : NULL};
+    struct frame frame = {.dt = head->dt, .counts = recorded_counts(head)};
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
         frame.arrays[array] = array_is_input(array) ? recorded->arrays[array] : engine->outputs[array].items;
-    engine->input =
-        (struct frame_input){.frame = frame, .member_count = head->member_count, .members = engine->members};
+    engine->input = (struct frame_input){.frame = frame,
+                                         .level_count = (uint32_t)engine->levels.levels.count,
+                                         .levels = engine->levels.levels.items,
+                                         .member_count = head->member_count,
+                                         .members = engine->members};
     for (uint32_t i = 0; i < head->member_count; i++) {
         const struct recorded_member *member = &recorded->members[i];
         frame.counts = (struct record_counts){.agents = member->agent_count,
@@ -185,7 +172,7 @@ static void prepare_input(struct replay_engine *engine, const struct recording_f
     }
 }
 
-/* The frame must have all its inputs, and its level must be built. Returns the same frame with new results
+/* The frame must have all its inputs, and its levels must be built. Returns the same frame with new results
  * and a new hash, valid until the next call, or NULL if the solver rejects the frame. */
 static const struct recording_frame *engine_solve(struct replay_engine *engine,
                                                   const struct recording_frame *frame, struct error *error) {
@@ -223,11 +210,9 @@ struct replay {
 
 static bool load_level(struct replay *replay, const struct recorded_frame *head, struct error *failure) {
     const uint64_t hash = head->level_hash;
-    if (!(head->flags & FRAME_HAS_LEVEL) || engine_has_level(replay->engine, hash)) return true;
     if (hash != 0 && hash == replay->unreadable_level)
         return error_set(failure, "the frame's level cannot be read");
-    const jostle_geometry *geometry = recording_level(replay->recording, hash, failure);
-    if (geometry && engine_build_level(replay->engine, hash, geometry, failure)) return true;
+    if (built_levels_load(&replay->engine->levels, replay->recording, head, failure)) return true;
     replay->unreadable_level = hash;
     return false;
 }

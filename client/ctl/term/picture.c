@@ -229,7 +229,8 @@ bool raster_draw(struct raster *raster, int width, int height, const struct pict
             splat_agent(&canvas, agent, result);
     }
     draw_shapes(&canvas, content->obstacles, content->obstacle_count);
-    if (content->level) draw_level(&canvas, content->level);
+    for (size_t i = 0; content->level_at && content->level_at(content->levels, i); i++)
+        draw_level(&canvas, content->level_at(content->levels, i));
     for (uint32_t i = 0; i < content->goal_count; i++) mark_goal(&canvas, &content->goals[i]);
     return true;
 }

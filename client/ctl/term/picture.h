@@ -32,7 +32,9 @@ struct picture_content {
     const jostle_agent *agents;   /* for radius, mass and team */
     const jostle_result *results; /* for position and pressure */
     uint32_t count;
-    const jostle_geometry *level;     /* must have been validated; may be NULL */
+    /* May be NULL. Returns each level in turn, which must have been validated, and then NULL. */
+    const jostle_geometry *(*level_at)(const void *levels, size_t index);
+    const void *levels;
     const jostle_obstacle *obstacles; /* need not be valid */
     uint32_t obstacle_count;
     const jostle_goal *goals; /* need not be valid */

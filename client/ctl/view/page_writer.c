@@ -191,7 +191,10 @@ static bool write_level(struct page_writer *page, struct index_entry *entry, uin
         return true;
     }
     struct error ignored;
-    const jostle_geometry *level = recording_level(page->range->recording, entry->level_hash, &ignored);
+    size_t count;
+    const struct recorded_level *levels =
+        recording_levels(page->range->recording, entry->level_hash, &count, &ignored);
+    const jostle_geometry *level = levels ? levels->geometry : NULL;
     page->has_damaged_level |= !level;
     if (!level) return true;
 

@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "client/ctl/recording/built_levels.h"
 #include "daemon/engine/navigation/navmesh/navmesh.h"
 #include "daemon/engine/navigation/navmesh/tile_build.h"
 #include "daemon/engine/navigation/routing/obstacle_changes.h"
@@ -43,8 +44,8 @@ struct walkable_ground {
 
     /* The geometry of the current frame. */
     struct step_params params;
-    struct level *level;
-    uint64_t level_hash;
+    struct built_levels built;
+    struct level_set *levels;
     struct static_geometry geometry;
     struct obstacle_history obstacles;
     void *geometry_memory, *history_memory;
@@ -178,7 +179,8 @@ struct walkable_ground *walkable_ground_create(struct recording *recording,
 
 void walkable_ground_free(struct walkable_ground *ground) {
     if (!ground) return;
-    level_free(ground->level);
+    built_levels_free(&ground->built);
+    level_set_destroy(ground->levels);
     free(ground->history_memory);
     free(ground->geometry_memory);
     free(ground->mesh_memory);
@@ -305,20 +307,16 @@ static void discard_mesh(struct walkable_ground *ground) {
 
 /* Returns false if the level is damaged or invalid. */
 static bool follow_level(struct walkable_ground *ground, const struct recorded_frame *head) {
-    const bool has_level = head->flags & FRAME_HAS_LEVEL;
-    if (has_level ? ground->level && ground->level_hash == head->level_hash : !ground->level) return true;
+    struct built_levels *built = &ground->built;
+    if (head->flags & FRAME_HAS_LEVEL ? built->levels.count > 0 && built->hash == head->level_hash
+                                      : built->levels.count == 0)
+        return true;
     discard_mesh(ground);
-    level_free(ground->level);
-    ground->level = NULL;
-    ground->level_hash = head->level_hash;
-    if (!has_level) return true;
     struct error ignored;
-    const jostle_geometry *geometry =
-        is_within(ground, 1) ? recording_level(ground->recording, head->level_hash, &ignored) : NULL;
-    if (geometry)
-        ground->level =
-            level_build(geometry, ground->settings.units_per_metre, ground->settings.up_axis, &ignored);
-    return ground->level != NULL;
+    if (!ground->levels) ground->levels = level_set_create();
+    return ground->levels && is_within(ground, 1) &&
+           built_levels_load(built, ground->recording, head, &ignored) &&
+           level_set_update(ground->levels, built->levels.items, (uint32_t)built->levels.count, &ignored);
 }
 
 /* Returns false if an obstacle is invalid. */
@@ -326,9 +324,9 @@ static bool read_geometry(struct walkable_ground *ground, const struct recording
     const struct frame frame = {.dt = recorded->head.dt,
                                 .counts.obstacles = recorded->head.obstacle_count,
                                 .obstacles = recorded->obstacles,
-                                .level = ground->level};
+                                .levels = ground->built.levels.count > 0 ? ground->levels : NULL};
     ground->params = params_for_frame(&ground->settings, frame.dt);
-    ground->params.has_floor &= !frame.level;
+    ground->params.has_floor &= !frame.levels;
     struct error ignored;
     return static_geometry_build(&ground->geometry, ground->geometry_memory, &frame, &ground->params,
                                  &ignored);
@@ -337,7 +335,9 @@ static bool read_geometry(struct walkable_ground *ground, const struct recording
 static void invalidate_tiles(void *context, const struct still_obstacle *obstacle, bool is_added) {
     struct walkable_ground *ground = context;
     if (ground->has_mesh && obstacle->layer & relevant_layers(&ground->mesh.walker))
-        navmesh_invalidate(&ground->mesh, &ground->geometry, &ground->params, &obstacle->bounds, is_added);
+        navmesh_invalidate(
+            &ground->mesh, &ground->geometry, &ground->params,
+            &(struct level_change){is_added ? LEVEL_ADDED : LEVEL_REMOVED, obstacle->bounds, 0});
 }
 
 /* All the removed tiles are ended before any is replaced, since one new tile may replace several. */

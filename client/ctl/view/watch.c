@@ -159,6 +159,10 @@ static double visible_width_m(const struct view *view, struct screen_size size) 
     return fmax(view->extent[0], view->extent[1] * aspect) / view->units_per_metre;
 }
 
+static const jostle_geometry *level_at(const void *stream, size_t index) {
+    return recording_stream_level(stream, index);
+}
+
 /* The result points into the watcher. */
 static struct picture_content prepare_picture(struct watcher *watcher, struct screen_size size,
                                               const char *key_help) {
@@ -179,7 +183,8 @@ static struct picture_content prepare_picture(struct watcher *watcher, struct sc
                                     .agents = frame->agents,
                                     .results = frame->results,
                                     .count = frame->head.agent_count,
-                                    .level = recording_stream_level(&watcher->stream),
+                                    .level_at = level_at,
+                                    .levels = &watcher->stream,
                                     .obstacles = frame->obstacles,
                                     .obstacle_count = frame->head.obstacle_count,
                                     .goals = frame->goals,

@@ -12,7 +12,6 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "client/lib/daemon/level_uploads.h"
 #include "client/lib/daemon/link.h"
 #include "client/lib/error.h"
 #include "shm/base/clock.h"
@@ -20,9 +19,6 @@
 #define RETRY_NS (10 * NS_PER_MS)
 #define MIN_REPLY_NS NS_PER_S /* a request that was just sent gets this long, even after the timeout */
 #define DISCONNECT_NS (250 * NS_PER_MS)
-
-/* A level that kills the daemon, for example by exhausting its memory, must not be uploaded for ever. */
-enum { MAX_LOST_UPLOADS = 5 };
 
 /* Returns false in a forked child. */
 static bool is_opener(const struct link *link) { return getpid() == link->opener; }
@@ -55,7 +51,7 @@ static void drop_connection(struct link *link) {
     close(link->socket);
     link->socket = -1;
     link->state = LINK_DOWN;
-    uploads_reset(&link->base);
+    uploads_reset(&link->uploads, &link->base.levels, link->path.text);
 }
 
 static void release_token(struct link *link, bool is_holder) {
@@ -117,7 +113,7 @@ static jostle_status check_later_welcome(const struct link *link, const struct w
 static jostle_status send_attach(struct link *link) {
     const struct attach attach = {.type = MESSAGE_ATTACH,
                                   .progress = ring_progress(&link->base.ring),
-                                  .last_level_id = link->base.last_level_id};
+                                  .last_level_id = link->base.levels.last_id};
     const int fds[RING_SEGMENT_COUNT] = {link->segments[RING_INPUT].fd, link->segments[RING_OUTPUT].fd};
     const int err = message_send_fds(link->socket, &attach, sizeof attach, fds, RING_SEGMENT_COUNT);
     if (err && err != -EPIPE && err != -ECONNRESET)
@@ -170,7 +166,8 @@ static jostle_status on_message(struct link *link, const struct message *message
     if (link->state == LINK_AWAITS_WELCOME) return on_welcome(link, message);
     if (link->state == LINK_AWAITS_ATTACHED) return on_attached(link, message);
     if (message->type == MESSAGE_SOLVED) return JOSTLE_OK;
-    return message->type == MESSAGE_LEVEL_REPLY && uploads_accept_reply(&link->base, message)
+    return message->type == MESSAGE_LEVEL_REPLY &&
+                   uploads_accept_reply(&link->uploads, &link->base.levels, message)
                ? JOSTLE_OK
                : client_fail_message(message);
 }
@@ -247,20 +244,25 @@ static jostle_status end_attempt(struct link *link, uint64_t now_ns) {
     return JOSTLE_OK;
 }
 
-static jostle_status upload_levels(struct link *link, struct remote_level *wanted) {
+static void send_levels(struct link *link, jostle_level *wanted) {
+    if (!uploads_send_next(&link->uploads, &link->base.levels, link->socket, wanted))
+        set_timer(link, monotonic_ns() + RETRY_NS);
+}
+
+static jostle_status upload_levels(struct link *link, jostle_level *wanted) {
     /* Dropping destroyed levels first frees their quota for this one. A destroyed `wanted` could be freed
      * too. */
-    if (wanted && wanted->state == LEVEL_NOT_SENT && !wanted->base.is_destroyed)
-        backend_collect_levels(&link->base);
-    if (!uploads_send_next(&link->base, link->socket, wanted)) set_timer(link, monotonic_ns() + RETRY_NS);
+    if (wanted && wanted->state == LEVEL_NOT_SENT && !wanted->is_destroyed) levels_collect(&link->base);
+    send_levels(link, wanted);
+    if (wanted && wanted->base && wanted->base->state == LEVEL_REFUSED) wanted = wanted->base;
     if (!wanted || wanted->state != LEVEL_REFUSED) return JOSTLE_OK;
-    wanted->state = LEVEL_NOT_SENT;
-    return client_fail_remote(wanted->reply.status, wanted->reply.text, sizeof wanted->reply.text);
+    if (wanted->is_built) level_set_state(&link->base.levels, wanted, LEVEL_NOT_SENT);
+    return client_fail_error(&wanted->error);
 }
 
 jostle_status backend_reconnect_or_upload(struct backend *backend, jostle_level *level) {
     struct link *link = link_of(backend);
-    if (link->state == LINK_UP) return upload_levels(link, remote_level_of(level));
+    if (link->state == LINK_UP) return upload_levels(link, level);
     const uint64_t now_ns = monotonic_ns();
     if (link->timeout.deadline_ns == 0) {
         link->timeout = timeout_begin();
@@ -274,17 +276,15 @@ jostle_status backend_reconnect_or_upload(struct backend *backend, jostle_level 
     return await_reply(link, now_ns);
 }
 
-bool backend_is_ready(const struct backend *backend, const jostle_level *level) {
-    return ((const struct link *)backend)->state == LINK_UP &&
-           (!level || ((const struct remote_level *)level)->state == LEVEL_HELD);
+bool backend_is_ready(const struct backend *backend) {
+    return ((const struct link *)backend)->state == LINK_UP;
 }
 
 /* ---- Frames and levels */
 
-void backend_submit(struct backend *backend, jostle_level *level) {
+void backend_submit(struct backend *backend, jostle_level *const levels[], uint32_t level_count) {
+    (void)levels, (void)level_count;
     struct link *link = link_of(backend);
-    if (level && remote_level_of(level)->state == LEVEL_REFUSED)
-        remote_level_of(level)->state = LEVEL_NOT_SENT;
     /* The send can fail safely. A full socket holds earlier notices for the daemon, and a closed one is
      * readable. */
     if (link->state == LINK_UP)
@@ -293,47 +293,15 @@ void backend_submit(struct backend *backend, jostle_level *level) {
         backend_signal(backend);
 }
 
-static jostle_status await_build(struct link *link, struct remote_level *level) {
-    bool is_drained = false;
-    for (jostle_status status = JOSTLE_OK;;) {
-        if (status == JOSTLE_OK && !is_drained) status = backend_drain(&link->base);
-        if (level->state == LEVEL_HELD) return JOSTLE_OK;
-        if (level->lost_count >= MAX_LOST_UPLOADS)
-            return client_fail(JOSTLE_E_UNAVAILABLE,
-                               "the daemon at %s went away %d times while it built the level; see its log",
-                               link->path.text, MAX_LOST_UPLOADS);
-        if (status == JOSTLE_OK) status = backend_reconnect_or_upload(&link->base, &level->base);
-        if (status != JOSTLE_OK) return status;
-        status = backend_sleep(&link->base, NO_DEADLINE, &is_drained);
-    }
+void backend_start_builds(struct backend *backend) {
+    if (backend_is_ready(backend)) send_levels(link_of(backend), NULL);
 }
 
-jostle_status backend_create_level(struct backend *backend, const jostle_geometry *geometry,
-                                   jostle_level **level) {
-    struct remote_level *created = NULL;
-    jostle_status status = remote_level_create(backend, geometry, &created);
-    if (!created) return status;
-    status = await_build(link_of(backend), created);
-    if (status != JOSTLE_OK) {
-        jostle_destroy_level(&created->base);
-        return status;
-    }
-    const struct level_reply *reply = &created->reply;
-    created->base.info =
-        (jostle_level_info){reply->hash, reply->size_bytes, reply->triangle_count, reply->skipped_count};
-    *level = &created->base;
-    return JOSTLE_OK;
-}
-
-bool backend_try_free_level(struct backend *backend, jostle_level *level) {
+bool backend_try_drop_level(struct backend *backend, const jostle_level *level) {
     const struct link *link = link_of(backend);
-    struct remote_level *remote = remote_level_of(level);
     const struct level_drop drop = {.type = MESSAGE_LEVEL_DROP, .level_id = level->id};
-    if (remote->state == LEVEL_SENT) return false;
-    if (remote->state == LEVEL_HELD && is_opener(link) && message_send(link->socket, &drop, sizeof drop) != 0)
-        return false;
-    remote_level_free(remote);
-    return true;
+    return level->state != LEVEL_HELD || !is_opener(link) ||
+           message_send(link->socket, &drop, sizeof drop) == 0;
 }
 
 jostle_status backend_check_recording(struct backend *backend) {
@@ -414,9 +382,6 @@ void backend_close(struct backend *backend) {
     if (link->timer_fd >= 0) close(link->timer_fd);
     if (backend->poll_fd >= 0) close(backend->poll_fd);
     for (int i = 0; i < RING_SEGMENT_COUNT; i++) segment_release(&link->segments[i]);
-    for (jostle_level *level = backend->levels, *next; level; level = next) {
-        next = level->next;
-        remote_level_free(remote_level_of(level));
-    }
+    levels_free_all(backend);
     free(link);
 }

@@ -1,6 +1,6 @@
-/* Tracks which of a world's levels the current daemon holds, and uploads the others, one at a time. The
- * library keeps each level's blob, so that it can upload the level again after a restart. Nothing here
- * blocks.
+/* Uploads the levels that the current daemon does not hold: one base and one version at a time. The library
+ * keeps each base's blob and each version's edits, so that it can upload them again after a restart. Nothing
+ * here waits for the daemon.
  *
  * Threads: one at a time. */
 #pragma once
@@ -9,28 +9,26 @@
 
 struct remote_level {
     jostle_level base;
-    int fd; /* a sealed memfd with the blob */
+    void *blob; /* of a base: a mapping of a sealed memfd */
     uint64_t blob_bytes;
-    enum { LEVEL_NOT_SENT, LEVEL_SENT, LEVEL_HELD, LEVEL_REFUSED } state;
+    int fd;              /* that memfd until it is first sent, or -1 */
     uint32_t lost_count; /* how many daemons died between its upload and their reply */
-    struct level_reply reply;
+};
+
+struct uploads {
+    jostle_level *sent[2]; /* the base and the version that await replies */
 };
 
 static inline struct remote_level *remote_level_of(jostle_level *level) {
     return (struct remote_level *)level;
 }
 
-/* Serialises the geometry, and adds the level to the back end's list. */
-jostle_status remote_level_create(struct backend *backend, const jostle_geometry *geometry,
-                                  struct remote_level **level);
-void remote_level_free(struct remote_level *level);
+/* Uploads what it can. `wanted` may be NULL, and goes before any other. Returns false if the socket is full.
+ */
+bool uploads_send_next(struct uploads *uploads, struct level_table *levels, int socket, jostle_level *wanted);
 
-/* Uploads one level, unless a reply is awaited. `wanted` may be NULL, and goes before any other. Returns
- * false if the socket is full. */
-bool uploads_send_next(struct backend *backend, int socket, struct remote_level *wanted);
+/* Returns false if the message is not the reply to an upload. */
+bool uploads_accept_reply(struct uploads *uploads, struct level_table *levels, const struct message *message);
 
-/* Returns false if the message is not the reply to the upload that was sent last. */
-bool uploads_accept_reply(struct backend *backend, const struct message *message);
-
-/* Marks every level as not sent, after the daemon has gone. */
-void uploads_reset(struct backend *backend);
+/* Marks the levels as not sent, after the daemon at `path` has gone. */
+void uploads_reset(struct uploads *uploads, struct level_table *levels, const char *path);

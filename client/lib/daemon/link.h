@@ -2,6 +2,7 @@
 #pragma once
 #include <sys/types.h>
 
+#include "client/lib/daemon/level_uploads.h"
 #include "client/lib/daemon/remote_recorder.h"
 #include "shm/ring/segment.h"
 
@@ -20,6 +21,7 @@ struct link {
     struct hello hello;
     struct segment segments[RING_SEGMENT_COUNT];
     int token_fd; /* the rejoin token of a shared world, or -1 */
+    struct uploads uploads;
     struct env_recording recording;
 };
 

@@ -88,7 +88,7 @@ static void build_geometry(struct crowd *crowd) {
                                &error))
         crowd_fail(crowd, &error);
     else if (crowd->has.resting)
-        resting_mark_obstacles(crowd);
+        resting_mark_geometry(crowd);
 }
 
 /* Building the obstacles' grid takes longest, so it is task 0 and starts first. */
@@ -348,10 +348,10 @@ static void reset_crowd(struct solver *solver) {
     crowd->failed = false;
     crowd->events.truncated = crowd->has.events && crowd->setup.capacity.events == 0;
     crowd->has.events &= !crowd->events.truncated;
-    crowd->has.geometry = crowd->frame.level || crowd->frame.counts.obstacles > 0;
+    crowd->has.geometry = crowd->frame.levels || crowd->frame.counts.obstacles > 0;
     crowd->has.orders = crowd->frame.counts.goals > 0;
     if (crowd->navigation) navigation_begin_frame(crowd->navigation);
-    crowd->geometry = (struct static_geometry){.level = NULL};
+    crowd->geometry = (struct static_geometry){.levels = NULL};
     atomic_init(&crowd->flags.has_repeated_ids, false);
     atomic_init(&crowd->flags.has_ghosts, false);
     atomic_init(&crowd->flags.has_immovable, false);
@@ -374,7 +374,7 @@ bool solver_begin(struct solver *solver, const struct frame *frame, struct error
     const float_mode mode = float_mode_enter();
     solver->crowd.frame = *frame;
     solver->crowd.params = params_for_frame(&solver->crowd.setup.settings, frame->dt);
-    solver->crowd.params.has_floor &= !frame->level;
+    solver->crowd.params.has_floor &= !frame->levels;
     const bool accepted = copy_profiles(&solver->crowd, &solver->crowd.setup.settings, error);
     if (accepted) {
         reset_crowd(solver);

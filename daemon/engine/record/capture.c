@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/engine/physics/geometry/level_set.h"
 #include "shm/base/clock.h"
 #include "shm/recording/codec.h"
 
@@ -76,17 +77,39 @@ static char *redirect(struct capture *capture, struct frame *frame, enum frame_a
     return to + size_bytes;
 }
 
+static bool has_same_blobs(const struct blob_list *list, const struct frame_input *input) {
+    const struct level_set *set = input->frame.levels;
+    for (uint32_t i = 0; list && i < list->count && list->count == set->level_count; i++)
+        if (list->each[i] != input->level_blobs[level_set_source(set, i)]) return false;
+    return list && list->count == set->level_count;
+}
+
+/* Returns a reference, or NULL without memory. The frame must have levels. */
+static struct blob_list *list_levels(struct frame_fanout *fanout, const struct frame_input *input) {
+    const struct level_set *set = input->frame.levels;
+    struct blob_list *list = fanout_last_levels(fanout);
+    if (has_same_blobs(list, input)) return list;
+    blob_list_release(list);
+    list = blob_list_create(set->hash, set->level_count);
+    for (uint32_t i = 0; list && i < set->level_count; i++)
+        blob_list_add(list, input->level_blobs[level_set_source(set, i)], fanout_orphans(fanout));
+    return list;
+}
+
 uint32_t capture_plan_inputs(struct capture *capture, struct frame_input *input) {
     capture->is_begun = fanout_has_queues(capture->fanout);
     if (!capture->is_begun) return 0;
     const struct record_counts counts = total_counts(input);
     struct frame_copy *copy =
         fanout_begin_frame(capture->fanout, lay_out(&counts, input->member_count, NULL), monotonic_ns());
+    if (copy && input->frame.levels) {
+        copy->levels = list_levels(capture->fanout, input);
+        if (!copy->levels) copy = fanout_lose_frame(capture->fanout);
+    }
     capture->copy = copy;
     if (!copy) return 0;
     (void)lay_out(&counts, input->member_count, copy);
     if (input->is_skipped) return 0;
-    copy->level = level_blob_retain(input->level_blob);
 
     capture->span_count = 0;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
@@ -130,8 +153,8 @@ uint32_t capture_plan_results(struct capture *capture, const struct frame_input 
     const struct record_counts counts = total_counts(input);
     recorded_set_counts(head, &counts);
     head->dt = input->frame.dt;
-    head->flags = (input->is_partial ? FRAME_PARTIAL : 0U) | (copy->level ? FRAME_HAS_LEVEL : 0U);
-    head->level_hash = copy->level ? copy->level->hash : 0;
+    head->flags = (input->is_partial ? FRAME_PARTIAL : 0U) | (copy->levels ? FRAME_HAS_LEVEL : 0U);
+    head->level_hash = copy->levels ? copy->levels->hash : 0;
     /* An array that the first pass copied already points at its copy, so add_span leaves it out. */
     capture->span_count = 0;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)

@@ -6,21 +6,12 @@
 /* By default a queue holds up to QUEUE_BYTES of frames, or MIN_ENTRIES frames if that is more. */
 enum { QUEUE_BYTES = 256 << 20, MAX_ENTRIES = 8192, MIN_ENTRIES = 2 };
 
-/* A queued frame keeps its level mapped after the game has destroyed it, when no quota counts it any more. So
- * a queue also holds up to QUEUE_BYTES of levels, or MIN_LEVELS levels if that is more. */
-enum { MAX_LEVELS = 64, MIN_LEVELS = 3 };
-
 /* This limits a live queue to about 200,000 agents a second, which a viewer draws with a few percent of a
  * core. */
 enum { LIVE_NS_PER_BYTE = 30 };
 
 /* A skipped frame was not wanted. A lost one was wanted but did not fit, and becomes part of a gap. */
 enum decision { DECISION_SKIP, DECISION_ACCEPT, DECISION_LOSE };
-
-struct queued_level {
-    const struct level_blob *level;
-    uint32_t entry_count;
-};
 
 struct frame_queue {
     struct frame_queue *next;
@@ -30,9 +21,8 @@ struct frame_queue {
     enum decision decision; /* about the pending frame */
     bool is_stopped, is_asleep;
     struct recorded_gap lost; /* since the last entry */
-    uint32_t first, count, level_count;
-    size_t queued_bytes, level_bytes;
-    struct queued_level levels[MAX_LEVELS];
+    uint32_t first, count;
+    size_t queued_bytes;
     struct queue_entry entries[MAX_ENTRIES];
 };
 
@@ -41,7 +31,9 @@ struct frame_fanout {
     _Atomic uint32_t queue_count;
     bool is_closed;
     struct frame_queue *queues;
-    struct frame_copy *pending; /* the copy that the world is filling */
+    struct byte_counter *orphans;
+    struct blob_list *last_levels; /* a reference, kept only while there are queues */
+    struct frame_copy *pending;    /* the copy that the world is filling */
     /* A stack of copies for reuse. Page faults in fresh memory cost several times as much as the copying. */
     struct frame_copy *spares;
     size_t spare_bytes;
@@ -84,46 +76,30 @@ static void release_copy(struct frame_fanout *fanout, struct frame_copy *copy) {
     const bool was_last = --copy->reference_count == 0;
     const bool is_kept =
         was_last && fanout->queue_count > 0 && fanout->spare_bytes < fanout->spare_limit_bytes;
-    struct level_blob *level = copy->level;
+    struct blob_list *levels = copy->levels;
     if (is_kept) {
         copy->next_spare = fanout->spares;
         fanout->spares = copy;
         fanout->spare_bytes += copy->capacity_bytes;
     }
     pthread_mutex_unlock(&fanout->lock);
-    if (was_last) level_blob_release(level);
+    if (was_last) blob_list_release(levels);
     if (was_last && !is_kept) free(copy);
-}
-
-/* ---- A queue's levels */
-
-static bool has_space_for_level(const struct frame_queue *queue) {
-    return queue->level_count < MIN_LEVELS ||
-           (queue->level_count < MAX_LEVELS && queue->level_bytes < QUEUE_BYTES);
-}
-
-/* Adds the level if the queue does not have it yet. */
-static struct queued_level *find_level(struct frame_queue *queue, const struct level_blob *level) {
-    for (uint32_t i = 0; i < queue->level_count; i++)
-        if (queue->levels[i].level == level) return &queue->levels[i];
-    queue->level_bytes += level->size_bytes;
-    queue->levels[queue->level_count] = (struct queued_level){.level = level};
-    return &queue->levels[queue->level_count++];
-}
-
-static void forget_level(struct frame_queue *queue, const struct level_blob *level) {
-    struct queued_level *queued = find_level(queue, level);
-    if (--queued->entry_count > 0) return;
-    queue->level_bytes -= level->size_bytes;
-    *queued = queue->levels[--queue->level_count];
 }
 
 /* ---- The world's side */
 
 struct frame_fanout *fanout_create(void) {
     struct frame_fanout *fanout = malloc(sizeof *fanout);
-    if (fanout) *fanout = (struct frame_fanout){.lock = PTHREAD_MUTEX_INITIALIZER};
-    return fanout;
+    if (!fanout) return NULL;
+    *fanout = (struct frame_fanout){.lock = PTHREAD_MUTEX_INITIALIZER, .orphans = byte_counter_create(NULL)};
+    if (fanout->orphans) return fanout;
+    free(fanout);
+    return NULL;
+}
+
+struct byte_counter *fanout_orphans(const struct frame_fanout *fanout) {
+    return fanout->orphans;
 }
 
 static void wake_reader(struct frame_queue *queue) {
@@ -135,13 +111,18 @@ static void wake_reader(struct frame_queue *queue) {
 static void unlock_and_clean(struct frame_fanout *fanout) {
     const bool is_idle = fanout->queue_count == 0, was_last = is_idle && fanout->is_closed;
     struct frame_copy *spares = is_idle ? fanout->spares : NULL;
+    struct blob_list *levels = is_idle ? fanout->last_levels : NULL;
     if (is_idle) {
+        fanout->last_levels = NULL;
         fanout->spares = NULL;
         fanout->spare_bytes = 0;
     }
     pthread_mutex_unlock(&fanout->lock);
     free_copies(spares);
-    if (was_last) free(fanout);
+    blob_list_release(levels);
+    if (!was_last) return;
+    byte_counter_release(fanout->orphans);
+    free(fanout);
 }
 
 void fanout_close(struct frame_fanout *fanout) {
@@ -165,6 +146,7 @@ static bool has_space(const struct frame_queue *queue, size_t size_bytes) {
     const uint32_t divisor = queue->lost.first_tick ? 2 : 1;
     return queue->count < MIN_ENTRIES ||
            (queue->count < MAX_ENTRIES / divisor &&
+            byte_counter_read(queue->fanout->orphans) < MAX_ORPHAN_BYTES &&
             queue->queued_bytes + size_bytes <= queue->options.capacity_bytes / divisor);
 }
 
@@ -179,7 +161,7 @@ static enum decision decide(struct frame_queue *queue, size_t size_bytes, uint64
         return DECISION_SKIP;
     const uint64_t interval_ns = interval_after(options, size_bytes);
     queue->due_ns = (now_ns - queue->due_ns < interval_ns ? queue->due_ns : now_ns) + interval_ns;
-    if (!has_space(queue, size_bytes) || !has_space_for_level(queue)) return DECISION_LOSE;
+    if (!has_space(queue, size_bytes)) return DECISION_LOSE;
     queue->is_stopped = ++queue->accepted_count == options->max_frames;
     return DECISION_ACCEPT;
 }
@@ -202,12 +184,23 @@ struct frame_copy *fanout_begin_frame(struct frame_fanout *fanout, size_t size_b
     return copy;
 }
 
+struct blob_list *fanout_last_levels(struct frame_fanout *fanout) {
+    pthread_mutex_lock(&fanout->lock);
+    struct blob_list *levels = blob_list_retain(fanout->last_levels);
+    pthread_mutex_unlock(&fanout->lock);
+    return levels;
+}
+
+struct frame_copy *fanout_lose_frame(struct frame_fanout *fanout) {
+    release_copy(fanout, fanout->pending);
+    return fanout->pending = NULL;
+}
+
 static void push(struct frame_queue *queue, struct frame_copy *copy) {
     queue->entries[(queue->first + queue->count++) % MAX_ENTRIES] = (struct queue_entry){queue->lost, copy};
     queue->lost = (struct recorded_gap){0};
     if (!copy) return;
     queue->queued_bytes += copy->capacity_bytes;
-    if (copy->level) find_level(queue, copy->level)->entry_count++;
     copy->reference_count++;
 }
 
@@ -227,8 +220,13 @@ void fanout_end_frame(struct frame_fanout *fanout, uint64_t tick) {
     /* The world drops its reference under the lock, so that the last release, which may be slow, is a
      * recorder's. */
     const bool is_queued = copy && copy->reference_count > 1;
-    if (is_queued) copy->reference_count--;
+    struct blob_list *earlier_levels = is_queued ? fanout->last_levels : NULL;
+    if (is_queued) {
+        copy->reference_count--;
+        fanout->last_levels = blob_list_retain(copy->levels);
+    }
     pthread_mutex_unlock(&fanout->lock);
+    blob_list_release(earlier_levels);
     if (!is_queued) release_copy(fanout, copy);
 }
 
@@ -291,7 +289,6 @@ void frame_queue_pop(struct frame_queue *queue) {
     pthread_mutex_lock(&queue->fanout->lock);
     struct frame_copy *copy = queue->entries[queue->first].copy;
     if (copy) queue->queued_bytes -= copy->capacity_bytes;
-    if (copy && copy->level) forget_level(queue, copy->level);
     /* Restarting at index 0 means that a queue without a backlog touches only one page of its entries. */
     queue->first = --queue->count == 0 ? 0 : (queue->first + 1) % MAX_ENTRIES;
     pthread_mutex_unlock(&queue->fanout->lock);

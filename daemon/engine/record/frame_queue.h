@@ -15,7 +15,7 @@ struct frame_queue;
 
 struct frame_copy {
     struct recording_frame frame; /* its arrays are in `bytes` */
-    struct level_blob *level;     /* a reference, or NULL */
+    struct blob_list *levels;     /* a reference, or NULL */
     bool is_results_only; /* only live queues want it, so it needs only what FRAME_RESULTS_ONLY stores */
 
     /* The fan-out manages these. */
@@ -37,9 +37,19 @@ void fanout_close(struct frame_fanout *fanout);
 /* Costs one atomic load. */
 bool fanout_has_queues(const struct frame_fanout *fanout);
 
+/* Counts the blobs that the game has destroyed, and that only this world's recorders keep alive. No quota
+ * counts those any more, so a queue with a backlog loses frames while there are too many. */
+struct byte_counter *fanout_orphans(const struct frame_fanout *fanout);
+
+/* Returns a reference to the levels of the last frame that was queued, or NULL. */
+struct blob_list *fanout_last_levels(struct frame_fanout *fanout);
+
 /* Asks each queue whether it wants a frame of that size. Returns memory for the copy, or NULL if none does.
  */
 struct frame_copy *fanout_begin_frame(struct frame_fanout *fanout, size_t size_bytes, uint64_t now_ns);
+
+/* Gives the copy up, for lack of memory. Returns NULL. */
+struct frame_copy *fanout_lose_frame(struct frame_fanout *fanout);
 
 /* Adds the copy to the queues. It must follow every fanout_begin_frame, even one that returned NULL. */
 void fanout_end_frame(struct frame_fanout *fanout, uint64_t tick);

@@ -85,18 +85,35 @@ static bool write_gap(struct recorder *recorder, struct recorded_gap gap) {
     return encoder_write_gap(&recorder->encoder, gap);
 }
 
-static bool write_level(struct recorder *recorder, const struct level_blob *level) {
-    const uint64_t before_bytes = recorder->output.written_bytes;
-    if (!encoder_write_level(&recorder->encoder, level->hash, level->memory.base, level->size_bytes))
-        return false;
-    if (recorder->output.written_bytes != before_bytes) level_blob_evict(level);
-    return true;
+static struct recorded_level describe_level(const struct level_blob *blob) {
+    const struct level_blob *base = blob->base ? blob->base : blob;
+    return (struct recorded_level){.hash = blob->hash,
+                                   .base_hash = base->hash,
+                                   .edits = blob->edits,
+                                   .blob = base->memory.base,
+                                   .blob_bytes = base->size_bytes};
+}
+
+static bool write_levels(struct recorder *recorder, const struct blob_list *list) {
+    struct encoder *encoder = &recorder->encoder;
+    if (encoder->levels.count > 0 && encoder->set_hash == list->hash) return true;
+    struct recorded_level *levels = calloc(list->count, sizeof *levels);
+    if (!levels) return false;
+    for (uint32_t i = 0; i < list->count; i++) levels[i] = describe_level(list->each[i]);
+    const uint64_t base_count = encoder->base_count;
+    const bool is_written = encoder_write_levels(encoder, list->hash, levels, list->count);
+    const int err = errno;
+    for (uint32_t i = 0; i < list->count && encoder->base_count != base_count; i++)
+        level_blob_evict(list->each[i]->base ? list->each[i]->base : list->each[i]);
+    free(levels);
+    errno = err;
+    return is_written;
 }
 
 static bool write_frame(struct recorder *recorder, const struct frame_copy *copy) {
     struct recording_frame frame = copy->frame;
     if (recorder->setup.is_results_only) frame.head.flags |= FRAME_RESULTS_ONLY;
-    if (frame.head.flags & FRAME_HAS_LEVEL && !write_level(recorder, copy->level)) return false;
+    if (frame.head.flags & FRAME_HAS_LEVEL && !write_levels(recorder, copy->levels)) return false;
     /* If the world is solving for more than half of the time, the recorder competes with it for the
      * processor. */
     recorder->prefers_speed = frame.head.unix_ns - recorder->last_frame_ns < 2 * frame.head.solve_ns;

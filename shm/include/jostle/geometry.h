@@ -53,6 +53,15 @@ typedef struct jostle_geometry {
     const jostle_mesh *meshes;
 } jostle_geometry;
 
+/* New heights for a rectangle of one heightfield's samples, for jostle_patch_level. */
+typedef struct jostle_patch {
+    const float *heights;   /* row by row, relative to the heightfield's position */
+    uint32_t row_stride;    /* the count of floats from one row to the next; 0 means `columns` */
+    uint32_t heightfield;   /* an index into the geometry's heightfields */
+    uint32_t column, row;   /* of the rectangle's first sample */
+    uint32_t columns, rows; /* its size, in samples */
+} jostle_patch;
+
 /* Splits every heightfield cell along its other diagonal, from (column + 1, row) to (column, row + 1). */
 enum { JOSTLE_GEOMETRY_FLIP_DIAGONALS = 1 << 0 };
 

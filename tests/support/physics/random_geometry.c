@@ -45,18 +45,23 @@ struct built_geometry static_geometry_from(const jostle_geometry *geometry, cons
     if (geometry) built.level = level_build(geometry, metre, up_axis, &error);
     if (geometry && !built.level) fail_msg("%s", error.text);
 
+    if (geometry) built.levels = level_set_create();
+    if (geometry)
+        assert_true(level_set_update(built.levels, &(const struct level *){built.level}, 1, &error));
+
     const size_t size_bytes = static_geometry_bytes(obstacle_count);
     assert_int_equal(posix_memalign(&built.memory, 64, size_bytes + 1), 0);
     memset(built.memory, 0xa5 + (int)obstacle_count, size_bytes);
     static_geometry_init(built.memory, obstacle_count);
     const struct frame frame = {
-        .level = built.level, .obstacles = obstacles, .counts.obstacles = obstacle_count};
+        .levels = built.levels, .obstacles = obstacles, .counts.obstacles = obstacle_count};
     if (!static_geometry_build(&built.geometry, built.memory, &frame, &built.params, &error))
         fail_msg("%s", error.text);
     return built;
 }
 
 void static_geometry_release(struct built_geometry *built) {
+    level_set_destroy(built->levels);
     level_free(built->level);
     free(built->memory);
 }

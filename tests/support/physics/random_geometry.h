@@ -35,6 +35,7 @@ struct built_geometry {
     struct step_params params;
     struct static_geometry geometry;
     struct level *level;
+    struct level_set *levels;
     void *memory;
 };
 

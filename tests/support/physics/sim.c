@@ -100,6 +100,8 @@ void sim_copy_inputs(struct sim *copy, const struct sim *sim) {
     memcpy(copy->handoffs, sim->handoffs, sim->count * sizeof *sim->handoffs);
     memcpy(copy->profiles, sim->profiles, sizeof sim->profiles);
     copy->level = sim->level;
+    copy->levels = sim->levels;
+    copy->level_count = sim->level_count;
     copy->obstacle_count = sim->obstacle_count;
     copy->push_count = sim->push_count;
     copy->blast_count = sim->blast_count;
@@ -121,6 +123,7 @@ void sim_free(struct sim *sim) {
                             sim->answers,   sim->hits,     sim->events,      sim->goals,
                             sim->areas,     sim->orders,   sim->next_orders, sim->memory};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
+    level_set_destroy(sim->level_set);
     free(sim);
 }
 
@@ -197,6 +200,19 @@ static void run_pass(const struct sim *sim, uint32_t task_count) {
     for (uint32_t i = 0; i < count; i++) assert_int_equal(pthread_join(threads[i], NULL), 0);
 }
 
+static const struct level_set *join_levels(struct sim *sim) {
+    const struct level *levels[MAX_FRAME_LEVELS] = {sim->level};
+    uint32_t count = sim->level != NULL;
+    for (uint32_t i = 0; i < sim->level_count; i++) levels[count++] = sim->levels[i];
+    if (count == 0) return NULL;
+    if (!sim->level_set) sim->level_set = level_set_create();
+    struct error error;
+    if (!level_set_is_current(sim->level_set, levels, count) &&
+        !level_set_update(sim->level_set, levels, count, &error))
+        fail_msg("%s", error.text);
+    return sim->level_set;
+}
+
 void sim_solve(struct sim *sim) {
     if (!sim->solver) make_solver(sim);
     const struct frame frame = {.dt = sim->dt,
@@ -209,7 +225,7 @@ void sim_solve(struct sim *sim) {
                                 .changes = sim->changes,
                                 .sequence = ++sim->sequence,
                                 .result_copies = sim->result_copies,
-                                .level = sim->level,
+                                .levels = join_levels(sim),
                                 .counts.obstacles = sim->obstacle_count,
                                 .counts.pushes = sim->push_count,
                                 .counts.blasts = sim->blast_count,

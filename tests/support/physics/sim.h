@@ -1,7 +1,9 @@
 /* A test fixture that plays the part of a game: it owns a frame's arrays and calls the solver directly, with
  * no daemon in between. */
 #pragma once
+#include "daemon/engine/physics/geometry/level_set.h"
 #include "daemon/engine/physics/solver.h"
+#include "shm/ring/ring.h"
 #include "shm/validate/ranges.h"
 #include "tests/support/test.h"
 
@@ -35,6 +37,9 @@ struct sim {
     jostle_area *areas;
     jostle_order *orders, *next_orders; /* one for each agent */
     const struct level *level;          /* borrowed */
+    const struct level *const *levels;  /* borrowed: more levels */
+    uint32_t level_count;
+    struct level_set *level_set;
     struct solver_report report;
     void *memory;
     struct solver *solver; /* created at the first frame, so a test can change the setup until then */

@@ -102,7 +102,9 @@ static void a_mutated_level_is_either_refused_or_usable(void **state) {
         for (uint32_t i = 0; i < 16; i++)
             agents[i] = (jostle_agent){
                 .id = i + 1, .position = {i - 8.0, 2.0 - i % 6}, .radius = 0.4f, .height = 2, .mass = 80};
-        peer_submit(&peer, sequence, (struct frame_header){.dt = 0.02f, .counts.agents = 16, .level_id = id});
+        *ring_level_ids(&peer.ring, sequence) = id;
+        peer_submit(&peer, sequence,
+                    (struct frame_header){.dt = 0.02f, .counts.agents = 16, .level_count = 1});
         AWAIT(ring_solved(&peer.ring) == sequence);
         assert_int_equal(((struct frame_report *)ring_report(&peer.ring, sequence))->status, 0);
         send_drop(&peer, id);
@@ -172,12 +174,13 @@ static void dropping_a_level_that_a_running_frame_uses_does_no_harm(void **state
         agents[i] =
             (jostle_agent){.id = i + 1, .position = {i % 100 * 0.1, i * 0.001}, .radius = 0.05f, .mass = 1};
     test_daemon_pause(*state);
-    peer_submit(&peer, 1, (struct frame_header){.dt = 0.02f, .counts.agents = 10000, .level_id = 1});
+    *ring_level_ids(&peer.ring, 1) = 1;
+    peer_submit(&peer, 1, (struct frame_header){.dt = 0.02f, .counts.agents = 10000, .level_count = 1});
     send_drop(&peer, 1);
     test_daemon_resume(*state);
-    /* If the frame ends before the daemon reads the drop message, the drop is valid and is not refused. */
-    AWAIT(is_readable(peer.socket) || ring_solved(&peer.ring) == 1);
-    if (is_readable(peer.socket)) expect_refusal(peer.socket, JOSTLE_E_INVALID, "a frame is using it");
+    AWAIT(ring_solved(&peer.ring) == 1);
+    assert_int_equal(ring_report(&peer.ring, 1)->status, JOSTLE_OK);
+    assert_int_equal(ring_report(&peer.ring, 1)->counts.agents, 10000);
     peer_close(&peer);
     assert_recovers(*state);
 }

@@ -103,7 +103,8 @@ static void a_bad_header_fails_only_its_own_frame(void **state) {
         {.dt = 0.01f, .counts.blasts = UINT32_MAX},
         {.dt = 0.01f, .counts.queries = UINT32_MAX},
         {.dt = 0.01f, .counts.obstacles = 1}, /* the zeroed obstacle has no shape */
-        {.dt = 0.01f, .level_id = 1},
+        {.dt = 0.01f, .level_count = 1},
+        {.dt = 0.01f, .level_count = UINT32_MAX},
         {.dt = -1.0f},
         {.dt = 0.01f, .counts.agents = 100}};
     for (uint64_t sequence = 1; sequence <= COUNT_OF(headers); sequence++) {

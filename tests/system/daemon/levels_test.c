@@ -9,7 +9,7 @@
 #include "tests/support/fixture.h"
 #include "tests/support/test_level.h"
 
-enum { SIDE = 41 }; /* a test level of this size takes most of a MiB */
+enum { SIDE = 40 }; /* a test level of this size takes most of a MiB */
 
 static const jostle_options defaults = {0};
 
@@ -202,7 +202,7 @@ static void a_frame_in_flight_keeps_its_destroyed_level_even_through_a_restart(v
     jostle_destroy_level(level);
     start_daemon(*state, NULL);
     assert_first_frame_is_solved(&game, test_level, &busy);
-    assert_null(game.world->backend->levels);
+    assert_int_equal(game.world->backend->levels.all.count, 0);
     AWAIT(summary_of(*state).level_count == 0);
     game_close(&game);
     test_level_free(test_level);

@@ -219,7 +219,7 @@ static void expect_mismatch(const struct walker *walker, const char *words) {
                  words);
 }
 
-static void members_that_disagree_on_dt_or_level_all_get_errors_and_can_continue(void **state) {
+static void members_that_disagree_on_dt_all_get_errors_and_can_continue(void **state) {
     start_daemon(*state, NULL);
     struct walker first = walker_open(1, 0, defaults), second = walker_open(2, 5, defaults);
     walker_fill(&first)->dt = 0.03125f;
@@ -227,19 +227,7 @@ static void members_that_disagree_on_dt_or_level_all_get_errors_and_can_continue
     walker_submit(&second);
     expect_mismatch(&first, "dt: it is 0.03125 here, and 0.01666");
     expect_mismatch(&second, "and 0.03125 in process");
-
-    jostle_level *levels[2];
-    assert_ok(test_level_create(first.world, 2, 1, &levels[0]));
-    assert_ok(test_level_create(second.world, 2, 2, &levels[1]));
-    for (int round = 0; round < 2; round++) {
-        walker_fill(&first)->level = levels[0];
-        walker_fill(&second)->level = round ? levels[1] : NULL;
-        walker_send(&first);
-        walker_send(&second);
-        expect_mismatch(&first, round ? "one with other geometry" : "this frame names one");
-        expect_mismatch(&second, "disagree on the level");
-        assert_int_equal(step_together(&first, &second)->flags, 0);
-    }
+    assert_int_equal(step_together(&first, &second)->flags, 0);
     jostle_close(first.world);
     jostle_close(second.world);
 }
@@ -375,7 +363,7 @@ int main(void) {
         DAEMON_TEST(a_straggler_is_waited_for_only_once),
         DAEMON_TEST(a_stragglers_agent_can_be_taken_over),
         DAEMON_TEST(a_mismatch_error_names_the_settings_that_differ),
-        DAEMON_TEST(members_that_disagree_on_dt_or_level_all_get_errors_and_can_continue),
+        DAEMON_TEST(members_that_disagree_on_dt_all_get_errors_and_can_continue),
         DAEMON_TEST(a_new_member_that_disagrees_fails_alone),
         DAEMON_TEST(a_member_that_has_played_only_partial_frames_still_counts_as_new),
         DAEMON_TEST(a_rejected_agents_reason_can_be_found),

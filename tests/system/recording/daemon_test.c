@@ -19,22 +19,11 @@
 
 static const jostle_options defaults = {0};
 
-static void record_to(const char *path) { assert_int_equal(setenv(RECORD_VARIABLE, path, 1), 0); }
-
 static struct game open_recorded(const char *path, uint32_t agent_count, jostle_options options) {
     record_to(path);
     const struct game game = game_open(agent_count, options);
     record_to("");
     return game;
-}
-
-/* Returns the number of frames in a recording, or 0 if it cannot be opened. */
-static size_t frames_in(const char *path) {
-    struct error error;
-    struct recording *recording = recording_open(path, &error);
-    const size_t count = recording ? recording_info(recording)->frame_count : 0;
-    recording_close(recording);
-    return count;
 }
 
 static jostle_status start_recorder(const struct test_daemon *daemon, struct remote_recorder *recorder,
@@ -444,7 +433,7 @@ static void a_live_stream_is_rate_limited_includes_the_level_and_leaks_nothing(v
     assert_null(frame->handoffs);
     assert_int_equal(frame->agents[39].id, game.agents[39].id);
     assert_real_in_range(frame->agents[39].radius, game.agents[39].radius, game.agents[39].radius);
-    assert_int_equal(recording_stream_level(&stream)->mesh_count, 1);
+    assert_int_equal(recording_stream_level(&stream, 0)->mesh_count, 1);
     recording_stream_free(&stream);
     close(ends[0]);
     AWAIT(count_descriptors(daemon->pid) <= descriptor_count &&

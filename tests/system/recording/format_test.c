@@ -318,9 +318,11 @@ static void format_1_still_reads_as_it_was_written(void **state) {
     assert_int_equal(digest, UINT64_C(0xC780B6DD56BE053A));
 
     struct error error;
-    const jostle_geometry *level =
-        recording_level(recording, recording_head(recording, 0)->level_hash, &error);
-    assert_non_null(level);
+    size_t level_count = 0;
+    const struct recorded_level *levels =
+        recording_levels(recording, recording_head(recording, 0)->level_hash, &level_count, &error);
+    assert_int_equal(level_count, 1);
+    const jostle_geometry *level = levels->geometry;
     assert_int_equal(level->heightfields[0].columns, 9);
     assert_int_equal(level->mesh_count, 1);
     assert_int_equal(level->plane_count, 1);

@@ -71,18 +71,23 @@ static void a_watcher_gets_the_agents_that_were_solved(void **state) {
 
 enum { OFFERED_FRAMES = 500 };
 
-/* Offers frames that cycle through `level_count` levels while the reader is stalled. Returns how many were
- * queued. */
-static uint32_t count_queued(struct frame_fanout *fanout, struct frame_queue *queue, uint32_t level_count,
+/* Offers frames with a new level each while the reader is stalled, and returns how many were queued. The game
+ * may destroy each level after its frame. */
+static uint32_t count_queued(struct frame_fanout *fanout, struct frame_queue *queue, bool destroys,
                              size_t level_bytes) {
-    static struct level_blob levels[OFFERED_FRAMES];
-    for (uint32_t i = 0; i < level_count; i++)
-        levels[i] = (struct level_blob){.size_bytes = level_bytes, .reference_count = 1};
+    struct level_blob *kept[OFFERED_FRAMES] = {0};
     for (uint32_t i = 0; i < OFFERED_FRAMES; i++) {
+        struct level_blob *level = level_blob_create(&(struct arena){0}, level_bytes, false);
         struct frame_copy *copy = fanout_begin_frame(fanout, AGENT_BYTES, NS_PER_S);
-        if (copy) copy->level = level_blob_retain(&levels[i % level_count]);
+        if (copy) copy->levels = blob_list_create(i, 1);
+        if (copy) blob_list_add(copy->levels, level, fanout_orphans(fanout));
         fanout_end_frame(fanout, i + 1);
+        if (destroys)
+            level_blob_disown(level);
+        else
+            kept[i] = level;
     }
+    for (uint32_t i = 0; i < OFFERED_FRAMES; i++) level_blob_disown(kept[i]);
     uint32_t count = 0;
     for (struct queue_entry entry; frame_queue_peek(queue, &entry) == QUEUE_HAS_ENTRY; count++)
         frame_queue_pop(queue);
@@ -93,12 +98,12 @@ static void a_stalled_queue_keeps_few_levels_alive(void **state) {
     (void)state;
     struct frame_fanout *fanout = fanout_create();
     struct frame_queue *queue = frame_queue_open(fanout, &(struct queue_options){.wake = ignore});
-    assert_int_equal(count_queued(fanout, queue, OFFERED_FRAMES, 100), 64);
-    assert_int_equal(count_queued(fanout, queue, OFFERED_FRAMES, 30 << 20), 9);
-    assert_int_equal(count_queued(fanout, queue, OFFERED_FRAMES, 1 << 30), 3);
-    assert_int_equal(count_queued(fanout, queue, 2, 1 << 30), OFFERED_FRAMES);
-    assert_int_equal(count_queued(fanout, queue, 16, 1 << 20), OFFERED_FRAMES);
+    assert_int_equal(count_queued(fanout, queue, true, 100), 64);
+    assert_int_equal(count_queued(fanout, queue, true, 30 << 20), 9);
+    assert_int_equal(count_queued(fanout, queue, true, 1 << 30), 3);
+    assert_int_equal(count_queued(fanout, queue, false, 1 << 30), OFFERED_FRAMES);
     frame_queue_close(queue);
+    assert_int_equal(byte_counter_read(fanout_orphans(fanout)), 0);
     fanout_close(fanout);
 }
 

@@ -9,8 +9,6 @@
 
 static const jostle_options with_goals = {.max_goals = BUSY_GOAL_COUNT};
 
-static void record_to(const char *path) { assert_int_equal(setenv(RECORD_VARIABLE, path, 1), 0); }
-
 static void a_shared_world_with_orders_replays_and_equals_the_private_one(void **state) {
     start_daemon(*state, NULL);
     record_to("w.jrec");

@@ -131,3 +131,13 @@ const char *ctl_finish(pid_t pid, int status) {
     if (got != status) fail_msg("jostlectl gave %d, not %d:\n%s", got, status, printed);
     return printed;
 }
+
+void record_to(const char *path) { assert_int_equal(setenv(RECORD_VARIABLE, path, 1), 0); }
+
+size_t frames_in(const char *path) {
+    struct error error;
+    struct recording *recording = recording_open(path, &error);
+    const size_t count = recording ? recording_info(recording)->frame_count : 0;
+    recording_close(recording);
+    return count;
+}

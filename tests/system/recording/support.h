@@ -19,6 +19,12 @@ void save_bytes(const char *path, const void *bytes, size_t size_bytes);
 
 mode_t mode_of(const char *path);
 
+/* Sets $JOSTLE_RECORD for the worlds that this process opens next. */
+void record_to(const char *path);
+
+/* Returns the number of frames in a recording, or 0 if it cannot be opened. */
+size_t frames_in(const char *path);
+
 struct recording *must_open(const char *path);
 const struct recording_frame *must_read(struct recording *recording, size_t index);
 

@@ -282,9 +282,11 @@ static void the_scenes_flags_reach_the_daemon_and_its_recording(void **state) {
     assert_non_null(frame);
     assert_int_equal(frame->profiles[0].flags, 0);
     assert_int_equal(frame->profiles[1].flags, JOSTLE_PROFILE_STAYS_ON_GROUND);
-    const jostle_geometry *level = recording_level(recording, frame->head.level_hash, &error);
-    assert_non_null(level);
-    assert_int_equal(level->flags, JOSTLE_GEOMETRY_FLIP_DIAGONALS);
+    size_t level_count = 0;
+    const struct recorded_level *level =
+        recording_levels(recording, frame->head.level_hash, &level_count, &error);
+    assert_int_equal(level_count, 1);
+    assert_int_equal(level->geometry->flags, JOSTLE_GEOMETRY_FLIP_DIAGONALS);
     recording_close(recording);
     (void)snprintf(option, sizeof option, "bin/jostlectl replay %s", path);
     assert_int_equal(child_run(fixture, option), 0);

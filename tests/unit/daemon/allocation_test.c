@@ -81,7 +81,7 @@ static void host_stop(struct host *host) {
     listener_close(&host->listener);
 }
 
-static void a_frame_allocates_nothing_in_the_daemon_or_the_library(void **state) {
+static void a_frame_with_the_same_levels_as_the_last_allocates_nothing(void **state) {
     const struct test_daemon *daemon = *state;
     static struct host host;
     host_start(&host, daemon->socket);
@@ -90,8 +90,12 @@ static void a_frame_allocates_nothing_in_the_daemon_or_the_library(void **state)
     for (uint32_t i = 0; i < 2; i++) {
         games[i] = game_open(600, (jostle_options){.solver = i ? JOSTLE_SOLVER_AVBD : JOSTLE_SOLVER_PBD});
         assert_ok(test_level_create(games[i].world, 8, 1, &levels[i]));
+        fill_busy_frame(&games[i], levels[i]);
+        assert_ok(jostle_submit(games[i].world, NULL));
+        game_finish(&games[i], 1);
     }
     struct split_crowd split_crowd = split_crowd_open(300, 2, (jostle_options){.max_goals = BUSY_GOAL_COUNT});
+    split_crowd_play(&split_crowd, 1);
     assert_int_not_equal(atomic_exchange(&allocation_count, 0), 0);
     for (uint32_t frame = 0; frame < 12; frame++) {
         uint64_t sequence = 0;
@@ -108,7 +112,7 @@ static void a_frame_allocates_nothing_in_the_daemon_or_the_library(void **state)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        DAEMON_TEST(a_frame_allocates_nothing_in_the_daemon_or_the_library),
+        DAEMON_TEST(a_frame_with_the_same_levels_as_the_last_allocates_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

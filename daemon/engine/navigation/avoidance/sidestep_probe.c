@@ -21,32 +21,36 @@ static bool has_features(const struct part_grid *grid, const int32_t at[2], floa
 
 static bool is_plain_terrain(const struct heightfield *field, const double at[3], float radius,
                              float slope_cosine) {
-    uint32_t patch[2];
+    uint32_t cell[2];
     for (uint32_t axis = 0; axis < 2; axis++) {
         const double coordinate = heightfield_coordinate(field, axis, at, 0.0f);
-        if (radius * field->per_spacing[axis] > PATCH_CELL_MARGIN - 1 || coordinate < 0.0 ||
+        if (radius * field->per_spacing[axis] > SQUARE_CELL_MARGIN - 1 || coordinate < 0.0 ||
             coordinate > heightfield_cells(field, axis))
             return false;
-        patch[axis] = heightfield_cell(field, axis, coordinate) >> PATCH_SHIFT;
+        cell[axis] = heightfield_cell(field, axis, coordinate);
     }
-    return field->patch_flatness[patch[1] * field->patch_columns + patch[0]] > steep_flatness(slope_cosine);
+    return heightfield_square_flatness(field, cell[0], cell[1]) > steep_flatness(slope_cosine);
 }
 
 static bool is_level_plain(const struct crowd *crowd, uint32_t slot, const double at[3],
                            const int32_t coarse[2]) {
-    const struct level *level = crowd->geometry.level;
+    const struct level_set *levels = crowd->geometry.levels;
     const float radius = *START(crowd, slot, radius), slope_cosine = profile_of(crowd, slot)->walkable_cosine;
-    for (const struct plane *plane = level->planes; plane < level->planes + level->plane_count; plane++)
-        if (plane->normal.z < slope_cosine &&
-            plane_height(plane, at) < 2.0f * radius + crowd->slots.spine_traits[slot].spine)
+    for (uint32_t i = 0; i < levels->plane_count; i++)
+        if (levels->planes[i].normal.z < slope_cosine &&
+            plane_height(&levels->planes[i], at) < 2.0f * radius + crowd->slots.spine_traits[slot].spine)
             return false;
-    if (level->heightfield_count > 0) {
+    if (levels->heightfield_count > 0) {
         const bool samples_ground = *STATE(crowd, slot, status) & STATUS_SAMPLES_GROUND;
-        if (!samples_ground || *GROUND(crowd, slot, surface) >= level->heightfield_count) return false;
-        const struct heightfield *field = &level->heightfields[*GROUND(crowd, slot, surface)];
+        if (!samples_ground || *GROUND(crowd, slot, surface) >= levels->heightfield_count) return false;
+        const struct heightfield *field = &levels->heightfields[*GROUND(crowd, slot, surface)];
         if (field->is_stacked || !is_plain_terrain(field, at, radius, slope_cosine)) return false;
     }
-    return !has_features(&level->parts, coarse, slope_cosine);
+    const struct bounds box = {{coarse[0] - PART_CELL_MARGIN, coarse[1] - PART_CELL_MARGIN},
+                               {coarse[0] + PART_CELL_MARGIN, coarse[1] + PART_CELL_MARGIN}};
+    FOR_EACH_PART_LEVEL (owner, levels, &box)
+        if (has_features(&owner->level->parts, coarse, slope_cosine)) return false;
+    return true;
 }
 
 static bool is_plain_ground(const struct crowd *crowd, uint32_t slot, const double at[3]) {
@@ -55,12 +59,12 @@ static bool is_plain_ground(const struct crowd *crowd, uint32_t slot, const doub
     return *START(crowd, slot, radius) * crowd->params.coarse_per_unit <= PART_CELL_MARGIN &&
            !has_features(&crowd->geometry.obstacle_parts[STILL_OBSTACLES], coarse, 0.0f) &&
            !has_features(&crowd->geometry.obstacle_parts[MOVING_OBSTACLES], coarse, 0.0f) &&
-           (!crowd->geometry.level || is_level_plain(crowd, slot, at, coarse));
+           (!crowd->geometry.levels || is_level_plain(crowd, slot, at, coarse));
 }
 
 void prefetch_probe(const struct crowd *crowd, uint32_t slot) {
-    if (!crowd->geometry.level) return;
-    const struct part_grid *grid = &crowd->geometry.level->parts;
+    if (!crowd->geometry.levels || crowd->geometry.levels->part_level_count != 1) return;
+    const struct part_grid *grid = &crowd->geometry.levels->part_levels->level->parts;
     for (const struct part_tier *tier = grid->tiers; tier < grid->tiers + grid->tier_count; tier++)
         PREFETCH(&tier->buckets[bucket_index(tier, part_cell(tier, crowd->broad.footprints.x[slot]),
                                              part_cell(tier, crowd->broad.footprints.y[slot]))]);

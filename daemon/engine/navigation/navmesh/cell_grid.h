@@ -40,6 +40,7 @@ struct cell_grid {
     const struct step_params *params;
     struct cell_box box; /* with the border */
     int32_t width;
+    struct lowest_range lowest;
     int64_t work_left; /* it becomes negative if the geometry is too complex */
 
     /* The caller supplies these two arrays. Floor 0 stands for none, and is never free. */

@@ -179,26 +179,37 @@ struct change {
     struct navmesh *mesh;
     const struct static_geometry *geometry;
     const struct step_params *params;
+    enum level_change_kind kind;
     struct cell_box box;
-    bool is_added;
+    struct cell_box wider; /* ground may have become open in this box, or ceased to be */
+    double lowest;         /* for LEVEL_RANGE */
 };
 
 /* Returns how far from a tile of this level a change can matter. An open tile depends on a margin around
- * itself. When an obstacle goes, the tile may also merge into its parent, which has a wider margin. */
+ * itself. Unless an obstacle was only added, the tile may also merge into its parent, which has a wider
+ * margin. */
 static int32_t change_reach(const struct change *change, uint32_t level) {
     const int32_t width = 1 << tile_shift(level);
-    if (!change->is_added && level < change->mesh->top_level) return (2 << LEVEL_SHIFT) * width;
+    if (change->kind != LEVEL_ADDED && level < change->mesh->top_level) return (2 << LEVEL_SHIFT) * width;
     return level == 0 ? change->mesh->walker.margin : width;
 }
 
-static bool is_outdated(const struct change *change, const struct tile *tile) {
-    const struct walker_class *walker = &change->mesh->walker;
-    const struct cell_box near = box_widened(&tile->box, walker->margin),
-                          far = box_widened(&tile->box, change_reach(change, tile->level));
-    if (boxes_overlap(&near, &change->box)) return true;
-    if (!tile->is_open || !boxes_overlap(&far, &change->box)) return false;
+static bool has_same_open_level(const struct change *change, const struct tile *tile) {
     struct open_ground ground;
-    return find_open_level(walker, change->geometry, change->params, tile->box.low, &ground) != tile->level;
+    return find_open_level(&change->mesh->walker, change->geometry, change->params, tile->box.low, &ground) ==
+           (tile->is_open ? tile->level : NOT_OPEN);
+}
+
+/* A heightfield's range of heights decides whether a plane hides it, and which floors are under it. */
+static bool is_outdated(const struct change *change, const struct tile *tile) {
+    const struct cell_box near = box_widened(&tile->box, change->mesh->walker.margin),
+                          far = box_widened(&tile->box, change_reach(change, tile->level));
+    if (boxes_overlap(&near, &change->box) &&
+        (change->kind != LEVEL_RANGE || change->lowest < tile->lowest.low ||
+         change->lowest >= tile->lowest.high))
+        return true;
+    if (change->kind == LEVEL_RANGE && change->geometry->levels->plane_count == 0) return false;
+    return boxes_overlap(tile->is_open ? &far : &near, &change->wider) && !has_same_open_level(change, tile);
 }
 
 static void check_tile(const struct change *change, struct tile *tile) {
@@ -211,7 +222,7 @@ static void check_tile(const struct change *change, struct tile *tile) {
 /* Looks up each square near the change, or checks every tile if that is quicker. */
 static void check_level(const struct change *change, uint32_t level) {
     const struct table *tiles = &change->mesh->tiles;
-    const struct cell_box far = box_widened(&change->box, change_reach(change, level)),
+    const struct cell_box far = box_widened(&change->wider, change_reach(change, level)),
                           box = box_intersection(&far, &change->mesh->world);
     const int32_t shift = (int32_t)tile_shift(level);
     const struct cell_box squares = {{box.low[0] >> shift, box.low[1] >> shift},
@@ -226,14 +237,28 @@ static void check_level(const struct change *change, uint32_t level) {
                    table_find(tiles, tile_key(change->mesh, level, x * (1 << shift), y * (1 << shift))));
 }
 
-void navmesh_invalidate(struct navmesh *mesh, const struct static_geometry *geometry,
-                        const struct step_params *params, const struct bounds *changed, bool is_added) {
-    const double per_coarse = mesh->walker.per_cell / (double)params->coarse_per_unit;
-    struct change change = {mesh, geometry, params, .is_added = is_added};
+static struct cell_box cells_around(const struct bounds *bounds, double margin, double per_coarse) {
+    struct cell_box box;
     for (uint32_t axis = 0; axis < 2; axis++) {
-        change.box.low[axis] = cell_of((changed->low[axis] - 4.0) * per_coarse + ORIGIN_IN_CELLS) - 1;
-        change.box.high[axis] = cell_of((changed->high[axis] + 4.0) * per_coarse + ORIGIN_IN_CELLS) + 2;
+        box.low[axis] =
+            cell_of((dmax(bounds->low[axis] - margin, INT32_MIN) - 4.0) * per_coarse + ORIGIN_IN_CELLS) - 1;
+        box.high[axis] =
+            cell_of((dmin(bounds->high[axis] + margin, INT32_MAX) + 4.0) * per_coarse + ORIGIN_IN_CELLS) + 2;
     }
+    return box;
+}
+
+void navmesh_invalidate(struct navmesh *mesh, const struct static_geometry *geometry,
+                        const struct step_params *params, const struct level_change *changed) {
+    const double per_coarse = mesh->walker.per_cell / (double)params->coarse_per_unit;
+    const struct change change = {mesh,
+                                  geometry,
+                                  params,
+                                  changed->kind,
+                                  cells_around(&changed->bounds, 0.0, per_coarse),
+                                  cells_around(&changed->bounds, changed->margin, per_coarse),
+                                  changed->bounds.low[2] * mesh->walker.per_cell /
+                                      (double)params->coarse_per_unit};
     const struct tile *earlier = mesh->removed;
     for (uint32_t left = mesh->levels; left; left &= left - 1)
         check_level(&change, (uint32_t)__builtin_ctz(left));

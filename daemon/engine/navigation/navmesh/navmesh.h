@@ -42,12 +42,12 @@ static inline struct tile *navmesh_tile(const struct navmesh *mesh, int32_t x, i
 void navmesh_add(struct navmesh *mesh, struct cache_memory *memory, struct tile *tile);
 
 struct static_geometry;
-struct bounds;
+struct level_change;
 
-/* Moves the tiles that a changed obstacle affects to the list of removed ones, whose own links stay as they
+/* Moves the tiles that a change of geometry affects to the list of removed ones, whose own links stay as they
  * were. The geometry is already the new one. */
 void navmesh_invalidate(struct navmesh *mesh, const struct static_geometry *geometry,
-                        const struct step_params *params, const struct bounds *changed, bool is_added);
+                        const struct step_params *params, const struct level_change *changed);
 
 /* Finds the components of the tiles that remain, and must precede navmesh_free_removed. It changes nothing
  * else, so it may run beside the repair of flow fields. */

@@ -3,7 +3,7 @@
 
 #include "shm/validate/ranges.h"
 
-enum { MAX_OPEN_PARTS = 8, MAX_SCANNED_PATCHES = 1 << 16 };
+enum { MAX_OPEN_PARTS = 8, MAX_SCANNED_SQUARES = 1 << 16 };
 
 /* What one part is, within a square. */
 struct cover {
@@ -33,14 +33,14 @@ static void cover_with_plane(struct cover *cover, const struct walker_class *wal
 }
 
 static void cover_with_triangle(struct cover *cover, const struct walker_class *walker,
-                                const struct cell_box *box, const struct level *level, uint32_t index) {
+                                const struct cell_box *box, const struct level_set *levels, uint32_t index) {
     dvec3 corners[3];
-    triangle_in_cells(walker, level, index, corners);
+    triangle_in_cells(walker, levels, index, corners);
     for (uint32_t i = 0; i < 4 * 3; i++) {
         const dvec3 from = corners[i % 3], edge = dvec_sub(corners[(i + 1) % 3], from);
         if (dvec_cross(edge, dvec_sub(corner_of(box, i / 3), from)).z < 0.0) return;
     }
-    cover_with_plane(cover, walker, box, corners[0], level->triangles[index].triangle.normal);
+    cover_with_plane(cover, walker, box, corners[0], level_triangle(levels, index).triangle->normal);
 }
 
 static void cover_with_primitive(struct cover *cover, const struct walker_class *walker,
@@ -63,12 +63,12 @@ static bool is_field_walkable(const struct walker_class *walker, const struct he
                 field->origin[axis] + heightfield_cells(field, axis) * (double)field->spacing[axis])
             return false;
     const struct field_range range = field_cells_under(walker, field, *box);
-    const uint32_t first[2] = {range.first[0] >> PATCH_SHIFT, range.first[1] >> PATCH_SHIFT},
-                   last[2] = {range.last[0] >> PATCH_SHIFT, range.last[1] >> PATCH_SHIFT};
-    if ((last[0] - first[0] + 1) * (last[1] - first[1] + 1) > MAX_SCANNED_PATCHES) return false;
+    const uint32_t first[2] = {range.first[0] >> SQUARE_SHIFT, range.first[1] >> SQUARE_SHIFT},
+                   last[2] = {range.last[0] >> SQUARE_SHIFT, range.last[1] >> SQUARE_SHIFT};
+    if ((last[0] - first[0] + 1) * (last[1] - first[1] + 1) > MAX_SCANNED_SQUARES) return false;
     for (uint32_t row = first[1]; row <= last[1]; row++)
         for (uint32_t column = first[0]; column <= last[0]; column++)
-            if (field->patch_flatness[row * field->patch_columns + column] <=
+            if (heightfield_square_flatness(field, column << SQUARE_SHIFT, row << SQUARE_SHIFT) <=
                 steep_flatness(walker->profile.slope_cosine))
                 return false;
     return true;
@@ -83,14 +83,14 @@ static struct cover cover_of(const struct walker_class *walker, const struct sta
                           .low = part->bounds.low[2] * per_coarse,
                           .high = part->bounds.high[2] * per_coarse};
     if (kind == PART_PLANE) {
-        const struct plane *plane = &geometry->level->planes[index];
+        const struct plane *plane = &geometry->levels->planes[index];
         cover_with_plane(&cover, walker, box, to_cells(walker, dvec_at(plane->point)), plane->normal);
         cover.hides_below = true;
     } else if (kind == PART_HEIGHTFIELD) {
-        cover.ground.field = &geometry->level->heightfields[index];
+        cover.ground.field = &geometry->levels->heightfields[index];
         cover.is_ground = is_field_walkable(walker, cover.ground.field, box);
     } else if (kind == PART_TRIANGLE) {
-        cover_with_triangle(&cover, walker, box, geometry->level, index);
+        cover_with_triangle(&cover, walker, box, geometry->levels, index);
     } else {
         cover_with_primitive(&cover, walker, box, primitive_at(geometry, part->ref));
     }

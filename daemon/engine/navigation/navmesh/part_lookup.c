@@ -74,12 +74,12 @@ bool primitive_contains(const struct primitive *primitive, dvec3 point) {
     return nearest.x == local.x && nearest.y == local.y && nearest.z == local.z;
 }
 
-void triangle_in_cells(const struct walker_class *walker, const struct level *level, uint32_t index,
+void triangle_in_cells(const struct walker_class *walker, const struct level_set *levels, uint32_t index,
                        dvec3 corners[3]) {
-    const struct mesh_triangle *source = &level->triangles[index];
-    const dvec3 origin = dvec_at(level->meshes[source->mesh].origin);
+    const struct level_triangle source = level_triangle(levels, index);
+    const dvec3 origin = dvec_at(source.mesh->origin);
     for (uint32_t i = 0; i < 3; i++)
-        corners[i] = to_cells(walker, dvec_add(origin, dvec_from(source->triangle.corners[i])));
+        corners[i] = to_cells(walker, dvec_add(origin, dvec_from(source.triangle->corners[i])));
 }
 
 static bool is_just_above(const dvec3 corners[3], dvec3 point, double height) {
@@ -108,7 +108,7 @@ bool rests_on_part(const struct walker_class *walker, const struct static_geomet
         /* cppcheck-suppress uninitvar ; find_in_box filled them through the search */
         if (parts[i].ref >> PART_KIND_SHIFT != PART_TRIANGLE) continue;
         dvec3 corners[3];
-        triangle_in_cells(walker, geometry->level, parts[i].ref & PART_INDEX_MASK, corners);
+        triangle_in_cells(walker, geometry->levels, parts[i].ref & PART_INDEX_MASK, corners);
         if (is_just_above(corners, point, reach)) return true;
     }
     return find_solid_at(walker, geometry, params, low) ||
@@ -125,7 +125,7 @@ bool sample_field(const struct walker_class *walker, const struct heightfield *f
     if (found.has_surface || !field->has_holes) return true;
     const uint32_t column = heightfield_cell(field, 0, heightfield_coordinate(field, 0, origin, 0.0f)),
                    row = heightfield_cell(field, 1, heightfield_coordinate(field, 1, origin, 0.0f));
-    return field->flatness[(size_t)row * (field->columns - 1) + column] != 0;
+    return heightfield_flatness(field, column, row) != 0;
 }
 
 struct field_range field_cells_under(const struct walker_class *walker, const struct heightfield *field,

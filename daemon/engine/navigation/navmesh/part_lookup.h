@@ -22,17 +22,11 @@ const struct primitive *find_solid_at(const struct walker_class *walker,
 bool rests_on_part(const struct walker_class *walker, const struct static_geometry *geometry,
                    const struct step_params *params, dvec3 point);
 
-/* The ref is a PART_OBSTACLE or a PART_PRIMITIVE. */
-static inline const struct primitive *primitive_at(const struct static_geometry *geometry, uint32_t ref) {
-    return &(ref >> PART_KIND_SHIFT == PART_OBSTACLE ? geometry->obstacles
-                                                     : geometry->level->primitives)[ref & PART_INDEX_MASK];
-}
-
 /* These two are in world units. The first returns the half extents of the bounding box. */
 dvec3 primitive_half_box(const struct primitive *primitive);
 bool primitive_contains(const struct primitive *primitive, dvec3 point);
 
-void triangle_in_cells(const struct walker_class *walker, const struct level *level, uint32_t index,
+void triangle_in_cells(const struct walker_class *walker, const struct level_set *levels, uint32_t index,
                        dvec3 corners[3]);
 
 struct surface_sample {
@@ -51,11 +45,6 @@ static inline struct surface_sample sample_plane(dvec3 point, vec3 normal, doubl
 /* A position beyond the edge gets the height of the edge. Returns false in a hole. */
 bool sample_field(const struct walker_class *walker, const struct heightfield *field, double x, double y,
                   struct surface_sample *sample);
-
-/* A rectangle of a heightfield's own cells, with both ends included. */
-struct field_range {
-    uint32_t first[2], last[2];
-};
 
 struct field_range field_cells_under(const struct walker_class *walker, const struct heightfield *field,
                                      struct cell_box cells);

@@ -432,12 +432,13 @@ static void rasterize_plane(const struct raster *raster, const struct plane *sou
 
 /* ---- Heightfields */
 
+/* The corner is an offset from the cell's first sample. */
 static dvec3 field_vertex(const struct walker_class *walker, const struct heightfield *field, uint32_t column,
-                          uint32_t row) {
-    return to_cells(
-        walker, (dvec3){field->origin[0] + column * (double)field->spacing[0],
-                        field->origin[1] + row * (double)field->spacing[1],
-                        field->origin[2] + (double)field->heights[(size_t)row * field->columns + column]});
+                          uint32_t row, const uint8_t corner[2]) {
+    const float height = corner_height(heightfield_corners(field, column, row), corner);
+    return to_cells(walker, (dvec3){field->origin[0] + (column + corner[0]) * (double)field->spacing[0],
+                                    field->origin[1] + (row + corner[1]) * (double)field->spacing[1],
+                                    field->origin[2] + (double)height});
 }
 
 static void block_with_steep_triangles(const struct raster *raster, const struct heightfield *field) {
@@ -449,14 +450,13 @@ static void block_with_steep_triangles(const struct raster *raster, const struct
         (int64_t)(range.last[0] - range.first[0] + 1) * (range.last[1] - range.first[1] + 1) / 8;
     for (uint32_t row = range.first[1]; row <= range.last[1] && grid->work_left >= 0; row++)
         for (uint32_t column = range.first[0]; column <= range.last[0]; column++) {
-            const uint8_t flatness = field->flatness[(size_t)row * (field->columns - 1) + column];
+            const uint8_t flatness = heightfield_flatness(field, column, row);
             if (flatness == 0 || flatness > steep_flatness(walker->profile.slope_cosine)) continue;
             for (uint32_t half = 0; half < 2; half++) {
                 const uint8_t(*corners)[2] = heightfield_triangle_corners(field, half);
-                rasterize_triangle(raster,
-                                   field_vertex(walker, field, column + corners[0][0], row + corners[0][1]),
-                                   field_vertex(walker, field, column + corners[1][0], row + corners[1][1]),
-                                   field_vertex(walker, field, column + corners[2][0], row + corners[2][1]));
+                rasterize_triangle(raster, field_vertex(walker, field, column, row, corners[0]),
+                                   field_vertex(walker, field, column, row, corners[1]),
+                                   field_vertex(walker, field, column, row, corners[2]));
             }
         }
 }
@@ -466,10 +466,13 @@ static void block_under_surface(struct cell_grid *grid, const struct heightfield
                                 double height) {
     const struct walker_class *walker = grid->walker;
     const double lowest = field->bounds.low[2] * walker->per_cell / (double)grid->params->coarse_per_unit;
-    FOR_EACH_FLOOR (floor, grid, x, y)
-        if (height > floor->height + walker->step + TOLERANCE &&
-            (field->is_two_sided ? height : lowest) < floor->height + walker->height - TOLERANCE)
-            floor->flags |= FLOOR_IN_WALL | FLOOR_NEAR_WALL;
+    FOR_EACH_FLOOR (floor, grid, x, y) {
+        if (height <= floor->height + walker->step + TOLERANCE) continue;
+        const double head = floor->height + walker->height - TOLERANCE;
+        const bool is_blocked = (field->is_two_sided ? height : lowest) < head;
+        if (is_blocked) floor->flags |= FLOOR_IN_WALL | FLOOR_NEAR_WALL;
+        if (!field->is_two_sided) limit_lowest(&grid->lowest, head, is_blocked);
+    }
 }
 
 static void rasterize_heightfield(const struct raster *raster, const struct heightfield *field) {
@@ -477,9 +480,9 @@ static void rasterize_heightfield(const struct raster *raster, const struct heig
     const struct walker_class *walker = grid->walker;
     if (raster->mode == RASTER_WALLS) block_with_steep_triangles(raster, field);
     if (walker->has_own_floor) return;
-    const struct cell_box box =
-        cells_near(grid, field_vertex(walker, field, 0, 0),
-                   field_vertex(walker, field, field->columns - 1, field->rows - 1), FLOOR_OVERHANG);
+    const struct cell_box box = cells_near(
+        grid, field_vertex(walker, field, 0, 0, (uint8_t[2]){0, 0}),
+        field_vertex(walker, field, field->columns - 2, field->rows - 2, (uint8_t[2]){1, 1}), FLOOR_OVERHANG);
     FOR_EACH_CELL (x, y, box) {
         struct surface_sample sample;
         if (!sample_field(walker, field, x + 0.5, y + 0.5, &sample)) continue;
@@ -500,13 +503,13 @@ static void rasterize_part(const struct raster *raster, uint32_t ref) {
     dvec3 corners[3];
     switch (ref >> PART_KIND_SHIFT) {
     case PART_PLANE:
-        rasterize_plane(raster, &geometry->level->planes[index]);
+        rasterize_plane(raster, &geometry->levels->planes[index]);
         break;
     case PART_HEIGHTFIELD:
-        rasterize_heightfield(raster, &geometry->level->heightfields[index]);
+        rasterize_heightfield(raster, &geometry->levels->heightfields[index]);
         break;
     case PART_TRIANGLE:
-        triangle_in_cells(raster->grid->walker, geometry->level, index, corners);
+        triangle_in_cells(raster->grid->walker, geometry->levels, index, corners);
         rasterize_triangle(raster, corners[0], corners[1], corners[2]);
         break;
     default:

@@ -159,6 +159,17 @@ enum {
     BUCKET_COUNT = BUCKETS_ACROSS * BUCKETS_ACROSS
 };
 
+/* A floor under a heightfield is blocked unless the heightfield's lowest sample is overhead. A patch far away
+ * can change that sample, and the tile then stays right only if low <= sample < high. In cells. */
+struct lowest_range {
+    double low, high;
+};
+
+static inline void limit_lowest(struct lowest_range *range, double head, bool is_blocked) {
+    if (is_blocked && head < range->high) range->high = head;
+    if (!is_blocked && head > range->low) range->low = head;
+}
+
 struct tile {
     struct cell_box box;
     uint32_t rectangle_count, region_count;
@@ -173,6 +184,7 @@ struct tile {
     struct region *regions;
     size_t size_bytes;
     struct tile *next_removed, *next_bordering;
+    struct lowest_range lowest;
 };
 
 /* A tile is one allocation: its header, its index and its rectangles, and then each region with its tables.

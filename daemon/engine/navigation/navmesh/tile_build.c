@@ -287,6 +287,7 @@ struct tile *tile_build(const struct tile_builder *builder, const int32_t cell[2
     grid.geometry = builder->geometry;
     grid.params = builder->params;
     grid.overflows = false;
+    grid.lowest = (struct lowest_range){-INFINITY, INFINITY};
 
     struct open_ground ground;
     struct tile_outline *outline = &scratch.outline;
@@ -307,6 +308,7 @@ struct tile *tile_build(const struct tile_builder *builder, const int32_t cell[2
     tile->level = (uint8_t)level;
     for (uint32_t i = 0; i < tile->region_count; i++) tile->regions[i].place = tile_place(level, &tile->box);
     tile->is_open = open_level != NOT_OPEN;
+    tile->lowest = grid.lowest;
     tile->has_walls = has_walls(tile);
     return tile;
 }

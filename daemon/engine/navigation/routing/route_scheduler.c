@@ -108,9 +108,27 @@ static bool make_space(struct route_scheduler *scheduler) {
 
 static void invalidate_tiles(void *context, const struct still_obstacle *obstacle, bool is_added) {
     const struct route_cache *cache = context;
+    const struct level_change change = {is_added ? LEVEL_ADDED : LEVEL_REMOVED, obstacle->bounds, 0};
     for (struct mesh_entry *entry = cache->meshes; entry; entry = entry->next)
         if (obstacle->layer & relevant_layers(&entry->mesh.walker))
-            navmesh_invalidate(&entry->mesh, cache->geometry, cache->params, &obstacle->bounds, is_added);
+            navmesh_invalidate(&entry->mesh, cache->geometry, cache->params, &change);
+}
+
+/* Returns whether the levels have changed in a way that the cache can be repaired for. */
+static bool follow_levels(struct route_scheduler *scheduler) {
+    const struct route_cache *cache = &scheduler->cache;
+    const struct level_set *levels = cache->geometry->levels;
+    if (!level_changes_are_known(levels, scheduler->levels)) {
+        clear_cache(scheduler);
+        scheduler->levels = level_cursor_at(levels);
+    }
+    bool has_changed = false;
+    for (const struct level_change *change; (change = next_level_change(levels, &scheduler->levels));) {
+        has_changed = true;
+        for (struct mesh_entry *entry = cache->meshes; entry; entry = entry->next)
+            navmesh_invalidate(&entry->mesh, cache->geometry, cache->params, change);
+    }
+    return has_changed;
 }
 
 static void repair_entries(struct route_cache *cache, uint32_t task) {
@@ -140,12 +158,11 @@ static void end_repair(struct route_scheduler *scheduler) {
 
 void route_scheduler_begin(struct route_scheduler *scheduler, struct route_items items) {
     struct route_cache *cache = &scheduler->cache;
-    const uint64_t level_hash = cache->geometry->level ? cache->geometry->level->hash : 0;
-    if (scheduler->stage != ROUTE_STAGE_IDLE || level_hash != scheduler->level_hash) clear_cache(scheduler);
-    scheduler->level_hash = level_hash;
-    const bool has_changed =
-        obstacle_history_update(&scheduler->obstacles, cache->geometry, invalidate_tiles, cache);
-    cache->geometry_hash = mix64(level_hash + scheduler->obstacles.hash);
+    if (scheduler->stage != ROUTE_STAGE_IDLE) clear_cache(scheduler);
+    bool has_changed = follow_levels(scheduler);
+    has_changed |= obstacle_history_update(&scheduler->obstacles, cache->geometry, invalidate_tiles, cache);
+    const struct level_set *levels = cache->geometry->levels;
+    cache->geometry_hash = mix64((levels ? levels->hash : 0) + scheduler->obstacles.hash);
     if (++cache->clock % SWEEP_INTERVAL == 0 || has_changed)
         evict(cache, (struct max_idle){.mesh = UINT32_MAX,
                                        .group = MAX_IDLE_RUNS,

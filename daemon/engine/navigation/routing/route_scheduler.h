@@ -41,7 +41,7 @@ struct route_effort {
 struct route_scheduler {
     struct route_cache cache;
     struct obstacle_history obstacles;
-    uint64_t level_hash; /* of the level that the cache is for, or 0 for none */
+    struct level_cursor levels;
     struct route_effort effort;
 
     enum route_stage stage;

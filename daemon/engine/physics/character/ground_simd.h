@@ -120,16 +120,44 @@ struct heightfield_samples {
     lanes slope[2];
 };
 
-/* Interpolates on the triangle under each position. The results in other lanes than `chosen` are garbage. */
+/* The tile under each chosen lane, and its cell within that tile. The other lanes have the first cell. */
+struct tile_cells {
+    const void *tiles[LANE_COUNT];
+    words x, y;
+};
+
+INLINE void find_tiles(const struct heightfield *field, const struct cell_coords coords[2], words chosen,
+                       struct tile_cells *cells) {
+    const words column = chosen & coords[0].cell, row = chosen & coords[1].cell;
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) cells->tiles[lane] = field->root;
+    for (uint32_t depth = field->depth; depth > 0; depth--) {
+        uint32_t children[LANE_COUNT];
+        store_indices(children, FIELD_CHILD(column, row, depth));
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+            cells->tiles[lane] = ((const struct field_node *)cells->tiles[lane])->children[children[lane]];
+    }
+    cells->x = column & FIELD_MASK;
+    cells->y = row & FIELD_MASK;
+}
+
+/* Interpolates on the triangle under each position. The results in lanes that find_tiles was not given are
+ * garbage. */
 INLINE struct heightfield_samples sample_cells(const struct crowd *crowd, uint32_t slot,
                                                const struct heightfield *field,
-                                               const struct cell_coords coords[2], words chosen) {
-    uint32_t corners[LANE_COUNT];
-    store_indices(corners, chosen & (coords[1].cell * field->columns + coords[0].cell));
-    prefetch_along_rows(&field->heights[corners[0] + field->columns], sizeof(float), field->columns);
+                                               const struct cell_coords coords[2],
+                                               const struct tile_cells *cells) {
+    enum { ROW_BYTES = sizeof(float[FIELD_SIDE + 1]), TILES_AHEAD = 3 };
+    uint32_t offsets[LANE_COUNT];
+    store_indices(offsets, cells->y * ROW_BYTES + cells->x * (uint32_t)sizeof(float) +
+                               (uint32_t)offsetof(struct field_tile, heights));
+    const void *corners[LANE_COUNT];
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
+        corners[lane] = (const char *)cells->tiles[lane] + offsets[lane];
+    /* Slots are sorted along rows, and the tiles of a row are consecutive unless they were patched. */
+    prefetch_lines((const char *)corners[0] + TILES_AHEAD * sizeof(struct field_tile), 2 * ROW_BYTES);
     lanes south[2], north[2];
-    rows_load2(rows_at(field->heights, corners, sizeof(float)), south);
-    rows_load2(rows_at(field->heights + field->columns, corners, sizeof(float)), north);
+    rows_load2(rows_through(corners), south);
+    rows_load2(rows_plus(rows_through(corners), ROW_BYTES), north);
     const lanes across = coords[0].fraction, along = coords[1].fraction;
     const words is_north = lanes_over(field->flips_diagonals ? along + across - 1.0f : along - across, 0.0f);
     const words has_east_side = field->flips_diagonals ? is_north : ~is_north;
@@ -177,11 +205,13 @@ INLINE void land_on_heightfields(const struct crowd *crowd, uint32_t slot, words
     const uint32_t *indices = GROUND(crowd, slot, surface);
     while (mask_any(chosen)) {
         const uint32_t index = indices[lowest_bit(mask_bits(chosen))];
-        const struct heightfield *field = &crowd->geometry.level->heightfields[index];
+        const struct heightfield *field = &crowd->geometry.levels->heightfields[index];
         const words on_field = chosen & words_equal(words_load(indices), words_splat(index));
         const struct cell_coords coords[2] = {find_cells(crowd, slot, field, 0, moved->x),
                                               find_cells(crowd, slot, field, 1, moved->y)};
-        const struct heightfield_samples samples = sample_cells(crowd, slot, field, coords, on_field);
+        struct tile_cells cells;
+        find_tiles(field, coords, on_field, &cells);
+        const struct heightfield_samples samples = sample_cells(crowd, slot, field, coords, &cells);
         moved->z = landed_height(&crowd->params, on_field, samples.height, moved->z);
         *normal = select3(on_field, normal_of_slopes(samples.slope), *normal);
         chosen &= ~on_field;

@@ -121,19 +121,18 @@ INLINE struct cell_windows find_windows(const struct heightfield *field, uint32_
     return windows;
 }
 
-/* Returns a lower bound on the flatness within reach. The stored bound for a patch usually suffices. */
-INLINE words find_flatness(const struct heightfield *field, const struct cell_coords coords[2],
+/* Returns a lower bound on the flatness within reach. The stored bound for a square usually suffices. */
+INLINE words find_flatness(const struct heightfield *field, const struct tile_cells *cells,
                            const struct cell_windows windows[2], words chosen, lanes slope_cosine) {
-    uint32_t patches[LANE_COUNT];
-    store_indices(patches, chosen & ((coords[1].cell >> PATCH_SHIFT) * field->patch_columns +
-                                     (coords[0].cell >> PATCH_SHIFT)));
     lanes bytes[2];
-    rows_load2(rows_at(field->patch_flatness, patches, 1), bytes);
-    words flatness = lanes_bits(bytes[0]) & 0xffU;
-    const words is_patch_enough =
+    rows_load2(rows_plus(rows_through(cells->tiles), offsetof(struct field_tile, square_flatness)), bytes);
+    const words all = lanes_bits(bytes[0]),
+                pair = words_select(words_have(cells->y, 1 << SQUARE_SHIFT), all >> 16, all);
+    words flatness = words_select(words_have(cells->x, 1 << SQUARE_SHIFT), pair >> 8, pair) & 0xffU;
+    const words is_square_enough =
         is_walkable_flatness(flatness, slope_cosine) &
-        lanes_under(lanes_max(windows[0].half_width, windows[1].half_width), PATCH_CELL_MARGIN - 1);
-    FOR_EACH_BIT (i, mask_bits(chosen & ~is_patch_enough)) {
+        lanes_under(lanes_max(windows[0].half_width, windows[1].half_width), SQUARE_CELL_MARGIN - 1);
+    FOR_EACH_BIT (i, mask_bits(chosen & ~is_square_enough)) {
         const uint32_t first[2] = {word_in(&windows[0].first, i), word_in(&windows[1].first, i)},
                        last[2] = {word_in(&windows[0].last, i), word_in(&windows[1].last, i)};
         set_word_in(&flatness, i, heightfield_min_flatness(field, first, last));
@@ -154,14 +153,16 @@ INLINE words try_heightfield(const struct start_task *task, struct start_block *
     const words inside = chosen & windows[0].is_inside & windows[1].is_inside;
     if (field->is_stacked) return inside;
     chosen = inside & words_have(block->mask, field->layer);
-    const words flatness = find_flatness(field, coords, windows, chosen, block->slope_cosine);
+    struct tile_cells cells;
+    find_tiles(field, coords, chosen, &cells);
+    const words flatness = find_flatness(field, &cells, windows, chosen, block->slope_cosine);
     chosen &= is_walkable_flatness(flatness, block->slope_cosine);
-    const struct heightfield_samples samples = sample_cells(crowd, block->slot, field, coords, chosen);
+    const struct heightfield_samples samples = sample_cells(crowd, block->slot, field, coords, &cells);
     block->is_clear_of_heightfields |=
         chosen & lanes_less(samples.height + touch, -block->range * (task->max_slope + GENTLE_TANGENT));
     chosen &= lanes_under(lanes_abs(samples.height), COPLANAR_TOUCH_DISTANCES * touch);
 
-    const uint32_t index = (uint32_t)(field - crowd->geometry.level->heightfields);
+    const uint32_t index = (uint32_t)(field - crowd->geometry.levels->heightfields);
     store_where(chosen, GROUND(crowd, block->slot, surface), words_splat(index));
     if (crowd->has.events) store_ground_normal(crowd, block->slot, chosen, normal_of_slopes(samples.slope));
     store_where(chosen, block->base_grounds, words_splat(part_ref(PART_HEIGHTFIELD, index)));
@@ -176,16 +177,16 @@ INLINE words try_heightfield(const struct start_task *task, struct start_block *
 static const struct heightfield *heightfield_under(struct start_task *task, uint32_t slot) {
     enum { CAPACITY = 64 };
     const struct crowd *crowd = task->crowd;
-    const struct level *level = crowd->geometry.level;
+    const struct level_set *levels = crowd->geometry.levels;
     const struct part_search search = {crowd->broad.footprints.x[slot], crowd->broad.footprints.y[slot], 2,
                                        INT32_MIN / 2, INT32_MAX / 2};
     uint32_t refs[CAPACITY + GROUP_SLOTS];
-    const uint32_t count = LANES_NAME(find_parts)(&level->heightfield_parts, &search, refs, CAPACITY,
+    const uint32_t count = LANES_NAME(find_parts)(&levels->heightfield_parts, &search, refs, CAPACITY,
                                                   &task->character.body.work);
     double feet[3];
     start_position(crowd, slot, feet);
     for (uint32_t i = 0; i < count && count <= CAPACITY; i++) {
-        const struct heightfield *field = &level->heightfields[refs[i] & PART_INDEX_MASK];
+        const struct heightfield *field = &levels->heightfields[refs[i] & PART_INDEX_MASK];
         const double u = heightfield_coordinate(field, 0, feet, 0.0f),
                      v = heightfield_coordinate(field, 1, feet, 0.0f), margin = field->has_neighbours;
         if (u >= margin && v >= margin && u <= heightfield_cells(field, 0) - margin &&
@@ -205,12 +206,12 @@ INLINE words is_clear_of(const struct bounds *bounds, const struct start_block *
 }
 
 INLINE void stand_on_heightfields(struct start_task *task, struct start_block *block) {
-    const struct level *level = task->crowd->geometry.level;
-    block->is_clear_of_heightfields = is_clear_of(&level->heightfield_bounds, block);
+    const struct level_set *levels = task->crowd->geometry.levels;
+    block->is_clear_of_heightfields = is_clear_of(&levels->heightfield_bounds, block);
     words pending = block->may_stand & ~block->is_clear_of_heightfields;
     for (const struct heightfield *field = task->last_heightfield; mask_any(pending);) {
         if (field) pending &= ~try_heightfield(task, block, field, pending);
-        if (!mask_any(pending) || level->heightfield_count == 1) return;
+        if (!mask_any(pending) || levels->heightfield_count == 1) return;
         const uint32_t lane = lowest_bit(mask_bits(pending));
         const struct heightfield *tried = field;
         field = heightfield_under(task, block->slot + lane);
@@ -226,7 +227,7 @@ INLINE void stand_on_heightfields(struct start_task *task, struct start_block *b
 
 /* Stands agents on the plane if it is horizontal. Returns the other lanes that are near it. */
 INLINE words test_plane(struct crowd *crowd, struct start_block *block, uint32_t index) {
-    const struct plane *plane = &crowd->geometry.level->planes[index];
+    const struct plane *plane = &crowd->geometry.levels->planes[index];
     float heights[LANE_COUNT];
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
         double feet[3];
@@ -264,19 +265,19 @@ INLINE void list_ground(const struct crowd *crowd, const struct ground_search *s
     const struct block_search columns = {
         .x = coarse_at(params, feet->whole.x, feet->rest.x),
         .y = coarse_at(params, feet->whole.y, feet->rest.y),
+        .radius = words_splat(1),
         .bottom = coarse_at(params, feet->whole.z, feet->rest.z - search->tolerance),
         .top = coarse_at(params, feet->whole.z, feet->rest.z + search->headroom),
         .chosen = search->chosen};
     clear_candidates(candidates);
-    search_at_points(&crowd->geometry.level->ground, &columns, candidates);
+    search_levels(crowd->geometry.levels, &columns, true, candidates);
 }
 
 /* Tests one triangle per lane, and keeps the highest that is under the feet and within the tolerance. */
 INLINE void try_faces(const struct crowd *crowd, const struct ground_search *search,
                       const struct split_positions *feet, words refs, words chosen,
                       struct mesh_ground *best) {
-    const struct level_triangles loaded =
-        load_level_triangles(crowd, refs & PART_INDEX_MASK & chosen, feet, chosen);
+    const struct level_triangles loaded = load_level_triangles(crowd, refs & PART_INDEX_MASK, feet, chosen);
     const struct triangles *triangles = &loaded.triangles;
     const lanes height = -triangles->height / lanes_at_least(triangles->normal.z, GENTLE_COSINE);
     chosen &= words_have_any(loaded.layer, search->mask) &
@@ -374,7 +375,9 @@ INLINE lanes max_slope(const struct start_block *block) {
     return lanes_sqrt(1.0f - cosine * cosine) / cosine;
 }
 
-INLINE void prefetch_triangle(const struct mesh_triangle *triangle) {
+INLINE void prefetch_triangle(const struct level_set *levels, uint32_t index) {
+    const struct part_level *owner = part_level_of(levels, index);
+    const struct mesh_triangle *triangle = &owner->level->triangles[index - owner->first_index];
     PREFETCH_FAR(triangle);
     PREFETCH_FAR(&triangle->mesh);
 }
@@ -395,34 +398,34 @@ NEVER_INLINE static void queue_walkers(struct start_task *task, const struct sta
         memcpy(walker->refs, block->candidates.refs[lane], sizeof walker->refs);
         for (uint32_t i = 0; i < walker->count; i++)
             if (walker->refs[i] >> PART_KIND_SHIFT == PART_TRIANGLE)
-                prefetch_triangle(&task->crowd->geometry.level->triangles[walker->refs[i] & PART_INDEX_MASK]);
+                prefetch_triangle(task->crowd->geometry.levels, walker->refs[i] & PART_INDEX_MASK);
         task->character.body.work += walker->count;
     }
 }
 
 /* ---- A batch ---- */
 
-/* Finds the block's ground in the level, and starts the search for the level's other parts. */
-INLINE void test_level(struct start_task *task, struct start_block *block) {
-    const struct level *level = task->crowd->geometry.level;
+/* Finds the block's ground in the levels, and starts the search for their other parts. */
+INLINE void test_levels(struct start_task *task, struct start_block *block) {
+    const struct level_set *levels = task->crowd->geometry.levels;
     words may_find_mesh = block->may_stand;
-    if (level->heightfield_count > 0) {
+    if (levels->heightfield_count > 0) {
         stand_on_heightfields(task, block);
         may_find_mesh &= block->is_clear_of_heightfields;
     }
-    for (uint32_t i = 0; i < level->plane_count; i++)
+    for (uint32_t i = 0; i < levels->plane_count; i++)
         block->needs_controller |= test_plane(task->crowd, block, i);
     may_find_mesh &= ~block->has_base_ground & ~block->needs_controller;
 
     struct mesh_ground ground;
     ground.is_found = words_splat(0);
-    if (level->ground.tier_count > 0 && mask_any(may_find_mesh))
+    if (levels->has_gentle_triangles && mask_any(may_find_mesh))
         find_meshes(task, block, may_find_mesh, &ground);
     const words on_mesh = ground.is_found | block->may_stand_on_edge;
-    if (level->heightfield_count > 0) block->needs_controller |= ~block->is_on_heightfield & ~on_mesh;
+    if (levels->heightfield_count > 0) block->needs_controller |= ~block->is_on_heightfield & ~on_mesh;
     struct block_search search = search_around(block);
     search.skips_gentle = on_mesh;
-    search_cylinders(&level->parts, &search, &block->candidates);
+    search_levels(levels, &search, false, &block->candidates);
     if (mask_any(on_mesh)) stand_on_meshes(task->crowd, block, &ground, block->candidates.steepness);
 }
 
@@ -454,13 +457,13 @@ INLINE void prefetch_next_records(const struct start_task *task, uint32_t slot, 
 
 /* The slots from `end_slot` on belong to another task, which may still be loading them. */
 INLINE void prefetch_for_level(const struct crowd *crowd, uint32_t slot, uint32_t end_slot) {
-    const struct level *level = crowd->geometry.level;
-    if (level->plane_count > 0)
+    const struct level_set *levels = crowd->geometry.levels;
+    if (levels->plane_count > 0)
         prefetch_share(slot, crowd->characters.ground[slot / GROUP_SLOTS + PREFETCH_GROUPS].normal,
                        sizeof(float[3][GROUP_SLOTS]));
     const uint32_t next = slot + LANE_COUNT;
-    if (next < end_slot)
-        prefetch_buckets(&level->parts, words_load(&crowd->broad.footprints.x[next]),
+    if (next < end_slot && levels->part_level_count == 1)
+        prefetch_buckets(&levels->part_levels->level->parts, words_load(&crowd->broad.footprints.x[next]),
                          words_load(&crowd->broad.footprints.y[next]));
 }
 
@@ -475,7 +478,7 @@ INLINE void begin_block(struct start_task *task, uint32_t slot, struct start_blo
     lanes_store(GROUND(crowd, slot, limit),
                 lanes_select(block->is_dynamic, block->range, lanes_splat(1e18f)));
     lanes_store(GROUND(crowd, slot, end_limit), block->range);
-    if (crowd->geometry.level) test_level(task, block);
+    if (crowd->geometry.levels) test_levels(task, block);
     prefetch_next_records(task, slot, 2);
     if (crowd->geometry.obstacle_count > 0) test_obstacles(crowd, block);
     prefetch_next_records(task, slot, 3);
@@ -509,7 +512,7 @@ INLINE uint32_t start_blocks(struct start_task *task, uint32_t slot, uint32_t en
         struct start_block *next = NULL;
         if (slot < end_slot && character_work(&task->character) < YIELD_WORK) {
             next = &blocks[slot / LANE_COUNT % 2];
-            if (task->crowd->geometry.level) prefetch_for_level(task->crowd, slot, end_slot);
+            if (task->crowd->geometry.levels) prefetch_for_level(task->crowd, slot, end_slot);
             begin_block(task, slot, next);
             slot += LANE_COUNT;
         }
@@ -522,12 +525,12 @@ INLINE uint32_t start_blocks(struct start_task *task, uint32_t slot, uint32_t en
 
 void LANES_NAME(find_initial_contacts)(struct crowd *crowd, uint32_t batch_index) {
     struct batch *batch = &crowd->batches[batch_index];
-    const struct level *level = crowd->geometry.level;
+    const struct level_set *levels = crowd->geometry.levels;
     struct start_task task;
     task.crowd = crowd;
     const struct tier *tier = &crowd->broad.grid.tiers[batch->tier];
     task.prefetch_end = tier->count > CACHED_RECORDS ? tier->first_slot + tier->count : 0;
-    task.last_heightfield = level && level->heightfield_count == 1 ? level->heightfields : NULL;
+    task.last_heightfield = levels && levels->heightfield_count == 1 ? levels->heightfields : NULL;
     task.max_step = task.max_penetration = 0.0f;
     task.max_slope = 1.0f;
     task.walkers.count = 0;

@@ -127,7 +127,7 @@ INLINE lanes max_projection(const lanes3 corners[3], lanes3 direction) {
 INLINE void collide_triangles(const struct walkers *walkers, words chosen,
                               struct candidate_contacts *candidate) {
     const words is_boundary = words_equal(candidate->refs >> PART_KIND_SHIFT, words_splat(PART_BOUNDARY));
-    const words index = candidate->refs & PART_INDEX_MASK & chosen;
+    const words index = candidate->refs & PART_INDEX_MASK;
     const struct level_triangles loaded = load_level_triangles(
         walkers->crowd, words_select(is_boundary, index >> BOUNDARY_TRIANGLE_SHIFT, index), &walkers->feet,
         chosen);
@@ -157,12 +157,6 @@ INLINE void collide_triangles(const struct walkers *walkers, words chosen,
     candidate->is_steep = chosen & words_have_any(loaded.layer, walkers->mask) &
                           lanes_less(triangles->normal.z, walkers->slope_cosine);
     for (uint32_t i = 0; i < 3; i++) candidate->corners[i] = triangles->corners[i];
-}
-
-INLINE const struct primitive *primitive_of(const struct crowd *crowd, uint32_t ref) {
-    return ref >> PART_KIND_SHIFT == PART_OBSTACLE
-               ? &crowd->geometry.obstacles[ref & PART_INDEX_MASK]
-               : &crowd->geometry.level->primitives[ref & PART_INDEX_MASK];
 }
 
 INLINE void origin_of(const struct walkers *walkers, uint32_t lane, double origin[3]) {
@@ -241,7 +235,8 @@ static void collide_primitive(const struct walkers *walkers, uint32_t lane, cons
 NEVER_INLINE static void collide_primitives(const struct walkers *walkers, uint32_t chosen,
                                             struct candidate_contacts *candidate) {
     FOR_EACH_BIT (lane, chosen) {
-        const struct primitive *primitive = primitive_of(walkers->crowd, word_in(&candidate->refs, lane));
+        const struct primitive *primitive =
+            primitive_at(&walkers->crowd->geometry, word_in(&candidate->refs, lane));
         if (primitive->layer & word_in(&walkers->mask, lane))
             collide_primitive(walkers, lane, primitive, candidate);
     }
@@ -451,7 +446,8 @@ NEVER_INLINE static lanes project_primitives(const struct walkers *walkers,
                                              const struct candidate_contacts *candidate,
                                              const lanes3 *direction, uint32_t chosen, lanes others) {
     FOR_EACH_BIT (lane, chosen) {
-        const struct primitive *primitive = primitive_of(walkers->crowd, word_in(&candidate->refs, lane));
+        const struct primitive *primitive =
+            primitive_at(&walkers->crowd->geometry, word_in(&candidate->refs, lane));
         const vec3 along = vector_in(direction, lane);
         double origin[3];
         origin_of(walkers, lane, origin);

@@ -86,8 +86,8 @@ INLINE void prefetch_ground(const struct crowd *crowd, uint32_t slot) {
         prefetch_share(slot, group->limit, sizeof group->limit);
         return;
     }
-    if (!crowd->geometry.level ||
-        crowd->geometry.level->heightfield_count + crowd->geometry.level->plane_count > 0) {
+    if (!crowd->geometry.levels ||
+        crowd->geometry.levels->heightfield_count + crowd->geometry.levels->plane_count > 0) {
         prefetch_share(slot, group->end_limit, sizeof group->end_limit);
         return;
     }

@@ -198,6 +198,31 @@ struct bvh *bvh_build(struct part_proxy *proxies, uint32_t count) {
     return bvh;
 }
 
+static struct bounds bounds_of_child(const struct bvh *bvh, uint32_t child) {
+    if (child > BVH_INDEX_MASK)
+        return range_of(bvh->proxies, child & BVH_INDEX_MASK, child >> BVH_COUNT_SHIFT).bounds;
+    const struct bvh_node *node = &bvh->nodes[child];
+    struct bounds all = {{INT32_MAX, INT32_MAX, INT32_MAX}, {INT32_MIN, INT32_MIN, INT32_MIN}};
+    for (int i = 0; i < BVH_WIDTH && node->layers[i] != 0; i++)
+        bounds_include(&all, &(struct bounds){{node->low[0][i], node->low[1][i], node->low[2][i]},
+                                              {node->high[0][i], node->high[1][i], node->high[2][i]}});
+    return all;
+}
+
+/* A node comes before its children. */
+void bvh_refit(struct bvh *bvh) {
+    for (uint32_t index = bvh->node_count; index-- > 0;) {
+        struct bvh_node *node = &bvh->nodes[index];
+        for (int i = 0; i < BVH_WIDTH && node->layers[i] != 0; i++) {
+            const struct bounds bounds = bounds_of_child(bvh, node->children[i]);
+            for (int axis = 0; axis < 3; axis++) {
+                node->low[axis][i] = bounds.low[axis];
+                node->high[axis][i] = bounds.high[axis];
+            }
+        }
+    }
+}
+
 /* ---- Searching ---- */
 
 /* Sets each element of the result to 1 if that child matches the box and the mask, and otherwise to 0. */

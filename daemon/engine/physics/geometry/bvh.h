@@ -1,6 +1,6 @@
-/* A static bounding volume hierarchy over a level's parts, with four children per node.
+/* A static bounding volume hierarchy over parts, with four children per node.
  *
- * Threads: a built tree never changes, so any number of threads may search it. */
+ * Threads: any number may search a built tree. */
 #pragma once
 #include <stdalign.h>
 #include <stddef.h>
@@ -33,6 +33,9 @@ struct bvh {
 
 /* Reorders the proxies, which must outlive the tree. Returns NULL if out of memory. Use free() on it. */
 struct bvh *bvh_build(struct part_proxy *proxies, uint32_t count);
+
+/* Updates the nodes' boxes after the proxies' have changed. */
+void bvh_refit(struct bvh *bvh);
 
 static inline size_t bvh_bytes(uint32_t node_count) {
     return sizeof(struct bvh) + node_count * sizeof(struct bvh_node);

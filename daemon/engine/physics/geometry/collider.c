@@ -22,6 +22,7 @@ struct gather_state {
     struct collider *collider;
     const struct geometry_view *view;
     struct volume volume;
+    struct bounds box; /* around the volume */
     uint32_t triangle_count;
     bool overflows;
 };
@@ -65,7 +66,7 @@ INLINE uint32_t add_mesh_triangles(struct gather_state *gather, const struct lev
         run++;
     if (!(level->meshes[mesh].layer & gather->view->mask) || !has_capacity(gather, run)) return run;
     gather->view->kernels->load_triangles(gather->collider, gather->triangle_count, refs, run,
-                                          &level->meshes[mesh]);
+                                          level->triangles, &level->meshes[mesh]);
     gather->triangle_count += run;
     return run;
 }
@@ -115,11 +116,12 @@ static void add_heightfield_triangle(struct gather_state *gather, const struct h
     if (steep_only && normal.z >= gather->collider->shape.slope_cosine) return;
     const dvec3 shift = dvec_sub(dvec_at(field->origin), dvec_at(gather->view->origin));
     const uint8_t(*offsets)[2] = heightfield_triangle_corners(field, is_north);
+    const struct cell_heights heights = heightfield_corners(field, column, row);
     dvec3 corners[3];
     for (uint32_t i = 0; i < 3; i++) {
         const uint32_t x = column + offsets[i][0], y = row + offsets[i][1];
         corners[i] = dvec_add(shift, (dvec3){x * (double)field->spacing[0], y * (double)field->spacing[1],
-                                             field->heights[(size_t)y * field->columns + x]});
+                                             corner_height(heights, offsets[i])});
     }
     if (dmax(dmax(corners[0].z, corners[1].z), corners[2].z) >= (double)gather->volume.bottom &&
         dmin(dmin(corners[0].z, corners[1].z), corners[2].z) <= (double)gather->volume.top)
@@ -131,7 +133,7 @@ static void add_heightfield_cells(struct gather_state *gather, const struct heig
     const uint32_t flattest = steep_only ? steep_flatness(gather->collider->shape.slope_cosine) : UINT8_MAX;
     for (uint32_t row = window->first[1]; row <= window->last[1] && !gather->overflows; row++) {
         for (uint32_t column = window->first[0]; column <= window->last[0]; column++) {
-            const uint32_t flatness = field->flatness[(size_t)row * (field->columns - 1) + column];
+            const uint32_t flatness = heightfield_flatness(field, column, row);
             if (flatness == 0 || flatness > flattest) continue;
             add_heightfield_triangle(gather, field, column, row, false, steep_only);
             add_heightfield_triangle(gather, field, column, row, true, steep_only);
@@ -151,9 +153,9 @@ static bool is_over_heightfield(const struct gather_state *gather, const struct 
 /* For a character above it, a heightfield is a single part, whose contact is with the triangle under the
  * feet. No other walkable triangle can enter the cone unless the surface is discontinuous, at a hole, a
  * border or a ledge. So only the steep triangles are usually gathered individually. */
-static void add_heightfield(struct gather_state *gather, const struct level *level, uint32_t ref) {
-    const struct heightfield *field = &level->heightfields[ref & PART_INDEX_MASK];
-    if (!(field->layer & gather->view->mask)) return;
+static void add_heightfield(struct gather_state *gather, uint32_t ref) {
+    const struct heightfield *field = &gather->view->geometry->levels->heightfields[ref & PART_INDEX_MASK];
+    if (!(field->layer & gather->view->mask) || !bounds_overlap(&field->bounds, &gather->box)) return;
     const bool over = is_over_heightfield(gather, field);
     if (over) add_part(gather, ref, field->id, NULL);
 
@@ -177,10 +179,10 @@ static void add_heightfield(struct gather_state *gather, const struct level *lev
 
 /* ---- Searching ---- */
 
-static void add_planes(struct gather_state *gather, const struct level *level) {
+static void add_planes(struct gather_state *gather, const struct level_set *levels) {
     const struct volume *volume = &gather->volume;
-    for (uint32_t i = 0; i < level->plane_count; i++) {
-        const struct plane *plane = &level->planes[i];
+    for (uint32_t i = 0; i < levels->plane_count; i++) {
+        const struct plane *plane = &levels->planes[i];
         const vec3 normal = plane->normal,
                    end = {volume->x, volume->y, normal.z > 0.0f ? volume->bottom : volume->top};
         if (plane->layer & gather->view->mask &&
@@ -189,33 +191,32 @@ static void add_planes(struct gather_state *gather, const struct level *level) {
     }
 }
 
-/* Adds the level's part refs[0], and any that can be loaded with it. Returns how many refs it consumed. */
-INLINE uint32_t add_level_parts(struct gather_state *gather, const struct level *level, const uint32_t *refs,
-                                uint32_t count) {
-    const uint32_t kind = refs[0] >> PART_KIND_SHIFT;
-    if (kind == PART_TRIANGLE) return add_mesh_triangles(gather, level, refs, count);
-    if (kind == PART_HEIGHTFIELD) add_heightfield(gather, level, refs[0]);
-    if (kind == PART_PRIMITIVE) add_primitive(gather, refs[0], &level->primitives[refs[0] & PART_INDEX_MASK]);
-    return 1;
+/* Adds the part refs[0], and any that can be loaded with it. Returns how many refs it consumed. */
+INLINE uint32_t add_next_parts(struct gather_state *gather, const struct part_level *owner,
+                               const uint32_t *refs, uint32_t count) {
+    const uint32_t kind = refs[0] >> PART_KIND_SHIFT, index = refs[0] & PART_INDEX_MASK;
+    if (kind == PART_OBSTACLE) add_primitive(gather, refs[0], &gather->view->geometry->obstacles[index]);
+    if (kind == PART_HEIGHTFIELD) add_heightfield(gather, refs[0]);
+    if (!owner) return 1;
+    if (kind == PART_PRIMITIVE)
+        add_primitive(gather, refs[0] + owner->first_index, &owner->level->primitives[index]);
+    return kind == PART_TRIANGLE ? add_mesh_triangles(gather, owner->level, refs, count) : 1;
 }
 
-/* Adds the results of one search. `refs` must be readable for one SIMD vector past its end. */
-INLINE void add_parts(struct gather_state *gather, const uint32_t *refs, uint32_t count) {
-    const struct static_geometry *geometry = gather->view->geometry;
+/* Adds the results of one search. Triangles and a level's primitives have the indices of their `owner`, which
+ * is otherwise NULL. `refs` must be readable for one SIMD vector past its end. */
+INLINE void add_parts(struct gather_state *gather, const struct part_level *owner, const uint32_t *refs,
+                      uint32_t count) {
     gather->overflows |= count > MAX_NEARBY_PARTS;
-    for (uint32_t i = 0; i < count && !gather->overflows; i++) {
-        if (refs[i] >> PART_KIND_SHIFT == PART_OBSTACLE)
-            add_primitive(gather, refs[i], &geometry->obstacles[refs[i] & PART_INDEX_MASK]);
-        else if (geometry->level)
-            i += add_level_parts(gather, geometry->level, refs + i, count - i) - 1;
-    }
+    for (uint32_t i = 0; i < count && !gather->overflows;)
+        i += add_next_parts(gather, owner, refs + i, count - i);
 }
 
 static void add_from_grid(struct gather_state *gather, const struct part_grid *grid,
-                          const struct part_search *search) {
+                          const struct part_level *owner, const struct part_search *search) {
     uint32_t refs[PART_CAPACITY];
     add_parts(
-        gather, refs,
+        gather, owner, refs,
         gather->view->kernels->find_parts(grid, search, refs, MAX_NEARBY_PARTS, &gather->collider->work));
 }
 
@@ -226,27 +227,32 @@ static struct bounds bounds_of(const struct part_search *search) {
 
 static void add_from_grids(struct gather_state *gather, const struct part_search *search) {
     const struct static_geometry *geometry = gather->view->geometry;
-    const struct level *level = geometry->level;
+    const struct level_set *levels = geometry->levels;
     for (enum obstacle_set set = 0; set < OBSTACLE_SET_COUNT; set++)
         if (geometry->obstacle_parts[set].tier_count > 0)
-            add_from_grid(gather, &geometry->obstacle_parts[set], search);
-    if (!level) return;
-    if (level->parts.tier_count > 0) add_from_grid(gather, &level->parts, search);
-    if (level->heightfield_count > 1) add_from_grid(gather, &level->heightfield_parts, search);
-    const struct bounds box = bounds_of(search);
-    if (level->heightfield_count == 1 && bounds_overlap(&level->heightfields->bounds, &box))
-        add_heightfield(gather, level, part_ref(PART_HEIGHTFIELD, 0));
+            add_from_grid(gather, &geometry->obstacle_parts[set], NULL, search);
+    if (!levels) return;
+    FOR_EACH_PART_LEVEL (owner, levels, &gather->box) {
+        add_from_grid(gather, &owner->level->parts, owner, search);
+        gather->collider->work++;
+    }
+    if (levels->heightfield_count > 1) add_from_grid(gather, &levels->heightfield_parts, NULL, search);
+    if (levels->heightfield_count == 1) add_heightfield(gather, part_ref(PART_HEIGHTFIELD, 0));
 }
 
-NEVER_INLINE static void add_from_trees(struct gather_state *gather, const struct part_search *search) {
+NEVER_INLINE static void add_from_trees(struct gather_state *gather) {
     const struct geometry_view *view = gather->view;
-    const struct bounds box = bounds_of(search);
     struct part_proxy found[MAX_NEARBY_PARTS];
     const uint32_t count =
-        static_geometry_find(view->geometry, view->params, &box, view->mask, found, MAX_NEARBY_PARTS);
+        static_geometry_find(view->geometry, view->params, &gather->box, view->mask, found, MAX_NEARBY_PARTS);
     gather->overflows |= count > MAX_NEARBY_PARTS;
-    for (uint32_t i = 0; i < count && !gather->overflows; i++)
-        add_parts(gather, (const uint32_t[GROUP_SLOTS]){found[i].ref}, 1);
+    for (uint32_t i = 0; i < count && !gather->overflows; i++) {
+        const uint32_t ref = found[i].ref, kind = ref >> PART_KIND_SHIFT;
+        const struct part_level *owner = kind == PART_PRIMITIVE || kind == PART_TRIANGLE
+                                             ? part_level_of(view->geometry->levels, ref & PART_INDEX_MASK)
+                                             : NULL;
+        add_parts(gather, owner, (const uint32_t[GROUP_SLOTS]){ref - (owner ? owner->first_index : 0)}, 1);
+    }
 }
 
 static struct part_search search_for(const struct volume *volume, const struct geometry_view *view) {
@@ -267,7 +273,7 @@ static void begin_parts(struct gather_state *gather) {
     gather->collider->top_speed = 0.0f;
     gather->overflows = gather->collider->has_steep_terrain_only = false;
     if (view->floor >= gather->volume.bottom) add_part(gather, FLOOR_REF, 0, NULL);
-    if (view->geometry->level) add_planes(gather, view->geometry->level);
+    if (view->geometry->levels) add_planes(gather, view->geometry->levels);
 }
 
 bool collider_gather(struct collider *collider, const struct collider_range *range) {
@@ -282,12 +288,13 @@ bool collider_gather(struct collider *collider, const struct collider_range *ran
     collider->range = *range;
     collider->gather_count++;
     const struct part_search search = search_for(&gather.volume, view);
+    gather.box = bounds_of(&search);
     begin_parts(&gather);
     if (search.radius <= MAX_GRID_RADIUS) add_from_grids(&gather, &search);
     /* A 2D grid cell can overflow with parts far above or below, which the 3D search excludes. */
     if (RARELY(search.radius > MAX_GRID_RADIUS || gather.overflows)) {
         begin_parts(&gather);
-        add_from_trees(&gather, &search);
+        add_from_trees(&gather);
     }
     collider->count = collider->first_triangle + gather.triangle_count;
     collider->work += GATHER_WORK + (gather.overflows ? MAX_NEARBY_PARTS : collider->count);
@@ -352,8 +359,8 @@ static struct part_contact part_contact(const struct collider *collider,
     if (part->ref == FLOOR_REF) return feet_contact(collider->feet, view->floor, VEC_UP, FAR_GAP);
     const uint32_t index = part->ref & PART_INDEX_MASK;
     return part->ref >> PART_KIND_SHIFT == PART_PLANE
-               ? plane_contact(collider, &view->geometry->level->planes[index])
-               : heightfield_contact(collider, &view->geometry->level->heightfields[index]);
+               ? plane_contact(collider, &view->geometry->levels->planes[index])
+               : heightfield_contact(collider, &view->geometry->levels->heightfields[index]);
 }
 
 /* Computes the contacts of all parts but triangles, and appends the faces under the feet to `near`. */
@@ -514,7 +521,7 @@ float collider_terrain_depth(const struct collider *collider, vec3 feet) {
          part < collider->parts + collider->first_triangle; part++) {
         if (part->ref >> PART_KIND_SHIFT != PART_HEIGHTFIELD) continue;
         const struct heightfield *field =
-            &collider->view->geometry->level->heightfields[part->ref & PART_INDEX_MASK];
+            &collider->view->geometry->levels->heightfields[part->ref & PART_INDEX_MASK];
         const struct heightfield_sample sample =
             sample_heightfield(field, collider->view->origin, feet.x, feet.y);
         if (sample.has_surface) depth = maxf(depth, sample.height - feet.z);

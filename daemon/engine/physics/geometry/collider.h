@@ -86,7 +86,7 @@ struct collider_kernels {
     part_grid_find_function *find_parts;
     /* Copies triangles of one mesh into collider->triangles, starting at index `first`. */
     void (*load_triangles)(struct collider *collider, uint32_t first, const uint32_t *refs, uint32_t count,
-                           const struct mesh *mesh);
+                           const struct mesh_triangle *triangles, const struct mesh *mesh);
     /* Computes the contacts of the walkable triangles under the feet, and appends them to `near`. */
     void (*find_faces)(struct collider *collider);
     /* Computes the other triangles' contacts, except those wholly behind cull_plane (or NULL). */

@@ -263,17 +263,15 @@ INLINE struct split_vector split(const double vector[3]) {
     return (struct split_vector){splat3(high), splat3(low)};
 }
 
-NEVER_INLINE static void refine_offsets(struct collider *collider, uint32_t first, const uint32_t *indices,
+NEVER_INLINE static void refine_offsets(struct collider *collider, uint32_t first, struct rows triangles,
                                         uint32_t chosen, const double shift[3]) {
-    FOR_EACH_BIT (lane, chosen) {
-        const struct triangle *triangle = &collider->view->geometry->level->triangles[indices[lane]].triangle;
-        collider->triangles.offset[first + lane] = height_over_triangle(triangle, dvec_at(shift));
-    }
+    FOR_EACH_BIT (lane, chosen)
+        collider->triangles.offset[first + lane] = height_over_triangle(row(triangles, lane), dvec_at(shift));
 }
 
 /* `refs` must be readable for one SIMD vector past its end. */
 static void load_triangles(struct collider *collider, uint32_t first, const uint32_t *refs, uint32_t count,
-                           const struct mesh *mesh) {
+                           const struct mesh_triangle *sources, const struct mesh *mesh) {
     const double *origin = collider->view->origin;
     const double shift[3] = {mesh->origin[0] - origin[0], mesh->origin[1] - origin[1],
                              mesh->origin[2] - origin[2]};
@@ -285,14 +283,15 @@ static void load_triangles(struct collider *collider, uint32_t first, const uint
                       words_select(lanes_before(i, count), words_load(&refs[i]), words_splat(refs[i])) &
                           PART_INDEX_MASK);
         struct triangles triangles;
-        load_shifted_triangles(collider->view->geometry->level, indices, by.high, by.low, &triangles);
+        const struct rows rows = rows_at(sources, indices, sizeof *sources);
+        load_shifted_triangles(rows, by.high, by.low, &triangles);
 #pragma GCC unroll 3
         for (size_t k = 0; k < 3; k++) store_vectors(out->corners[k], first, triangles.corners[k]);
         store_vectors(out->normal, first, triangles.normal);
         lanes_store(&out->offset[first], triangles.height);
         words_store(&out->id[first], words_splat(mesh->id));
         const uint32_t large = mask_bits(has_far_corner(collider->view->params, &triangles));
-        if (RARELY(large)) refine_offsets(collider, first, indices, large, shift);
+        if (RARELY(large)) refine_offsets(collider, first, rows, large, shift);
     }
 }
 

@@ -1,194 +1,15 @@
-/* Builds a level: validates the game's geometry, converts each kind to parts, finds the meshes' boundary
- * edges, and indexes the parts in a BVH and in grids. level.h defines gentle triangles and boundaries. */
+/* Builds a level: converts each kind of geometry to parts, finds the meshes' boundary edges, and indexes the
+ * parts in a BVH and in grids. It also makes patched versions. level.h defines the terms. */
 #include "daemon/engine/physics/geometry/level.h"
 
-#include <float.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/engine/physics/geometry/bvh.h"
-#include "daemon/engine/physics/geometry/heightfield.h"
 #include "daemon/engine/physics/math/float_mode.h"
 #include "daemon/engine/physics/math/state_hash.h"
 #include "shm/validate/ranges.h"
-#include "shm/validate/records.h"
-
-/* ---- Validation ----
- * Every range check is written so that NaN fails it. */
-
-struct level_check {
-    float metre;
-    uint32_t up_axis;
-    double coordinate_limit;
-    uint64_t samples, vertices, triangles; /* running totals */
-    struct error *error;
-};
-
-static bool check_array(const char *name, const void *array, const char *count_name, uint32_t count,
-                        uint32_t limit, struct error *error) {
-    if (count <= limit && (array || count == 0)) return true;
-    if (count > limit)
-        error_set(error, "%s is %u; it must be at most %u", count_name, count, limit);
-    else
-        error_set(error, "%s is NULL, but %s is %u", name, count_name, count);
-    return false;
-}
-
-static bool check_arrays(const jostle_geometry *geometry, struct error *error) {
-    return check_array("obstacles", geometry->obstacles, "obstacle_count", geometry->obstacle_count,
-                       MAX_LEVEL_OBSTACLES, error) &&
-           check_array("planes", geometry->planes, "plane_count", geometry->plane_count, MAX_LEVEL_PLANES,
-                       error) &&
-           check_array("heightfields", geometry->heightfields, "heightfield_count",
-                       geometry->heightfield_count, MAX_LEVEL_HEIGHTFIELDS, error) &&
-           check_array("meshes", geometry->meshes, "mesh_count", geometry->mesh_count, MAX_LEVEL_MESHES,
-                       error);
-}
-
-static bool check_position(const struct level_check *check, const char *array, uint32_t index,
-                           const double position[3]) {
-    const double limit = check->coordinate_limit;
-    for (int i = 0; i < 3; i++)
-        if (!(fabs(position[i]) <= limit))
-            return error_set(check->error, "%s[%u].position[%d] is %g; it must be from %g to %g", array,
-                             index, i, position[i], -limit, limit);
-    return true;
-}
-
-static bool check_zero_motion(const float motion[3], const char *name, uint32_t index, struct error *error) {
-    for (int i = 0; i < 3; i++)
-        if (motion[i] != 0.0f)
-            return error_set(error, "obstacles[%u].%s[%d] is %g; it must be 0, because a level cannot move",
-                             index, name, i, (double)motion[i]);
-    return true;
-}
-
-static bool check_static_obstacle(const struct level_check *check, const jostle_obstacle *obstacle,
-                                  uint32_t index) {
-    struct error *error = check->error;
-    return check_zero_motion(obstacle->velocity, "velocity", index, error) &&
-           check_zero_motion(obstacle->angular_velocity, "angular_velocity", index, error) &&
-           check_obstacle(obstacle, index, check->metre, check->up_axis, 0.0f, error);
-}
-
-static bool check_plane(const struct level_check *check, const jostle_plane *plane, uint32_t index) {
-    const float *normal = plane->normal;
-    const double size = fabs((double)normal[0]) + fabs((double)normal[1]) + fabs((double)normal[2]);
-    if (!(size > 0.0 && size <= DBL_MAX))
-        return error_set(check->error, "planes[%u].normal is (%g, %g, %g); it must be finite and not zero",
-                         index, (double)normal[0], (double)normal[1], (double)normal[2]);
-    if (plane->reserved)
-        return error_set(check->error, "planes[%u].reserved is %u; it must be 0", index, plane->reserved);
-    return check_position(check, "planes", index, plane->position);
-}
-
-/* Side 0 is the columns, along x, and side 1 is the rows. */
-static bool check_heightfield_side(const struct level_check *check, const jostle_heightfield *field,
-                                   uint32_t index, int side) {
-    const char *name = side == 0 ? "columns" : "rows";
-    const uint32_t count = side == 0 ? field->columns : field->rows;
-    if (count < 2 || count > MAX_FIELD_SIDE)
-        return error_set(check->error, "heightfields[%u].%s is %u; it must be from 2 to %d", index, name,
-                         count, MAX_FIELD_SIDE);
-
-    const float spacing = field->spacing[side];
-    const float min = MIN_FIELD_SPACING_M * check->metre, max = MAX_FIELD_SPACING_M * check->metre;
-    if (!(spacing >= min && spacing <= max))
-        return error_set(check->error, "heightfields[%u].spacing[%d] is %g; it must be from %g to %g", index,
-                         side, (double)spacing, (double)min, (double)max);
-
-    const int axis = side == 0 ? 0 : check->up_axis == JOSTLE_UP_Y ? 2 : 1;
-    const double end = field->position[axis] + (double)spacing * (count - 1);
-    if (end > check->coordinate_limit)
-        return error_set(check->error, "heightfields[%u].%s end at %g; no coordinate may exceed %g", index,
-                         name, end, check->coordinate_limit);
-    return true;
-}
-
-static bool check_heights(const struct level_check *check, const jostle_heightfield *field, uint32_t index) {
-    const float limit = MAX_FIELD_HEIGHT_M * check->metre;
-    if (!field->heights) return error_set(check->error, "heightfields[%u].heights is NULL", index);
-    for (uint32_t i = 0; i < field->columns * field->rows; i++)
-        if (!(fabsf(field->heights[i]) <= limit))
-            return error_set(
-                check->error,
-                "heightfields[%u].heights[%u] is %g, in column %u of row %u; it must be from %g to %g", index,
-                i, (double)field->heights[i], i % field->columns, i / field->columns, (double)-limit,
-                (double)limit);
-    return true;
-}
-
-static bool check_heightfield(struct level_check *check, const jostle_heightfield *field, uint32_t index) {
-    if (!check_position(check, "heightfields", index, field->position) ||
-        !check_heightfield_side(check, field, index, 0) || !check_heightfield_side(check, field, index, 1))
-        return false;
-    check->samples += (uint64_t)field->columns * field->rows;
-    if (check->samples > MAX_LEVEL_SAMPLES)
-        return error_set(check->error,
-                         "heightfields[%u] has %u by %u samples; a level may have at most %d in all", index,
-                         field->columns, field->rows, MAX_LEVEL_SAMPLES);
-    return check_heights(check, field, index);
-}
-
-static bool check_vertices(struct level_check *check, const jostle_mesh *mesh, uint32_t index) {
-    const double limit = check->coordinate_limit;
-    check->vertices += mesh->vertex_count;
-    if (check->vertices > MAX_LEVEL_VERTICES)
-        return error_set(check->error, "meshes[%u].vertex_count is %u; a level may have at most %d in all",
-                         index, mesh->vertex_count, MAX_LEVEL_VERTICES);
-    if (mesh->vertex_count > 0 && !mesh->vertices)
-        return error_set(check->error, "meshes[%u].vertices is NULL", index);
-    for (uint32_t i = 0; i < 3 * mesh->vertex_count; i++)
-        if (!(fabs(mesh->position[i % 3] + (double)mesh->vertices[i]) <= limit))
-            return error_set(
-                check->error,
-                "meshes[%u].vertices[%u] is %g, in vertex %u; with the mesh's position it must be "
-                "from %g to %g",
-                index, i, (double)mesh->vertices[i], i / 3, -limit, limit);
-    return true;
-}
-
-static bool check_indices(struct level_check *check, const jostle_mesh *mesh, uint32_t index) {
-    check->triangles += mesh->triangle_count;
-    if (check->triangles > MAX_LEVEL_TRIANGLES)
-        return error_set(check->error, "meshes[%u].triangle_count is %u; a level may have at most %d in all",
-                         index, mesh->triangle_count, MAX_LEVEL_TRIANGLES);
-    if (mesh->triangle_count > 0 && !mesh->indices)
-        return error_set(check->error, "meshes[%u].indices is NULL", index);
-    for (uint32_t i = 0; i < 3 * mesh->triangle_count; i++)
-        if (mesh->indices[i] >= mesh->vertex_count)
-            return error_set(
-                check->error,
-                "meshes[%u].indices[%u] is %u, in triangle %u; it must be below vertex_count, %u", index, i,
-                mesh->indices[i], i / 3, mesh->vertex_count);
-    return true;
-}
-
-static bool check_mesh(struct level_check *check, const jostle_mesh *mesh, uint32_t index) {
-    return check_position(check, "meshes", index, mesh->position) && check_vertices(check, mesh, index) &&
-           check_indices(check, mesh, index);
-}
-
-bool check_level_geometry(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
-                          struct error *error) {
-    struct level_check check = {.metre = units_per_metre,
-                                .up_axis = up_axis,
-                                .coordinate_limit = MAX_COORDINATE_M * (double)units_per_metre,
-                                .error = error};
-    const uint32_t unknown_flags = geometry->flags & ~(uint32_t)JOSTLE_GEOMETRY_FLIP_DIAGONALS;
-    if (unknown_flags) return error_set(error, "geometry.flags has the unknown bits 0x%x", unknown_flags);
-    if (!check_arrays(geometry, error)) return false;
-    for (uint32_t i = 0; i < geometry->obstacle_count; i++)
-        if (!check_static_obstacle(&check, &geometry->obstacles[i], i)) return false;
-    for (uint32_t i = 0; i < geometry->plane_count; i++)
-        if (!check_plane(&check, &geometry->planes[i], i)) return false;
-    for (uint32_t i = 0; i < geometry->heightfield_count; i++)
-        if (!check_heightfield(&check, &geometry->heightfields[i], i)) return false;
-    for (uint32_t i = 0; i < geometry->mesh_count; i++)
-        if (!check_mesh(&check, &geometry->meshes[i], i)) return false;
-    return true;
-}
 
 /* ---- Boundary edges ----
  * Shared edges are matched by the positions of their ends, in a hash table with linear probing. */
@@ -382,17 +203,14 @@ static bool add_heightfields(struct builder *builder) {
     if (!heightfields) return false;
     for (uint32_t i = 0; i < count; i++) {
         const jostle_heightfield *source = &builder->geometry->heightfields[i];
-        void *memory = allocate(builder, 1, heightfield_bytes(source));
+        void *memory = allocate(builder, 1, heightfield_bytes(source->columns, source->rows));
         if (!memory) return false;
         heightfield_build(&heightfields[i], memory, source,
                           builder->geometry->flags & JOSTLE_GEOMETRY_FLIP_DIAGONALS, &builder->params);
-        if (i == 0) builder->level->heightfield_bounds = heightfields[i].bounds;
-        bounds_include(&builder->level->heightfield_bounds, &heightfields[i].bounds);
-        add_proxy(builder, heightfields[i].bounds, part_ref(PART_HEIGHTFIELD, i), heightfields[i].layer);
     }
     builder->level->heightfields = heightfields;
     builder->level->heightfield_count = count;
-    return mark_two_sided(heightfields, count);
+    return true;
 }
 
 /* Converts a triangle, and winds it so that its normal has z >= 0. Returns false if it is degenerate. */
@@ -531,12 +349,6 @@ static void outline_gentle(const void *context, uint32_t index, struct part_outl
     outline->ref = part_ref(PART_TRIANGLE, level->first_gentle + index);
 }
 
-static void outline_heightfield(const void *context, uint32_t index, struct part_outline *outline) {
-    const struct builder *builder = context;
-    outline_box(outline, &builder->level->heightfields[index].bounds);
-    outline->ref = part_ref(PART_HEIGHTFIELD, index);
-}
-
 static bool add_grid(struct builder *builder, const struct part_source *source, struct part_grid *grid) {
     struct part_grid_plan plan;
     part_grid_plan(source, &plan);
@@ -559,11 +371,8 @@ static bool add_grids(struct builder *builder) {
                                        level->triangle_count - level->first_gentle,
                                        0,
                                        {.per_part = 6, .extra = 1 << 16}};
-    const struct part_source heightfields = {
-        outline_heightfield, builder, level->heightfield_count, PART_CELL_MARGIN, {.per_part = 16}};
-    const bool added = add_grid(builder, &parts, &level->parts) &&
-                       add_grid(builder, &ground, &level->ground) &&
-                       add_grid(builder, &heightfields, &level->heightfield_parts);
+
+    const bool added = add_grid(builder, &parts, &level->parts) && add_grid(builder, &ground, &level->ground);
     free(builder->boundaries.refs);
     return added;
 }
@@ -573,9 +382,7 @@ static bool add_all(struct builder *builder) {
     size_t triangle_count = 0;
     for (uint32_t i = 0; i < geometry->mesh_count; i++) triangle_count += geometry->meshes[i].triangle_count;
 
-    builder->proxies =
-        allocate(builder, triangle_count + geometry->obstacle_count + geometry->heightfield_count,
-                 sizeof *builder->proxies);
+    builder->proxies = allocate(builder, triangle_count + geometry->obstacle_count, sizeof *builder->proxies);
     builder->sources = calloc(triangle_count + 1, sizeof *builder->sources);
     const bool added = builder->proxies && builder->sources && add_primitives(builder) &&
                        add_planes(builder) && add_heightfields(builder) && add_meshes(builder) &&
@@ -584,27 +391,71 @@ static bool add_all(struct builder *builder) {
     return added;
 }
 
-static uint64_t hash_heightfield(uint64_t hash, const struct heightfield *field) {
-    hash = hash_bytes(hash_bytes(hash, field->origin, sizeof field->origin), field->spacing,
-                      sizeof field->spacing);
-    hash = hash_word(hash_word(hash, (uint64_t)field->columns << 32 | field->layer), field->flips_diagonals);
-    hash = hash_bytes(hash, field->heights, (size_t)field->columns * field->rows * sizeof *field->heights);
-    for (uint32_t i = 0; field->has_holes && i < (field->columns - 1) * (field->rows - 1); i++)
-        if (field->flatness[i] == 0) hash = hash_word(hash, i);
+/* ---- Hashes ---- */
+
+static uint64_t hash_field_shape(uint64_t hash, const jostle_heightfield *field) {
+    const uint32_t words[] = {field->columns, field->rows, field->id, field->layer};
+    hash = hash_bytes(hash, field->position, sizeof field->position);
+    hash = hash_bytes(hash_bytes(hash, field->spacing, sizeof field->spacing), words, sizeof words);
+    for (uint32_t i = 0; field->holes && i < (field->columns - 1) * (field->rows - 1); i++)
+        if (field->holes[i]) hash = hash_bytes(hash, &i, sizeof i);
     return hash;
 }
 
-static uint64_t hash_parts(const struct level *level) {
-    uint64_t hash = 1;
-    for (uint32_t i = 0; i < level->primitive_count; i++)
-        hash = hash_word(hash, primitive_hash(&level->primitives[i]));
-    for (uint32_t i = 0; i < level->plane_count; i++)
-        hash = hash_word(hash_bytes(hash, &level->planes[i], offsetof(struct plane, id)),
-                         level->planes[i].layer);
-    for (uint32_t i = 0; i < level->heightfield_count; i++)
-        hash = hash_heightfield(hash, &level->heightfields[i]);
-    hash = hash_bytes(hash, level->meshes, level->mesh_count * sizeof *level->meshes);
-    return mix64(hash_bytes(hash, level->triangles, level->triangle_count * sizeof *level->triangles));
+static uint64_t hash_mesh(uint64_t hash, const jostle_mesh *mesh) {
+    const uint32_t words[] = {mesh->vertex_count, mesh->triangle_count, mesh->id, mesh->layer};
+    hash = hash_bytes(hash_bytes(hash, mesh->position, sizeof mesh->position), words, sizeof words);
+    hash = hash_bytes(hash, mesh->vertices, mesh->vertex_count * sizeof(float[3]));
+    return hash_bytes(hash, mesh->indices, mesh->triangle_count * sizeof(uint32_t[3]));
+}
+
+static uint64_t hash_shape(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis) {
+    const uint32_t words[] = {geometry->obstacle_count,
+                              geometry->plane_count,
+                              geometry->heightfield_count,
+                              geometry->mesh_count,
+                              geometry->flags,
+                              float_bits(units_per_metre),
+                              up_axis};
+    uint64_t hash = hash_bytes(0, words, sizeof words);
+    hash = hash_bytes(hash, geometry->obstacles, geometry->obstacle_count * sizeof *geometry->obstacles);
+    hash = hash_bytes(hash, geometry->planes, geometry->plane_count * sizeof *geometry->planes);
+    for (uint32_t i = 0; i < geometry->heightfield_count; i++)
+        hash = hash_field_shape(hash, &geometry->heightfields[i]);
+    for (uint32_t i = 0; i < geometry->mesh_count; i++) hash = hash_mesh(hash, &geometry->meshes[i]);
+    return hash;
+}
+
+static uint64_t hash_samples(const jostle_geometry *geometry) {
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < geometry->heightfield_count; i++) {
+        const jostle_heightfield *field = &geometry->heightfields[i];
+        const float *height = field->heights;
+        for (uint32_t row = 0; row < field->rows; row++)
+            for (uint32_t column = 0; column < field->columns; column++)
+                sum += sample_hash(i, column, row, *height++);
+    }
+    return sum;
+}
+
+static uint64_t next_serial(void) {
+    static _Atomic uint64_t level_count;
+    return atomic_fetch_add(&level_count, 1) + 1;
+}
+
+/* ---- Base levels ---- */
+
+static void identify(struct level *level, const jostle_geometry *geometry, uint32_t up_axis) {
+    level->base = level;
+    level->serial = next_serial();
+    level->shape_hash = hash_shape(geometry, level->params.metre, up_axis);
+    level->hash = level->shape_hash + hash_samples(geometry);
+    level->bounds = level->parts.bounds;
+    for (uint32_t i = 0; i < level->heightfield_count; i++) {
+        if (i == 0 && !level_has_parts(level)) level->bounds = level->heightfields[0].bounds;
+        bounds_include(&level->bounds, &level->heightfields[i].bounds);
+    }
+    level->bounds = bounds_at_any_height(level->bounds);
 }
 
 static struct level *build(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
@@ -626,9 +477,8 @@ static struct level *build(const jostle_geometry *geometry, float units_per_metr
                                   .level = &owned->level};
         owned->level.size_bytes = sizeof *owned;
         if (add_all(&builder)) {
-            static _Atomic uint64_t built_count;
-            owned->level.serial = atomic_fetch_add(&built_count, 1) + 1;
-            owned->level.hash = hash_parts(&owned->level);
+            owned->level.params = builder.params;
+            identify(&owned->level, geometry, up_axis);
             return &owned->level;
         }
         level_free(&owned->level);
@@ -651,9 +501,8 @@ struct level *level_build(const jostle_geometry *geometry, float units_per_metre
     return level_build_within(geometry, units_per_metre, up_axis, NULL, error);
 }
 
-void level_free(struct level *level) {
-    struct owned_level *owned = (struct owned_level *)level;
-    if (!owned) return;
+static size_t free_base(struct owned_level *owned) {
+    const size_t size_bytes = owned->level.size_bytes;
     while (owned->blocks) {
         struct block *block = owned->blocks;
         owned->blocks = block->next;
@@ -661,14 +510,14 @@ void level_free(struct level *level) {
     }
     free(owned->bvh);
     free(owned);
+    return size_bytes;
 }
 
 /* Each triangle or primitive needs a proxy, its share of a BVH with full nodes, and at least four grid
- * entries, because the cell margin is over half a cell. Each sample needs a height and a flatness byte. */
+ * entries, because the cell margin is over half a cell. */
 enum {
     BYTES_PER_PART = sizeof(struct part_proxy) + sizeof(struct bvh_node) / (BVH_WIDTH - 1) / BVH_LEAF_PARTS +
                      4 * sizeof(struct part_entry),
-    BYTES_PER_SAMPLE = sizeof(float) + 1,
 };
 
 uint64_t level_build_estimate(const jostle_geometry *geometry) {
@@ -677,9 +526,132 @@ uint64_t level_build_estimate(const jostle_geometry *geometry) {
                      (uint64_t)geometry->plane_count * sizeof(struct plane);
     for (uint32_t i = 0; i < geometry->heightfield_count; i++)
         bytes += sizeof(struct heightfield) + (uint64_t)geometry->heightfields[i].columns *
-                                                  geometry->heightfields[i].rows * BYTES_PER_SAMPLE;
+                                                  geometry->heightfields[i].rows * (sizeof(float) + 1);
     for (uint32_t i = 0; i < geometry->mesh_count; i++)
         bytes += sizeof(struct mesh) + (uint64_t)geometry->meshes[i].triangle_count *
                                            (sizeof(struct mesh_triangle) + BYTES_PER_PART);
     return bytes;
+}
+
+/* ---- Versions ---- */
+
+struct version {
+    struct level level; /* must be first, since level_free casts back from it */
+    size_t own_bytes;   /* all that it has but its trees */
+    struct field_link *roots[];
+};
+
+/* The areas that one call patches, which become the newest entries of the version's history. */
+struct patched_areas {
+    uint32_t count; /* over MAX_HISTORY if they did not fit */
+    struct patch_record each[MAX_HISTORY];
+};
+
+/* The tiles of one patch touch each other, and are joined again here. */
+static void add_area(struct patched_areas *areas, uint32_t heightfield, struct field_range cells) {
+    for (uint32_t i = 0; i < areas->count && areas->count <= MAX_HISTORY; i++) {
+        struct field_range *other = &areas->each[i].cells;
+        if (areas->each[i].heightfield != heightfield || cells.first[0] > other->last[0] ||
+            cells.first[1] > other->last[1] || other->first[0] > cells.last[0] ||
+            other->first[1] > cells.last[1])
+            continue;
+        for (uint32_t axis = 0; axis < 2; axis++) {
+            other->first[axis] = min_u32(other->first[axis], cells.first[axis]);
+            other->last[axis] = max_u32(other->last[axis], cells.last[axis]);
+        }
+        return;
+    }
+    if (areas->count < MAX_HISTORY) areas->each[areas->count] = (struct patch_record){0, heightfield, cells};
+    areas->count += areas->count <= MAX_HISTORY;
+}
+
+static bool set_history(struct version *version, const struct level *parent, struct patched_areas *areas) {
+    if (areas->count > MAX_HISTORY) return true;
+    const uint32_t count = min_u32(areas->count + parent->history_count, MAX_HISTORY);
+    if (count == 0) return true;
+    struct patch_record *history = malloc(count * sizeof *history);
+    if (!history) return false;
+    if (areas->count > 0) areas->each[areas->count - 1].hash_before = parent->hash;
+    for (uint32_t i = 0; i < count; i++)
+        history[i] = i < areas->count ? areas->each[i] : parent->history[i - areas->count];
+    version->level.history = history;
+    version->level.history_count = count;
+    version->own_bytes += count * sizeof *history;
+    return true;
+}
+
+static bool apply_edits(struct version *version, const struct level *parent, const struct edit_tile *edits,
+                        size_t count) {
+    struct level *level = &version->level;
+    struct patched_areas areas;
+    areas.count = 0;
+    for (const struct edit_tile *edit = edits; edit < edits + count; edit++) {
+        const struct heightfield *base = &level->heightfields[edit->heightfield];
+        struct heightfield field = *base;
+        struct field_change change;
+        field.root = version->roots[edit->heightfield];
+        const bool is_applied = heightfield_edit(&field, base, edit, &change);
+        version->roots[edit->heightfield] = field.root;
+        if (!is_applied) return false;
+        level->hash += change.hash_change;
+        level->size_bytes += change.size_bytes;
+        if (change.sample_count > 0) add_area(&areas, edit->heightfield, change.cells);
+    }
+    return set_history(version, parent, &areas);
+}
+
+static bool check_edits(const struct level *level, const struct edit_tile *edits, size_t count,
+                        struct error *error) {
+    for (const struct edit_tile *edit = edits; edit < edits + count; edit++) {
+        const struct heightfield *field =
+            edit->heightfield < level->heightfield_count ? &level->heightfields[edit->heightfield] : NULL;
+        const struct field_size size = {field ? field->columns : 0, field ? field->rows : 0};
+        if (!check_edit_tile(edit, size, level->params.metre, error)) return false;
+    }
+    return true;
+}
+
+static struct level *patch(const struct level *parent, const struct edit_tile *edits, size_t count) {
+    const size_t own_bytes = sizeof(struct version) + parent->heightfield_count * sizeof(struct field_link *);
+    struct version *version = malloc(own_bytes);
+    if (!version) return NULL;
+    struct level *level = &version->level;
+    *version = (struct version){*parent, own_bytes};
+    for (uint32_t i = 0; i < parent->heightfield_count; i++)
+        version->roots[i] = field_link_retain(level_root(parent, i));
+    level->roots = version->roots;
+    level->serial = next_serial();
+    level->size_bytes = level->history_count = 0;
+    level->history = NULL;
+    if (!apply_edits(version, parent, edits, count)) {
+        (void)level_free(level);
+        return NULL;
+    }
+    level->size_bytes += version->own_bytes;
+    return level;
+}
+
+struct level *level_patch(const struct level *parent, const struct edit_tile *edits, size_t count,
+                          struct error *error) {
+    const float_mode before = float_mode_enter();
+    const bool is_valid = check_edits(parent, edits, count, error);
+    struct level *level = is_valid ? patch(parent, edits, count) : NULL;
+    float_mode_leave(&before);
+    if (is_valid && !level)
+        error_set_status(error, JOSTLE_E_SYSTEM, "there is not enough memory for the patch");
+    return level;
+}
+
+static size_t free_version(struct version *version) {
+    size_t size_bytes = version->own_bytes;
+    for (uint32_t i = 0; i < version->level.heightfield_count; i++)
+        size_bytes += field_link_release(version->roots[i]);
+    free((void *)version->level.history);
+    free(version);
+    return size_bytes;
+}
+
+size_t level_free(struct level *level) {
+    if (!level) return 0;
+    return level->roots ? free_version((struct version *)level) : free_base((struct owned_level *)level);
 }

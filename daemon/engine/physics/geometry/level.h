@@ -1,8 +1,10 @@
 /* A level: the game's fixed geometry, validated, converted to the solver's axes and indexed for searching.
- * parts.h describes the parts that it consists of.
+ * parts.h describes the parts that it consists of. A base level is built from geometry. A version is a level
+ * with patched heightfields, and shares all else with its base. Frames see levels through level_set.h.
  *
  * Threads: a built level never changes, so any number of worlds and threads may share it. */
 #pragma once
+#include "daemon/engine/physics/geometry/heightfield.h"
 #include "daemon/engine/physics/geometry/part_grid.h"
 #include "jostle/geometry.h"
 #include "shm/base/error.h"
@@ -27,24 +29,49 @@ struct mesh_triangle {
     uint32_t mesh;
 };
 
+/* One rectangle that a patch has changed. */
+struct patch_record {
+    uint64_t
+        hash_before; /* of the level without this record and the newer ones; 0 if there was no such level */
+    uint32_t heightfield;
+    struct field_range cells;
+};
+
+enum { MAX_HISTORY = 64 };
+
 struct level {
     uint32_t primitive_count, plane_count, heightfield_count, mesh_count, triangle_count;
     uint32_t first_gentle;  /* triangles before this index are steep, and the rest are gentle */
     uint32_t skipped_count; /* degenerate triangles, which are left out */
-    size_t size_bytes;
-    uint64_t serial; /* never 0, and different for every level that this process builds */
-    uint64_t hash;   /* of the parts, by which cached routes know their level */
+    size_t size_bytes;      /* of a version: only what was allocated to make it */
+    uint64_t serial;        /* never 0, and different for every level that this process makes */
+    uint64_t hash;          /* as in jostle_level_info; it does not depend on how the heights came about */
+    uint64_t shape_hash;    /* of all but the heights */
     const struct primitive *primitives;
     const struct plane *planes;
-    const struct heightfield *heightfields;
+    const struct heightfield *heightfields; /* the base's; see level_root */
     const struct mesh *meshes;
     const struct mesh_triangle *triangles;
-    const struct bvh *bvh;   /* primitives, heightfields and triangles: for casts and very large agents */
+    const struct bvh *bvh;   /* primitives and triangles: for casts and very large agents */
     struct part_grid parts;  /* boundaries, primitives and triangles: for all other agents */
     struct part_grid ground; /* the gentle triangles again, to find those above and below a point */
-    struct part_grid heightfield_parts;
-    struct bounds heightfield_bounds; /* the union over all heightfields */
+    struct bounds bounds;    /* of all but the planes, at any height */
+    struct step_params params;
+
+    const struct level *base;        /* itself, unless it is a version */
+    struct field_link *const *roots; /* of a version's heightfields; NULL in a base */
+    /* The latest patches, newest first. They tell caches where two related versions differ. */
+    const struct patch_record *history;
+    uint32_t history_count;
 };
+
+static inline struct field_link *level_root(const struct level *level, uint32_t heightfield) {
+    return level->roots ? level->roots[heightfield] : level->heightfields[heightfield].root;
+}
+
+static inline bool level_has_parts(const struct level *level) {
+    return level->primitive_count + level->triangle_count > 0;
+}
 
 /* Validates the geometry. The error names the first invalid element. Degenerate triangles are valid. */
 bool check_level_geometry(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
@@ -65,7 +92,13 @@ struct level_budget {
 struct level *level_build_within(const jostle_geometry *geometry, float units_per_metre, uint32_t up_axis,
                                  const struct level_budget *budget, struct error *error);
 
-void level_free(struct level *level);
+/* Makes a version from a level and some untrusted edits. Its base must outlive it, but a parent that is a
+ * version need not. Returns NULL and sets the error if an edit is invalid or memory runs out. */
+struct level *level_patch(const struct level *parent, const struct edit_tile *edits, size_t count,
+                          struct error *error);
+
+/* Accepts NULL. Returns how many bytes it freed. */
+size_t level_free(struct level *level);
 
 /* Estimates, from the counts alone, a lower bound on the built level's memory. */
 uint64_t level_build_estimate(const jostle_geometry *geometry);

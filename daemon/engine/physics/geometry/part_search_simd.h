@@ -145,7 +145,8 @@ struct block_search {
     words x, y, radius;
     words bottom, top;
     words chosen;
-    words skips_gentle; /* the agent stands on gentle triangles, so it needs only their boundaries */
+    words skips_gentle;   /* the agent stands on gentle triangles, so it needs only their boundaries */
+    uint32_t first_index; /* of the grid's level in the set; it is added to the refs that are found */
 };
 
 /* A deferred search of one bucket for each lane. Deferring it gives the prefetched entries time to arrive. */
@@ -154,6 +155,7 @@ struct scan {
     words key, first, end, coarse[3];
     const struct part_grid *grid;
     uint32_t chosen; /* a bit for each lane */
+    uint32_t first_index;
 };
 
 enum { MAX_PENDING_SCANS = 4 };
@@ -259,8 +261,8 @@ INLINE words drop_overfull_buckets(struct candidates *candidates, const struct b
 
 /* ---- Points ---- */
 
-INLINE void cull_parts(const struct part_grid *grid, const struct buckets *buckets, const words *keys,
-                       uint32_t chosen, struct candidates *candidates) {
+INLINE void cull_parts(const struct part_grid *grid, uint32_t first_index, const struct buckets *buckets,
+                       const words *keys, uint32_t chosen, struct candidates *candidates) {
     FOR_EACH_BIT (lane, chosen) {
         const uint32_t first = word_in(&buckets->first, lane);
         prefetch_lines(&grid->keys[first], sizeof(uint32_t[2 * GROUP_SLOTS]));
@@ -274,8 +276,9 @@ INLINE void cull_parts(const struct part_grid *grid, const struct buckets *bucke
             const words shared = words_load(&grid->keys[first]) & word_in(keys, lane);
             const uint32_t missed =
                 mask_bits(words_lack(shared, KEY_PLANAR) | words_lack(shared, ~(uint32_t)KEY_PLANAR));
-            count += append_words(&candidates->refs[lane][count], words_load(&grid->refs[first]),
-                                  first_lanes(end - first) & ~missed);
+            count +=
+                append_words(&candidates->refs[lane][count], words_load(&grid->refs[first]) + first_index,
+                             first_lanes(end - first) & ~missed);
         }
         candidates->counts[lane] = count;
     }
@@ -297,7 +300,7 @@ INLINE void search_at_points(const struct part_grid *grid, const struct block_se
                                             (square[0] & (KEY_SQUARES - 1U)));
         const words chosen = drop_overfull_buckets(
             candidates, &buckets, search->chosen & ~words_lack(keys & buckets.key, KEY_PLANAR));
-        cull_parts(grid, &buckets, &keys, mask_bits(chosen), candidates);
+        cull_parts(grid, search->first_index, &buckets, &keys, mask_bits(chosen), candidates);
     }
 }
 
@@ -316,9 +319,13 @@ INLINE void run_scan(const struct scan *scan, struct candidates *candidates) {
                                            {(int32_t)word_in(&scan->coarse[0], lane),
                                             (int32_t)word_in(&scan->coarse[1], lane),
                                             (int32_t)word_in(&scan->coarse[2], lane)}};
+        const uint32_t earlier = candidates->counts[lane];
         candidates->counts[lane] =
             list_matches(scan->grid, &search, word_in(&scan->first, lane), word_in(&scan->end, lane),
-                         candidates->refs[lane], candidates->counts[lane], MAX_CANDIDATES);
+                         candidates->refs[lane], earlier, MAX_CANDIDATES);
+        if (earlier <= MAX_CANDIDATES)
+            offset_refs(&candidates->refs[lane][earlier], candidates->counts[lane] - earlier,
+                        scan->first_index);
     }
 }
 
@@ -352,18 +359,19 @@ INLINE void match_single_entries(const struct part_grid *grid, const struct bloc
     chosen &= ~miss_entries(cylinders, row) & ~has_too_many(candidates);
     FOR_EACH_BIT (lane, mask_bits(chosen)) {
         candidates->refs[lane][candidates->counts[lane]] = word_in(&refs, lane);
+        offset_refs(&candidates->refs[lane][candidates->counts[lane]], 1, search->first_index);
         candidates->counts[lane] +=
             !is_distant(grid, word_in(&refs, lane), (int32_t)word_in(&search->x, lane),
                         (int32_t)word_in(&search->y, lane), (int32_t)word_in(&search->radius, lane));
     }
 }
 
-/* The fast path must not overtake a deferred scan of the same grid, or of the other obstacles. Otherwise the
+/* The fast path must not overtake a deferred scan of another level, or of the other obstacles. Otherwise the
  * order of an agent's candidates would depend on the other agents in its block. */
 INLINE bool has_pending_scan(const struct candidates *candidates, const struct part_grid *grid) {
     if (candidates->scan_count == 0) return false;
     const struct part_grid *last = candidates->scans[candidates->scan_count - 1].grid;
-    return last == grid || (last->part_bounds && grid->part_bounds);
+    return !last->part_bounds == !grid->part_bounds;
 }
 
 INLINE void search_cells(const struct part_grid *grid, const struct part_tier *tier,
@@ -393,8 +401,14 @@ INLINE void search_cells(const struct part_grid *grid, const struct part_tier *t
     }
     if (candidates->scan_count == MAX_PENDING_SCANS) finish_scans(candidates);
     struct scan *scan = &candidates->scans[candidates->scan_count++];
-    *scan = (struct scan){
-        cylinders, key, buckets.first, end, {search->x, search->y, search->radius}, grid, mask_bits(chosen)};
+    *scan = (struct scan){cylinders,
+                          key,
+                          buckets.first,
+                          end,
+                          {search->x, search->y, search->radius},
+                          grid,
+                          mask_bits(chosen),
+                          search->first_index};
     prefetch_scan(scan);
 }
 
@@ -426,5 +440,45 @@ INLINE void search_cylinders(const struct part_grid *grid, const struct block_se
             search_cells(grid, tier, search, (words[2]){low[0] + (i & 1), low[1] + (i >> 1)}, chosen,
                          candidates);
         }
+    }
+}
+
+/* ---- Levels ---- */
+
+/* Returns a box around the chosen lanes' cylinders, at any height. */
+INLINE struct bounds bounds_of_block(const struct block_search *search) {
+    struct bounds box = bounds_at_any_height((struct bounds){{INT32_MAX, INT32_MAX}, {INT32_MIN, INT32_MIN}});
+    int32_t lows[2][LANE_COUNT], highs[2][LANE_COUNT];
+    const words centre[2] = {search->x, search->y};
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        words_store(lows[axis],
+                    words_select(search->chosen, centre[axis] - search->radius, words_splat(INT32_MAX)));
+        words_store(highs[axis], words_select(search->chosen, centre[axis] + search->radius,
+                                              words_splat((uint32_t)INT32_MIN)));
+        for (uint32_t lane = 0; lane < LANE_COUNT; lane++) {
+            box.low[axis] = lows[axis][lane] < box.low[axis] ? lows[axis][lane] : box.low[axis];
+            box.high[axis] = highs[axis][lane] > box.high[axis] ? highs[axis][lane] : box.high[axis];
+        }
+    }
+    return box;
+}
+
+/* Searches the levels' ground at points, or else their parts with cylinders. A lane searches only the levels
+ * that it is near itself, so its candidates do not depend on the rest of the block. */
+INLINE void search_levels(const struct level_set *levels, const struct block_search *search, bool at_points,
+                          struct candidates *candidates) {
+    if (levels->part_level_count == 0) return;
+    const struct bounds box =
+        levels->part_level_count > 1 ? bounds_of_block(search) : levels->part_levels->bounds;
+    FOR_EACH_PART_LEVEL (owner, levels, &box) {
+        struct block_search near = *search;
+        near.first_index = owner->first_index;
+        near.chosen = may_reach_parts(&owner->level->parts, search);
+        candidates->work += levels->part_level_count > 1;
+        if (!mask_any(near.chosen)) continue;
+        if (at_points)
+            search_at_points(&owner->level->ground, &near, candidates);
+        else
+            search_cylinders(&owner->level->parts, &near, candidates);
     }
 }

@@ -31,6 +31,12 @@ static inline void bounds_include(struct bounds *bounds, const struct bounds *ot
     }
 }
 
+static inline struct bounds bounds_at_any_height(struct bounds bounds) {
+    bounds.low[2] = INT32_MIN;
+    bounds.high[2] = INT32_MAX;
+    return bounds;
+}
+
 /* A sphere, box or cylinder, in its pose at the start of the frame. */
 struct primitive {
     double centre[3];

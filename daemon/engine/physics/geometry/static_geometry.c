@@ -344,9 +344,9 @@ bool static_geometry_build(struct static_geometry *geometry, void *memory, const
     if (is_valid)
         build_grids(store, frame->counts.obstacles, first_changed);
     else
-        store->built = (struct static_geometry){.level = NULL};
+        store->built = (struct static_geometry){.levels = NULL};
     *geometry = store->built;
-    geometry->level = frame->level;
+    geometry->levels = frame->levels;
     geometry->changed_bounds = store->changed_bounds;
     return is_valid;
 }
@@ -363,11 +363,11 @@ static bool box_touches_half_space(const struct bounds *box, const struct plane 
     return height <= coarse_unit;
 }
 
-static bool find_planes(const struct level *level, const struct step_params *params,
+static bool find_planes(const struct level_set *levels, const struct step_params *params,
                         struct proxy_search *search) {
     const struct bounds everywhere = {{INT32_MIN, INT32_MIN, INT32_MIN}, {INT32_MAX, INT32_MAX, INT32_MAX}};
-    for (uint32_t i = 0; i < level->plane_count; i++) {
-        const struct plane *plane = &level->planes[i];
+    for (uint32_t i = 0; i < levels->plane_count; i++) {
+        const struct plane *plane = &levels->planes[i];
         if (!box_touches_half_space(&search->box, plane, params)) continue;
         const struct part_proxy proxy = {everywhere, part_ref(PART_PLANE, i), plane->layer};
         if (!proxy_search_add(search, &proxy)) return false;
@@ -375,11 +375,21 @@ static bool find_planes(const struct level *level, const struct step_params *par
     return true;
 }
 
+static bool find_level_parts(const struct level_set *levels, struct proxy_search *search) {
+    FOR_EACH_PART_LEVEL (owner, levels, &search->box) {
+        const uint32_t first = search->count;
+        if (!bvh_find(owner->level->bvh, search)) return false;
+        for (uint32_t i = first; i < search->count; i++) search->found[i].ref += owner->first_index;
+    }
+    return true;
+}
+
 bool static_geometry_search(const struct static_geometry *geometry, const struct step_params *params,
                             struct proxy_search *search) {
-    const struct level *level = geometry->level;
+    const struct level_set *levels = geometry->levels;
     return (!geometry->grid || obstacle_grid_find(geometry->grid, search)) &&
-           (!level || (find_planes(level, params, search) && bvh_find(level->bvh, search)));
+           (!levels || (find_planes(levels, params, search) && bvh_find(levels->heightfield_bvh, search) &&
+                        find_level_parts(levels, search)));
 }
 
 uint32_t static_geometry_find(const struct static_geometry *geometry, const struct step_params *params,

@@ -1,4 +1,4 @@
-/* All the geometry of one frame: the level, and the frame's obstacles. It is static in that agents cannot
+/* All the geometry of one frame: its levels and its obstacles. It is static in that agents cannot
  * move it, although an obstacle may have a velocity of its own. parts.h defines parts and coarse units.
  *
  * Ownership: lives in memory that the caller provides, and never allocates. That memory keeps the last
@@ -6,8 +6,7 @@
  *
  * Threads:   one task builds it, and then any number may search it. */
 #pragma once
-#include "daemon/engine/physics/geometry/heightfield.h"
-#include "daemon/engine/physics/geometry/level.h"
+#include "daemon/engine/physics/geometry/level_set.h"
 #include "daemon/engine/physics/solver_types.h"
 
 /* ---- The obstacle grid ----
@@ -72,7 +71,7 @@ struct obstacle_layout {
 };
 
 struct static_geometry {
-    const struct level *level;             /* or NULL */
+    const struct level_set *levels;        /* or NULL */
     uint32_t obstacle_count, moving_count; /* the moving ones come last */
     /* Their order depends only on their contents, so the game's order cannot affect any result. */
     const struct primitive *obstacles;
@@ -83,6 +82,12 @@ struct static_geometry {
     const struct bounds *changed_bounds;
     uint32_t changed_count;
 };
+
+/* The ref is a PART_OBSTACLE or a PART_PRIMITIVE. */
+static inline const struct primitive *primitive_at(const struct static_geometry *geometry, uint32_t ref) {
+    return ref >> PART_KIND_SHIFT == PART_OBSTACLE ? &geometry->obstacles[ref & PART_INDEX_MASK]
+                                                   : level_primitive(geometry->levels, ref & PART_INDEX_MASK);
+}
 
 /* `memory` must be aligned to 64 bytes. All the builds in it must have the same units and axes. */
 size_t static_geometry_bytes(uint32_t max_obstacles);

@@ -212,14 +212,11 @@ INLINE struct slope_segment segment_in(const struct slope_segments *cut, uint32_
 /* ---- A level's triangles ---- */
 
 /* Loads triangles and translates them by high + low. Adding `high` first keeps nearby corners exact. */
-INLINE void load_shifted_triangles(const struct level *level, const uint32_t *indices, lanes3 high,
-                                   lanes3 low, struct triangles *triangles) {
+INLINE void load_shifted_triangles(struct rows sources, lanes3 high, lanes3 low,
+                                   struct triangles *triangles) {
     lanes floats[12];
 #pragma GCC unroll 3
-    for (size_t row = 0; row < 3; row++)
-        rows_load4(rows_at((const char *)level->triangles + row * sizeof(float[4]), indices,
-                           sizeof(struct mesh_triangle)),
-                   &floats[4 * row]);
+    for (size_t i = 0; i < 3; i++) rows_load4(rows_plus(sources, i * sizeof(float[4])), &floats[4 * i]);
 #pragma GCC unroll 3
     for (size_t k = 0; k < 3; k++)
         triangles->corners[k] =
@@ -273,46 +270,70 @@ struct level_triangles {
     words id, layer;
 };
 
-/* Loads (whole, id) and (rest, layer) from each triangle's struct mesh. */
-INLINE void load_mesh_rows(const struct level *level, const uint32_t *triangles, lanes whole[4],
-                           lanes rest[4]) {
-    if (level->mesh_count == 1) {
-        splat_row(&level->meshes->whole, whole);
-        splat_row(&level->meshes->rest, rest);
-        return;
+/* The addresses of a triangle for each lane, and of its mesh. */
+struct triangle_sources {
+    const void *triangles[LANE_COUNT], *meshes[LANE_COUNT];
+    bool has_one_mesh; /* only the first lane's mesh is set */
+};
+
+/* Lanes that are not chosen get the triangle of one that is. */
+INLINE void find_sources(const struct level_set *levels, words index, words chosen,
+                         struct triangle_sources *sources) {
+    uint32_t indices[LANE_COUNT];
+    store_indices(indices,
+                  words_select(chosen, index, words_splat(word_in(&index, lowest_bit(mask_bits(chosen))))));
+    const struct part_level *owner = part_level_of(levels, indices[0]);
+    const struct level *level = owner->level;
+    const bool has_one_level = !mask_any(
+        chosen & ~words_less_unsigned(index - owner->first_index, words_splat(level->triangle_count)));
+    sources->has_one_mesh = has_one_level && level->mesh_count == 1;
+    sources->meshes[0] = level->meshes;
+    for (uint32_t lane = 0; lane < LANE_COUNT && sources->has_one_mesh; lane++)
+        sources->triangles[lane] = &level->triangles[indices[lane] - owner->first_index];
+    for (uint32_t lane = 0; lane < LANE_COUNT && !sources->has_one_mesh; lane++) {
+        const struct level_triangle found = level_triangle(levels, indices[lane]);
+        sources->triangles[lane] = found.triangle;
+        sources->meshes[lane] = found.mesh;
     }
-    uint32_t meshes[LANE_COUNT];
-    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) meshes[lane] = level->triangles[triangles[lane]].mesh;
-    rows_load4(rows_at(&level->meshes->whole, meshes, sizeof(struct mesh)), whole);
-    rows_load4(rows_at(&level->meshes->rest, meshes, sizeof(struct mesh)), rest);
 }
 
-NEVER_INLINE static lanes refine_heights(const struct level *level, const uint32_t *indices,
+/* Loads (whole, id) and (rest, layer) from each triangle's struct mesh. */
+INLINE void load_mesh_rows(const struct triangle_sources *sources, lanes whole[4], lanes rest[4]) {
+    if (sources->has_one_mesh) {
+        splat_row(&((const struct mesh *)sources->meshes[0])->whole, whole);
+        splat_row(&((const struct mesh *)sources->meshes[0])->rest, rest);
+        return;
+    }
+    rows_load4(rows_plus(rows_through(sources->meshes), offsetof(struct mesh, whole)), whole);
+    rows_load4(rows_plus(rows_through(sources->meshes), offsetof(struct mesh, rest)), rest);
+}
+
+NEVER_INLINE static lanes refine_heights(const struct triangle_sources *sources,
                                          const struct split_positions *feet, uint32_t chosen, lanes heights) {
     FOR_EACH_BIT (lane, chosen) {
-        const struct mesh_triangle *source = &level->triangles[indices[lane]];
+        const struct mesh *mesh = sources->meshes[sources->has_one_mesh ? 0 : lane];
         const dvec3 position =
             dvec_add(dvec_from(vector_in(&feet->whole, lane)), dvec_from(vector_in(&feet->rest, lane)));
-        set_float_in(&heights, lane,
-                     height_over_triangle(&source->triangle,
-                                          dvec_sub(dvec_at(level->meshes[source->mesh].origin), position)));
+        set_float_in(
+            &heights, lane,
+            height_over_triangle(sources->triangles[lane], dvec_sub(dvec_at(mesh->origin), position)));
     }
     return heights;
 }
 
-/* Loads a triangle for each agent, relative to its feet. `index` must be valid even in lanes not chosen. */
+/* Loads a triangle for each chosen agent, relative to its feet. At least one must be chosen. */
 INLINE struct level_triangles load_level_triangles(const struct crowd *crowd, words index,
                                                    const struct split_positions *feet, words chosen) {
-    const struct level *level = crowd->geometry.level;
-    uint32_t indices[LANE_COUNT];
-    store_indices(indices, index);
+    struct triangle_sources sources;
+    find_sources(crowd->geometry.levels, index, chosen, &sources);
     lanes whole[4], rest[4];
-    load_mesh_rows(level, indices, whole, rest);
+    load_mesh_rows(&sources, whole, rest);
     struct level_triangles loaded = {.id = lanes_bits(whole[3]), .layer = lanes_bits(rest[3])};
     struct triangles *triangles = &loaded.triangles;
-    load_shifted_triangles(level, indices, sub3((lanes3){whole[0], whole[1], whole[2]}, feet->whole),
+    load_shifted_triangles(rows_through(sources.triangles),
+                           sub3((lanes3){whole[0], whole[1], whole[2]}, feet->whole),
                            sub3((lanes3){rest[0], rest[1], rest[2]}, feet->rest), triangles);
     const uint32_t large = mask_bits(chosen & has_far_corner(&crowd->params, triangles));
-    if (RARELY(large)) triangles->height = refine_heights(level, indices, feet, large, triangles->height);
+    if (RARELY(large)) triangles->height = refine_heights(&sources, feet, large, triangles->height);
     return loaded;
 }

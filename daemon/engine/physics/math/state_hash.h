@@ -8,13 +8,14 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word) {
     return hash << 32 | hash >> 32;
 }
 
-/* The size is a multiple of 4, and the bytes have no padding. */
+/* The size is a multiple of 4, and the bytes have no padding. Each word is fully mixed, because in hash_word
+ * the signs of two neighbouring floats can cancel. */
 static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size_bytes) {
     for (size_t at = 0; at < size_bytes; at += sizeof hash) {
         uint64_t word = 0;
         memcpy(&word, (const char *)bytes + at,
                size_bytes - at < sizeof word ? sizeof(uint32_t) : sizeof word);
-        hash = hash_word(hash, word);
+        hash = mix64((hash ^ word) + GOLDEN_GAMMA);
     }
     return hash;
 }

@@ -382,15 +382,13 @@ static dvec3 point_at(const struct heightfield_walk *walk, uint32_t column, uint
     return dvec_add(walk->origin, (dvec3){(double)spacing[0] * column, (double)spacing[1] * row, height});
 }
 
-static dvec3 sample_at(const struct heightfield_walk *walk, uint32_t column, uint32_t row) {
-    return point_at(walk, column, row, walk->field->heights[row * walk->field->columns + column]);
-}
-
 static void try_cell_triangle(struct heightfield_walk *walk, uint32_t column, uint32_t row, bool is_north) {
     const uint8_t(*offsets)[2] = heightfield_triangle_corners(walk->field, is_north);
+    const struct cell_heights heights = heightfield_corners(walk->field, column, row);
     dvec3 corners[3];
     for (uint32_t i = 0; i < 3; i++)
-        corners[i] = sample_at(walk, column + offsets[i][0], row + offsets[i][1]);
+        corners[i] =
+            point_at(walk, column + offsets[i][0], row + offsets[i][1], corner_height(heights, offsets[i]));
     struct cast_hit hit;
     if (walk->limit < 0.0 || !cast_at_triangle(&walk->collector->cast, corners, walk->limit, &hit)) return;
     collector_add(walk->collector, &hit, walk->field->id);
@@ -398,7 +396,7 @@ static void try_cell_triangle(struct heightfield_walk *walk, uint32_t column, ui
 }
 
 static void try_cell(struct heightfield_walk *walk, uint32_t column, uint32_t row) {
-    if (walk->field->flatness[row * (walk->field->columns - 1) + column] == 0) return;
+    if (heightfield_flatness(walk->field, column, row) == 0) return;
     try_cell_triangle(walk, column, row, false);
     try_cell_triangle(walk, column, row, true);
 }
@@ -408,7 +406,8 @@ static struct height_range heights_of(const struct heightfield *field, uint32_t 
     if (mip >= FIRST_MIP) return heightfield_block_heights(field, mip, column, row);
     const uint32_t up = FIRST_MIP - mip;
     if (mip > 0) return heightfield_block_heights(field, FIRST_MIP, column >> up, row >> up);
-    const float *south = field->heights + row * field->columns + column, *north = south + field->columns;
+    const struct cell_heights corners = heightfield_corners(field, column, row);
+    const float *south = corners.south, *north = corners.north;
     return (struct height_range){minf(minf(south[0], south[1]), minf(north[0], north[1])),
                                  maxf(maxf(south[0], south[1]), maxf(north[0], north[1]))};
 }
@@ -464,7 +463,7 @@ static struct blocks cells_under(const struct heightfield_walk *walk, struct cas
 static void cast_against_heightfield(struct cast_collector *collector, const struct heightfield *field) {
     struct heightfield_walk walk = {collector, field, dvec_sub(dvec_at(field->origin), collector->cast.from),
                                     collector_limit_for(collector, field->id)};
-    const struct height_range heights = heightfield_block_heights(field, field->top_mip, 0, 0);
+    const struct height_range heights = heightfield_heights(field);
     const struct cast_span span =
         cast_through_box(&collector->cast, point_at(&walk, 0, 0, heights.low),
                          point_at(&walk, field->columns - 1, field->rows - 1, heights.high), walk.limit);
@@ -515,8 +514,9 @@ static void try_primitive(struct cast_context *context, const struct primitive *
         collector_add(&context->collector, &hit, primitive->id);
 }
 
-static void try_triangle(struct cast_context *context, const struct mesh_triangle *triangle) {
-    const struct mesh *mesh = &context->geometry->level->meshes[triangle->mesh];
+static void try_triangle(struct cast_context *context, const struct level *level,
+                         const struct mesh_triangle *triangle) {
+    const struct mesh *mesh = &level->meshes[triangle->mesh];
     const double limit = collector_limit_for(&context->collector, mesh->id);
     if (limit < 0.0) return;
 
@@ -534,22 +534,25 @@ static bool may_touch(const struct cast_context *context, const struct part_prox
     return span.enter <= span.leave;
 }
 
-/* ---- The level ---- */
+/* ---- The levels. `level` is that of a BVH of parts, and NULL for the BVH of heightfields. ---- */
 
-static void visit_leaf(struct cast_context *context, const struct part_proxy *proxies, uint32_t count) {
-    const struct level *level = context->geometry->level;
+static void visit_leaf(struct cast_context *context, const struct level *level,
+                       const struct part_proxy *proxies, uint32_t count) {
     for (uint32_t i = 0; i < count && collector_spend(&context->collector, 1); i++) {
         if (!may_touch(context, &proxies[i])) continue;
         const uint32_t kind = proxies[i].ref >> PART_KIND_SHIFT, index = proxies[i].ref & PART_INDEX_MASK;
-        if (kind == PART_PRIMITIVE) try_primitive(context, &level->primitives[index]);
-        if (kind == PART_HEIGHTFIELD)
-            cast_against_heightfield(&context->collector, &level->heightfields[index]);
-        if (kind == PART_TRIANGLE) try_triangle(context, &level->triangles[index]);
+        if (!level)
+            cast_against_heightfield(&context->collector, &context->geometry->levels->heightfields[index]);
+        else if (kind == PART_PRIMITIVE)
+            try_primitive(context, &level->primitives[index]);
+        else
+            try_triangle(context, level, &level->triangles[index]);
     }
 }
 
 /* The recursion is at most BVH_MAX_DEPTH deep. */
-static void visit_node(struct cast_context *context, const struct bvh *bvh, const struct bvh_node *node) {
+static void visit_node(struct cast_context *context, const struct level *level, const struct bvh *bvh,
+                       const struct bvh_node *node) {
     if (!collector_spend(&context->collector, BVH_WIDTH)) return;
     struct box_queue queue = {.count = 0};
     for (int i = 0; i < BVH_WIDTH; i++) {
@@ -562,15 +565,31 @@ static void visit_node(struct cast_context *context, const struct bvh *bvh, cons
     for (uint32_t i = 0; i < queue.count && queue.distances[i] <= context->collector.limit; i++) {
         const uint32_t child = queue.boxes[i];
         if (child > BVH_INDEX_MASK)
-            visit_leaf(context, bvh->proxies + (child & BVH_INDEX_MASK), child >> BVH_COUNT_SHIFT);
+            visit_leaf(context, level, bvh->proxies + (child & BVH_INDEX_MASK), child >> BVH_COUNT_SHIFT);
         else
-            visit_node(context, bvh, &bvh->nodes[child]);
+            visit_node(context, level, bvh, &bvh->nodes[child]);
     }
 }
 
-static void visit_level(struct cast_context *context, const struct level *level) {
-    for (uint32_t i = 0; i < level->plane_count; i++) try_plane(context, &level->planes[i]);
-    visit_node(context, level->bvh, &level->bvh->nodes[0]);
+/* Returns a box around the rest of the cast. */
+static struct bounds bounds_of_cast(const struct cast_context *context, const struct step_params *params) {
+    const struct cast *cast = &context->collector.cast;
+    const dvec3 from = cast->from, to = dvec_add_scaled(from, cast->direction, context->collector.limit);
+    const double reach = cast_reach(cast);
+    return bounds_around(
+        params,
+        (double[3]){dmin(from.x, to.x) - reach, dmin(from.y, to.y) - reach, dmin(from.z, to.z) - reach},
+        (double[3]){dmax(from.x, to.x) + reach, dmax(from.y, to.y) + reach, dmax(from.z, to.z) + reach});
+}
+
+static void visit_levels(struct cast_context *context, const struct level_set *levels,
+                         const struct step_params *params) {
+    for (uint32_t i = 0; i < levels->plane_count; i++) try_plane(context, &levels->planes[i]);
+    const struct bounds box = bounds_of_cast(context, params);
+    FOR_EACH_PART_LEVEL (owner, levels, &box)
+        visit_node(context, owner->level, owner->level->bvh, owner->level->bvh->nodes);
+    if (levels->heightfield_count > 0)
+        visit_node(context, NULL, levels->heightfield_bvh, levels->heightfield_bvh->nodes);
 }
 
 /* ---- The frame's obstacles ---- */
@@ -653,7 +672,7 @@ uint32_t cast_against_geometry(const struct static_geometry *geometry, const str
                                    .coarse_unit = (double)params->fixed_unit * (1 << COARSE_SHIFT)};
     const int64_t steps = context.collector.steps_left;
     if (params->has_floor) try_plane(&context, &endless_floor);
-    if (geometry->level) visit_level(&context, geometry->level);
+    if (geometry->levels) visit_levels(&context, geometry->levels, params);
     for (uint32_t i = 0; geometry->grid && i < geometry->grid->tier_count; i++)
         visit_tier(&context, &geometry->grid->tiers[i]);
     if (input->steps_taken) *input->steps_taken = (uint64_t)(steps - context.collector.steps_left);

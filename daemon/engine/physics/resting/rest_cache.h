@@ -44,7 +44,6 @@ struct rest_chunk {
 
 /* If any of this differs from one frame to the next, no cached result is known to hold. */
 struct rest_conditions {
-    uint64_t level_serial;
     uint32_t dt_bits, chunk_agents, profile_count, result_copies;
     uint32_t has_orders, has_geometry;
 };
@@ -58,6 +57,7 @@ struct rest_cache {
     /* The last frame. The rest is valid only if it was tracked to its end. */
     bool is_valid, had_immovable, had_repeated_ids, had_ascending_ids;
     struct rest_conditions conditions;
+    struct level_cursor levels;
     uint64_t sequence;
     uint32_t agent_count;
     struct profile_params *profiles;

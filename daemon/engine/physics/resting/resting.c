@@ -1,7 +1,6 @@
 /* Decides in which frames resting agents are tracked, and keeps their cache from one frame to the next. */
 #include "daemon/engine/physics/resting/resting.h"
 
-#include "daemon/engine/physics/geometry/level.h"
 #include "daemon/engine/physics/resting/rest_bounds.h"
 
 /* Tracking starts once this fraction of the agents stand still. If it then skips under half that fraction for
@@ -60,13 +59,9 @@ static bool is_worth_tracking(struct crowd *crowd) {
 }
 
 static struct rest_conditions conditions_of(const struct crowd *crowd) {
-    return (struct rest_conditions){crowd->frame.level ? crowd->frame.level->serial : 0,
-                                    float_bits(crowd->frame.dt),
-                                    crowd->input.partition.chunk_agents,
-                                    crowd->profile_count,
-                                    crowd->frame.result_copies,
-                                    crowd->has.orders,
-                                    crowd->has.geometry};
+    return (struct rest_conditions){float_bits(crowd->frame.dt), crowd->input.partition.chunk_agents,
+                                    crowd->profile_count,        crowd->frame.result_copies,
+                                    crowd->has.orders,           crowd->has.geometry};
 }
 
 /* Narrow cells wake fewer agents, unless the crowd is so wide that the maps wrap around. */
@@ -85,10 +80,19 @@ static bool has_good_shape(const struct crowd *crowd) {
     return best.per_cell >= shape->per_cell && map_tile_count(&best) <= 2 * map_tile_count(shape);
 }
 
+/* Any other change can alter which path the solver takes for an agent that is far from it. */
+static bool levels_are_only_patched(const struct level_set *levels, struct level_cursor cursor) {
+    if (!level_changes_are_known(levels, cursor)) return false;
+    for (const struct level_change *change; (change = next_level_change(levels, &cursor));)
+        if (change->kind != LEVEL_PATCHED) return false;
+    return true;
+}
+
 static bool is_up_to_date(const struct crowd *crowd) {
     const struct rest_cache *cache = &crowd->rest;
     const struct rest_conditions conditions = conditions_of(crowd);
-    return cache->is_valid && memcmp(&conditions, &cache->conditions, sizeof conditions) == 0 &&
+    return cache->is_valid && levels_are_only_patched(crowd->frame.levels, cache->levels) &&
+           memcmp(&conditions, &cache->conditions, sizeof conditions) == 0 &&
            memcmp((const char *)crowd->profiles, (const char *)cache->profiles,
                   crowd->profile_count * sizeof *cache->profiles) == 0 &&
            (crowd->frame.result_copies == 0 || crowd->frame.sequence == cache->sequence + 1) &&
@@ -99,6 +103,7 @@ static bool is_up_to_date(const struct crowd *crowd) {
 static void start_again(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     cache->conditions = conditions_of(crowd);
+    cache->levels = level_cursor_at(crowd->frame.levels);
     memcpy(cache->profiles, crowd->profiles, crowd->profile_count * sizeof *cache->profiles);
     cache->agent_count = 0;
     cache->had_immovable = false;

@@ -32,7 +32,7 @@ void resting_finish_chunk(struct crowd *crowd, uint32_t index);
 void resting_mark_blast(struct crowd *crowd, const double centre[3], float radius);
 
 /* For PASS_VALIDATE, once the obstacles are built. */
-void resting_mark_obstacles(struct crowd *crowd);
+void resting_mark_geometry(struct crowd *crowd);
 
 /* For PASS_VALIDATE. The first takes the agents whose records have changed or were not cached, before they
  * are validated. The second follows their validation. */

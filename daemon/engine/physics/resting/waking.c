@@ -52,9 +52,10 @@ void resting_mark_blast(struct crowd *crowd, const double centre[3], float radiu
     cache->has_unmarked_blasts = !mark_box(cache, cache->blasted, box, &cache->blast_tiles_left);
 }
 
-static void mark_obstacles(struct crowd *crowd, const struct bounds *bounds, uint32_t count) {
+static void mark_bounds(struct crowd *crowd, const struct bounds *bounds, uint32_t count,
+                        float extra_margin) {
     struct rest_cache *cache = &crowd->rest;
-    const float margin = GEOMETRY_REACHES * cache->largest_reach +
+    const float margin = extra_margin + GEOMETRY_REACHES * cache->largest_reach +
                          GEOMETRY_MARGIN_M * crowd->params.metre * crowd->params.coarse_per_unit;
     int64_t tiles_left = MAX_TASK_TILES;
     for (uint32_t i = 0; i < count; i++)
@@ -62,22 +63,29 @@ static void mark_obstacles(struct crowd *crowd, const struct bounds *bounds, uin
                        map_box_of(&cache->shape, bounds[i].low, bounds[i].high, margin), &tiles_left);
 }
 
+static void mark_patches(struct crowd *crowd) {
+    for (const struct level_change *change;
+         (change = next_level_change(crowd->frame.levels, &crowd->rest.levels));)
+        mark_bounds(crowd, &change->bounds, 1, (float)change->margin);
+}
+
 /* A moving obstacle always counts as changed, because the agents near it search farther than the margins
  * allow for. The obstacles' order can decide a tie between two, so a new order changes them all. An overfull
  * bucket changes how the agents in all its cells find their contacts, wherever those cells are. */
-void resting_mark_obstacles(struct crowd *crowd) {
+void resting_mark_geometry(struct crowd *crowd) {
     struct rest_cache *cache = &crowd->rest;
     const struct static_geometry *geometry = &crowd->geometry;
     const bool has_overfull_bucket =
         max_u32(geometry->obstacle_parts[STILL_OBSTACLES].largest_bucket,
                 geometry->obstacle_parts[MOVING_OBSTACLES].largest_bucket) > MAX_SCANNED_ENTRIES;
-    mark_obstacles(crowd, geometry->changed_bounds, geometry->changed_count);
+    mark_patches(crowd);
+    mark_bounds(crowd, geometry->changed_bounds, geometry->changed_count, 0.0f);
     const bool has_new_order =
         memcmp(&cache->obstacle_layout, &geometry->layout, sizeof geometry->layout) != 0;
     const uint32_t count = has_new_order ? geometry->obstacle_count : geometry->moving_count;
     if (count > 0)
-        mark_obstacles(crowd, geometry->obstacle_parts->part_bounds + (geometry->obstacle_count - count),
-                       count);
+        mark_bounds(crowd, geometry->obstacle_parts->part_bounds + (geometry->obstacle_count - count), count,
+                    0.0f);
     if (geometry->changed_count > 0 && (has_overfull_bucket || cache->had_overfull_bucket))
         raise_flag(&cache->wakes_all);
     cache->obstacle_layout = geometry->layout;

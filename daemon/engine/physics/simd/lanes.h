@@ -22,22 +22,36 @@
 
 #include "daemon/engine/physics/simd/compiler.h"
 
-/* Each lane's address: base + indices[lane] * stride, or base + lane * stride if indices is NULL. */
+/* Each lane's address: base + indices[lane] * stride, or base + lane * stride if indices is NULL. With
+ * `pointers`, it is pointers[lane] instead. The offset is added to either. */
 struct rows {
     const void *base;
     const uint32_t *indices;
     size_t stride;
+    const void *const *pointers;
+    size_t offset;
+    bool has_pointers;
 };
 
 INLINE struct rows rows_at(const void *base, const uint32_t *indices, size_t stride) {
-    return (struct rows){base, indices, stride};
+    return (struct rows){.base = base, .indices = indices, .stride = stride};
+}
+
+INLINE struct rows rows_through(const void *const pointers[]) {
+    return (struct rows){.pointers = pointers, .has_pointers = true};
+}
+
+INLINE struct rows rows_plus(struct rows rows, size_t offset) {
+    rows.offset += offset;
+    return rows;
 }
 
 INLINE const void *row(struct rows rows, uint32_t lane) {
+    if (rows.has_pointers) return (const char *)rows.pointers[lane] + rows.offset;
     const uint32_t index = rows.indices ? rows.indices[lane] : lane;
     /* Written this way, most of the scaling is folded into the load's addressing mode. */
-    if (rows.stride == 16) return (const uint64_t *)rows.base + (uint32_t)(index + index);
-    return (const char *)rows.base + index * rows.stride;
+    if (rows.stride == 16 && rows.offset == 0) return (const uint64_t *)rows.base + (uint32_t)(index + index);
+    return (const char *)rows.base + rows.offset + index * rows.stride;
 }
 
 INLINE bool are_packed(struct rows rows, size_t floats) {

@@ -184,7 +184,9 @@ static void a_walled_in_goal_is_approached_until_a_wall_goes(void **state) {
     assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_NO_ROUTE | JOSTLE_RESULT_ARRIVED), 0);
     uint32_t moving_count = 0;
     for (uint32_t i = 0; i < sim->count; i++) moving_count += sim_speed(sim, i) > 0.1;
-    assert_in_range(moving_count, 30, 40); /* a few are hemmed in */
+    assert_in_range(moving_count, 21, 40); /* the others are hemmed in until these have gone */
+    run_for(sim, 2);
+    for (uint32_t i = 0; i < sim->count; i++) assert_real_in_range(sim_speed(sim, i), 0.1, 10);
     run_for(sim, 30);
     assert_int_equal(sim_count_flagged(sim, JOSTLE_RESULT_ARRIVED), 40);
     sim_free(sim);

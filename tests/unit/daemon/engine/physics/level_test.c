@@ -164,9 +164,9 @@ static void cell_flatness_uses_the_steeper_triangle_and_heights_are_copied(void 
     heights[6] = 9.0f;
     /* Flatness is normal.z quantised to 1..255, and 0 marks a hole. The second cell's triangles have slopes
      * of 1.5 / 2 and 1.5 / 1. The steeper one gives 254 / sqrt(1 + 1.5^2) = 140.9. */
-    assert_memory_equal(level->heightfields[0].flatness, ((uint8_t[]){255, 141, 0}), 3);
+    assert_memory_equal(heightfield_tile(level->heightfields, 0, 0)->flatness, ((uint8_t[]){255, 141, 0}), 3);
     assert_true(level->heightfields[0].has_holes);
-    assert_real_in_range(level->heightfields[0].heights[6], 1.5, 1.5);
+    assert_real_in_range(heightfield_corners(level->heightfields, 2, 0).north[0], 1.5, 1.5);
     level_free(level);
 }
 

@@ -187,7 +187,7 @@ static void hits_have_the_same_bits_on_every_compiler_and_machine(void **state) 
         }
         random_geometry_free(fixture);
     }
-    assert_int_equal(digest, UINT64_C(0x6311f1357668d675));
+    assert_int_equal(digest, UINT64_C(0xcb4a4fecaee1e1a1));
 }
 
 enum { SIDE = 12 };

@@ -57,12 +57,10 @@ static double deepest_corner(const struct oracle_part *plane, const struct box *
 
 static uint32_t id_of(const struct static_geometry *geometry, uint32_t part) {
     const uint32_t kind = part >> PART_KIND_SHIFT, index = part & PART_INDEX_MASK;
-    const struct level *level = geometry->level;
-    if (kind == PART_OBSTACLE) return geometry->obstacles[index].id;
-    if (kind == PART_PRIMITIVE) return level->primitives[index].id;
-    if (kind == PART_PLANE) return level->planes[index].id;
-    return kind == PART_HEIGHTFIELD ? level->heightfields[index].id
-                                    : level->meshes[level->triangles[index].mesh].id;
+    const struct level_set *levels = geometry->levels;
+    if (kind == PART_OBSTACLE || kind == PART_PRIMITIVE) return primitive_at(geometry, part)->id;
+    if (kind == PART_PLANE) return levels->planes[index].id;
+    return kind == PART_HEIGHTFIELD ? levels->heightfields[index].id : level_triangle(levels, index).mesh->id;
 }
 
 static struct bounds bounds_for(const struct random_geometry *fixture, const struct box *box) {
