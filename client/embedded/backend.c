@@ -28,7 +28,7 @@ struct engine {
     struct frame_runner *runner;
     struct solver_setup setup;
     struct arena solver_memory, ring_memory[RING_SEGMENT_COUNT];
-    struct local_recording *recording; /* NULL unless the world is recorded */
+    struct local_recording *recording, *flight_recorder; /* each may be NULL */
     struct level_builder builder;
     struct frame_levels *levels; /* one for each slot */
     _Atomic uint64_t submitted;  /* its release publishes the frame's levels */
@@ -97,12 +97,15 @@ bool backend_is_ready(const struct backend *backend) {
     return true;
 }
 
+static jostle_status fail_after_fork(void) {
+    return client_fail(
+        JOSTLE_E_INVALID,
+        "the world's threads are in the process that this one was forked from; open a new world");
+}
+
 jostle_status backend_reconnect_or_upload(struct backend *backend, jostle_level *level) {
     struct engine *engine = engine_of(backend);
-    if (thread_pool_is_inherited(engine->threads))
-        return client_fail(
-            JOSTLE_E_INVALID,
-            "the world's threads are in the process that this one was forked from; open a new world");
+    if (thread_pool_is_inherited(engine->threads)) return fail_after_fork();
     level_builder_advance(&engine->builder, level);
     return JOSTLE_OK;
 }
@@ -134,6 +137,13 @@ jostle_status backend_sleep(struct backend *backend, uint64_t deadline_ns, bool 
 
 jostle_status backend_check_recording(struct backend *backend) {
     return local_recording_check(engine_of(backend)->recording);
+}
+
+jostle_status backend_save_flight_recording(struct backend *backend, const char *path) {
+    const struct engine *engine = engine_of(backend);
+    return thread_pool_is_inherited(engine->threads)
+               ? fail_after_fork()
+               : local_flight_recorder_save(engine->flight_recorder, path);
 }
 
 /* ---- Opening and closing */
@@ -202,10 +212,13 @@ static jostle_status start_engine(struct engine *engine, const jostle_options *o
         return client_fail(JOSTLE_E_SYSTEM, "there is no room for another world");
     const struct world_settings *settings = &engine->base.params.settings;
     status = local_recording_open(frame_runner_fanout(engine->runner), settings, &engine->recording);
+    if (status == JOSTLE_OK)
+        status = local_flight_recorder_open(frame_runner_fanout(engine->runner), &engine->base.params,
+                                            &engine->flight_recorder);
     engine->builder = (struct level_builder){.levels = &engine->base.levels,
                                              .settings = settings,
                                              .wake = &engine->solved_event,
-                                             .keeps_blobs = engine->recording != NULL};
+                                             .keeps_blobs = engine->recording || engine->flight_recorder};
     return status;
 }
 
@@ -239,10 +252,12 @@ void backend_close(struct backend *backend) {
     struct engine *engine = engine_of(backend);
     if (engine->runner && thread_pool_is_inherited(engine->threads)) {
         local_recording_close_after_fork(engine->recording);
+        local_recording_close_after_fork(engine->flight_recorder);
     } else if (engine->runner) {
         frame_runner_cancel(engine->runner);
         frame_runner_destroy(engine->runner);
         local_recording_close(engine->recording);
+        local_recording_close(engine->flight_recorder);
         level_builder_stop(&engine->builder);
     }
     if (engine->threads) thread_pool_release(engine->threads);

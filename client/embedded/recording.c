@@ -11,7 +11,7 @@
 #include "shm/recording/file_name.h"
 
 struct local_recording {
-    char *path;
+    char *path; /* NULL for a flight recorder, whose descriptor is -1 */
     int fd;
     struct recorder recorder;
     pthread_t thread;
@@ -48,16 +48,12 @@ static jostle_status start_thread(struct local_recording *recording) {
                        error->status == JOSTLE_E_STORAGE ? "cannot write the recording: " : "", error->text);
 }
 
-static jostle_status start(struct local_recording *recording, struct frame_fanout *fanout,
-                           const struct world_settings *settings) {
-    jostle_status status = record_file_open(&recording->path, &recording->fd);
+static jostle_status start(struct local_recording *recording, struct recorder_setup setup) {
+    jostle_status status = recording->path ? record_file_open(&recording->path, &recording->fd) : JOSTLE_OK;
     if (status != JOSTLE_OK) return status;
-    const struct recorder_setup setup = {.fanout = fanout,
-                                         .world = describe_recorded_world(settings, NULL),
-                                         .fd = recording->fd,
-                                         .stop_fd = -1,
-                                         .notify = on_event,
-                                         .context = recording};
+    setup.fd = recording->fd;
+    setup.notify = on_event;
+    setup.context = recording;
     if (!recorder_open(&recording->recorder, &setup)) return client_fail_errno("set up the recording");
     status = start_thread(recording);
     if (status != JOSTLE_OK) recorder_close(&recording->recorder);
@@ -71,12 +67,9 @@ static void free_recording(struct local_recording *recording) {
     free(recording);
 }
 
-jostle_status local_recording_open(struct frame_fanout *fanout, const struct world_settings *settings,
-                                   struct local_recording **recording) {
-    char *path = NULL;
-    *recording = NULL;
-    jostle_status status = record_file_wanted(&path);
-    if (!path) return status;
+/* Takes over the path. */
+static jostle_status open_recording(char *path, struct recorder_setup setup,
+                                    struct local_recording **recording) {
     struct local_recording *opened = malloc(sizeof *opened);
     if (!opened) {
         free(path);
@@ -84,11 +77,53 @@ jostle_status local_recording_open(struct frame_fanout *fanout, const struct wor
     }
     *opened = (struct local_recording){.path = path, .fd = -1};
     (void)sem_init(&opened->started, 0, 0);
-    status = start(opened, fanout, settings);
+    const jostle_status status = start(opened, setup);
     if (status == JOSTLE_OK)
         *recording = opened;
     else
         free_recording(opened);
+    return status;
+}
+
+static struct recorder_setup setup_for(struct frame_fanout *fanout, const struct world_settings *settings) {
+    return (struct recorder_setup){
+        .fanout = fanout, .world = describe_recorded_world(settings, NULL), .stop_fd = -1};
+}
+
+jostle_status local_recording_open(struct frame_fanout *fanout, const struct world_settings *settings,
+                                   struct local_recording **recording) {
+    char *path = NULL;
+    const jostle_status status = record_file_wanted(&path);
+    return path ? open_recording(path, setup_for(fanout, settings), recording) : status;
+}
+
+jostle_status local_flight_recorder_open(struct frame_fanout *fanout, const struct world_params *params,
+                                         struct local_recording **recording) {
+    if (params->flight_seconds == 0) return JOSTLE_OK;
+    struct recorder_setup setup = setup_for(fanout, &params->settings);
+    setup.queue_bytes = (size_t)params->flight_mib << 20;
+    setup.destination = flight_log_create(params->flight_seconds, params->flight_mib);
+    if (!setup.destination) return client_fail(JOSTLE_E_SYSTEM, "cannot allocate the flight recorder");
+    const jostle_status status = open_recording(NULL, setup, recording);
+    flight_log_release(setup.destination);
+    return status;
+}
+
+jostle_status local_flight_recorder_save(const struct local_recording *recording, const char *path) {
+    const struct recorder_setup *own = &recording->recorder.setup;
+    struct recorder_setup setup = {.source = own->destination, .world = own->world, .stop_fd = -1};
+    jostle_status status = record_file_create(path, &setup.fd);
+    if (status != JOSTLE_OK) return status;
+    struct recorder recorder;
+    struct error error;
+    if (recorder_open(&recorder, &setup)) {
+        if (!recorder_run(&recorder, &error))
+            status = client_fail(error.status, "cannot write the recording: %s", error.text);
+        recorder_close(&recorder);
+    } else {
+        status = client_fail_errno("set up the recording");
+    }
+    close(setup.fd);
     return status;
 }
 
@@ -108,5 +143,5 @@ void local_recording_close(struct local_recording *recording) {
 void local_recording_close_after_fork(const struct local_recording *recording) {
     if (!recording) return;
     event_close(&recording->recorder.wake);
-    close(recording->fd);
+    if (recording->fd >= 0) close(recording->fd);
 }

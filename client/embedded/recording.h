@@ -13,6 +13,13 @@ struct local_recording;
 jostle_status local_recording_open(struct frame_fanout *fanout, const struct world_settings *settings,
                                    struct local_recording **recording);
 
+/* The same, for the flight recorder that the parameters may ask for. */
+jostle_status local_flight_recorder_open(struct frame_fanout *fanout, const struct world_params *params,
+                                         struct local_recording **recording);
+
+/* As jostle_save_flight_recording. */
+jostle_status local_flight_recorder_save(const struct local_recording *recording, const char *path);
+
 /* As jostle_check_recording. */
 jostle_status local_recording_check(const struct local_recording *recording);
 

@@ -78,7 +78,11 @@ typedef struct jostle_options {
     uint32_t max_areas;
     /* The most memory that cached routes may take, if max_goals is not 0. It never changes a result. */
     uint32_t route_cache_mib;
-    uint32_t reserved_2;
+    uint32_t max_hostilities;
+    /* If not 0, a flight recorder keeps the frames of this many seconds for jostle_save_flight_recording. It
+     * keeps fewer if they take more than flight_mib, whose default is 256. A shared world has one recorder,
+     * with the values of the first member that asks. */
+    uint32_t flight_seconds, flight_mib;
 } jostle_options;
 
 /* The settings in effect. The library owns the struct, and later versions may add fields at its end. */
@@ -107,6 +111,11 @@ const jostle_info *jostle_get_info(const jostle_world *world);
  * JOSTLE_E_STORAGE once the recording is known to have stopped or lost frames, and on every later call.
  * Otherwise, or if there is no recording, returns JOSTLE_OK. Never blocks. */
 jostle_status jostle_check_recording(jostle_world *world);
+
+/* Writes what the flight recorder holds as a recording, up to the last frame that has been waited for, and
+ * blocks until that is done. It never replaces a file: if `path` is in use, it adds a number to the name. The
+ * recorder goes on as before. It loses its frames if the daemon restarts. */
+jostle_status jostle_save_flight_recording(jostle_world *world, const char *path);
 
 /* Sets the number of worker threads, at most 256, for worlds that libjostle-embedded opens from now on. The
  * default, 0, uses $JOSTLE_THREADS or else one thread per CPU. The count never changes results. Any thread
@@ -190,6 +199,13 @@ typedef struct jostle_frame {
     uint32_t area_count, max_areas;
     const jostle_level **levels; /* more of this world's levels, in any order; NULL entries are skipped */
     uint32_t level_count, max_levels;
+    jostle_hostility *hostilities;
+    uint32_t hostility_count, max_hostilities;
+    /* The game's own number for this step, counting from 1. It changes no result. Recordings keep it, so that
+     * `jostlectl diff` can compare peers that roll back. It is 0, for none, whenever a frame is begun. */
+    uint64_t game_tick;
+    uint32_t flags; /* JOSTLE_FRAME_* */
+    uint32_t reserved_2;
 } jostle_frame;
 
 /* These copy a push or a blast into a frame that is begun. The order of the calls does not affect the
@@ -198,6 +214,12 @@ typedef struct jostle_frame {
  * frame keeps its other records. */
 jostle_status jostle_add_push(jostle_frame *frame, const jostle_push *push);
 jostle_status jostle_add_blast(jostle_frame *frame, const jostle_blast *blast);
+
+/* Appends a query to the frame's array, raises query_count, and stores the index of its answer in `index`
+ * unless that is NULL. It reserves all of the query's hits, so its answer does not depend on the order of the
+ * calls. It gives JOSTLE_E_CAPACITY if max_queries or max_hits is used up, and is otherwise as above. Queries
+ * may also be appended by hand, but not during these calls, and query_count must not be lowered. */
+jostle_status jostle_add_query(jostle_frame *frame, const jostle_query *query, uint32_t *index);
 
 /* The outputs of a solved frame. They are valid until a later frame is begun in the frame's slot. The library
  * owns the struct, and later versions may add fields at its end. */
@@ -215,7 +237,7 @@ typedef struct jostle_output {
     uint64_t query_ns;            /* the part spent answering queries */
     const jostle_answer *answers; /* answers[i] belongs to queries[i] */
     const jostle_hit *hits;       /* each answer gives its range of this array */
-    const jostle_event *events;   /* ordered by id */
+    const jostle_event *events;   /* those of blasts and sensors by id, and then contacts by id */
     uint32_t query_count, event_count;
     /* The frame's orders with their memory updated, to submit in the next frame. NULL if max_goals is 0.
      * A frame without goals returns its own array, which jostle_continue_frame makes writable again. */
@@ -224,6 +246,9 @@ typedef struct jostle_output {
     uint32_t resting_count;
     uint32_t reserved;
     const void *changes; /* opaque; for jostle_next_moved */
+    /* With JOSTLE_FRAME_HASH_INPUTS: a hash of all that the frame's results depend on, whatever the order of
+     * the records. It leaves out queries and game_tick. Otherwise 0. */
+    uint64_t input_hash;
 } jostle_output;
 
 /* Returns the first index from `from` on whose agent may have moved, or output->agent_count if there is none.
@@ -236,9 +261,10 @@ uint32_t jostle_next_moved(const jostle_output *output, uint32_t from);
 jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame);
 
 /* Begins a frame that goes on from the last one submitted, so that the game writes only what it changes. It
- * has that frame's dt, levels, agents, handoffs, orders, profiles, obstacles, goals and areas. The results
- * are applied, the orders have their new memory, and the impulses are zero; if that frame failed, they are as
- * they were. It has no queries, pushes or blasts. Before the first submit, this is jostle_begin_frame.
+ * has that frame's dt, flags, levels, agents, handoffs, orders, profiles, obstacles, goals, areas and
+ * hostilities. The results are applied, the orders have their new memory, and the impulses are zero; if that
+ * frame failed, they are as they were. It has no queries, pushes or blasts. Before the first submit, this is
+ * jostle_begin_frame.
  *
  * If a level has been destroyed, replace it. Calling jostle_begin_frame before the submit discards all
  * that was kept. In a shared world, this copies every record.
@@ -247,7 +273,7 @@ jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame);
 jostle_status jostle_continue_frame(jostle_world *world, jostle_frame **frame);
 
 /* Starts solving the begun frame, and returns at once. Stores the frame's number, counting from 1, in
- * `sequence` unless that is NULL. A bad count, dt, profile, obstacle, goal, area or level gives
+ * `sequence` unless that is NULL. A bad count, dt, profile, obstacle, goal, area, hostility or level gives
  * JOSTLE_E_INVALID, and a level that is not built gives JOSTLE_E_BUSY. The frame then stays begun, so that it
  * can be corrected. A bad query only gets a rejected answer. A missing daemon is not an error here;
  * jostle_wait reports it. */

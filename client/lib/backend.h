@@ -68,6 +68,9 @@ jostle_status backend_sleep(struct backend *backend, uint64_t deadline_ns, bool 
 /* As jostle_check_recording. */
 jostle_status backend_check_recording(struct backend *backend);
 
+/* As jostle_save_flight_recording, for a world that has a flight recorder. It blocks. */
+jostle_status backend_save_flight_recording(struct backend *backend, const char *path);
+
 /* As jostle_set_threads, for a count of at most MAX_THREADS. Any thread may call it. */
 enum { MAX_THREADS = 256 };
 void backend_set_threads(uint32_t count);

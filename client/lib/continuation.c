@@ -16,6 +16,7 @@ uint32_t next_change(const uint8_t *changes, uint8_t flags, uint32_t from, uint3
 
 void continuation_keep_state(jostle_frame *frame, const struct frame *arrays, const struct frame *last) {
     frame->dt = last->dt;
+    frame->flags = last->flags;
 #define KEEP_COUNT(id, name, record, access, ...) \
     IF_IN_PLACE_##access(if (array_is_state(ARRAY_##id)) frame->record##_count = last->counts.name;)
     COUNTED_ARRAYS(KEEP_COUNT)

@@ -7,6 +7,7 @@
 #include "client/lib/error.h"
 #include "client/lib/world.h"
 #include "shm/base/clock.h"
+#include "shm/validate/queries.h"
 #include "shm/validate/records.h"
 
 #define DEFAULT_DT_S (1.0f / 60.0f)
@@ -112,14 +113,17 @@ static float units_of(const jostle_frame *frame) {
     return ((const struct slot *)frame)->world->options.units_per_metre;
 }
 
+static jostle_status fail_full(enum frame_array array, const struct record_counts *capacity) {
+    return client_fail(JOSTLE_E_CAPACITY, "the frame is full: the world was opened with max_%s %u",
+                       array_info(array)->name, capacity->of[array]);
+}
+
 static jostle_status append(jostle_frame *frame, enum frame_array array, const void *record,
                             size_t record_bytes) {
     struct slot *slot = (struct slot *)frame;
     const struct ring *ring = &slot->world->backend->ring;
     const uint64_t index = atomic_fetch_add_explicit(&slot->append_counts[array], 1, memory_order_relaxed);
-    if (index >= ring->capacity.of[array])
-        return client_fail(JOSTLE_E_CAPACITY, "the frame is full: the world was opened with max_%s %u",
-                           array_info(array)->name, ring->capacity.of[array]);
+    if (index >= ring->capacity.of[array]) return fail_full(array, &ring->capacity);
     unsigned char *records = slot->arrays.arrays[array];
     memcpy(records + index * record_bytes, record, record_bytes);
     return JOSTLE_OK;
@@ -141,10 +145,75 @@ jostle_status jostle_add_blast(jostle_frame *frame, const jostle_blast *blast) {
                                                        : client_fail_error(&error);
 }
 
+struct query_tally {
+    uint32_t queries, hits;
+};
+
+static struct query_tally unpack_tally(uint64_t bits) {
+    return (struct query_tally){(uint32_t)bits, (uint32_t)(bits >> 32)};
+}
+
+/* Adds the queries up to `count` that the game has written by hand. As in the solver, a bad one has no hits.
+ */
+static struct query_tally count_written(const struct slot *slot, struct query_tally tally, uint32_t count) {
+    const jostle_options *options = &slot->world->options;
+    struct error unused;
+    for (; tally.queries < count; tally.queries++) {
+        const jostle_query *query = &slot->arrays.queries[tally.queries];
+        if (tally.hits <= MAX_HITS &&
+            check_query(query, options->units_per_metre, up_index(options->up_axis), &unused))
+            tally.hits += hits_wanted(query);
+    }
+    return tally;
+}
+
+/* One exchange takes both the index and the hits, so a call that fails takes neither. The frame's count is
+ * raised afterwards, so it exceeds the tally only if the game has raised it. */
+static jostle_status reserve_query(struct slot *slot, uint32_t hits, uint32_t *index) {
+    const struct record_counts *capacity = &slot->world->backend->ring.capacity;
+    _Atomic uint32_t *count = (_Atomic uint32_t *)&slot->frame.query_count;
+    uint32_t written = atomic_load(count);
+    uint64_t seen = atomic_load(&slot->query_tally);
+    struct query_tally tally;
+    do {
+        if (written >= capacity->queries || unpack_tally(seen).queries == capacity->queries)
+            return fail_full(ARRAY_QUERIES, capacity);
+        tally = count_written(slot, unpack_tally(seen), written);
+        if (tally.hits + hits > capacity->hits)
+            return client_fail(JOSTLE_E_CAPACITY,
+                               "the query wants %u hits, the frame's queries have reserved %u, and the world "
+                               "was opened with max_hits %u",
+                               hits, tally.hits, capacity->hits);
+    } while (!atomic_compare_exchange_weak(&slot->query_tally, &seen,
+                                           (uint64_t)(tally.hits + hits) << 32 | (tally.queries + 1)));
+    *index = tally.queries;
+    while (written <= *index && !atomic_compare_exchange_weak(count, &written, *index + 1)) {
+    }
+    return JOSTLE_OK;
+}
+
+jostle_status jostle_add_query(jostle_frame *frame, const jostle_query *query, uint32_t *index) {
+    jostle_status status = check_append(__func__, frame, query);
+    if (status != JOSTLE_OK) return status;
+    struct slot *slot = (struct slot *)frame;
+    struct error error;
+    if (!check_query(query, units_of(frame), up_index(slot->world->options.up_axis), &error))
+        return client_fail_error(&error);
+    uint32_t reserved = 0;
+    status = reserve_query(slot, hits_wanted(query), &reserved);
+    if (status != JOSTLE_OK) return status;
+    ((jostle_query *)slot->arrays.arrays[ARRAY_QUERIES])[reserved] = *query;
+    if (index) *index = reserved;
+    return JOSTLE_OK;
+}
+
 /* ---- Submitting */
 
 static struct frame_header header_of(const struct slot *slot, const struct ring *ring) {
-    struct frame_header header = {.dt = slot->frame.dt, .input_lag = slot->input_lag};
+    struct frame_header header = {.game_tick = slot->frame.game_tick,
+                                  .flags = slot->frame.flags,
+                                  .dt = slot->frame.dt,
+                                  .input_lag = slot->input_lag};
     for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) {
         const uint64_t call_count = atomic_load_explicit(&slot->append_counts[array], memory_order_relaxed);
         header.counts.of[array] =
@@ -172,8 +241,11 @@ static bool check_frame(const jostle_world *world, const jostle_frame *given,
     const struct frame frame = ring_frame(&backend->ring, header, world->begun);
     if (!check_dt(frame.dt, error) || !check_record_counts(&frame.counts, &backend->ring.capacity, error))
         return false;
-    if (given->reserved)
-        return error_set(error, "the frame's reserved field is %u; it must be 0", given->reserved);
+    if (given->reserved | given->reserved_2)
+        return error_set(error, "the frame's reserved field is %u; it must be 0",
+                         given->reserved | given->reserved_2);
+    const uint32_t unknown_flags = given->flags & ~(uint32_t)JOSTLE_FRAME_HASH_INPUTS;
+    if (unknown_flags) return error_set(error, "the frame's flags have the unknown bits 0x%x", unknown_flags);
     if (!check_pointers(given, &frame, error)) return false;
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
         if (array_info(array)->access == ACCESS_IN_PLACE &&
@@ -324,7 +396,8 @@ static jostle_output make_output(const struct frame *frame, const struct frame_r
                            .event_count = report->counts.events,
                            .orders = orders,
                            .resting_count = report->resting_count,
-                           .changes = frame->changes};
+                           .changes = frame->changes,
+                           .input_hash = frame->flags & JOSTLE_FRAME_HASH_INPUTS ? report->input_hash : 0};
 }
 
 static jostle_status collect(jostle_world *world, uint64_t sequence, const jostle_output **output) {

@@ -49,6 +49,13 @@ jostle_status record_file_open(char **path, int *fd) {
     return JOSTLE_OK;
 }
 
+jostle_status record_file_create(const char *path, int *fd) {
+    char name[PATH_MAX];
+    *fd = open_first_free(path, name);
+    return *fd >= 0 ? JOSTLE_OK
+                    : client_fail(JOSTLE_E_SYSTEM, "cannot open %s: %s", path, describe_failure(errno));
+}
+
 jostle_status record_file_status(const char *path, const char *failure, const char *loss) {
     if (failure) return client_fail(JOSTLE_E_STORAGE, "the recording to %s was cut short: %s", path, failure);
     return loss ? client_fail(JOSTLE_E_STORAGE, "the recording to %s is not whole: %s", path, loss)

@@ -1,4 +1,4 @@
-/* Opens the file that the environment variable JOSTLE_RECORD names, for either back end. */
+/* Opens the file of a recording, such as the one that JOSTLE_RECORD names, for either back end. */
 #pragma once
 #include "jostle.h"
 
@@ -7,6 +7,9 @@ jostle_status record_file_wanted(char **path);
 
 /* If the file is in use, this replaces `path` with the numbered name that it opens instead. */
 jostle_status record_file_open(char **path, int *fd);
+
+/* Opens a file that the game names, or a numbered one if that is in use. */
+jostle_status record_file_create(const char *path, int *fd);
 
 /* Returns the result for jostle_check_recording. `failure` says why the recording has ended, and `loss` why
  * it lacks frames. Each is NULL if it does not apply. */

@@ -26,8 +26,7 @@ static jostle_status read_options(jostle_world *world, const jostle_options *giv
               : JOSTLE_OK;
     if (status == JOSTLE_OK && options->reserved)
         status = client_fail(JOSTLE_E_INVALID, "options.reserved is %u; it must be 0", options->reserved);
-    if (status == JOSTLE_OK && options->reserved_2)
-        status = client_fail(JOSTLE_E_INVALID, "options.reserved_2 is %u; it must be 0", options->reserved_2);
+
     if (status == JOSTLE_OK) status = copy_text("name", &options->name, world->name);
     return status == JOSTLE_OK ? copy_text("preset", &options->preset, world->preset) : status;
 }
@@ -47,6 +46,8 @@ static jostle_status read_options(jostle_world *world, const jostle_options *giv
     OPTION(avbd_beta, settings.avbd.beta)              \
     OPTION(straggler_timeout_ms, straggler_timeout_ms) \
     OPTION(route_cache_mib, route_cache_mib)           \
+    OPTION(flight_seconds, flight_seconds)             \
+    OPTION(flight_mib, flight_mib)                     \
     OPTION(max_agents, capacity.agents)                \
     OPTIONAL_ARRAYS(CAPACITY_OPTION)
 
@@ -112,6 +113,15 @@ const jostle_info *jostle_get_info(const jostle_world *world) { return world ? &
 jostle_status jostle_check_recording(jostle_world *world) {
     if (!world) return client_fail(JOSTLE_E_INVALID, "jostle_check_recording: world is NULL");
     return backend_check_recording(world->backend);
+}
+
+jostle_status jostle_save_flight_recording(jostle_world *world, const char *path) {
+    if (!world || !path)
+        return client_fail(JOSTLE_E_INVALID, "jostle_save_flight_recording: %s is NULL",
+                           world ? "path" : "world");
+    if (world->options.flight_seconds == 0)
+        return client_fail(JOSTLE_E_INVALID, "the world has no flight recorder; open it with flight_seconds");
+    return backend_save_flight_recording(world->backend, path);
 }
 
 jostle_status jostle_set_threads(uint32_t count) {

@@ -11,6 +11,7 @@ struct slot {
     _Atomic uint64_t sequence; /* of the frame while it is begun; otherwise 0 */
     /* For the appended arrays. They also count calls that found the array full, and are too wide to wrap. */
     _Atomic uint64_t append_counts[OPTIONAL_ARRAY_COUNT];
+    _Atomic uint64_t query_tally;    /* for jostle_add_query: a count of queries, and above it their hits */
     uint32_t level_count, input_lag; /* as in its header */
     uint32_t listed_count;           /* its level_count when it was submitted */
     struct frame arrays;             /* its dt and counts are set by the submit */

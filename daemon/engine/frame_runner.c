@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/engine/input_hash.h"
 #include "daemon/engine/physics/geometry/level_set.h"
 #include "daemon/engine/record/capture.h"
 #include "shm/base/clock.h"
@@ -24,6 +25,8 @@ enum frame_step {
     STEP_BEGIN_SOLVE,
     STEP_SOLVE,
     STEP_QUERIES,
+    STEP_BEGIN_HASH,
+    STEP_HASH,
     STEP_SPLIT,
     STEP_DONE
 };
@@ -59,6 +62,7 @@ struct frame_runner {
     _Atomic uint64_t first_task_ns; /* of the frame; 0 until then */
     struct level_set *levels;       /* NULL until a frame has a level */
     struct capture capture;
+    struct input_hash input_hash;
     struct member_counts member_counts[MAX_MEMBERS];
 };
 
@@ -153,7 +157,19 @@ static uint32_t answer_queries(struct frame_runner *runner) {
     }
     if (task_count > 0) return task_count;
     if (has_solver_failed(runner)) return fail(runner);
-    run->step = STEP_SPLIT;
+    run->step = run->input.frame.flags & JOSTLE_FRAME_HASH_INPUTS ? STEP_BEGIN_HASH : STEP_SPLIT;
+    return 0;
+}
+
+static uint32_t begin_hash(struct frame_runner *runner) {
+    runner->run.step = STEP_HASH;
+    return input_hash_begin(&runner->input_hash, &runner->run.input.frame,
+                            solver_settings(runner->run.solver));
+}
+
+static uint32_t end_hash(struct frame_runner *runner) {
+    runner->run.outcome.input_hash = input_hash_result(&runner->input_hash);
+    runner->run.step = STEP_SPLIT;
     return 0;
 }
 
@@ -178,6 +194,8 @@ static void plan_next_pass(struct frame_runner *runner) {
                                                                         [STEP_BEGIN_SOLVE] = begin_solve,
                                                                         [STEP_SOLVE] = solve,
                                                                         [STEP_QUERIES] = answer_queries,
+                                                                        [STEP_BEGIN_HASH] = begin_hash,
+                                                                        [STEP_HASH] = end_hash,
                                                                         [STEP_SPLIT] = split};
     struct frame_run *run = &runner->run;
     run->next_task = run->task_count = 0;
@@ -200,6 +218,8 @@ static void run_frame_task(struct frame_runner *runner, uint32_t task) {
         runner->source.run_merge_task(runner->source.context, task);
     else if (run->step == STEP_LEVELS)
         update_levels(runner);
+    else if (run->step == STEP_HASH)
+        input_hash_run_task(&runner->input_hash, task);
     else if (run->step == STEP_SPLIT)
         runner->source.run_split_task(runner->source.context, task);
     else
@@ -368,6 +388,7 @@ struct frame_fanout *frame_runner_fanout(const struct frame_runner *runner) {
 struct frame_report frame_report_of(const struct frame_outcome *outcome, const struct record_counts *counts) {
     if (outcome->error) return frame_report_of_error(outcome->error);
     struct frame_report report = {.hash = outcome->solver.hash,
+                                  .input_hash = outcome->input_hash,
                                   .solve_ns = outcome->solve_ns,
                                   .counts = *counts,
                                   .rejected_count = outcome->solver.rejected_count,

@@ -4,8 +4,8 @@
  *
  * A frame takes these steps:
  *
- *   start -> merge -> join levels -> copy inputs for recorders -> solve -> answer queries -> split
- *         -> publish -> copy results for recorders -> release
+ *   start -> merge -> join levels -> copy inputs for recorders -> solve -> answer queries
+ *         -> hash inputs -> split -> publish -> copy results for recorders -> release
  *
  * Threads: the source's functions are called on any thread, and never two at once, except the tasks of one
  * pass. */
@@ -26,6 +26,7 @@ struct frame_runner;
 struct frame_outcome {
     const struct error *error;   /* not NULL: the solver rejected the whole frame, which has no results */
     struct solver_report solver; /* all zero unless the frame was solved */
+    uint64_t input_hash;         /* 0 unless the frame asked for it */
     uint64_t solve_ns, phase_ns[PHASE_COUNT];
     uint64_t worker_wait_ns; /* the part of solve_ns before the first task began */
 };

@@ -150,7 +150,8 @@ static uint64_t route_cache_bytes(const struct world_entry *entry, uint32_t user
 
 /* A recording counts against the user who asked for it. */
 static uint64_t used_memory_bytes(const struct server *server, uint32_t user) {
-    uint64_t bytes = recorder_threads_count(server->recorders, user, EVERY_WORLD) * recorder_bytes(server);
+    uint64_t bytes = recorder_threads_count(server->recorders, user, EVERY_WORLD) * recorder_bytes(server) +
+                     recorder_threads_log_bytes(server->recorders, user);
     FOR_EACH_WORLD (entry, server) {
         const uint32_t recording_count = recorder_threads_count(server->recorders, user, entry->id);
         bytes += route_cache_bytes(entry, user);
@@ -203,17 +204,19 @@ bool quota_admits_world_client(const struct connection *connection, const struct
 }
 
 bool quota_admits_recording(const struct connection *connection, const struct world_entry *entry,
-                            struct error *error) {
+                            uint64_t log_bytes, struct error *error) {
     const struct server *server = connection->server;
     const struct quota quotas[] = {daemon_quota(server), user_quota(connection)};
     for (const struct quota *quota = quotas; quota < quotas + 2; quota++) {
         const uint32_t used = recorder_threads_count(server->recorders, quota->user, EVERY_WORLD);
         if (!check_count(quota, "recordings", used, quota->limits.recordings, error)) return false;
     }
-    uint64_t size_bytes = recorder_bytes(server);
+    uint64_t size_bytes = recorder_bytes(server) + log_bytes;
     FOR_EACH_CLIENT (client, entry) size_bytes += recorded_frames_bytes(&client->params);
     for (const struct quota *quota = quotas; quota < quotas + 2; quota++)
-        if (!check_memory(quota, "the recording", size_bytes, "close a world", error)) return false;
+        if (!check_memory(quota, "the recording", size_bytes,
+                          log_bytes > 0 ? "lower flight_mib" : "close a world", error))
+            return false;
     return true;
 }
 

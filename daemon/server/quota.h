@@ -23,8 +23,9 @@ bool quota_admits_store_client(const struct connection *connection, struct error
 bool quota_admits_world_client(const struct connection *connection, const struct world_params *params,
                                bool is_shared, const struct world_entry *entry, struct error *error);
 
+/* `log_bytes` is the size of a flight log that it fills or saves, or 0. */
 bool quota_admits_recording(const struct connection *connection, const struct world_entry *entry,
-                            struct error *error);
+                            uint64_t log_bytes, struct error *error);
 
 /* The first makes the checks that are possible before a level is built, and the second those that need its
  * size. A level that the user already holds costs nothing. */

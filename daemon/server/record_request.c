@@ -12,7 +12,7 @@
 #include "daemon/server/requests.h"
 
 enum { DESCRIPTOR_OUTPUT, DESCRIPTOR_CONTROL, DESCRIPTOR_COUNT };
-enum { KNOWN_FLAGS = RECORD_RESULTS_ONLY | RECORD_PROGRESS | RECORD_LIVE };
+enum { KNOWN_FLAGS = RECORD_RESULTS_ONLY | RECORD_PROGRESS | RECORD_LIVE | RECORD_FLIGHT };
 
 /* ---- Finding the world */
 
@@ -51,7 +51,53 @@ static struct world_entry *find_world(const struct connection *connection, const
     return NULL;
 }
 
+static struct world_entry *find_by_key(const struct connection *connection, uint64_t key,
+                                       struct error *error) {
+    FOR_EACH_WORLD (entry, connection->server)
+        if (entry->key == key && may_record(connection, entry)) return entry;
+    error_set_status(error, JOSTLE_E_UNAVAILABLE,
+                     "the daemon has restarted, and the flight recorder's frames are lost");
+    return NULL;
+}
+
 /* ---- Starting the recording */
+
+static struct recorder_setup setup_for(const struct server *server, const struct world_entry *entry) {
+    return (struct recorder_setup){.fanout = world_fanout(entry->world),
+                                   .world = describe_recorded_world(&entry->params.settings, entry->name),
+                                   .queue_bytes = (size_t)server->setup.config->capacity.recording_queue_mib
+                                                  << 20,
+                                   .fd = -1,
+                                   .stop_fd = -1};
+}
+
+static bool start_thread(const struct connection *connection, const struct world_entry *entry,
+                         const struct recorder_setup *setup, bool sends_progress, struct error *error) {
+    const uint64_t log_bytes =
+        flight_log_limit_bytes(setup->source) + flight_log_limit_bytes(setup->destination);
+    return quota_admits_recording(connection, entry, log_bytes, error) &&
+           (recorder_threads_start(connection->server->recorders, setup, sends_progress, connection->peer.uid,
+                                   entry->id, error) ||
+            fail_with_status(error, JOSTLE_E_SYSTEM));
+}
+
+bool start_flight_recorder(const struct connection *connection, bool is_resuming, struct error *error) {
+    const struct world_client *client = connection->state;
+    struct world_entry *entry = client->entry;
+    if (client->params.flight_seconds == 0 || entry->flight_log) return true;
+    struct recorder_setup setup = setup_for(connection->server, entry);
+    setup.destination = flight_log_create(client->params.flight_seconds, client->params.flight_mib);
+    if (setup.destination ? start_thread(connection, entry, &setup, false, error)
+                          : error_set_status(error, JOSTLE_E_SYSTEM, "the daemon is out of memory")) {
+        entry->flight_log = setup.destination;
+        return true;
+    }
+    flight_log_release(setup.destination);
+    if (is_resuming)
+        log_limited(LEVEL_WARNING, "world %" PRIu64 " goes on without its flight recorder: %s", entry->id,
+                    error->text);
+    return is_resuming;
+}
 
 struct file_name {
     char text[512];
@@ -71,23 +117,29 @@ static bool start(const struct connection *connection, const struct record_reque
                   const struct world_entry *entry, struct error *error) {
     if (request->flags & ~(uint32_t)KNOWN_FLAGS)
         return error_set_status(error, JOSTLE_E_MISMATCH, "the request to record has unknown flags");
-    if (!entry) entry = find_world(connection, request->world, error);
-    if (!entry || !quota_admits_recording(connection, entry, error)) return false;
+    if (!entry)
+        entry = request->world_key ? find_by_key(connection, request->world_key, error)
+                                   : find_world(connection, request->world, error);
+    if (!entry) return false;
 
-    struct recorder_setup setup = {
-        .fanout = world_fanout(entry->world),
-        .world = describe_recorded_world(&entry->params.settings, entry->name),
-        .is_results_only = request->flags & RECORD_RESULTS_ONLY,
-        .is_live = request->flags & RECORD_LIVE,
-        .max_frames = request->max_frames,
-        .queue_bytes = (size_t)connection->server->setup.config->capacity.recording_queue_mib << 20,
-        .fd = connection->received.fds[DESCRIPTOR_OUTPUT],
-        .stop_fd = connection->received.fds[DESCRIPTOR_CONTROL]};
-    setup.world.max_rate = request->max_rate;
+    struct recorder_setup setup = setup_for(connection->server, entry);
+    setup.fd = connection->received.fds[DESCRIPTOR_OUTPUT];
+    setup.stop_fd = connection->received.fds[DESCRIPTOR_CONTROL];
+    if (request->flags & RECORD_FLIGHT) {
+        if (!entry->flight_log)
+            return error_set_status(
+                error, JOSTLE_E_NOT_FOUND,
+                "the world has no flight recorder; the game must open it with flight_seconds");
+        setup.fanout = NULL;
+        setup.source = entry->flight_log;
+    } else {
+        setup.is_results_only = request->flags & RECORD_RESULTS_ONLY;
+        setup.is_live = request->flags & RECORD_LIVE;
+        setup.max_frames = request->max_frames;
+        setup.world.max_rate = request->max_rate;
+    }
     const struct file_name name = name_of(setup.fd);
-    if (!recorder_threads_start(connection->server->recorders, &setup, request->flags & RECORD_PROGRESS,
-                                connection->peer.uid, entry->id, error))
-        return fail_with_status(error, JOSTLE_E_SYSTEM);
+    if (!start_thread(connection, entry, &setup, request->flags & RECORD_PROGRESS, error)) return false;
     log_limited(LEVEL_INFO, "world %" PRIu64 " is being recorded by pid %u (uid %u) to %s", entry->id,
                 connection->peer.pid, connection->peer.uid, name.text);
     return true;

@@ -31,7 +31,7 @@ struct recording {
     LIST_ENTRY(recording) link;
     struct recorder_threads *threads;
     uint32_t user;
-    uint64_t world_id;
+    uint64_t world_id, log_bytes;
     struct recorder recorder;
     int control;
     bool sends_progress;
@@ -85,6 +85,16 @@ uint32_t recorder_threads_count(struct recorder_threads *threads, uint32_t user,
                  (world_id == EVERY_WORLD || recording->world_id == world_id);
     pthread_mutex_unlock(&threads->lock);
     return count;
+}
+
+uint64_t recorder_threads_log_bytes(struct recorder_threads *threads, uint32_t user) {
+    uint64_t bytes = 0;
+    pthread_mutex_lock(&threads->lock);
+    for (const struct recording *recording = LIST_FIRST(&threads->recordings); recording;
+         recording = LIST_NEXT(recording, link))
+        if (user_matches(user, recording->user)) bytes += recording->log_bytes;
+    pthread_mutex_unlock(&threads->lock);
+    return bytes;
 }
 
 /* libjostle never prints, so the daemon's log is the only place where a game's developer can see these
@@ -162,7 +172,8 @@ static void *thread_main(void *argument) {
     struct error error;
     const bool is_written = recorder_run(&recording->recorder, &error);
     recorder_close(&recording->recorder);
-    close(recording->recorder.setup.fd);
+    const bool is_flight_recorder = recording->control < 0;
+    if (!is_flight_recorder) close(recording->recorder.setup.fd);
     struct record_status status =
         status_of(recording, is_written && atomic_load(&recording->threads->is_stopping) ? RECORD_INTERRUPTED
                                                                                          : RECORD_ENDED);
@@ -172,8 +183,10 @@ static void *thread_main(void *argument) {
                        error.status == JOSTLE_E_STORAGE ? "cannot write the recording: " : "", error.text);
     }
     warn_of_problems(recording, &status);
-    (void)message_send(recording->control, &status, sizeof status);
-    close(recording->control);
+    if (!is_flight_recorder) {
+        (void)message_send(recording->control, &status, sizeof status);
+        close(recording->control);
+    }
     remove_recording(recording);
     return NULL;
 }
@@ -201,12 +214,14 @@ bool recorder_threads_start(struct recorder_threads *threads, const struct recor
         *recording = (struct recording){.threads = threads,
                                         .user = user,
                                         .world_id = world_id,
+                                        .log_bytes = flight_log_limit_bytes(setup->source) +
+                                                     flight_log_limit_bytes(setup->destination),
                                         .control = setup->stop_fd,
                                         .sends_progress = sends_progress,
                                         .zstd = ZSTD_createCCtx()};
     struct recorder_setup own = *setup;
     own.compress = compress;
-    own.notify = on_event;
+    own.notify = setup->destination ? NULL : on_event;
     own.context = recording;
     errno = ENOMEM;
     if (!recording || !recording->zstd || !recorder_open(&recording->recorder, &own)) {

@@ -26,7 +26,10 @@ void recorder_threads_destroy(struct recorder_threads *threads);
 /* Counts running recordings. The user may be EVERY_USER, and the world EVERY_WORLD. */
 uint32_t recorder_threads_count(struct recorder_threads *threads, uint32_t user, uint64_t world_id);
 
-/* The setup's stop_fd is the control socket, and its callbacks are ignored. On success the new thread owns
- * both descriptors. */
+/* Sums the limits of the flight logs that those of a user are filling or saving. */
+uint64_t recorder_threads_log_bytes(struct recorder_threads *threads, uint32_t user);
+
+/* The setup's stop_fd is the control socket, or -1 for a flight recorder, and its callbacks are ignored. On
+ * success the new thread owns both descriptors. */
 bool recorder_threads_start(struct recorder_threads *threads, const struct recorder_setup *setup,
                             bool sends_progress, uint32_t user, uint64_t world_id, struct error *error);

@@ -19,3 +19,7 @@ request_function on_level_upload, on_level_drop;
 
 /* For a client that is leaving. Does nothing if it has no upload in progress. */
 void level_upload_cancel(struct world_client *client);
+
+/* Starts the world's flight recorder, if a client that has just been added asks for one and there is none. A
+ * game that is resuming goes on without it rather than fail. */
+bool start_flight_recorder(const struct connection *connection, bool is_resuming, struct error *error);

@@ -47,6 +47,8 @@ struct world_entry {
     uint32_t owner;
     struct world_params params; /* its first client's */
     struct world *world;
+    uint64_t key;                                        /* random, and not 0 */
+    struct flight_log *flight_log;                       /* a reference, or NULL without a flight recorder */
     uint64_t table_version;                              /* counts the token tables that the world has had */
     TAILQ_HEAD(world_client_list, world_client) clients; /* oldest first, including those not yet attached */
 };

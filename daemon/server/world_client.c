@@ -10,6 +10,7 @@
 #include "daemon/server/admission.h"
 #include "daemon/server/requests.h"
 #include "shm/base/clock.h"
+#include "shm/base/entropy.h"
 #include "shm/base/version.h"
 
 /* ---- Rejoin tokens, which daemon/world/rejoin_tokens.h explains. In a private world both table versions
@@ -118,6 +119,8 @@ static void detach(struct connection *connection, const char *reason) {
     }
     if (was_last) {
         TAILQ_REMOVE(&server->worlds, entry, link);
+        flight_log_release(
+            entry->flight_log); /* its recorder still has a reference, and does the slow freeing */
         world_end(entry->world);
         free(entry);
     } else {
@@ -277,8 +280,11 @@ static struct world_entry *register_world(const struct connection *connection, c
         error_set(error, "the daemon is out of memory");
         return NULL;
     }
-    *entry = (struct world_entry){
-        .id = ++server->last_world_id, .owner = connection->peer.uid, .params = *params, .world = world};
+    *entry = (struct world_entry){.id = ++server->last_world_id,
+                                  .owner = connection->peer.uid,
+                                  .params = *params,
+                                  .world = world,
+                                  .key = random_number() | 1};
     memcpy(entry->name, hello->name, sizeof entry->name);
     memcpy(entry->preset, hello->preset, sizeof entry->preset);
     TAILQ_INIT(&entry->clients);
@@ -313,10 +319,12 @@ bool on_world_hello(struct connection *connection, const struct message *message
     hello.name[sizeof hello.name - 1] = hello.preset[sizeof hello.preset - 1] = '\0';
     if (!admit(connection, &hello, token_fd, &admission, error) ||
         !add_client(connection, &hello, &admission, error) ||
-        !receive_token(connection->state, token_fd, hello.token_index, error))
+        !receive_token(connection->state, token_fd, hello.token_index, error) ||
+        !start_flight_recorder(connection, hello.is_resuming, error))
         return false;
     connection_close_received(connection);
-    const struct welcome welcome = {MESSAGE_WELCOME, SIMULATION_VERSION,
-                                    hash_world_settings(&admission.params.settings), admission.params};
+    const struct welcome welcome = {
+        MESSAGE_WELCOME, SIMULATION_VERSION, hash_world_settings(&admission.params.settings),
+        ((const struct world_client *)connection->state)->entry->key, admission.params};
     return connection_reply(connection, &welcome, sizeof welcome, error);
 }

@@ -108,6 +108,12 @@ static void complete_input(struct world *world, struct frame_input *input) {
         world->frame.result_copies = 1;
     }
     world->frame.dt = first->frame.dt;
+    FOR_EACH_PARTICIPANT (participant, participants) {
+        if (participant->state != MEMBER_ACTIVE) continue;
+        world->frame.flags |= participant->frame.flags;
+        if (participant->frame.game_tick > world->frame.game_tick)
+            world->frame.game_tick = participant->frame.game_tick;
+    }
     input->frame = world->frame;
     participants_list_levels(&world->participants, input);
 }

@@ -23,3 +23,8 @@ static inline uint64_t double_bits(double value) {
     memcpy(&bits, &value, sizeof bits);
     return bits;
 }
+
+/* Maps a well-mixed hash to an index below `count`, without a division. */
+static inline uint32_t hash_to_range(uint64_t hash, uint32_t count) {
+    return (uint32_t)((hash >> 32) * count >> 32);
+}

@@ -76,6 +76,7 @@ struct hello {
 struct welcome {
     uint32_t type, simulation_version;
     uint64_t settings_hash;
+    uint64_t world_key;         /* unlike its id, it is not that of another world after a restart */
     struct world_params params; /* with every default filled in */
 };
 
@@ -153,6 +154,7 @@ enum {
     RECORD_RESULTS_ONLY = 1 << 0, /* enough to draw the world, but not to solve it again */
     RECORD_PROGRESS = 1 << 1,     /* send a status four times a second, which the client must read */
     RECORD_LIVE = 1 << 2,         /* with RECORD_RESULTS_ONLY: skip frames rather than queue them */
+    RECORD_FLIGHT = 1 << 3,       /* write what the world's flight recorder holds, and no later frames */
 };
 
 /* Comes with two descriptors: the output, and one end of a packet socket pair, called the control socket. The
@@ -166,6 +168,7 @@ struct record_request {
     uint32_t flags;
     uint32_t max_rate, max_frames; /* 0: no limit */
     char world[WIRE_NAME_BYTES];   /* in place of a hello: the world's name, or its id in decimal */
+    uint64_t world_key;            /* if not 0, this names the world instead */
 };
 
 enum record_state {

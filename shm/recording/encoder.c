@@ -26,6 +26,17 @@ static unsigned char *reserve_body(struct array *buffer, uint64_t size_bytes) {
     return NULL;
 }
 
+/* The block has its head and body in place. */
+static bool send_block(const struct encoder *encoder, struct block_header header, unsigned char *block) {
+    const size_t prefix_bytes = sizeof header + header.head_bytes,
+                 unchecked = offsetof(struct block_header, format);
+    header.session = encoder->session;
+    memcpy(block, &header, sizeof header);
+    header.prefix_checksum = checksum_of(block + unchecked, prefix_bytes - unchecked);
+    memcpy(block, &header, unchecked);
+    return encoder->sink.write(encoder->sink.context, block, prefix_bytes + (size_t)header.stored_bytes);
+}
+
 /* The caller has put the body in the plain buffer. */
 static bool write_block(struct encoder *encoder, enum block_kind kind, const void *head, uint32_t head_bytes,
                         size_t plain_bytes) {
@@ -41,19 +52,14 @@ static bool write_block(struct encoder *encoder, enum block_kind kind, const voi
                                   .kind = (uint8_t)kind,
                                   .codec = packed_bytes ? CODEC_ZSTD : CODEC_STORED,
                                   .head_bytes = head_bytes,
-                                  .session = encoder->session,
                                   .stored_bytes = stored_bytes,
                                   .plain_bytes = plain_bytes,
                                   .body_checksum = checksum_of(body, stored_bytes)};
     memcpy(header.magic, BLOCK_MAGIC, sizeof header.magic);
 
-    const size_t prefix_bytes = sizeof header + head_bytes, unchecked = offsetof(struct block_header, format);
-    unsigned char *block = body - prefix_bytes;
-    memcpy(block, &header, sizeof header);
+    unsigned char *block = body - sizeof header - head_bytes;
     memcpy(block + sizeof header, head, head_bytes);
-    header.prefix_checksum = checksum_of(block + unchecked, prefix_bytes - unchecked);
-    memcpy(block, &header, unchecked);
-    return sink->write(sink->context, block, prefix_bytes + stored_bytes);
+    return send_block(encoder, header, block);
 }
 
 static bool write_world(struct encoder *encoder) {
@@ -171,7 +177,8 @@ bool encoder_write_levels(struct encoder *encoder, uint64_t set_hash, const stru
 bool encoder_write_frame(struct encoder *encoder, const struct recording_frame *frame) {
     struct recorded_frame head = frame->head;
     head.serial = encoder->frame_count++;
-    const bool is_key = head.serial % KEYFRAME_INTERVAL == 0;
+    const bool is_key = encoder->frames_to_key == 0;
+    encoder->frames_to_key = (is_key ? KEYFRAME_INTERVAL : encoder->frames_to_key) - 1;
     head.flags = (head.flags & ~(uint32_t)FRAME_KEY) | (is_key ? FRAME_KEY : 0);
     struct record_counts counts = recorded_counts(&head);
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
@@ -186,6 +193,22 @@ bool encoder_write_frame(struct encoder *encoder, const struct recording_frame *
     }
     return write_block(encoder, BLOCK_FRAME, &head, sizeof head,
                        history_encode(&encoder->history, frame, body));
+}
+
+bool encoder_copy_block(struct encoder *encoder, const void *block, size_t size_bytes) {
+    struct block_header header;
+    struct recorded_frame head = {0};
+    memcpy(&header, block, sizeof header);
+    if (header.kind == BLOCK_FRAME) memcpy(&head, (const char *)block + sizeof header, sizeof head);
+    if (head.flags & FRAME_KEY && encoder->frame_count > 0 && !write_world(encoder)) return false;
+    unsigned char *copy = reserve_body(&encoder->plain, size_bytes);
+    if (!copy) return false;
+    memcpy(copy, block, size_bytes);
+    if (header.kind == BLOCK_FRAME) {
+        head.serial = encoder->frame_count++;
+        memcpy(copy + sizeof header, &head, sizeof head);
+    }
+    return send_block(encoder, header, copy);
 }
 
 bool encoder_write_gap(struct encoder *encoder, struct recorded_gap gap) {

@@ -20,6 +20,7 @@ struct encoder {
     struct recording_sink sink;
     struct recorded_world world;
     uint64_t session, frame_count;
+    uint32_t frames_to_key; /* 0 if the next frame will be a keyframe, which a caller may ask for */
     struct frame_history history;
     struct array plain, packed;                         /* of bytes: a block before and after compression */
     uint64_t base_count, base_hashes[REMEMBERED_BASES]; /* of the bases that were written last */
@@ -44,6 +45,10 @@ bool encoder_write_levels(struct encoder *encoder, uint64_t set_hash, const stru
 /* Ticks must rise, and the members' counts must add up to the frame's. It sets the head's serial and
  * FRAME_KEY. */
 bool encoder_write_frame(struct encoder *encoder, const struct recording_frame *frame);
+
+/* Writes a frame or a gap that another encoder has made, in place of encoder_write_frame or
+ * encoder_write_gap. The first frame must be a keyframe, and none may be left out after it. */
+bool encoder_copy_block(struct encoder *encoder, const void *block, size_t size_bytes);
 
 bool encoder_write_gap(struct encoder *encoder, struct recorded_gap gap);
 

@@ -103,6 +103,8 @@ struct recorded_frame {
     uint64_t unix_ns; /* when the frame ended; 0 if unknown */
     uint64_t solve_ns, pass_ns[PHASE_COUNT];
     uint32_t goal_count, area_count;
+    uint32_t hostility_count, padding;
+    uint64_t game_tick; /* as in jostle_frame; the highest of the active members' */
 };
 
 /* How one member of a world took part in a frame. */
@@ -127,7 +129,7 @@ struct recorded_gap {
 };
 
 _Static_assert(sizeof(struct block_header) == 56 && sizeof(struct recorded_world) == 152 &&
-                   sizeof(struct recorded_level_piece) == 24 && sizeof(struct recorded_frame) == 144 &&
+                   sizeof(struct recorded_level_piece) == 24 && sizeof(struct recorded_frame) == 160 &&
                    sizeof(struct recorded_member) == 24 && sizeof(struct recorded_gap) == 16,
                "the format moved");
 

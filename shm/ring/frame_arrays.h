@@ -33,7 +33,8 @@
     X(HITS,      hits,      hit,      OUTPUT,   MEMBER, 1 << 24, 8192, 32000000) \
     X(EVENTS,    events,    event,    OUTPUT,   WORLD,  1 << 22, 4096,  8000000) \
     X(GOALS,     goals,     goal,     IN_PLACE, WORLD,  1 << 18,    0,  2000000) \
-    X(AREAS,     areas,     area,     IN_PLACE, WORLD,  1 << 11,   32,   100000)
+    X(AREAS,     areas,     area,     IN_PLACE, WORLD,  1 << 11,   32,   100000) \
+    X(HOSTILITIES, hostilities, hostility, IN_PLACE, WORLD, 1 << 16, 1024, 1000000)
 
 /* Every world has these. The columns are the same, but profiles have no option and no settings. */
 #define REQUIRED_ARRAYS(X) \
@@ -99,6 +100,8 @@ enum {
  */
 struct frame {
     float dt;
+    uint32_t flags; /* JOSTLE_FRAME_*; the solver ignores this and the next */
+    uint64_t game_tick;
     struct record_counts counts;
     FRAME_POINTERS;
     const struct level_set *levels; /* NULL, or not empty and built for the world's units and up axis */

@@ -52,7 +52,11 @@ struct frame_header ring_read_header(const struct ring *ring, uint64_t sequence)
 }
 
 struct frame ring_frame(const struct ring *ring, const struct frame_header *header, uint64_t sequence) {
-    struct frame frame = {.dt = header->dt, .sequence = sequence, .result_copies = ring->slot_count};
+    struct frame frame = {.dt = header->dt,
+                          .flags = header->flags,
+                          .game_tick = header->game_tick,
+                          .sequence = sequence,
+                          .result_copies = ring->slot_count};
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
         frame.counts.of[array] = array_is_input(array) ? header->counts.of[array] : ring->capacity.of[array];
     const uint64_t input_sequence = sequence + ring->slot_count - header->input_lag % ring->slot_count;

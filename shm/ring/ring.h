@@ -26,6 +26,8 @@ enum { MAX_LISTED_LEVELS = 1024, MAX_FRAME_LEVELS = MAX_LISTED_LEVELS + 1 };
 enum ring_segment { RING_INPUT, RING_OUTPUT, RING_SEGMENT_COUNT };
 
 struct frame_header {
+    uint64_t game_tick;
+    uint32_t flags;       /* JOSTLE_FRAME_* */
     uint32_t level_count; /* in ring_level_ids */
     float dt;
     struct record_counts counts; /* those of output arrays are ignored */
@@ -34,7 +36,7 @@ struct frame_header {
 
 struct frame_report {
     uint64_t sequence; /* in a shared world: equals the frame's sequence once the slot's output is complete */
-    uint64_t tick, hash;
+    uint64_t tick, hash, input_hash;
     uint64_t solve_ns, phase_ns[PHASE_COUNT];
     struct record_counts counts;
     uint32_t rejected_count, resting_count, member_count;

@@ -6,6 +6,11 @@
 
 enum { MAX_MEMBERS = 64, MAX_STRAGGLER_TIMEOUT_MS = 3600000, MAX_SUBSTEPS = 64, MAX_SWEEPS = 64 };
 
+/* Returns the index of the upward axis in a vector. */
+static inline uint32_t up_index(uint32_t up_axis) { return up_axis == JOSTLE_UP_Y ? 1 : 2; }
+
+enum { MAX_FLIGHT_SECONDS = 86400, MAX_FLIGHT_MIB = 65536 };
+
 #define MIN_DT_S 1e-4f
 #define MAX_DT_S 0.25f
 #define MIN_UNITS_PER_METRE 1e-3f

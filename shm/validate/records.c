@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "shm/validate/queries.h"
+
 /* These are rounded up slightly, so that any rounding of 90 or 180 degrees passes. */
 #define QUARTER_TURN 1.5707965f
 #define HALF_TURN 3.1416
@@ -30,6 +32,8 @@ bool check_profile(const jostle_profile *profile, uint32_t index, float units_pe
         {"push_resistance", profile->push_resistance, MIN_PUSH_RESISTANCE, MAX_PUSH_RESISTANCE},
         {"ally_softness", profile->ally_softness, 0.0f, 1.0f},
         {"event_impulse", profile->event_impulse, 0.0f, FLT_MAX},
+        {"max_steering_speed", profile->max_steering_speed, 0.0f, MAX_SPEED * units_per_metre},
+        {"ground_friction", profile->ground_friction, 0.0f, MAX_FRICTION},
     };
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         if (!(fields[i].value >= fields[i].min && fields[i].value <= fields[i].max))
@@ -40,10 +44,9 @@ bool check_profile(const jostle_profile *profile, uint32_t index, float units_pe
     const uint32_t unknown_flags = profile->flags & ~known_flags;
     if (unknown_flags)
         return error_set(error, "profiles[%u].flags has the unknown bits 0x%x", index, unknown_flags);
-    for (size_t i = 0; i < sizeof profile->reserved / sizeof *profile->reserved; i++)
-        if (profile->reserved[i])
-            return error_set(error, "profiles[%u].reserved is not zero; start from jostle_default_profile()",
-                             index);
+    if (profile->reserved[0])
+        return error_set(error, "profiles[%u].reserved is not zero; start from jostle_default_profile()",
+                         index);
     return true;
 }
 
@@ -53,8 +56,14 @@ static bool check_shape_and_flags(const jostle_obstacle *obstacle, uint32_t inde
     if (obstacle->shape < JOSTLE_SHAPE_SPHERE || obstacle->shape > JOSTLE_SHAPE_CYLINDER)
         return error_set(error, "obstacles[%u].shape is %u; it must be one of JOSTLE_SHAPE_*", index,
                          obstacle->shape);
-    if (obstacle->flags)
-        return error_set(error, "obstacles[%u].flags has the unknown bits 0x%x", index, obstacle->flags);
+    const uint32_t unknown_flags =
+        obstacle->flags & ~(uint32_t)(JOSTLE_OBSTACLE_SENSOR | JOSTLE_OBSTACLE_STARTS_EMPTY);
+    if (unknown_flags)
+        return error_set(error, "obstacles[%u].flags has the unknown bits 0x%x", index, unknown_flags);
+    if (obstacle->flags == JOSTLE_OBSTACLE_STARTS_EMPTY)
+        return error_set(
+            error, "obstacles[%u].flags has JOSTLE_OBSTACLE_STARTS_EMPTY without JOSTLE_OBSTACLE_SENSOR",
+            index);
     if (obstacle->reserved)
         return error_set(error, "obstacles[%u].reserved is %u; it must be 0", index, obstacle->reserved);
     return true;
@@ -76,7 +85,7 @@ static bool check_pose(const jostle_obstacle *obstacle, uint32_t index, float me
 }
 
 static bool uses_half_extent(uint32_t shape, uint32_t up_axis, int i) {
-    if (shape == JOSTLE_SHAPE_CYLINDER && i == (up_axis == JOSTLE_UP_Y ? 1 : 2)) return true;
+    if (shape == JOSTLE_SHAPE_CYLINDER && i == (int)up_index(up_axis)) return true;
     return shape == JOSTLE_SHAPE_BOX || i == 0;
 }
 
@@ -132,7 +141,7 @@ bool check_obstacle(const jostle_obstacle *obstacle, uint32_t index, float units
            check_motion(obstacle, index, units_per_metre, dt, radius_squared, error);
 }
 
-/* ---- Pushes and blasts */
+/* ---- Pushes, blasts and hostilities */
 
 bool check_push(const jostle_push *push, float units_per_metre, struct error *error) {
     const double max = MAX_IMPULSE * units_per_metre;
@@ -143,15 +152,11 @@ bool check_push(const jostle_push *push, float units_per_metre, struct error *er
 }
 
 bool check_blast(const jostle_blast *blast, float units_per_metre, struct error *error) {
-    const uint32_t unknown_flags =
-        blast->flags & ~(uint32_t)(JOSTLE_BLAST_NO_FALLOFF | JOSTLE_BLAST_IGNORE_MASS);
-    if (unknown_flags) return error_set(error, "flags has the unknown bits 0x%x", unknown_flags);
-    if (blast->filter.team_rule > JOSTLE_TEAM_ENEMIES)
-        return error_set(error, "filter.team_rule is %u; it must be one of JOSTLE_TEAM_*",
-                         (unsigned)blast->filter.team_rule);
-    for (uint32_t i = 0; i < 2; i++)
-        if (blast->reserved[i])
-            return error_set(error, "reserved[%u] is %u; it must be 0", i, blast->reserved[i]);
+    const uint32_t known_flags =
+        JOSTLE_BLAST_NO_FALLOFF | JOSTLE_BLAST_IGNORE_MASS | JOSTLE_BLAST_SHIELDED | JOSTLE_BLAST_REPORTS;
+    if (blast->flags & ~known_flags)
+        return error_set(error, "flags has the unknown bits 0x%x", blast->flags & ~known_flags);
+    if (!check_filter(&blast->filter, error)) return false;
 
     const double edge = MAX_COORDINATE_M * (double)units_per_metre, max = MAX_IMPULSE * units_per_metre;
     return check_field("position[0]", blast->position[0], -edge, edge, error) &&
@@ -161,6 +166,11 @@ bool check_blast(const jostle_blast *blast, float units_per_metre, struct error 
                        MAX_BLAST_RADIUS_M * units_per_metre, error) &&
            check_field("impulse", blast->impulse, -max, max, error) &&
            check_field("lift", blast->lift, -max, max, error);
+}
+
+bool check_hostility(const jostle_hostility *hostility, struct error *error) {
+    const uint32_t unknown_flags = hostility->flags & ~(uint32_t)JOSTLE_HOSTILITY_ONE_WAY;
+    return !unknown_flags || error_set(error, "flags has the unknown bits 0x%x", unknown_flags);
 }
 
 /* ---- Goals, areas and orders */
@@ -232,6 +242,9 @@ static bool check_record(const struct frame *frame, enum frame_array array, uint
     case ARRAY_AREAS:
         return check_area(&frame->areas[index], &field) ||
                error_set(error, "areas[%u].%s", index, field.text);
+    case ARRAY_HOSTILITIES:
+        return check_hostility(&frame->hostilities[index], &field) ||
+               error_set(error, "hostilities[%u].%s", index, field.text);
     default:
         return true;
     }

@@ -24,6 +24,7 @@ bool check_obstacle(const jostle_obstacle *obstacle, uint32_t index, float units
 /* These messages start with the field's name, as in "impulse[2] is nan; ...". */
 bool check_push(const jostle_push *push, float units_per_metre, struct error *error);
 bool check_blast(const jostle_blast *blast, float units_per_metre, struct error *error);
+bool check_hostility(const jostle_hostility *hostility, struct error *error);
 bool check_goal(const jostle_goal *goal, float units_per_metre, struct error *error);
 bool check_area(const jostle_area *area, struct error *error);
 

@@ -141,6 +141,7 @@ void world_params_fill(struct world_params *params, const struct world_params *d
     if (params->ring_slots == 0) params->ring_slots = defaults->ring_slots;
     if (params->straggler_timeout_ms == 0) params->straggler_timeout_ms = defaults->straggler_timeout_ms;
     if (params->route_cache_mib == 0) params->route_cache_mib = defaults->route_cache_mib;
+    if (params->flight_mib == 0) params->flight_mib = DEFAULT_FLIGHT_MIB;
     fill_settings(&params->settings, &defaults->settings);
 }
 
@@ -153,6 +154,9 @@ static bool check_sizes(const struct world_params *params, struct error *error) 
         (params->route_cache_mib < MIN_ROUTE_CACHE_MIB || params->route_cache_mib > MAX_ROUTE_CACHE_MIB))
         return error_set(error, "route_cache_mib is %u; it must be from %d to %d", params->route_cache_mib,
                          MIN_ROUTE_CACHE_MIB, MAX_ROUTE_CACHE_MIB);
+    if (!check_field("flight_seconds", params->flight_seconds, 0, MAX_FLIGHT_SECONDS, error) ||
+        !check_field("flight_mib", params->flight_mib, params->flight_seconds > 0, MAX_FLIGHT_MIB, error))
+        return false;
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++) {
         const struct array_info *info = array_info(array);
         if (params->capacity.of[array] > info->max_count)
@@ -172,6 +176,7 @@ bool world_params_finish(struct world_params *params, bool is_shared, struct err
     if (!check_world_settings(settings, error) || !check_sizes(params, error)) return false;
     if (!is_shared) params->straggler_timeout_ms = 0;
     if (params->capacity.goals == 0) params->route_cache_mib = 0;
+    if (params->flight_seconds == 0) params->flight_mib = 0;
     /* Zero gravity and the flag are made one case. Worlds with equal results then have equal settings hashes,
      * and the options in effect mean the same to a daemon with another default gravity. */
     if (settings->gravity == 0.0f || settings->flags & JOSTLE_WORLD_NO_GRAVITY) {

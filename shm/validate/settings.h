@@ -6,7 +6,7 @@
 #define DEFAULT_SUBSTEPS JOSTLE_SUBSTEPS_AUTO
 #define DEFAULT_GRAVITY 9.81f
 
-enum { DEFAULT_SWEEPS = 4, DEFAULT_ROUTE_CACHE_MIB = 256 };
+enum { DEFAULT_SWEEPS = 4, DEFAULT_ROUTE_CACHE_MIB = 256, DEFAULT_FLIGHT_MIB = 256 };
 #define DEFAULT_AVBD_PENALTY 1.0f
 #define DEFAULT_AVBD_ALPHA 0.9f
 #define DEFAULT_AVBD_BETA 1000.0f
@@ -56,8 +56,9 @@ struct world_params {
     struct world_settings settings;
     struct record_counts capacity;
     uint32_t ring_slots;
-    uint32_t straggler_timeout_ms; /* 0 in a private world */
-    uint32_t route_cache_mib;      /* 0 without capacity for goals */
+    uint32_t straggler_timeout_ms;       /* 0 in a private world */
+    uint32_t route_cache_mib;            /* 0 without capacity for goals */
+    uint32_t flight_seconds, flight_mib; /* both 0 without a flight recorder */
 };
 
 /* The built-in defaults, which a daemon's configuration may override. */

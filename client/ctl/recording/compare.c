@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "shm/validate/agent_input.h"
+
 /* ---- The fields of each record. Each list ends with a field that has no name. */
 
 enum field_type { FIELD_U16, FIELD_U32, FIELD_U64, FIELD_HASH, FIELD_SUBSTEPS, FIELD_FLOAT, FIELD_DOUBLE };
@@ -60,7 +62,9 @@ static const struct field profile_fields[] = {FIELD(jostle_profile, layer, U32, 
                                               FIELD(jostle_profile, ally_softness, FLOAT, 1),
                                               FIELD(jostle_profile, flags, U32, 1),
                                               FIELD(jostle_profile, event_impulse, FLOAT, 1),
-                                              FIELD(jostle_profile, reserved, U32, 3),
+                                              FIELD(jostle_profile, max_steering_speed, FLOAT, 1),
+                                              FIELD(jostle_profile, ground_friction, FLOAT, 1),
+                                              FIELD(jostle_profile, reserved, U32, 1),
                                               {0}};
 
 static const struct field obstacle_fields[] = {FIELD(jostle_obstacle, position, DOUBLE, 3),
@@ -77,11 +81,15 @@ static const struct field obstacle_fields[] = {FIELD(jostle_obstacle, position, 
 static const struct field push_fields[] = {
     FIELD(jostle_push, impulse, FLOAT, 3), FIELD(jostle_push, reserved, U32, 1), {0}};
 
-static const struct field blast_fields[] = {
-    FIELD(jostle_blast, position, DOUBLE, 3), FIELD(jostle_blast, radius, FLOAT, 1),
-    FIELD(jostle_blast, impulse, FLOAT, 1),   FIELD(jostle_blast, lift, FLOAT, 1),
-    FIELD(jostle_blast, flags, U32, 1),       FILTER_FIELDS(jostle_blast),
-    FIELD(jostle_blast, reserved, U32, 2),    {0}};
+static const struct field blast_fields[] = {FIELD(jostle_blast, position, DOUBLE, 3),
+                                            FIELD(jostle_blast, radius, FLOAT, 1),
+                                            FIELD(jostle_blast, impulse, FLOAT, 1),
+                                            FIELD(jostle_blast, lift, FLOAT, 1),
+                                            FIELD(jostle_blast, flags, U32, 1),
+                                            FILTER_FIELDS(jostle_blast),
+                                            FIELD(jostle_blast, id, U32, 1),
+                                            FIELD(jostle_blast, geometry_mask, U32, 1),
+                                            {0}};
 
 static const struct field query_fields[] = {FIELD(jostle_query, position, DOUBLE, 3),
                                             FIELD(jostle_query, direction, FLOAT, 3),
@@ -92,7 +100,7 @@ static const struct field query_fields[] = {FIELD(jostle_query, position, DOUBLE
                                             FIELD(jostle_query, kind, U32, 1),
                                             FIELD(jostle_query, flags, U32, 1),
                                             FIELD(jostle_query, max_hits, U32, 1),
-                                            FIELD(jostle_query, reserved, U32, 1),
+                                            FIELD(jostle_query, geometry_mask, U32, 1),
                                             {0}};
 
 static const struct field goal_fields[] = {FIELD(jostle_goal, position, DOUBLE, 3),
@@ -112,6 +120,11 @@ static const struct field area_fields[] = {FIELD(jostle_area, layer, U32, 1),
                                            FIELD(jostle_area, cost, FLOAT, 1),
                                            FIELD(jostle_area, flags, U32, 1),
                                            {0}};
+
+static const struct field hostility_fields[] = {FIELD(jostle_hostility, team, U16, 1),
+                                                FIELD(jostle_hostility, other_team, U16, 1),
+                                                FIELD(jostle_hostility, flags, U32, 1),
+                                                {0}};
 
 static const struct field settings_fields[] = {FIELD(struct world_settings, substeps, SUBSTEPS, 1),
                                                FIELD(struct world_settings, solver, U32, 1),
@@ -144,7 +157,8 @@ static const struct record_kind agent_kind = {"agent", agent_fields, ID_OF(jostl
                                 blast_kind = {"a blast", blast_fields, 0, 0},
                                 query_kind = {"a query", query_fields, 0, 0},
                                 goal_kind = {"goal", goal_fields, ID_OF(jostle_goal)},
-                                area_kind = {"an area", area_fields, 0, 0};
+                                area_kind = {"an area", area_fields, 0, 0},
+                                hostility_kind = {"a hostility", hostility_fields, 0, 0};
 
 #define KIND_OF(id, name, record, access, ...) IF_INPUT_##access([ARRAY_##id] = &record##_kind, )
 static const struct record_kind *const kinds[ARRAY_COUNT] = {[ARRAY_AGENTS] = &agent_kind,
@@ -238,10 +252,11 @@ static uint64_t id_of(const struct record_kind *kind, const char *record) {
     return id;
 }
 
-/* A ghost (a read-only copy of another member's agent) is ignored if its original is in the frame. Each
- * member that uses a goal must submit it, so a goal's repetitions are ignored too. */
+/* A ghost (a read-only copy of another member's agent) is ignored if its original is in the frame. Several
+ * members may submit the same goal or hostility, so their repetitions are ignored too. */
 static bool is_redundant(enum frame_array array, const struct entry *entry, const struct entry *last) {
-    if (array == ARRAY_GOALS) return memcmp(entry->record, last->record, entry->record_bytes) == 0;
+    if (array == ARRAY_GOALS || array == ARRAY_HOSTILITIES)
+        return memcmp(entry->record, last->record, entry->record_bytes) == 0;
     return entry->is_ghost && !last->is_ghost && last->id == entry->id;
 }
 
@@ -331,14 +346,6 @@ static bool are_identical(const struct recording_frame *const frames[2], enum fr
 
 /* ---- Agents */
 
-/* One agent's inputs. Fields that the solver does not read are zeroed, so that they compare equal. */
-struct agent_input {
-    jostle_agent agent;
-    jostle_handoff handoff;
-    jostle_profile profile;
-    jostle_order order;
-};
-
 /* Returns an agent's order from ARRAY_ORDERS or ARRAY_NEXT_ORDERS, or zeros if the solver ignores it. */
 static jostle_order order_of(const struct recording_frame *frame, enum frame_array array, uint32_t index) {
     const jostle_order *orders = frame->arrays[array];
@@ -347,19 +354,18 @@ static jostle_order order_of(const struct recording_frame *frame, enum frame_arr
     return is_read ? orders[index] : (jostle_order){0};
 }
 
+/* Profiles are compared by content, so this gives the agent's, and zeroes its index. */
 static struct agent_input input_of(const struct recording_frame *frame, uint32_t index, bool has_inputs,
-                                   float units_per_metre) {
+                                   float units_per_metre, jostle_profile *profile) {
     struct agent_input input = {.agent = frame->agents[index]};
     const uint16_t number = input.agent.profile;
     const bool has_profile = number < frame->head.profile_count;
     if (has_profile || number == 0 || !has_inputs) input.agent.profile = 0;
+    *profile = has_inputs && has_profile ? frame->profiles[number] : jostle_default_profile(units_per_metre);
     if (!has_inputs) return input;
-    input.profile = has_profile ? frame->profiles[number] : jostle_default_profile(units_per_metre);
-    if (!(input.agent.flags & JOSTLE_AGENT_GHOST)) input.handoff = frame->handoffs[index];
-    if (!(input.agent.flags & JOSTLE_AGENT_OWN_FLOOR)) input.handoff.floor_height = 0;
+    input.handoff = frame->handoffs[index];
     input.order = order_of(frame, ARRAY_ORDERS, index);
-    if (input.order.goal != 0)
-        memset(input.handoff.desired_velocity, 0, sizeof input.handoff.desired_velocity);
+    clear_unread_fields(&input);
     return input;
 }
 
@@ -385,14 +391,15 @@ static bool agent_differs(const struct comparison *comparison, const struct reco
                           struct difference *difference) {
     if (one_is_absent(pair, difference)) return true;
     if (kind == MISMATCH_RESULT) return outputs_differ(frames, pair, difference);
+    jostle_profile profiles[2];
     const struct agent_input a = input_of(frames[0], pair[0]->index, have_inputs(frames),
-                                          comparison->units_per_metre),
+                                          comparison->units_per_metre, &profiles[0]),
                              b = input_of(frames[1], pair[1]->index, have_inputs(frames),
-                                          comparison->units_per_metre);
+                                          comparison->units_per_metre, &profiles[1]);
     return fields_differ(agent_fields, &a.agent, &b.agent, difference) ||
            part_differs("order", order_fields, &a.order, &b.order, difference) ||
            part_differs("handoff", handoff_fields, &a.handoff, &b.handoff, difference) ||
-           part_differs("profile", profile_fields, &a.profile, &b.profile, difference);
+           part_differs("profile", profile_fields, &profiles[0], &profiles[1], difference);
 }
 
 static bool agents_differ(struct comparison *comparison, const struct recording_frame *const frames[2],

@@ -60,7 +60,8 @@ static void show_progress(const struct session *session, const struct progress *
 
 /* Shows progress until the current daemon has sent its last status. */
 static jostle_status wait_for_end(struct session *session) {
-    const struct progress progress = progress_begin(stderr, "recording (Ctrl-C ends)", 1, 1);
+    const struct progress progress = progress_begin(
+        stderr, session->options.flags & RECORD_FLIGHT ? "saving" : "recording (Ctrl-C ends)", 1, 1);
     jostle_status status = JOSTLE_E_TIMEOUT;
     for (uint64_t shown_ns = 0; status == JOSTLE_E_TIMEOUT;) {
         if (progress.rewrites || shown_ns == 0 || monotonic_ns() >= shown_ns + LOG_EVERY_NS) {
@@ -101,7 +102,8 @@ static bool resume_after_restart(struct session *session) {
     options.world = last.name;
     session->has_lost_daemon = true;
     if (options.max_frames) recording_close(read_back_totals(session));
-    if (!*last.name || (options.max_frames && session->totals.frame_count >= options.max_frames))
+    if (!*last.name || options.flags & RECORD_FLIGHT ||
+        (options.max_frames && session->totals.frame_count >= options.max_frames))
         return false;
     if (options.max_frames) options.max_frames -= (uint32_t)session->totals.frame_count;
     for (const uint64_t end_ns = monotonic_ns() + TIMEOUT_S * NS_PER_S;
@@ -150,6 +152,18 @@ static void print_totals(struct session *session) {
     recording_close(recording);
 }
 
+static bool read_flight_flag(const struct arguments *arguments, struct record_options *options,
+                             struct error *error) {
+    static const char *const others[] = {"--frames", "--seconds", "--rate", "--results-only"};
+    if (!arguments_text(arguments, "--flight")) return true;
+    options->flags |= RECORD_FLIGHT;
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (arguments_text(arguments, others[i]))
+            return error_set(error, "--flight saves the frames as they were kept, so it cannot have %s",
+                             others[i]);
+    return true;
+}
+
 static enum exit_code run_record(const struct arguments *arguments, struct error *error) {
     struct session session = {
         .options = {.world = arguments_text(arguments, "--world"), .flags = RECORD_PROGRESS}};
@@ -157,7 +171,8 @@ static enum exit_code run_record(const struct arguments *arguments, struct error
     uint32_t seconds = 0;
     if (!arguments_count(arguments, "--frames", 1, UINT32_MAX, &session.options.max_frames, error) ||
         !arguments_count(arguments, "--seconds", 1, UINT32_MAX, &seconds, error) ||
-        !arguments_count(arguments, "--rate", 1, 10000, &session.options.max_rate, error))
+        !arguments_count(arguments, "--rate", 1, 10000, &session.options.max_rate, error) ||
+        !read_flight_flag(arguments, &session.options, error))
         return CODE_USAGE;
     const jostle_status status = resolve_socket(arguments_text(arguments, "--socket"), &session.socket);
     if (status != JOSTLE_OK) return check_status(status, error);
@@ -189,6 +204,7 @@ const struct command record_command = {
               {"--seconds", "N", "stop after N seconds", false},
               {"--rate", "N", "keep at most N frames a second", false},
               {"--results-only", NULL, "omit the inputs: `jostlectl view` works, and replay does not", false},
+              {"--flight", NULL, "save the past frames that the world's flight recorder holds", false},
               {"--force", NULL, "replace the file if it exists", false},
               SOCKET_FLAG},
     .required_flag_count = 2,

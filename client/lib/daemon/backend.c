@@ -129,6 +129,7 @@ static jostle_status on_welcome(struct link *link, const struct message *message
         return client_fail_message(message);
     jostle_status status =
         link->hello.is_resuming ? check_later_welcome(link, &welcome) : accept_first_welcome(link, &welcome);
+    link->world_key = welcome.world_key;
     if (status == JOSTLE_OK) status = env_recording_request(&link->recording, link->socket);
     return status == JOSTLE_OK ? send_attach(link) : status;
 }
@@ -306,6 +307,10 @@ bool backend_try_drop_level(struct backend *backend, const jostle_level *level) 
 
 jostle_status backend_check_recording(struct backend *backend) {
     return env_recording_check(&link_of(backend)->recording, is_opener(link_of(backend)));
+}
+
+jostle_status backend_save_flight_recording(struct backend *backend, const char *path) {
+    return remote_flight_recorder_save(&link_of(backend)->path, link_of(backend)->world_key, path);
 }
 
 /* The daemon's configuration decides its threads. */

@@ -19,6 +19,7 @@ struct link {
     bool is_last_attempt;   /* the timeout was already over when this connection was made */
     struct socket_path path;
     struct hello hello;
+    uint64_t world_key; /* from the last welcome */
     struct segment segments[RING_SEGMENT_COUNT];
     int token_fd; /* the rejoin token of a shared world, or -1 */
     struct uploads uploads;

@@ -20,7 +20,8 @@ static int send_request(struct remote_recorder *recorder, int socket, const stru
                                      .protocol_version = PROTOCOL_VERSION,
                                      .flags = options->flags,
                                      .max_rate = options->max_rate,
-                                     .max_frames = options->max_frames};
+                                     .max_frames = options->max_frames,
+                                     .world_key = options->world_key};
     (void)snprintf(request.world, sizeof request.world, "%s", options->world ? options->world : "");
     int ends[2];
     *recorder = (struct remote_recorder){.control = -1};
@@ -91,6 +92,20 @@ void remote_recorder_stop(const struct remote_recorder *recorder) {
 void remote_recorder_close(struct remote_recorder *recorder) {
     if (recorder->control >= 0) close(recorder->control);
     recorder->control = -1;
+}
+
+jostle_status remote_flight_recorder_save(const struct socket_path *socket, uint64_t world_key,
+                                          const char *path) {
+    int fd = -1;
+    jostle_status status = record_file_create(path, &fd);
+    if (status != JOSTLE_OK) return status;
+    struct remote_recorder recorder;
+    status = remote_recorder_start(&recorder, socket,
+                                   &(struct record_options){"", RECORD_FLIGHT, .world_key = world_key}, fd);
+    close(fd);
+    if (status == JOSTLE_OK) status = remote_recorder_wait(&recorder, RECORD_ENDED, UINT64_MAX);
+    remote_recorder_close(&recorder);
+    return status;
 }
 
 /* ---- JOSTLE_RECORD */

@@ -14,6 +14,7 @@ struct record_options {
     uint32_t flags;      /* RECORD_* */
     uint32_t max_rate;   /* in frames a second; 0: every frame */
     uint32_t max_frames; /* 0: no limit */
+    uint64_t world_key;  /* if not 0, this names the world instead */
 };
 
 /* Returns once the recording has started. The descriptor is a file, a pipe or a stream socket, and is
@@ -33,6 +34,10 @@ void remote_recorder_stop(const struct remote_recorder *recorder);
 
 /* Accepts a recorder whose control socket is -1. */
 void remote_recorder_close(struct remote_recorder *recorder);
+
+/* As jostle_save_flight_recording. */
+jostle_status remote_flight_recorder_save(const struct socket_path *socket, uint64_t world_key,
+                                          const char *path);
 
 /* ---- The recording that JOSTLE_RECORD asks for. The library opens the file, and passes it to each daemon
  * that the world has in turn. The game may not know that it is recorded, so once the world is open no failure

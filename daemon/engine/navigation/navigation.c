@@ -6,7 +6,6 @@ static size_t lay_out(struct navigation *navigation, char *memory, const struct 
     goal_set_allocate(&navigation->goals, &allocator, &setup->capacity);
     BUMP_ARRAY(&allocator, navigation->orders, setup->capacity.agents);
     BUMP_ARRAY(&allocator, navigation->paths, setup->capacity.queries);
-    BUMP_ARRAY(&allocator, navigation->path_slots, table_slots_for(setup->capacity.queries));
     route_scheduler_allocate(&navigation->scheduler, &allocator, setup);
     return allocator.used_bytes;
 }

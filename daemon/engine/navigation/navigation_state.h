@@ -1,6 +1,7 @@
 /* The state that the navigation passes share. It exists only in a world with capacity for goals, and unlike
  * the rest of the solver's memory, its route cache lasts from frame to frame. */
 #pragma once
+#include "daemon/engine/navigation/path_queries.h"
 #include "daemon/engine/navigation/routing/route_scheduler.h"
 #include "daemon/engine/navigation/settling.h"
 
@@ -16,12 +17,6 @@ struct staged_order {
     uint8_t found_blockage, blockage;
 };
 
-struct path_query {
-    jostle_query query;
-    uint32_t index, first_hit, hit_capacity;
-    uint32_t agent; /* the index of the agent that it names, or UINT32_MAX */
-};
-
 struct navigation {
     bool has_goals_and_areas; /* the next two are those of the present frame */
     struct goal_set goals;
@@ -32,7 +27,6 @@ struct navigation {
 
     struct path_query *paths;
     _Atomic uint32_t path_count;
-    struct table_slot *path_slots; /* for finding the agents that they name */
 
     struct route_scheduler scheduler;
 };

@@ -112,6 +112,7 @@ struct follower {
     dvec3 position, place; /* the place is the goals' centre plus the offset */
     double cell, per_cell;
     uint32_t random; /* constant for each agent */
+    float speed;     /* the order's, within the profile's limit */
 };
 
 INLINE vec3 way_ahead(const struct follower *follower, union order_memory memory) {
@@ -157,7 +158,7 @@ static uint32_t replan_frames(const struct follower *follower, union order_memor
         return 0;
     const double distance = dmin(vec_length(way_ahead(follower, memory)),
                                  memory.mode == ORDER_TO_GOAL ? INFINITY : to_end),
-                 speed = dmax(follower->order->speed, 1e-9);
+                 speed = dmax(follower->speed, 1e-9);
     double interval_s =
         follower->goals->count > 1 && to_end < INFINITY ? CROWDED_REPLAN_INTERVAL_S : MAX_REPLAN_INTERVAL_S;
     /* The timer also counts a stall, so it must not be too short for that. */
@@ -188,7 +189,7 @@ NEVER_INLINE static bool replan(const struct follower *follower, union order_mem
                                         follower->is_place_hidden};
     const uint32_t frames_left = memory->timer / 2U; /* if the plan holds */
     const float ahead =
-        follower->order->speed * follower->crowd->params.dt * (float)(frames_left + 1) + agent->radius;
+        follower->speed * follower->crowd->params.dt * (float)(frames_left + 1) + agent->radius;
     const enum plan_check check =
         is_due ? PLAN_OUTDATED : check_plan(&navigation->scheduler.cache, &traveller, *memory, ahead, work);
     double to_end = INFINITY;
@@ -268,7 +269,7 @@ INLINE vec3 fly_to_goal(const struct follower *follower, union order_memory *mem
 /* ---- Steering */
 
 INLINE float desired_speed(const struct follower *follower, union order_memory memory, float distance) {
-    const float speed = follower->order->speed, acceleration = follower->staged->handoff.max_acceleration;
+    const float speed = follower->speed, acceleration = follower->staged->handoff.max_acceleration;
     if (memory.is_settled) return 0.0f;
     if (memory.mode == ORDER_TO_CORNER) return speed;
     if (memory.mode == ORDER_TO_TURN)
@@ -345,7 +346,8 @@ static bool follow_order(void *context, uint32_t index, uint64_t *work) {
         dvec_add(staged->goals->centre, (dvec3){staged->order.offset[0], staged->order.offset[1], 0.0}),
         cell,
         1.0 / cell,
-        (uint32_t)(staged->id_hash >> 40)};
+        (uint32_t)(staged->id_hash >> 40),
+        minf(staged->order.speed, crowd->profiles[agent->profile].max_steering_speed)};
     union order_memory memory = {staged->order.memory};
     const bool flies = agent->flags & JOSTLE_AGENT_FLYING;
     if (!flies && !update_plan(&follower, &memory, work)) return false;

@@ -4,42 +4,12 @@
 #include "daemon/engine/navigation/navigation.h"
 #include "daemon/engine/navigation/navmesh/open_ground.h"
 #include "daemon/engine/navigation/routing/route.h"
-#include "daemon/engine/physics/resting/resting.h"
 
-enum { TASK_PATHS = 8, NO_AGENT = UINT32_MAX };
+enum { TASK_PATHS = 8 };
 
-void path_queries_add(const struct crowd *crowd, const jostle_query *query, uint32_t index,
-                      uint32_t first_hit, uint32_t hit_capacity) {
+void path_queries_add(const struct crowd *crowd, const struct path_query *path) {
     struct navigation *navigation = crowd->navigation;
-    navigation->paths[atomic_fetch_add_explicit(&navigation->path_count, 1, memory_order_relaxed)] =
-        (struct path_query){*query, index, first_hit, hit_capacity, NO_AGENT};
-}
-
-/* The first query that names an id stands for all of them while the agents are scanned. */
-static void find_named_agents(const struct crowd *crowd, struct path_query *paths, uint32_t count) {
-    const uint64_t factor = mix64(crowd->setup.hash_seed) | 1;
-    struct table by_id = {crowd->navigation->path_slots, table_slots_for(count), 0};
-    memset(by_id.slots, 0, by_id.capacity * sizeof *by_id.slots);
-    for (struct path_query *path = paths; path < paths + count; path++) {
-        const uint64_t key = path->query.filter.ignore_id * factor;
-        if (key != 0 && !table_find(&by_id, key)) table_put(&by_id, (struct table_slot){key, path});
-    }
-    for (const struct batch *batch = crowd->batches;
-         by_id.count > 0 && batch < crowd->batches + crowd->batch_count; batch++)
-        for (const struct sort_entry *entry = &crowd->slots.entries[batch->first_slot];
-             entry < &crowd->slots.entries[batch->end_slot]; entry++) {
-            struct path_query *path = table_find(&by_id, entry->id * factor);
-            if (path) path->agent = entry->index;
-        }
-    for (uint32_t i = 0; by_id.count > 0 && crowd->has.resting && i < crowd->frame.counts.agents; i++) {
-        struct path_query *path =
-            resting_is_skipped(crowd, i) ? table_find(&by_id, crowd->input.ids[i] * factor) : NULL;
-        if (path) path->agent = i;
-    }
-    for (struct path_query *path = paths; path < paths + count; path++) {
-        const struct path_query *first = table_find(&by_id, path->query.filter.ignore_id * factor);
-        if (first) path->agent = first->agent;
-    }
+    navigation->paths[atomic_fetch_add_explicit(&navigation->path_count, 1, memory_order_relaxed)] = *path;
 }
 
 /* ---- One query */
@@ -114,7 +84,7 @@ static bool trace_route(struct router *router, struct path_writer *writer, dvec3
 static const struct navmesh *mesh_for(const struct crowd *crowd, const struct path_query *path) {
     struct navigation *navigation = crowd->navigation;
     struct route_cache *cache = &navigation->scheduler.cache;
-    if (path->agent == NO_AGENT)
+    if (path->query.filter.ignore_id == 0)
         return route_cache_mesh(
             cache, &navigation->profiles[crowd->profile_count],
             walker_size_of(path->query.radius, path->query.distance, false, crowd->params.metre));
@@ -126,7 +96,6 @@ static bool answer_path(void *context, uint32_t item, uint64_t *work) {
     const struct crowd *crowd = context;
     const struct path_query *path = &crowd->navigation->paths[item];
     jostle_answer *answer = &crowd->queries.request.answers[path->index];
-    if (path->agent == NO_AGENT && path->query.filter.ignore_id != 0) return true;
     const struct navmesh *mesh = mesh_for(crowd, path);
     if (!mesh) return false;
 
@@ -152,10 +121,7 @@ uint32_t path_queries_plan_stage(struct crowd *crowd) {
     struct navigation *navigation = crowd->navigation;
     const uint32_t count = navigation ? atomic_load(&navigation->path_count) : 0;
     if (count == 0) return 0;
-    if (crowd->stage == 0) {
-        navigation_read_goals(crowd);
-        find_named_agents(crowd, navigation->paths, count);
-    }
+    if (crowd->stage == 0) navigation_read_goals(crowd);
     const uint32_t task_count =
         crowd->failed
             ? 0

@@ -25,6 +25,7 @@
 #include "daemon/engine/physics/geometry/static_geometry.h"
 #include "daemon/engine/physics/math/sort.h"
 #include "daemon/engine/physics/params.h"
+#include "daemon/engine/physics/query/hostilities.h"
 #include "daemon/engine/physics/resting/rest_cache.h"
 #include "daemon/engine/physics/solver_types.h"
 #include "shm/validate/ranges.h"
@@ -162,7 +163,9 @@ struct state_group {
     float summed_load[GROUP_SLOTS]; /* sum of the substeps' contact loads, for the reported pressure */
     uint32_t status[GROUP_SLOTS];
     float desired[3][GROUP_SLOTS]; /* desired velocity */
-    float steering[GROUP_SLOTS];   /* the largest velocity change from steering in one substep */
+    /* The largest velocity change from steering in one substep. It is negative for that from ground friction.
+     */
+    float steering[GROUP_SLOTS];
     float floor[GROUP_SLOTS];      /* height of the floor, relative to the feet at the start */
     float travel[GROUP_SLOTS];     /* the displacement that the present reach allows */
     float mass_scale[GROUP_SLOTS]; /* radius_mass.mass divided by the agent's true mass */
@@ -238,11 +241,15 @@ struct frame_features {
     bool friction, soft_allies; /* some profile has them */
     bool avbd;                  /* the contact solver is AVBD rather than PBD */
     bool resting;               /* resting agents are tracked, and may be skipped; see resting/resting.h */
-    bool geometry;              /* a level or an obstacle */
+    bool geometry;              /* a level, or an obstacle that is not a sensor */
     bool ledges;                /* some agent may be ledge-bound; see character/walkable.h */
     bool events;                /* some profile has JOSTLE_PROFILE_EVENTS, and there is capacity for events */
     bool orders;                /* the frame has goals */
     bool avoiders;              /* some profile has JOSTLE_PROFILE_AVOIDS */
+    bool steering_limits;       /* some profile has a max_steering_speed or ground_friction */
+
+    /* PASS_IMPULSES sets these. */
+    bool shielded_blasts, reporting_blasts;
 
     /* These are set after PASS_VALIDATE. */
     bool materials; /* some agent may have FILTER_HAS_MATERIAL */
@@ -405,12 +412,14 @@ struct crowd {
     uint32_t batch_count;
     struct broadphase broad;
     struct avbd_state avbd;
-    struct static_geometry geometry; /* the first task of PASS_VALIDATE builds it in geometry_memory */
+    struct static_geometry geometry; /* PASS_GEOMETRY or PASS_VALIDATE builds it in geometry_memory */
     void *geometry_memory;
     struct character_arrays characters;
     struct impulses *impulses;     /* PASS_IMPULSES writes them, and PASS_VALIDATE applies them */
+    struct blasts *blasts;         /* within those; valid only in a frame with blasts */
     struct navigation *navigation; /* NULL without capacity for goals; see navigation/navigation_state.h */
     struct steering_state steering;
+    struct hostilities hostilities;
     struct query_state queries;
     struct event_state events;
     struct rest_cache rest;
@@ -510,6 +519,12 @@ static inline int32_t to_coarse(int64_t fixed) { return (int32_t)(fixed >> COARS
 
 /* Added to each reach, in coarse units, since rounding to them moves a footprint by less than two. */
 #define REACH_PADDING 3.0f
+
+/* Returns a box around a footprint, at any height. */
+static inline struct bounds footprint_bounds(int32_t x, int32_t y, float reach) {
+    const int32_t margin = (int32_t)reach + 1;
+    return (struct bounds){{x - margin, y - margin, INT32_MIN}, {x + margin, y + margin, INT32_MAX}};
+}
 
 static inline float floor_height_of(const struct step_params *params, const struct staged_agent *staged) {
     if (staged->agent.flags & JOSTLE_AGENT_OWN_FLOOR) return staged->handoff.floor_height;

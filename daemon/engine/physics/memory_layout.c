@@ -18,7 +18,7 @@ static struct footprints allocate_footprints(struct bump_allocator *allocator, s
     return footprints;
 }
 
-enum { MIN_CHUNK_AGENTS = 512, WANTED_CHUNKS = 32 };
+enum { WANTED_CHUNKS = 32 };
 
 static uint32_t chunk_agents(uint32_t agent_count) {
     uint32_t agents = MIN_CHUNK_AGENTS;
@@ -110,6 +110,7 @@ static struct solver_memory allocate_fixed_arrays(struct crowd *crowd, char *mem
     resting_allocate(&crowd->rest, &allocator, setup->capacity.agents, max_chunks(setup->capacity.agents));
     BUMP_ARRAY(&allocator, crowd->steering.intents, setup->capacity.goals > 0 ? setup->capacity.agents : 0);
     crowd->geometry_memory = bump_alloc(&allocator, static_geometry_bytes(setup->capacity.obstacles), 1);
+    hostilities_allocate(&crowd->hostilities, &allocator, setup);
     crowd->impulses = bump_alloc(&allocator, impulses_bytes(setup), 1);
     /* The events are written before the first query is read, so these two share memory. */
     const size_t query_bytes = queries_bytes(setup), side_bytes = events_side_row_bytes(setup);

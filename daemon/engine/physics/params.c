@@ -70,6 +70,8 @@ struct profile_params params_for_profile(const struct world_settings *settings,
                 walkable = slope_cosine > MIN_SLOPE_NORMAL ? slope_cosine : MIN_SLOPE_NORMAL;
     return (struct profile_params){
         .event_impulse = profile->event_impulse,
+        .max_steering_speed = profile->max_steering_speed > 0.0f ? profile->max_steering_speed : INFINITY,
+        .ground_braking = profile->ground_friction * maxf(gravity * profile->gravity_scale, 0.0f) * params->h,
         .walkable_cosine = walkable,
         .walkable_tangent = sqrtf(1.0f - walkable * walkable) / walkable,
         .motion = {profile->max_speed, gravity * profile->gravity_scale * params->h, profile->air_control,

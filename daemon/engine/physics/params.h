@@ -140,8 +140,10 @@ struct profile_params {
         uint32_t layer, mask;
         float push_resistance, step_height;
     } body;
-    float walkable_cosine, walkable_tangent; /* of the steepest walkable slope; these begin the last row */
-    float event_impulse, unused;
+    float walkable_cosine, walkable_tangent; /* of the steepest walkable slope; these begin a row */
+    float event_impulse;
+    float max_steering_speed;        /* infinite if there is no limit */
+    float ground_braking, unused[3]; /* the speed that ground friction removes in a substep */
 };
 
 struct step_params params_for_frame(const struct world_settings *settings, float dt);

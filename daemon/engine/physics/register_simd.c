@@ -59,6 +59,16 @@ INLINE struct input_block load_inputs(const struct step_params *params, const st
     };
 }
 
+/* Friction acts as steering toward rest on the ground, in the agents that have no steering of their own. */
+NEVER_INLINE static void limit_steering(const struct crowd *crowd, struct initial_motion *motion) {
+    lanes row[4];
+    load_profile_row(crowd, &crowd->profiles->max_steering_speed, motion->traits, row);
+    const words slides = lanes_equal(motion->steering, lanes_zero()) & lanes_over(row[1], 0.0f) &
+                         words_lack(motion->traits, TRAIT_KINEMATIC | TRAIT_FLYING);
+    motion->desired = where3(~slides, limit3(motion->desired, row[0]));
+    motion->steering = lanes_select(slides, -row[1], motion->steering);
+}
+
 /* Every lane's profile index must be valid. Other invalid values give meaningless but harmless results. */
 INLINE struct initial_motion initial_motion_of(const struct crowd *crowd, const struct input_block *in) {
     const struct step_params *params = &crowd->params;
@@ -75,10 +85,17 @@ INLINE struct initial_motion initial_motion_of(const struct crowd *crowd, const 
     motion.desired.z = lanes_where(words_have(in->flags, JOSTLE_AGENT_FLYING), in->desired.z);
     motion.desired = limit3(motion.desired, motion_params.max_speed);
     motion.steering = lanes_where(dynamic, in->max_acceleration * params->h);
+    if (crowd->has.steering_limits) {
+        struct initial_motion limited = {
+            .desired = motion.desired, .steering = motion.steering, .traits = motion.traits};
+        limit_steering(crowd, &limited);
+        motion.desired = limited.desired;
+        motion.steering = limited.steering;
+    }
 
     const lanes substeps = lanes_splat((float)params->substeps);
-    const lanes steered =
-        lanes_min(motion.steering * substeps, lanes_max_zero(length3(motion.desired) - motion.speed));
+    const lanes steered = lanes_min(lanes_abs(motion.steering) * substeps,
+                                    lanes_max_zero(length3(motion.desired) - motion.speed));
     const lanes fastest = motion.speed + steered + lanes_abs(motion_params.gravity_per_substep) * substeps;
     motion.travel =
         lanes_min(fastest, motion_params.max_speed) * params->dt + contact_margin(params, in->radius);

@@ -11,6 +11,7 @@
 #include "daemon/engine/physics/crowd.h"
 #include "daemon/engine/physics/duplicate_ids.h"
 #include "daemon/engine/physics/events/events.h"
+#include "daemon/engine/physics/impulse/blasts.h"
 #include "daemon/engine/physics/impulse/impulses.h"
 #include "daemon/engine/physics/math/float_mode.h"
 #include "daemon/engine/physics/memory_layout.h"
@@ -22,9 +23,12 @@
 /* The passes, in their usual order. describe_passes gives the transitions. */
 enum pass {
     PASS_BEGUN,         /* no tasks */
+    PASS_HOSTILITIES,   /* builds their table */
     PASS_IMPULSES,      /* sums pushes by id, and puts blasts in a grid */
+    PASS_GEOMETRY,      /* only for shielded blasts; otherwise PASS_VALIDATE builds the obstacles' grid */
+    PASS_SHIELDS,       /* sums the shielded blasts on each agent */
     PASS_GOALS,         /* copies and checks the goals and areas */
-    PASS_VALIDATE,      /* copies and checks the agents, and builds the obstacles' grid */
+    PASS_VALIDATE,      /* copies and checks the agents */
     PASS_SCAN_IDS,      /* only if resting agents are tracked, and some id has changed */
     PASS_PARTITION_IDS, /* this and the next find duplicate ids, unless the ids ascend */
     PASS_CHECK_IDS,
@@ -73,7 +77,14 @@ static uint32_t per_band(struct crowd *crowd) {
 }
 
 static uint32_t plan_goals(struct crowd *crowd) { return crowd->has.orders; }
-static uint32_t plan_validate(struct crowd *crowd) { return per_chunk(crowd) + crowd->has.geometry; }
+static uint32_t plan_hostilities(struct crowd *crowd) { return crowd->frame.counts.hostilities > 0; }
+static uint32_t plan_geometry(struct crowd *crowd) { return crowd->has.shielded_blasts; }
+static bool validate_builds_geometry(const struct crowd *crowd) {
+    return (crowd->frame.levels || crowd->frame.counts.obstacles > 0) && !crowd->has.shielded_blasts;
+}
+static uint32_t plan_validate(struct crowd *crowd) {
+    return per_chunk(crowd) + validate_builds_geometry(crowd);
+}
 
 /* ---- Tasks that combine several steps ---- */
 
@@ -82,19 +93,26 @@ static void run_goals(struct crowd *crowd, uint32_t task) {
     navigation_read_goals(crowd);
 }
 
-static void build_geometry(struct crowd *crowd) {
+static void build_hostilities(struct crowd *crowd, uint32_t task) {
+    (void)task;
+    struct error error;
+    if (!hostilities_build(&crowd->hostilities, &crowd->frame, &error)) crowd_fail(crowd, &error);
+}
+
+static void build_geometry(struct crowd *crowd, uint32_t task) {
+    (void)task;
     struct error error;
     if (!static_geometry_build(&crowd->geometry, crowd->geometry_memory, &crowd->frame, &crowd->params,
                                &error))
         crowd_fail(crowd, &error);
-    else if (crowd->has.resting)
+    else if (crowd->has.resting && crowd->has.geometry)
         resting_mark_geometry(crowd);
 }
 
 /* Building the obstacles' grid takes longest, so it is task 0 and starts first. */
 static void run_validate(struct crowd *crowd, uint32_t task) {
-    if (crowd->has.geometry && task-- == 0) {
-        build_geometry(crowd);
+    if (validate_builds_geometry(crowd) && task-- == 0) {
+        build_geometry(crowd, 0);
         return;
     }
     const uint32_t first = chunk_first(crowd, task);
@@ -256,7 +274,10 @@ static enum pass after_finish(struct crowd *crowd) {
 static void describe_passes(struct pass_info passes[PASS_COUNT], const struct kernels *kernels) {
     const struct pass_info table[PASS_COUNT] = {
         [PASS_BEGUN] = {.phase = PHASE_REGISTER},
+        [PASS_HOSTILITIES] = {PHASE_REGISTER, plan_hostilities, .run = build_hostilities},
         [PASS_IMPULSES] = {PHASE_REGISTER, impulses_plan_stage, impulses_run_task, .has_stages = true},
+        [PASS_GEOMETRY] = {PHASE_REGISTER, plan_geometry, .run = build_geometry},
+        [PASS_SHIELDS] = {PHASE_REGISTER, blasts_plan_shields, blasts_sum_shielded, .has_stages = true},
         [PASS_GOALS] = {PHASE_REGISTER, plan_goals, .run = run_goals},
         [PASS_VALIDATE] = {PHASE_REGISTER, plan_validate, run_validate, .next = after_validate},
         [PASS_SCAN_IDS] = {PHASE_REGISTER, per_chunk, ids_scan_chunk, .next = after_scan_ids},
@@ -303,9 +324,14 @@ struct solver *solver_init(void *memory, const struct solver_setup *setup) {
     return solver;
 }
 
+const struct world_settings *solver_settings(const struct solver *solver) {
+    return &solver->crowd.setup.settings;
+}
+
 static bool copy_profiles(struct crowd *crowd, const struct world_settings *settings, struct error *error) {
     crowd->profile_count = crowd->frame.counts.profiles > 0 ? crowd->frame.counts.profiles : 1;
-    crowd->has.events = crowd->has.avoiders = crowd->has.friction = crowd->has.soft_allies = false;
+    crowd->has.events = crowd->has.avoiders = crowd->has.friction = crowd->has.soft_allies =
+        crowd->has.steering_limits = false;
     crowd->has.ledges = crowd->frame.counts.goals > 0;
     uint32_t layers = 0, masks = 0;
     for (uint32_t i = 0; i < crowd->profile_count; i++) {
@@ -320,6 +346,7 @@ static bool copy_profiles(struct crowd *crowd, const struct world_settings *sett
         crowd->has.avoiders |= (profile.flags & JOSTLE_PROFILE_AVOIDS) != 0;
         crowd->has.friction |= profile.friction > 0.0f;
         crowd->has.soft_allies |= profile.ally_softness > 0.0f && profile.ally_softness < 1.0f;
+        crowd->has.steering_limits |= profile.max_steering_speed > 0.0f || profile.ground_friction > 0.0f;
         layers |= crowd->profiles[i].body.layer;
         masks |= crowd->profiles[i].body.mask;
     }
@@ -337,6 +364,14 @@ static struct query_request request_of(const struct frame *frame, uint32_t first
                                   .agent_count = frame->counts.agents};
 }
 
+/* Fast agents round differently in a frame with geometry, and sensors must not change any result. A game that
+ * changes the flags after this only has its obstacles ignored. */
+static bool has_solid_geometry(const struct frame *frame) {
+    for (uint32_t i = 0; i < frame->counts.obstacles && !frame->levels; i++)
+        if (!(frame->obstacles[i].flags & JOSTLE_OBSTACLE_SENSOR)) return true;
+    return frame->levels;
+}
+
 static void reset_crowd(struct solver *solver) {
     struct crowd *crowd = &solver->crowd;
     layout_frame(crowd, (char *)(solver + 1));
@@ -348,8 +383,10 @@ static void reset_crowd(struct solver *solver) {
     crowd->failed = false;
     crowd->events.truncated = crowd->has.events && crowd->setup.capacity.events == 0;
     crowd->has.events &= !crowd->events.truncated;
-    crowd->has.geometry = crowd->frame.levels || crowd->frame.counts.obstacles > 0;
+    crowd->has.geometry = has_solid_geometry(&crowd->frame);
     crowd->has.orders = crowd->frame.counts.goals > 0;
+    crowd->has.shielded_blasts = crowd->has.reporting_blasts = false;
+    crowd->hostilities.cell_count = 0;
     if (crowd->navigation) navigation_begin_frame(crowd->navigation);
     crowd->geometry = (struct static_geometry){.levels = NULL};
     atomic_init(&crowd->flags.has_repeated_ids, false);
@@ -416,9 +453,9 @@ void solver_run_task(struct solver *solver, uint32_t task) {
 
 bool solver_pass_is_short(const struct solver *solver) {
     const struct frame *frame = &solver->crowd.frame;
-    return !solver->crowd.has.geometry &&
-           frame->counts.pushes + frame->counts.blasts + frame->counts.goals == 0 &&
-           solver->pass != PASS_QUERIES && solver->pass != PASS_PATHS;
+    return !frame->levels &&
+           frame->counts.obstacles + frame->counts.pushes + frame->counts.blasts + frame->counts.goals == 0 &&
+           solver->pass != PASS_HOSTILITIES && solver->pass != PASS_QUERIES && solver->pass != PASS_PATHS;
 }
 
 enum frame_phase solver_phase(const struct solver *solver) { return solver->passes[solver->pass].phase; }

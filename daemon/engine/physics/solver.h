@@ -26,6 +26,8 @@ struct solver_memory solver_memory_needed(const struct solver_setup *setup);
 /* The solver is stored inside `memory`, and has nothing to destroy. */
 struct solver *solver_init(void *memory, const struct solver_setup *setup);
 
+const struct world_settings *solver_settings(const struct solver *solver);
+
 /* Fails on an invalid dt, count or profile. Calling it between two passes abandons the present frame. */
 bool solver_begin(struct solver *solver, const struct frame *frame, struct error *error);
 

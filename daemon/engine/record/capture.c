@@ -153,6 +153,7 @@ uint32_t capture_plan_results(struct capture *capture, const struct frame_input 
     const struct record_counts counts = total_counts(input);
     recorded_set_counts(head, &counts);
     head->dt = input->frame.dt;
+    head->game_tick = input->frame.game_tick;
     head->flags = (input->is_partial ? FRAME_PARTIAL : 0U) | (copy->levels ? FRAME_HAS_LEVEL : 0U);
     head->level_hash = copy->levels ? copy->levels->hash : 0;
     /* An array that the first pass copied already points at its copy, so add_span leaves it out. */

@@ -210,6 +210,7 @@ void fanout_end_frame(struct frame_fanout *fanout, uint64_t tick) {
     pthread_mutex_lock(&fanout->lock);
     for (struct frame_queue *queue = fanout->queues; queue; queue = queue->next) {
         if (queue->decision == DECISION_SKIP) continue;
+        queue->accepted_count -= queue->decision == DECISION_ACCEPT && !copy;
         if (queue->decision == DECISION_ACCEPT && copy)
             push(queue, copy);
         else
@@ -272,6 +273,13 @@ bool frame_queue_is_stopped(struct frame_queue *queue) {
     const bool is_stopped = queue->is_stopped;
     pthread_mutex_unlock(&queue->fanout->lock);
     return is_stopped;
+}
+
+uint64_t frame_queue_accepted_count(struct frame_queue *queue) {
+    pthread_mutex_lock(&queue->fanout->lock);
+    const uint64_t count = queue->accepted_count;
+    pthread_mutex_unlock(&queue->fanout->lock);
+    return count;
 }
 
 enum queue_state frame_queue_peek(struct frame_queue *queue, struct queue_entry *entry) {

@@ -74,6 +74,9 @@ void frame_queue_close(struct frame_queue *queue);
 void frame_queue_stop(struct frame_queue *queue);
 bool frame_queue_is_stopped(struct frame_queue *queue);
 
+/* Counts the frames that it has ever taken, including one that is being solved. */
+uint64_t frame_queue_accepted_count(struct frame_queue *queue);
+
 struct queue_entry {
     struct recorded_gap lost; /* the frames that were lost before this one; all zero if none were */
     struct frame_copy *copy;  /* NULL if the queue ends with lost frames */

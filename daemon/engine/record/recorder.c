@@ -50,7 +50,7 @@ static void wake(void *event) { event_signal(event); }
 static void wait_for_change(struct recorder *recorder, uint64_t deadline_ns) {
     if (event_wait(&recorder->wake, recorder->setup.stop_fd, deadline_ns)) {
         recorder->setup.stop_fd = -1;
-        frame_queue_stop(recorder->queue);
+        if (recorder->queue) frame_queue_stop(recorder->queue);
     }
     if (deadline_ns != 0) event_clear(&recorder->wake);
 }
@@ -58,11 +58,18 @@ static void wait_for_change(struct recorder *recorder, uint64_t deadline_ns) {
 static bool is_stopping(void *context) {
     struct recorder *recorder = context;
     wait_for_change(recorder, 0);
-    return frame_queue_is_stopped(recorder->queue);
+    return recorder->queue ? frame_queue_is_stopped(recorder->queue) : recorder->setup.stop_fd < 0;
+}
+
+static uint64_t orphan_bytes(const struct recorder *recorder) {
+    return byte_counter_read(fanout_orphans(recorder->setup.fanout));
 }
 
 static bool write_block(void *context, const void *bytes, size_t size_bytes) {
     struct recorder *recorder = context;
+    if (recorder->setup.destination)
+        return flight_log_add(recorder->setup.destination, bytes, size_bytes, recorder->levels,
+                              orphan_bytes(recorder));
     return has_space_for(recorder, size_bytes) && output_write(&recorder->output, bytes, size_bytes);
 }
 
@@ -75,7 +82,7 @@ static size_t compress(void *context, void *to, size_t capacity_bytes, const voi
 /* ---- Writing. These return false with errno, or with a shortage. */
 
 static void notify(const struct recorder *recorder, enum recorder_event event) {
-    recorder->setup.notify(recorder->setup.context, event);
+    if (recorder->setup.notify) recorder->setup.notify(recorder->setup.context, event);
 }
 
 static bool write_gap(struct recorder *recorder, struct recorded_gap gap) {
@@ -113,7 +120,13 @@ static bool write_levels(struct recorder *recorder, const struct blob_list *list
 static bool write_frame(struct recorder *recorder, const struct frame_copy *copy) {
     struct recording_frame frame = copy->frame;
     if (recorder->setup.is_results_only) frame.head.flags |= FRAME_RESULTS_ONLY;
-    if (frame.head.flags & FRAME_HAS_LEVEL && !write_levels(recorder, copy->levels)) return false;
+    recorder->levels = copy->levels;
+    if (recorder->setup.destination) {
+        if (flight_log_wants_keyframe(recorder->setup.destination, orphan_bytes(recorder)))
+            recorder->encoder.frames_to_key = 0;
+    } else if (frame.head.flags & FRAME_HAS_LEVEL && !write_levels(recorder, copy->levels)) {
+        return false;
+    }
     /* If the world is solving for more than half of the time, the recorder competes with it for the
      * processor. */
     recorder->prefers_speed = frame.head.unix_ns - recorder->last_frame_ns < 2 * frame.head.solve_ns;
@@ -137,6 +150,21 @@ static bool write_queue(struct recorder *recorder) {
     }
 }
 
+static bool write_flight_log(struct recorder *recorder) {
+    struct array blocks = {0};
+    bool is_written = flight_log_snapshot(recorder->setup.source, &blocks);
+    for (size_t i = 0; i < blocks.count && is_written; i++) {
+        const struct flight_block *block = ((struct flight_block **)blocks.items)[i];
+        is_written = (!block->levels || write_levels(recorder, block->levels)) &&
+                     encoder_copy_block(&recorder->encoder, block->bytes, block->size_bytes);
+        recorder->frame_count = recorder->encoder.frame_count;
+    }
+    const int err = errno;
+    flight_snapshot_free(&blocks);
+    errno = err;
+    return is_written && encoder_write_end(&recorder->encoder);
+}
+
 /* A file that failed has no end block, which tells its readers so. A file that ran short of space gets one.
  */
 static bool write_session(struct recorder *recorder) {
@@ -145,7 +173,7 @@ static bool write_session(struct recorder *recorder) {
     const struct recording_sink sink = {write_block, recorder->setup.compress ? compress : NULL, recorder};
     if (!encoder_begin(&recorder->encoder, &sink, &recorder->setup.world, unix_ns())) return false;
     if (recorder->output.is_file) notify(recorder, RECORDER_STARTED);
-    if (write_queue(recorder)) return true;
+    if (recorder->queue ? write_queue(recorder) : write_flight_log(recorder)) return true;
     if (recorder->shortage) (void)encoder_write_end(&recorder->encoder);
     return false;
 }
@@ -156,10 +184,10 @@ static const char *describe_failure(const struct recorder *recorder, int err) {
 }
 
 bool recorder_run(struct recorder *recorder, struct error *error) {
-    const bool is_written = output_check(&recorder->output, error) &&
+    const bool is_written = (recorder->setup.destination || output_check(&recorder->output, error)) &&
                             (write_session(recorder) || error_set_status(error, JOSTLE_E_STORAGE, "%s",
                                                                          describe_failure(recorder, errno)));
-    frame_queue_stop(recorder->queue);
+    if (recorder->queue) frame_queue_stop(recorder->queue);
     return is_written;
 }
 
@@ -176,15 +204,22 @@ bool recorder_open(struct recorder *recorder, const struct recorder_setup *setup
                                           .is_live = setup->is_live && setup->is_results_only,
                                           .wake = wake,
                                           .context = &recorder->wake};
-    recorder->queue = frame_queue_open(setup->fanout, &options);
-    if (recorder->queue) return true;
+    recorder->queue = setup->fanout ? frame_queue_open(setup->fanout, &options) : NULL;
+    if (recorder->queue || !setup->fanout) {
+        (void)flight_log_retain(setup->source);
+        if (setup->destination) flight_log_set_queue(flight_log_retain(setup->destination), recorder->queue);
+        return true;
+    }
     event_close(&recorder->wake);
     errno = ENOMEM;
     return false;
 }
 
 void recorder_close(struct recorder *recorder) {
-    frame_queue_close(recorder->queue);
+    if (recorder->setup.destination) flight_log_set_queue(recorder->setup.destination, NULL);
+    flight_log_release(recorder->setup.destination);
+    flight_log_release(recorder->setup.source);
+    if (recorder->queue) frame_queue_close(recorder->queue);
     event_close(&recorder->wake);
     encoder_free(&recorder->encoder);
 }

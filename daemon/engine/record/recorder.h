@@ -1,9 +1,12 @@
 /* Writes one recording: takes a world's frames from a queue, encodes them, and writes them to a descriptor.
  * It stops before it fills the file system. The daemon and the embedded library both record through it.
  *
+ * A flight recorder writes to a flight log instead. Saving that log is a recording of its own, which takes
+ * its frames from there and not from a queue.
+ *
  * Threads: any may open it. One thread of its own then runs it, since the descriptor can block for ever. */
 #pragma once
-#include "daemon/engine/record/frame_queue.h"
+#include "daemon/engine/record/flight_log.h"
 #include "shm/recording/encoder.h"
 
 enum recorder_event {
@@ -13,7 +16,10 @@ enum recorder_event {
 };
 
 struct recorder_setup {
+    /* It reads the fan-out or else `source`, and writes to `destination` or else the descriptor. The recorder
+     * takes references to the logs. */
     struct frame_fanout *fanout;
+    struct flight_log *source, *destination;
     struct recorded_world world; /* its max_rate limits the frames that are recorded */
     int fd;                      /* borrowed */
     int stop_fd;                 /* borrowed, or -1. The recording stops when it becomes readable. */
@@ -23,13 +29,14 @@ struct recorder_setup {
     /* May be NULL. As in struct recording_sink, but it should prefer speed to size if `prefers_speed`. */
     size_t (*compress)(void *context, bool prefers_speed, void *to, size_t capacity_bytes, const void *from,
                        size_t size_bytes);
-    void (*notify)(void *context, enum recorder_event event);
+    void (*notify)(void *context, enum recorder_event event); /* may be NULL */
     void *context;
 };
 
 struct recorder {
     struct recorder_setup setup;
-    struct frame_queue *queue;
+    struct frame_queue *queue; /* NULL without a fan-out */
+    struct blob_list *levels;  /* borrowed: those of the frame that is being written */
     struct event wake;
     struct output output;
     struct encoder encoder;

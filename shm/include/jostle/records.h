@@ -87,7 +87,12 @@ typedef struct jostle_profile {
     float ally_softness;   /* from 0 (allies are solid; the default) to 1 (they pass through each other) */
     uint32_t flags;        /* JOSTLE_PROFILE_* */
     float event_impulse;   /* with JOSTLE_PROFILE_EVENTS, only greater impulses are reported; default 0 */
-    uint32_t reserved[3];
+    /* Limits the desired velocity and an order's speed. Unlike max_speed, it does not limit a knock-back. The
+     * default, 0, sets no limit. */
+    float max_steering_speed;
+    /* While its max_acceleration is 0, the ground slows it by this times its gravity; default 0. */
+    float ground_friction;
+    uint32_t reserved[1];
 } jostle_profile;
 
 enum {
@@ -106,6 +111,14 @@ jostle_profile jostle_default_profile(float units_per_metre);
 
 enum { JOSTLE_SHAPE_SPHERE = 1, JOSTLE_SHAPE_BOX = 2, JOSTLE_SHAPE_CYLINDER = 3 };
 
+enum {
+    /* It stops nobody, and routes and queries ignore it. Each agent that it would have blocked gets an event
+     * on entering it and on leaving it. Only a frame's obstacles can be sensors. */
+    JOSTLE_OBSTACLE_SENSOR = 1 << 0,
+    /* For a sensor that has just been placed: the agents that are inside it already count as entering. */
+    JOSTLE_OBSTACLE_STARTS_EMPTY = 1 << 1
+};
+
 /* A solid shape that blocks agents, and that they cannot move. 96 bytes. */
 typedef struct jostle_obstacle {
     double position[3];        /* of the centre, at the start of the frame */
@@ -116,9 +129,12 @@ typedef struct jostle_obstacle {
     uint32_t id;               /* reported in results, events and hits */
     uint32_t shape;            /* JOSTLE_SHAPE_* */
     uint32_t layer;            /* it blocks agents whose mask overlaps this; 0 means 1 */
-    uint32_t flags;            /* none are defined; must be 0 */
+    uint32_t flags;            /* JOSTLE_OBSTACLE_* */
     uint32_t reserved;
 } jostle_obstacle;
+
+/* Values for jostle_frame.flags. */
+enum { JOSTLE_FRAME_HASH_INPUTS = 1 << 0 /* asks for jostle_output.input_hash */ };
 
 /* Values for jostle_output.flags. */
 enum {

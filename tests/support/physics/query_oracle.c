@@ -49,10 +49,20 @@ void add_random_queries(struct sim *sim, uint64_t seed, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) sim->queries[sim->query_count++] = random_query(sim, &seed);
 }
 
+static bool are_hostile(const struct sim *sim, uint16_t team, uint16_t other) {
+    for (const jostle_hostility *each = sim->hostilities; each < sim->hostilities + sim->hostility_count;
+         each++)
+        if ((each->team == team && each->other_team == other) ||
+            (each->team == other && each->other_team == team && !(each->flags & JOSTLE_HOSTILITY_ONE_WAY)))
+            return true;
+    return false;
+}
+
 bool filter_accepts(const struct sim *sim, const jostle_filter *filter, const jostle_agent *agent) {
     const uint32_t layer = sim->profiles[agent->profile].layer ? sim->profiles[agent->profile].layer : 1;
     const bool ally = filter->team != 0 && agent->team == filter->team;
     if (agent->id == filter->ignore_id || (filter->mask != 0 && !(filter->mask & layer))) return false;
+    if (filter->team_rule == JOSTLE_TEAM_HOSTILE) return are_hostile(sim, filter->team, agent->team);
     return filter->team_rule == JOSTLE_TEAM_ANY || ally == (filter->team_rule == JOSTLE_TEAM_ALLIES);
 }
 

@@ -53,6 +53,7 @@ void sim_reserve(struct sim *sim, struct record_counts capacity) {
     sim->events = resized(sim->events, capacity.events, sizeof *sim->events);
     sim->goals = resized(sim->goals, capacity.goals, sizeof *sim->goals);
     sim->areas = resized(sim->areas, capacity.areas, sizeof *sim->areas);
+    sim->hostilities = resized(sim->hostilities, capacity.hostilities, sizeof *sim->hostilities);
 }
 
 struct sim *sim_new(uint32_t max_agents) {
@@ -114,14 +115,16 @@ void sim_copy_inputs(struct sim *copy, const struct sim *sim) {
     copy->area_count = sim->area_count;
     memcpy(copy->goals, sim->goals, sim->goal_count * sizeof *sim->goals);
     memcpy(copy->areas, sim->areas, sim->area_count * sizeof *sim->areas);
+    copy->hostility_count = sim->hostility_count;
+    memcpy(copy->hostilities, sim->hostilities, sim->hostility_count * sizeof *sim->hostilities);
     memcpy(copy->orders, sim->orders, sim->count * sizeof *sim->orders);
 }
 
 void sim_free(struct sim *sim) {
-    void *const arrays[] = {sim->agents,    sim->handoffs, sim->results,     sim->changes,
-                            sim->obstacles, sim->pushes,   sim->blasts,      sim->queries,
-                            sim->answers,   sim->hits,     sim->events,      sim->goals,
-                            sim->areas,     sim->orders,   sim->next_orders, sim->memory};
+    void *const arrays[] = {sim->agents, sim->handoffs,   sim->results, sim->changes, sim->obstacles,
+                            sim->pushes, sim->blasts,     sim->queries, sim->answers, sim->hits,
+                            sim->events, sim->goals,      sim->areas,   sim->orders,  sim->next_orders,
+                            sim->memory, sim->hostilities};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
     level_set_destroy(sim->level_set);
     free(sim);
@@ -241,6 +244,8 @@ void sim_solve(struct sim *sim) {
                                 .counts.areas = sim->area_count,
                                 .goals = sim->goals,
                                 .areas = sim->areas,
+                                .counts.hostilities = sim->hostility_count,
+                                .hostilities = sim->hostilities,
                                 .orders = sim->orders,
                                 .next_orders = sim->next_orders};
     struct error error;

@@ -25,7 +25,7 @@ struct sim {
     jostle_profile profiles[MAX_PROFILES];
     /* The lengths of these arrays are in setup.capacity. A test may lower a capacity there directly, but must
      * call sim_reserve to raise one. */
-    uint32_t obstacle_count, push_count, blast_count, query_count, goal_count, area_count;
+    uint32_t obstacle_count, push_count, blast_count, query_count, goal_count, area_count, hostility_count;
     jostle_obstacle *obstacles;
     jostle_push *pushes;
     jostle_blast *blasts;
@@ -35,6 +35,7 @@ struct sim {
     jostle_event *events;
     jostle_goal *goals;
     jostle_area *areas;
+    jostle_hostility *hostilities;
     jostle_order *orders, *next_orders; /* one for each agent */
     const struct level *level;          /* borrowed */
     const struct level *const *levels;  /* borrowed: more levels */

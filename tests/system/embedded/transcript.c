@@ -96,7 +96,7 @@ static void print_open_errors(void) {
                                   {.max_hits = UINT32_MAX},
                                   {.max_goals = UINT32_MAX},
                                   {.max_goals = 1, .route_cache_mib = 1},
-                                  {.reserved_2 = 1},
+                                  {.max_hostilities = UINT32_MAX},
                                   {.solver = JOSTLE_SOLVER_AVBD, .avbd_alpha = 1}};
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         jostle_options options = bad[i];

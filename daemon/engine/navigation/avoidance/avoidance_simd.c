@@ -308,7 +308,8 @@ INLINE void avoid_block(struct crowd *crowd, struct batch *batch, uint32_t slot,
     FOR_EACH_BIT (lane, mask_bits(is_live & own.needs_blocker))
         order_set_blocked(crowd, crowd->slots.entries[slot + lane].index,
                           word_in(&looks, lane) ? word_in(&sums.blockage, lane) : BLOCKAGE_IN_FRONT);
-    const words bends = avoids & words_have(sums.bend[0] | sums.bend[1] | sums.barrier, UINT32_MAX);
+    const words bends = avoids & words_have(sums.bend[0] | sums.bend[1] | sums.barrier, UINT32_MAX) &
+                        ~lanes_under(lanes_load(STATE(crowd, slot, steering)), 0.0f);
     if (!mask_any(bends)) return;
     const lanes2 desired = bend_velocity(&crowd->params, &own, &sums);
     lanes_store(STATE(crowd, slot, desired[0]), lanes_select(bends, desired.x, own.desired.x));

@@ -50,8 +50,11 @@ INLINE lanes3 limit_pinch(const struct block_context *context, words contact_cou
 INLINE lanes steering_budget(const struct block_context *context, const struct motion_params *motion_params,
                              words grounded, const struct contact_sums *sums) {
     const words in_control = grounded | words_have(context->own.traits, TRAIT_FLYING);
-    lanes budget = lanes_load(STATE(context->crowd, context->slot, steering));
-    if (!context->planar) budget *= lanes_select(in_control, lanes_one(), motion_params->air_control);
+    const lanes steering = lanes_load(STATE(context->crowd, context->slot, steering));
+    lanes budget = lanes_abs(steering);
+    if (!context->planar)
+        budget *= lanes_select(in_control, lanes_one(),
+                               lanes_where(lanes_over(steering, 0.0f), motion_params->air_control));
     return lanes_select(words_lack(sums->count, UINT32_MAX), budget,
                         lanes_at_most(budget, context->params->contact_steering_speed));
 }

@@ -1,18 +1,23 @@
 /* Owns the memory of the events, and orders them. report_simd.c counts each agent's events. This file then
  * gives each source, which is an agent that has any, its place in the output, and report_simd.c writes them
- * there. If the ids ascend through the game's array, the sources need no sort. crowd.h defines the terms. */
+ * there. If the ids ascend through the game's array, the sources need no sort. The events of blasts and
+ * sensors (gameplay_events.h) take the same steps, in a round before the contacts. crowd.h defines the terms.
+ */
 #include "daemon/engine/physics/events/events.h"
 
 #include <string.h>
 
 #include "daemon/engine/physics/bump_allocator.h"
+#include "daemon/engine/physics/events/gameplay_events.h"
 
 enum { CHUNK_SOURCES = 1024 };
 
-enum step { STEP_COUNT, STEP_SUM, STEP_SORT, STEP_MERGE, STEP_PLACE, STEP_WRITE };
+enum step { STEP_CLEAR, STEP_COUNT, STEP_SUM, STEP_SORT, STEP_MERGE, STEP_PLACE, STEP_WRITE };
 
 struct events {
+    bool is_gameplay_round;
     enum step step;
+    struct gameplay_events gameplay;
     uint32_t width; /* the length of the sorted runs of sources */
     struct event_source *sources, *scratch;
     uint32_t *chunk_events; /* the event count of each chunk of sources, and later their prefix sums */
@@ -39,6 +44,7 @@ static size_t lay_out(struct event_state *state, struct events *events, char *me
     BUMP_ARRAY(&allocator, events->sources, setup->capacity.agents);
     BUMP_ARRAY(&allocator, events->scratch, setup->capacity.agents);
     BUMP_ARRAY(&allocator, events->chunk_events, setup->capacity.agents / CHUNK_SOURCES + 1);
+    gameplay_events_allocate(&events->gameplay, &allocator, setup);
     BUMP_ARRAY(&allocator, events->sums, sums);
     BUMP_ARRAY(&allocator, events->chains, sums / SUMS_PER_CHAIN);
     return allocator.used_bytes;
@@ -219,7 +225,7 @@ static void place_chunk(struct crowd *crowd, uint32_t chunk) {
 static uint32_t plan_places(struct crowd *crowd, uint32_t chunk_count) {
     struct events *events = crowd->events.work;
     const uint32_t capacity = crowd->setup.capacity.events;
-    uint32_t total = 0;
+    uint32_t total = crowd->events.count;
     for (uint32_t chunk = 0; chunk < chunk_count; chunk++) {
         const uint32_t own = events->chunk_events[chunk];
         events->chunk_events[chunk] = total;
@@ -233,7 +239,7 @@ static uint32_t plan_places(struct crowd *crowd, uint32_t chunk_count) {
 
 static uint32_t plan_order(struct crowd *crowd, uint32_t chunk_count) {
     struct events *events = crowd->events.work;
-    for (uint32_t i = 0; i < crowd->batch_count; i++)
+    for (uint32_t i = 0; i < crowd->batch_count && !events->is_gameplay_round; i++)
         crowd->events.truncated |= crowd->events.batches[i].accumulator.has_dropped;
     events->step = crowd->has.ascending_ids ? STEP_SUM : STEP_SORT;
     events->width = CHUNK_SOURCES;
@@ -252,29 +258,73 @@ static uint32_t plan_merge(struct crowd *crowd, uint32_t chunk_count) {
     return events->width < listed_sources(crowd) ? chunk_count : plan_places(crowd, chunk_count);
 }
 
-uint32_t events_plan_stage(struct crowd *crowd) {
-    if (!crowd->has.events) return 0;
+static uint32_t agent_tasks(const struct crowd *crowd) {
+    return crowd->events.work->is_gameplay_round ? final_agent_tasks(crowd) : crowd->batch_count;
+}
+
+static uint32_t plan_count(struct crowd *crowd) {
+    atomic_init(&crowd->events.work->source_count, 0);
+    crowd->events.work->step = STEP_COUNT;
+    return agent_tasks(crowd);
+}
+
+static uint32_t plan_clear(struct crowd *crowd, bool is_gameplay_round) {
+    crowd->events.work->is_gameplay_round = is_gameplay_round;
+    crowd->events.work->step = STEP_CLEAR;
+    return crowd->input.partition.chunk_count;
+}
+
+/* Returns 0 at the end of a round. */
+static uint32_t plan_next_step(struct crowd *crowd) {
     struct events *events = crowd->events.work;
-    if (crowd->stage == 0) {
-        atomic_init(&events->source_count, 0);
-        events->step = STEP_COUNT;
-        return crowd->batch_count;
-    }
+    if (atomic_exchange(&crowd->flags.unfinished, false)) return agent_tasks(crowd);
+    if (events->step == STEP_CLEAR) return plan_count(crowd);
     const uint32_t chunk_count = (listed_sources(crowd) + CHUNK_SOURCES - 1) / CHUNK_SOURCES;
     if (events->step == STEP_COUNT) return plan_order(crowd, chunk_count);
     if (events->step == STEP_SUM) return plan_places(crowd, chunk_count);
     if (events->step == STEP_WRITE) return 0;
     if (events->step != STEP_PLACE) return plan_merge(crowd, chunk_count);
     events->step = STEP_WRITE;
-    return crowd->batch_count;
+    if (events->is_gameplay_round) gameplay_events_rewind(&events->gameplay, crowd);
+    return agent_tasks(crowd);
+}
+
+uint32_t events_plan_stage(struct crowd *crowd) {
+    if (!crowd->has.events && !has_gameplay_events(crowd)) return 0;
+    if (crowd->setup.capacity.events == 0) {
+        crowd->events.truncated = true;
+        return 0;
+    }
+    struct events *events = crowd->events.work;
+    if (crowd->stage == 0) {
+        events->is_gameplay_round = has_gameplay_events(crowd);
+        return events->is_gameplay_round ? plan_clear(crowd, true) : plan_count(crowd);
+    }
+    const uint32_t task_count = plan_next_step(crowd);
+    return task_count == 0 && events->is_gameplay_round && crowd->has.events ? plan_clear(crowd, false)
+                                                                             : task_count;
+}
+
+static void clear_chunk(struct crowd *crowd, uint32_t chunk) {
+    struct events *events = crowd->events.work;
+    if (chunk == 0 && events->is_gameplay_round) gameplay_events_prepare(&events->gameplay, crowd);
+    if (crowd->has.ascending_ids) events_clear_chunk(crowd, chunk);
+}
+
+static void run_gameplay_task(struct crowd *crowd, uint32_t task) {
+    const struct events *events = crowd->events.work;
+    gameplay_events_run(&events->gameplay, crowd, task, events->step == STEP_WRITE);
 }
 
 void events_run_task(struct crowd *crowd, uint32_t task) {
-    task_function *const tasks[] = {[STEP_COUNT] = crowd->kernels->count_events,
-                                    [STEP_SUM] = sum_chunk,
-                                    [STEP_SORT] = sort_chunk,
-                                    [STEP_MERGE] = sort_chunk,
-                                    [STEP_PLACE] = place_chunk,
-                                    [STEP_WRITE] = crowd->kernels->write_events};
+    const bool is_gameplay = crowd->events.work->is_gameplay_round;
+    task_function *const tasks[] = {
+        [STEP_CLEAR] = clear_chunk,
+        [STEP_COUNT] = is_gameplay ? run_gameplay_task : crowd->kernels->count_events,
+        [STEP_SUM] = sum_chunk,
+        [STEP_SORT] = sort_chunk,
+        [STEP_MERGE] = sort_chunk,
+        [STEP_PLACE] = place_chunk,
+        [STEP_WRITE] = is_gameplay ? run_gameplay_task : crowd->kernels->write_events};
     tasks[crowd->events.work->step](crowd, task);
 }

@@ -283,7 +283,7 @@ INLINE void assemble_event(const struct crowd *crowd, uint32_t slot, uint64_t ot
     event->normal[z_axis] = contact->normal.z + 0.0f;
     event->impulse = contact->impulse;
     event->other_kind = contact->kind;
-    event->reserved = 0;
+    event->strength = 0.0f;
 }
 
 INLINE void note_agents(const struct crowd *crowd, uint32_t place, uint32_t slot, uint32_t kind,

@@ -55,6 +55,8 @@ static bool check_zero_motion(const float motion[3], const char *name, uint32_t 
 static bool check_static_obstacle(const struct level_check *check, const jostle_obstacle *obstacle,
                                   uint32_t index) {
     struct error *error = check->error;
+    if (obstacle->flags & JOSTLE_OBSTACLE_SENSOR)
+        return error_set(error, "obstacles[%u] is a sensor, and only a frame's obstacles can be", index);
     return check_zero_motion(obstacle->velocity, "velocity", index, error) &&
            check_zero_motion(obstacle->angular_velocity, "angular_velocity", index, error) &&
            check_obstacle(obstacle, index, check->metre, check->up_axis, 0.0f, error);

@@ -160,7 +160,7 @@ static inline bool proxy_search_add(struct proxy_search *search, const struct pa
     return true;
 }
 
-/* ---- Conversion from the game ---- */
+/* ---- Conversion from and to the game ---- */
 
 static inline uint32_t layer_or_default(uint32_t layer) { return layer ? layer : 1; }
 
@@ -172,6 +172,18 @@ static inline void position_from_game(const struct step_params *params, const do
     out[0] = game[0];
     out[1] = game[params->y_axis];
     out[2] = game[params->z_axis];
+}
+
+static inline void position_to_game(const struct step_params *params, dvec3 position, double game[3]) {
+    game[0] = position.x;
+    game[params->y_axis] = position.y;
+    game[params->z_axis] = position.z;
+}
+
+static inline void normal_to_game(const struct step_params *params, dvec3 normal, float game[3]) {
+    game[0] = (float)normal.x;
+    game[params->y_axis] = (float)normal.y;
+    game[params->z_axis] = (float)normal.z;
 }
 
 /* Converts a box to coarse units, rounding outward. It clamps to int32, which holds every agent. */

@@ -28,7 +28,11 @@ struct obstacle_store {
     struct set_start starts[OBSTACLE_SET_COUNT + 1];
     uint32_t dt_bits;
 
-    /* In the game's order. */
+    struct sensor *sensors;
+    struct bounds *sensor_bounds;
+    uint32_t sensor_count;
+
+    /* The other obstacles, in the game's order. */
     jostle_obstacle *given;
     struct primitive *staged;
     struct bounds *staged_bounds;
@@ -64,6 +68,8 @@ static size_t allocate_arrays(struct obstacle_store *store, void *memory, uint32
     BUMP_ARRAY(&allocator, store->changed_bounds, 2 * (size_t)count);
     BUMP_ARRAY(&allocator, store->part_bounds, count);
     BUMP_ARRAY(&allocator, store->part_grids, part_grid_bytes(count));
+    BUMP_ARRAY(&allocator, store->sensors, count);
+    BUMP_ARRAY(&allocator, store->sensor_bounds, count);
     return allocator.used_bytes;
 }
 
@@ -293,46 +299,59 @@ static bool obstacle_grid_find(const struct obstacle_grid *grid, struct proxy_se
 /* A step visits one node, leaf, row or obstacle. MIN_STEPS lets even a tiny search get down to the leaves. */
 enum { STEPS_PER_PART = 64, MIN_STEPS = 4096 };
 
-static bool stage_obstacle(const struct obstacle_store *store, uint32_t index,
-                           const jostle_obstacle *obstacle, const struct step_params *params,
-                           struct error *error) {
-    const uint32_t up_axis = params->z_axis == 1 ? JOSTLE_UP_Y : JOSTLE_UP_Z;
-    if (!check_obstacle(obstacle, index, params->metre, up_axis, params->dt, error)) return false;
+static void stage_obstacle(const struct obstacle_store *store, uint32_t index,
+                           const jostle_obstacle *obstacle, const struct step_params *params) {
     struct primitive *primitive = &store->staged[index];
     store->given[index] = *obstacle;
     primitive_from_obstacle(primitive, obstacle, params);
     primitive_bounds(&store->staged_bounds[index], primitive, params);
     outline_primitive(&store->outlines[index], primitive, params);
-    return true;
 }
 
-/* Stages the obstacles that differ from the last build's, and lists the bounds of the differences.
- * `first_changed` becomes the first set that has one, or OBSTACLE_SET_COUNT. */
+static void stage_sensor(struct obstacle_store *store, const jostle_obstacle *obstacle,
+                         const struct step_params *params) {
+    struct sensor *sensor = &store->sensors[store->sensor_count];
+    primitive_from_obstacle(&sensor->primitive, obstacle, params);
+    sensor->starts_empty = obstacle->flags & JOSTLE_OBSTACLE_STARTS_EMPTY;
+    primitive_bounds(&store->sensor_bounds[store->sensor_count++], &sensor->primitive, params);
+}
+
+/* Stages the sensors, and the other obstacles that differ from the last build's, and lists the bounds of the
+ * differences. `first_changed` becomes the first set that has one, or OBSTACLE_SET_COUNT. */
 static bool stage_changes(struct obstacle_store *store, const struct frame *frame,
                           const struct step_params *params, enum obstacle_set *first_changed,
                           struct error *error) {
-    const uint32_t count = frame->counts.obstacles, last_count = store->built.obstacle_count;
+    const uint32_t last_count = store->built.obstacle_count,
+                   up_axis = params->z_axis == 1 ? JOSTLE_UP_Y : JOSTLE_UP_Z;
     const bool has_same_dt = store->dt_bits == float_bits(params->dt);
     struct bounds *changed = store->changed_bounds;
-    bool changes_still = count != last_count;
+    bool changes_still = false;
     store->dt_bits = float_bits(params->dt);
-    for (uint32_t i = 0; i < count; i++) {
-        const jostle_obstacle obstacle = frame->obstacles[i];
+    store->sensor_count = 0;
+    for (uint32_t given = 0; given < frame->counts.obstacles; given++) {
+        const jostle_obstacle obstacle = frame->obstacles[given];
+        const uint32_t i = given - store->sensor_count;
         compiler_barrier();
         if (i < last_count && has_same_dt &&
             memcmp((const char *)&obstacle, (const char *)&store->given[i], sizeof obstacle) == 0)
             continue;
+        if (!check_obstacle(&obstacle, given, params->metre, up_axis, params->dt, error)) return false;
+        if (obstacle.flags & JOSTLE_OBSTACLE_SENSOR) {
+            stage_sensor(store, &obstacle, params);
+            continue;
+        }
         if (i < last_count) *changed++ = store->outlines[i].bounds;
-        changes_still = changes_still || !store->staged[i].moving;
-        if (!stage_obstacle(store, i, &obstacle, params, error)) return false;
+        changes_still = changes_still || i >= last_count || !store->staged[i].moving;
+        stage_obstacle(store, i, &obstacle, params);
         changes_still = changes_still || !store->staged[i].moving;
         *changed++ = store->outlines[i].bounds;
     }
+    const uint32_t count = frame->counts.obstacles - store->sensor_count;
     for (uint32_t i = count; i < last_count; i++) *changed++ = store->outlines[i].bounds;
     store->built.changed_count = (uint32_t)(changed - store->changed_bounds);
-    *first_changed = changes_still                    ? STILL_OBSTACLES
-                     : store->built.changed_count > 0 ? MOVING_OBSTACLES
-                                                      : OBSTACLE_SET_COUNT;
+    *first_changed = changes_still || count != last_count ? STILL_OBSTACLES
+                     : store->built.changed_count > 0     ? MOVING_OBSTACLES
+                                                          : OBSTACLE_SET_COUNT;
     return true;
 }
 
@@ -342,12 +361,15 @@ bool static_geometry_build(struct static_geometry *geometry, void *memory, const
     enum obstacle_set first_changed;
     const bool is_valid = stage_changes(store, frame, params, &first_changed, error);
     if (is_valid)
-        build_grids(store, frame->counts.obstacles, first_changed);
+        build_grids(store, frame->counts.obstacles - store->sensor_count, first_changed);
     else
         store->built = (struct static_geometry){.levels = NULL};
     *geometry = store->built;
     geometry->levels = frame->levels;
     geometry->changed_bounds = store->changed_bounds;
+    geometry->sensor_count = store->sensor_count;
+    geometry->sensors = store->sensors;
+    geometry->sensor_bounds = store->sensor_bounds;
     return is_valid;
 }
 

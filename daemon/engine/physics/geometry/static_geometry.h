@@ -70,6 +70,11 @@ struct obstacle_layout {
     uint32_t max_cells[OBSTACLE_SET_COUNT];                    /* of the part grids' plans */
 };
 
+struct sensor {
+    struct primitive primitive;
+    bool starts_empty;
+};
+
 struct static_geometry {
     const struct level_set *levels;        /* or NULL */
     uint32_t obstacle_count, moving_count; /* the moving ones come last */
@@ -81,6 +86,10 @@ struct static_geometry {
     /* The old and the new outlines' bounds of the obstacles that differ from those of the last build. */
     const struct bounds *changed_bounds;
     uint32_t changed_count;
+    /* The obstacles that are sensors, in the game's order. They are in none of the above. */
+    uint32_t sensor_count;
+    const struct sensor *sensors;
+    const struct bounds *sensor_bounds; /* over the whole frame */
 };
 
 /* The ref is a PART_OBSTACLE or a PART_PRIMITIVE. */

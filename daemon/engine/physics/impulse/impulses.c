@@ -1,13 +1,12 @@
-/* Applies the game's pushes (impulses addressed to an agent's id) and blasts (radial impulses) to the copied
- * agent records. Pushes are summed by id in a hash table, and blasts are indexed in hash grids. Sums are
- * integers based on the fixed unit of params.h, so the order of the records cannot change them. */
+/* Applies the game's pushes (impulses addressed to an agent's id) and blasts (blasts.h) to the copied agent
+ * records. Pushes are summed by id in a hash table. Sums are integers based on the fixed unit of params.h, so
+ * the order of the records cannot change them. */
 #include "daemon/engine/physics/impulse/impulses.h"
 
 #include <math.h>
 
 #include "daemon/engine/physics/bump_allocator.h"
-#include "daemon/engine/physics/query/query_kinds.h"
-#include "daemon/engine/physics/resting/resting.h"
+#include "daemon/engine/physics/impulse/blasts.h"
 #include "daemon/engine/physics/simd/compiler.h"
 #include "shm/validate/records.h"
 
@@ -87,7 +86,7 @@ static void pushes_report_error(const struct pushes *pushes, struct crowd *crowd
 }
 
 static uint32_t home_cell(const struct pushes *pushes, const struct crowd *crowd, uint64_t id) {
-    return (uint32_t)((mix64(id ^ crowd->setup.hash_seed) >> 32) * pushes->cell_count >> 32);
+    return hash_to_range(mix64(id ^ crowd->setup.hash_seed), pushes->cell_count);
 }
 
 static uint32_t next_cell(const struct pushes *pushes, uint32_t cell) {
@@ -153,234 +152,6 @@ static bool pushes_add(const struct pushes *pushes, const struct crowd *crowd, u
     }
 }
 
-/* ---- Blasts ----
- *
- * Each blast is stored in a hash grid whose cell size (its scale) suits the blast's radius, so that an agent
- * tests only nearby blasts.
- *
- * Threads: one task builds the grids, which are then read-only. */
-
-struct blasts {
-    struct blast *all;
-    struct cell_entry *entries; /* sorted by bucket */
-    uint32_t *bucket_starts;
-    uint32_t bucket_count;
-    uint32_t scales; /* a bit for each scale that is in use */
-};
-
-enum {
-    FINEST_SHIFT = 23, /* cells of 8 to 16 m; those of each further scale are four times as wide */
-    CELLS_PER_BLAST = 4,
-    BUCKETS_PER_BLAST = 8,
-    MIN_BUCKETS = 1024,
-};
-
-/* Velocity changes are summed in 1/256 fixed units per second, in which MAX_BLASTS cannot overflow. */
-#define SPEED_UNITS_PER_FIXED 256.0
-
-/* A horizontal bounding square in fixed units, offset so that all coordinates are positive. */
-struct square {
-    uint64_t low[2], high[2];
-};
-
-struct blast {
-    struct square square;
-    double centre[3]; /* in the solver's axes */
-    float radius, impulse, lift;
-    uint32_t flags;
-    struct filter filter;
-    uint32_t scale;
-};
-
-/* Records that a blast overlaps a cell. */
-struct cell_entry {
-    uint64_t cell;
-    uint32_t blast;
-};
-
-/* One agent, and the velocity change that it has accumulated from blasts so far. */
-struct blast_target {
-    const jostle_agent *agent;
-    struct capsule body;
-    struct square square;
-    uint32_t layer;
-    bool reached;
-    int64_t delta_v[3];
-};
-
-static void blasts_allocate(struct blasts *blasts, struct bump_allocator *allocator, uint32_t count) {
-    blasts->bucket_count = count > 0 ? MIN_BUCKETS + BUCKETS_PER_BLAST * count : 0;
-    BUMP_ARRAY(allocator, blasts->all, count);
-    BUMP_ARRAY(allocator, blasts->entries, (size_t)count * CELLS_PER_BLAST);
-    BUMP_ARRAY(allocator, blasts->bucket_starts, blasts->bucket_count + 1);
-    blasts->scales = 0;
-}
-
-static struct square square_around(const struct step_params *params, const double centre[3], float radius) {
-    const int64_t origin = INT64_C(1) << 44, reach = to_fixed(params, radius) + 4;
-    const int64_t x = origin + to_fixed(params, centre[0]), y = origin + to_fixed(params, centre[1]);
-    return (struct square){{(uint64_t)(x - reach), (uint64_t)(y - reach)},
-                           {(uint64_t)(x + reach), (uint64_t)(y + reach)}};
-}
-
-static uint32_t shift_of(uint32_t scale) { return FINEST_SHIFT + 2 * scale; }
-
-static struct square cells_of(const struct square *square, uint32_t scale) {
-    const uint32_t shift = shift_of(scale);
-    return (struct square){{square->low[0] >> shift, square->low[1] >> shift},
-                           {square->high[0] >> shift, square->high[1] >> shift}};
-}
-
-static uint64_t cell_key(uint32_t scale, uint64_t column, uint64_t row) {
-    return (uint64_t)scale << 56 | row << 28 | column;
-}
-
-static uint32_t bucket_of(const struct blasts *blasts, uint64_t cell) {
-    return (uint32_t)((mix64(cell) >> 32) * blasts->bucket_count >> 32);
-}
-
-static struct blast blast_from(const struct step_params *params, const jostle_blast *raw) {
-    struct blast blast = {
-        .centre = {raw->position[0], raw->position[params->y_axis], raw->position[params->z_axis]},
-        .radius = raw->radius,
-        .impulse = raw->impulse,
-        .lift = raw->lift,
-        .flags = raw->flags,
-        .filter = filter_from(&raw->filter),
-    };
-    blast.square = square_around(params, blast.centre, blast.radius);
-    /* Choose cells wider than the blast, so that it overlaps at most four. */
-    const uint64_t width = blast.square.high[0] - blast.square.low[0];
-    while (width >> shift_of(blast.scale)) blast.scale++;
-    return blast;
-}
-
-/* The two halves of a counting sort: counts the blast's cells, or if `placing`, stores their entries. */
-static void insert_blast(struct blasts *blasts, uint32_t index, bool placing) {
-    const struct blast *blast = &blasts->all[index];
-    const struct square cells = cells_of(&blast->square, blast->scale);
-    for (uint64_t row = cells.low[1]; row <= cells.high[1]; row++) {
-        for (uint64_t column = cells.low[0]; column <= cells.high[0]; column++) {
-            const uint64_t cell = cell_key(blast->scale, column, row);
-            uint32_t *start = &blasts->bucket_starts[bucket_of(blasts, cell)];
-            if (placing)
-                blasts->entries[--*start] = (struct cell_entry){cell, index};
-            else
-                ++*start;
-        }
-    }
-}
-
-static bool copy_blast(struct blasts *blasts, struct crowd *crowd, uint32_t index) {
-    jostle_blast raw;
-    memcpy(&raw, &crowd->frame.blasts[index], sizeof raw);
-    compiler_barrier();
-    struct error detail, error;
-    if (!check_blast(&raw, crowd->params.metre, &detail)) {
-        (void)error_set(&error, "blasts[%u].%s", index, detail.text);
-        crowd_fail(crowd, &error);
-        return false;
-    }
-    blasts->all[index] = blast_from(&crowd->params, &raw);
-    if (crowd->has.resting) resting_mark_blast(crowd, blasts->all[index].centre, raw.radius);
-    blasts->scales |= 1U << blasts->all[index].scale;
-    return true;
-}
-
-/* Copies, checks and indexes the frame's blasts. An invalid blast fails the frame. */
-static void blasts_build(struct blasts *blasts, struct crowd *crowd) {
-    const uint32_t count = crowd->frame.counts.blasts;
-    for (uint32_t i = 0; i < count; i++)
-        if (!copy_blast(blasts, crowd, i)) return;
-
-    uint32_t *starts = blasts->bucket_starts;
-    memset(starts, 0, (blasts->bucket_count + 1) * sizeof *starts);
-    for (uint32_t i = 0; i < count; i++) insert_blast(blasts, i, false);
-    for (uint32_t bucket = 0; bucket < blasts->bucket_count; bucket++) starts[bucket + 1] += starts[bucket];
-    for (uint32_t i = 0; i < count; i++) insert_blast(blasts, i, true);
-}
-
-/* Returns the direction away from the blast. For a blast on the capsule's axis, the agent's id picks one. */
-static dvec3 blast_direction(const struct step_params *params, const struct blast_target *target,
-                             dvec3 offset) {
-    const dvec3 outward = capsule_outward(&target->body, offset);
-    const double length = dvec_length(outward);
-    if (length >= (double)params->fixed_unit) return dvec_scale(outward, -1.0 / length);
-    float planar[2];
-    separation_direction(target->agent->id, 0, planar);
-    return (dvec3){planar[0], planar[1], 0.0};
-}
-
-static double to_speed_units(const struct step_params *params, double speed) {
-    const double max = MAX_INPUT_SPEED * params->metre;
-    return dclamp(speed, -max, max) * params->per_fixed * SPEED_UNITS_PER_FIXED;
-}
-
-static void apply_blast(const struct step_params *params, const struct blast *blast,
-                        struct blast_target *target) {
-    const jostle_agent *agent = target->agent;
-    const dvec3 offset = capsule_offset(&target->body, blast->centre);
-    const double distance = capsule_distance(&target->body, offset), radius = blast->radius;
-    if (distance > radius || agent->id == blast->filter.ignore_id ||
-        !filter_accepts(&blast->filter, target->layer, agent->team))
-        return;
-
-    double share = blast->flags & JOSTLE_BLAST_NO_FALLOFF ? 1.0 : 1.0 - distance / radius;
-    if (!(blast->flags & JOSTLE_BLAST_IGNORE_MASS)) share /= (double)agent->mass;
-    const dvec3 radial =
-        dvec_scale(blast_direction(params, target, offset), to_speed_units(params, share * blast->impulse));
-    target->delta_v[0] += (int64_t)radial.x;
-    target->delta_v[1] += (int64_t)radial.y;
-    target->delta_v[2] += (int64_t)(radial.z + to_speed_units(params, share * blast->lift));
-    target->reached = true;
-}
-
-/* This is branchless, since each comparison alone is unpredictable. */
-static bool squares_overlap(const struct square *a, const struct square *b) {
-    return (a->low[0] <= b->high[0]) & (b->low[0] <= a->high[0]) & (a->low[1] <= b->high[1]) &
-           (b->low[1] <= a->high[1]);
-}
-
-static uint64_t max_u64(uint64_t a, uint64_t b) { return a > b ? a : b; }
-
-/* An agent and a blast may share several cells, so the blast is applied only in the lowest of them. */
-static void apply_blasts_in_cell(const struct blasts *blasts, const struct step_params *params, uint64_t cell,
-                                 const struct square *own_cells, struct blast_target *target) {
-    const uint32_t *starts = &blasts->bucket_starts[bucket_of(blasts, cell)];
-    for (uint32_t i = starts[0]; i < starts[1]; i++) {
-        const struct blast *blast = &blasts->all[blasts->entries[i].blast];
-        if (!squares_overlap(&blast->square, &target->square) || blasts->entries[i].cell != cell) continue;
-        const struct square cells = cells_of(&blast->square, blast->scale);
-        const uint64_t first = cell_key(blast->scale, max_u64(cells.low[0], own_cells->low[0]),
-                                        max_u64(cells.low[1], own_cells->low[1]));
-        if (cell == first) apply_blast(params, blast, target);
-    }
-}
-
-/* Adds the blasts' effect on an agent to `impulse`, in the game's axes. Returns false if none reaches it. */
-static bool blasts_add(const struct blasts *blasts, const struct crowd *crowd, const jostle_agent *agent,
-                       double impulse[3]) {
-    const struct step_params *params = &crowd->params;
-    struct blast_target target = {.agent = agent,
-                                  .body = capsule_from_agent(params, agent),
-                                  .layer = crowd->profiles[agent->profile].body.layer};
-    target.square = square_around(params, target.body.feet, agent->radius);
-    for (uint32_t scale = 0; blasts->scales >> scale; scale++) {
-        if (!(blasts->scales >> scale & 1U)) continue;
-        const struct square cells = cells_of(&target.square, scale);
-        for (uint64_t row = cells.low[1]; row <= cells.high[1]; row++)
-            for (uint64_t column = cells.low[0]; column <= cells.high[0]; column++)
-                apply_blasts_in_cell(blasts, params, cell_key(scale, column, row), &cells, &target);
-    }
-    if (!target.reached) return false;
-
-    const double unit = (double)agent->mass * params->fixed_unit / SPEED_UNITS_PER_FIXED;
-    impulse[0] += (double)target.delta_v[0] * unit;
-    impulse[params->y_axis] += (double)target.delta_v[1] * unit;
-    impulse[params->z_axis] += (double)target.delta_v[2] * unit;
-    return true;
-}
-
 /* ---- The pass ---- */
 
 enum { STAGE_COPY, STAGE_MERGE };
@@ -391,16 +162,16 @@ struct impulses {
     bool has_bad_push;
 };
 
-static size_t lay_out(struct impulses *impulses, char *memory, uint32_t push_count, uint32_t blast_count) {
+static size_t lay_out(struct impulses *impulses, char *memory, const struct record_counts *counts) {
     struct bump_allocator allocator = bump_after_header(memory, sizeof *impulses);
-    blasts_allocate(&impulses->blasts, &allocator, blast_count);
-    pushes_allocate(&impulses->pushes, &allocator, push_count);
+    pushes_allocate(&impulses->pushes, &allocator, counts->pushes);
+    blasts_allocate(&impulses->blasts, &allocator, counts);
     return allocator.used_bytes;
 }
 
 size_t impulses_bytes(const struct solver_setup *setup) {
     struct impulses unused;
-    return lay_out(&unused, NULL, setup->capacity.pushes, setup->capacity.blasts);
+    return lay_out(&unused, NULL, &setup->capacity);
 }
 
 uint32_t impulses_plan_stage(struct crowd *crowd) {
@@ -408,7 +179,8 @@ uint32_t impulses_plan_stage(struct crowd *crowd) {
     struct impulses *impulses = crowd->impulses;
     const uint32_t chunks = pushes_chunk_count(crowd->frame.counts.pushes);
     if (crowd->stage == STAGE_COPY) {
-        (void)lay_out(impulses, (char *)impulses, crowd->frame.counts.pushes, crowd->frame.counts.blasts);
+        (void)lay_out(impulses, (char *)impulses, &crowd->frame.counts);
+        crowd->blasts = &impulses->blasts;
         return chunks + (crowd->frame.counts.blasts > 0);
     }
     if (crowd->stage != STAGE_MERGE) return 0;
@@ -425,17 +197,7 @@ void impulses_run_task(struct crowd *crowd, uint32_t task) {
     else if (task < pushes_chunk_count(crowd->frame.counts.pushes))
         pushes_copy_chunk(&impulses->pushes, crowd, task);
     else
-        blasts_build(&impulses->blasts, crowd);
-}
-
-/* True if the fields that a blast reads are safe to use. Otherwise validation will reject the agent. */
-static bool can_be_blasted(const struct crowd *crowd, const jostle_agent *agent) {
-    const float metre = crowd->params.metre;
-    const double edge = MAX_COORDINATE_M * (double)metre;
-    return fabs(agent->position[0]) <= edge && fabs(agent->position[1]) <= edge &&
-           fabs(agent->position[2]) <= edge && agent->radius >= 0.0f &&
-           agent->radius <= MAX_RADIUS_M * metre && agent->height <= MAX_HEIGHT_M * metre &&
-           agent->mass >= MIN_MASS_KG && agent->profile < crowd->profile_count;
+        blasts_build(crowd);
 }
 
 /* Adds to the agent's impulse, and scales the sum down into the valid range. An impulse that was already
@@ -469,8 +231,7 @@ void impulses_apply(const struct crowd *crowd, struct staged_agent *first, uint3
         if (agent->flags & (JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_DISABLED)) continue;
         double added[3] = {0.0, 0.0, 0.0};
         const bool pushed = has_raw_impulses && pushes_add(&impulses->pushes, crowd, agent->id, added);
-        const bool blasted =
-            has_blasts && can_be_blasted(crowd, agent) && blasts_add(&impulses->blasts, crowd, agent, added);
+        const bool blasted = has_blasts && blasts_add(crowd, (uint32_t)(staged - crowd->input.staged), added);
         if (pushed || blasted) add_impulse(&crowd->params, staged, added);
     }
 }

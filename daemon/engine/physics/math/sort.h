@@ -11,7 +11,7 @@
 
 #include "daemon/engine/physics/simd/compiler.h"
 
-enum { MAX_CHUNK_AGENTS = 4096, MAX_BANDS = 288 };
+enum { MIN_CHUNK_AGENTS = 512, MAX_CHUNK_AGENTS = 4096, MAX_BANDS = 288 };
 
 struct sort_entry {
     uint64_t id;

@@ -1,6 +1,7 @@
 /* Searches among the targets (targets.h), for one query or for a packet of queries. The kernels are in
  * agent_search_simd.c and nearest_packet_simd.c. */
 #pragma once
+#include "daemon/engine/physics/query/shape_cast.h"
 #include "daemon/engine/physics/query/targets.h"
 
 struct box2 {
@@ -35,7 +36,7 @@ static inline uint32_t hit_index(const struct crowd *crowd, const struct target 
 struct hit_candidate {
     uint64_t id;
     float distance;
-    uint32_t source; /* a slot, or SOURCE_GEOMETRY | an index into the sweep's hits on geometry */
+    uint32_t source; /* a slot, or SOURCE_GEOMETRY | an index into the query's hits on geometry */
 };
 
 struct hit_list {
@@ -103,6 +104,7 @@ struct query_job {
     struct query_output *output;  /* may share memory with `query` */
     uint32_t bucket;              /* the query's sort key */
     uint32_t first_hit, capacity; /* the range of the hit array that is reserved for this query */
+    float eye_height;             /* how far above its position its lines of sight start */
 };
 
 /* Whether the query starts among agents that its filter rejects, as a search for enemies does within an army.
@@ -119,20 +121,47 @@ static inline bool starts_among_rejected(const struct targets *targets, const st
  * steps, so a search that exceeds its budget is truncated at the same point on all of them. */
 enum { RUN_STEPS = 16, EXACT_STEPS = 32, QUERY_STEPS = 1 << 19, STEPS_PER_HIT = 512 };
 
+/* Steps of shape_cast.h cost more. A query's lines of sight have a budget of their own, in those steps. */
+enum { STEPS_PER_CAST_STEP = 32, QUERY_SIGHT_STEPS = 1 << 18 };
+
+/* The lines of sight of one query. */
+struct viewpoint {
+    dvec3 eye;
+    struct sight sight;
+};
+
 struct agent_search {
     const struct crowd *crowd;
     const struct targets *targets;
     struct prepared_query query;
     struct hit_list list;
-    int64_t steps_left; /* negative once the search has been truncated */
+    int64_t steps_left;          /* negative once the search has been truncated */
+    uint32_t team_bits;          /* the filter accepts only teams that have their bit here, modulo 32 */
+    struct viewpoint *viewpoint; /* NULL unless it wants only what is in sight */
 };
+
+/* Truncates the search once its lines have used up their budget. */
+static inline bool search_sees(struct agent_search *search, dvec3 point, uint64_t skipped_id) {
+    struct sight *sight = &search->viewpoint->sight;
+    if (sight->steps <= QUERY_SIGHT_STEPS)
+        return line_is_clear(sight, search->viewpoint->eye, point, skipped_id);
+    if (search->steps_left >= 0) search->steps_left = -1;
+    return false;
+}
+
+static inline uint32_t team_bits_of(const struct crowd *crowd, const jostle_filter *filter) {
+    return filter->team_rule == JOSTLE_TEAM_HOSTILE
+               ? hostile_bits(&crowd->hostilities, filter->team, ALL_TEAM_GROUPS)
+               : UINT32_MAX;
+}
 
 /* ---- A packet of queries ----
  * Queries that start close together and each want only the nearest agent, searched with one in each SIMD
  * lane.
  *
  * The kernel resolves a query only with the exact answer, and only if it would also resolve it in an
- * exhaustive packet of one. So answers depend neither on the packing nor on the SIMD width. */
+ * exhaustive packet of one. So answers depend neither on the packing nor on the SIMD width. It ignores sight,
+ * and tests hostility only by team_bits, so the caller must confirm the hits of such queries. */
 
 enum { PACKET_QUERIES = GROUP_SLOTS };
 
@@ -143,6 +172,7 @@ struct query_packet {
     bool exhaustive; /* run the long-range scan even if too few queries remain to make it worthwhile */
     const struct query_job *jobs;
 
-    uint32_t resolved; /* a bit for each query whose output it has written */
-    uint32_t steps;    /* the work done */
+    uint32_t resolved;              /* a bit for each query whose output it has written */
+    uint32_t steps;                 /* the work done */
+    uint32_t slots[PACKET_QUERIES]; /* of the resolved queries' hits */
 };

@@ -81,17 +81,25 @@ INLINE words may_hit(const struct agent_search *search, const struct query_volum
         lanes_max(lanes_load(&targets->low[slot]) - volume->z, volume->z - lanes_load(&targets->high[slot])));
     *gap = lanes_sqrt(x * x + y * y + z * z) - radius;
     const words near = lanes_less_equal(*gap, lanes_splat(volume->bound));
-    if (volume->kind != JOSTLE_QUERY_SECTOR) return near;
+    if (volume->kind == JOSTLE_QUERY_SPHERE) return near;
     const lanes lateral = lanes_abs(x * volume->direction_xy[1] - y * volume->direction_xy[0]);
+    if (volume->kind == JOSTLE_QUERY_BOX) {
+        const float half_length = (float)search->query.half.x * volume->scale,
+                    half_width = (float)search->query.half.y * volume->scale;
+        return near & lanes_less_equal(lanes_max(lanes_abs(along) - half_length, lateral - half_width),
+                                       radius + volume->padding);
+    }
     const lanes past_edge = lateral * (float)search->query.cosine - along * (float)search->query.sine;
     return near & lanes_less_equal(past_edge, radius + volume->padding);
 }
 
 INLINE words passes_filter(const struct agent_search *search, uint32_t slot) {
     const struct filter *filter = &search->query.filter;
+    const words teams = words_load(&search->targets->teams[slot]);
     return words_have(words_load(&search->targets->layers[slot]), filter->mask) &
-           (words_equal(words_load(&search->targets->teams[slot]), words_splat(filter->team)) ^
-            ((uint32_t)filter->wants_team - 1));
+           (RARELY(filter->hostilities)
+                ? words_have(bit_at(teams & 31U), search->team_bits)
+                : words_equal(teams, words_splat(filter->team)) ^ ((uint32_t)filter->wants_team - 1));
 }
 
 /* The slots that were tested, with a bit in `passed` for each survivor. Survivors are not compacted, because
@@ -130,6 +138,14 @@ static bool is_foreign_slot(const struct targets *targets, const struct strip *s
            tier_cell(strip->tier, 1, (uint32_t)target->y - (uint32_t)targets->grid.low[1]) != strip->row;
 }
 
+/* Makes the tests that culling leaves out. */
+NEVER_INLINE static bool is_wanted(struct agent_search *search, uint32_t slot) {
+    const struct targets *targets = search->targets;
+    return filter_accepts(&search->query.filter, targets->layers[slot], targets->teams[slot]) &&
+           (!search->viewpoint ||
+            search_sees(search, capsule_head(&target_in(targets, slot)->body), SIGHT_SKIPS_NO_ID));
+}
+
 INLINE void test_slot(struct agent_search *search, struct query_volume *volume, uint32_t slot,
                       const struct strip *strip) {
     const uint64_t id = search->targets->entries[slot].id;
@@ -138,6 +154,9 @@ INLINE void test_slot(struct agent_search *search, struct query_volume *volume, 
         return;
     const float distance =
         query_distance(&search->query, volume->kind, &target_in(search->targets, slot)->body);
+    if (RARELY(search->viewpoint || search->query.filter.hostilities) &&
+        !(distance <= search->list.bound && is_wanted(search, slot)))
+        return;
     hit_list_add(&search->list, (struct hit_candidate){id, distance, slot});
     update_bound(search, volume);
 }
@@ -368,6 +387,8 @@ void LANES_NAME(search_agents)(struct agent_search *search) {
         search_for_kind(search, JOSTLE_QUERY_SWEEP);
     else if (search->query.kind == JOSTLE_QUERY_SECTOR)
         search_for_kind(search, JOSTLE_QUERY_SECTOR);
+    else if (search->query.kind == JOSTLE_QUERY_BOX)
+        search_for_kind(search, JOSTLE_QUERY_BOX);
     else
         search_for_kind(search, JOSTLE_QUERY_SPHERE);
 }

@@ -16,8 +16,8 @@ struct query_lanes {
     double from[3][LANE_COUNT];
     lanes x, y, z, padding, furthest; /* in grid space */
     lanes distance;
-    words mask, team, excludes_team, ignored[2];
-    bool ignores_any;
+    words mask, team, excludes_team, team_bits, ignored[2];
+    bool ignores_any, has_team_bits;
 };
 
 /* `queries` has one for every lane. This does what query_prepare and filter_from do. */
@@ -56,10 +56,15 @@ INLINE void load_queries(const struct query_packet *packet, const jostle_query *
     loaded->ignored[1] = lanes_bits(filter[1]);
     loaded->ignores_any = mask_any(words_have(loaded->ignored[0] | loaded->ignored[1], UINT32_MAX));
     loaded->mask = mask | words_lack(mask, UINT32_MAX);
-    loaded->team =
-        words_select(words_equal(rule, words_splat(JOSTLE_TEAM_ANY)) | words_lack(team, UINT32_MAX),
-                     words_splat(NO_TEAM), team);
+    const words is_by_table = words_equal(rule, words_splat(JOSTLE_TEAM_HOSTILE));
+    loaded->team = words_select(words_equal(rule, words_splat(JOSTLE_TEAM_ANY)) | is_by_table |
+                                    words_lack(team, UINT32_MAX),
+                                words_splat(NO_TEAM), team);
     loaded->excludes_team = ~words_equal(rule, words_splat(JOSTLE_TEAM_ALLIES));
+    loaded->has_team_bits = mask_any(is_by_table);
+    loaded->team_bits = words_splat(UINT32_MAX);
+    FOR_EACH_BIT (lane, mask_bits(is_by_table))
+        set_word_in(&loaded->team_bits, lane, team_bits_of(packet->crowd, &filters[lane]));
 }
 
 /* ---- Scanning ---- */
@@ -91,6 +96,8 @@ INLINE bool scan_slots(struct packet_scan *scan, size_t slot, size_t end) {
         words accepted =
             words_have(scan->masks, targets->layers[slot]) &
             (words_equal(queries->team, words_splat(targets->teams[slot])) ^ queries->excludes_team);
+        if (queries->has_team_bits)
+            accepted &= words_have(queries->team_bits, 1U << targets->teams[slot] % 32);
         if (!mask_any(accepted)) {
             slot += targets->run_lengths[slot];
             continue;
@@ -201,7 +208,7 @@ INLINE words resolve_empty(const struct query_packet *packet, const struct query
 
 /* Answers the lanes in which no other agent, scanned or not, can be as near as the best one, and returns
  * them. */
-INLINE words resolve(const struct query_packet *packet, const struct packet_scan *scan, uint32_t first,
+INLINE words resolve(struct query_packet *packet, const struct packet_scan *scan, uint32_t first,
                      words pending, lanes bounds) {
     const struct query_lanes *queries = scan->queries;
     if (!mask_any(lanes_under(scan->gap, INFINITY)))
@@ -218,6 +225,7 @@ INLINE words resolve(const struct query_packet *packet, const struct packet_scan
         const struct query_job *job = &packet->jobs[first + lane];
         job->output->answer = (jostle_answer){job->first_hit, word_in(&is_hit, lane) & 1U, 0, 0};
         write_hit(packet->crowd, &hits, lane, &job->output->single_hit);
+        packet->slots[first + lane] = word_in(&scan->slot, lane);
     }
     return resolved;
 }
@@ -249,7 +257,7 @@ void LANES_NAME(find_nearest)(struct query_packet *packet) {
         struct query_lanes queries;
         load_queries(packet, raw, &queries);
         const uint32_t all = first_lanes(packet->count - first);
-        const struct filter filter = filter_from(&raw[0]->filter);
+        const struct filter filter = filter_from(&raw[0]->filter, &packet->crowd->hostilities);
         const bool skips_near =
             !packet->exhaustive && starts_among_rejected(packet->targets, &packet->jobs[first], &filter);
         uint32_t resolved = skips_near ? 0 : scan_packet(packet, &queries, first, all, NEAR_REACHES);

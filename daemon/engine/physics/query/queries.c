@@ -1,16 +1,16 @@
-/* The query pass. It copies the queries, and builds the targets (targets.h). It then answers the queries in
- * the targets' order, so that consecutive queries read the same agents. Last it writes the answers in the
- * game's order, which is cheaper than scattering writes over the game's small pages. agent_search.h defines
- * packets and steps. */
+/* The query pass. It copies the queries, finds the agents that they name, and builds the targets (targets.h).
+ * It then answers the queries in the targets' order, so that consecutive queries read the same agents. Last
+ * it writes the answers in the game's order, which is cheaper than scattering writes over the game's small
+ * pages. agent_search.h defines packets and steps. */
 #include "daemon/engine/physics/query/queries.h"
 
 #include <string.h>
 
 #include "daemon/engine/navigation/path_queries.h"
 #include "daemon/engine/physics/bump_allocator.h"
-#include "daemon/engine/physics/query/agent_search.h"
-#include "daemon/engine/physics/query/shape_cast.h"
-#include "daemon/engine/physics/simd/isa.h"
+#include "daemon/engine/physics/query/answer.h"
+#include "daemon/engine/physics/query/named_agents.h"
+#include "shm/validate/queries.h"
 
 /* ---- Ordering the queries ----
  * A query's sort key is the grid bucket in which it starts. Each chunk of consecutive queries is partitioned
@@ -103,169 +103,14 @@ static uint32_t query_order_list(const struct query_order *order, uint32_t task,
     return count;
 }
 
-/* ---- Answering ---- */
-
-static inline uint32_t hits_wanted(const jostle_query *query) {
-    return query->max_hits ? query->max_hits : 1;
-}
-
-static inline bool fits_packet(const struct targets *targets, const struct query_job *job) {
-    return job->query->kind == JOSTLE_QUERY_NEAREST && job->query->max_hits <= 1 && job->capacity == 1 &&
-           targets->count > 0;
-}
-
-enum { STACK_CANDIDATES = 256, MAX_GEOMETRY_HITS = 1024, STEPS_PER_CAST_STEP = 32 };
-
-/* A search's initial range, in multiples of the main tier's max_reach, and the factor by which it grows. */
-#define INITIAL_SPHERE_REACHES 20.0f
-#define INITIAL_SWEEP_REACHES 160.0f
-#define UNRESOLVED_REACHES 3.2f /* a packet has already searched its nearest neighbours */
-#define RADIUS_GROWTH 4.0f
-
-struct geometry_hits {
-    uint32_t count;
-    bool truncated;
-    uint64_t steps;
-    struct shape_cast_hit hits[MAX_GEOMETRY_HITS];
-};
-
-static void cast_at_geometry(const struct agent_search *search, struct geometry_hits *geometry) {
-    const struct prepared_query *query = &search->query;
-    const struct shape_cast cast = {.from = {query->from[0], query->from[1], query->from[2]},
-                                    .direction = dvec_rounded(query->direction),
-                                    .distance = query->distance,
-                                    .radius = query->radius,
-                                    .mask = query->filter.mask,
-                                    .steps_taken = &geometry->steps};
-    const uint32_t wanted = search->list.capacity + search->list.reports_overflow;
-    const uint32_t capacity = min_u32(wanted, MAX_GEOMETRY_HITS);
-    geometry->count = cast_against_geometry(&search->crowd->geometry, &search->crowd->params, &cast,
-                                            geometry->hits, capacity, &geometry->truncated);
-    if (capacity < wanted && geometry->count == capacity) geometry->truncated = true;
-}
-
-INLINE void restart_hit_list(struct agent_search *search, const struct geometry_hits *geometry, float limit) {
-    hit_list_restart(&search->list, limit);
-    for (uint32_t i = 0; i < geometry->count; i++)
-        hit_list_add(&search->list, (struct hit_candidate){geometry->hits[i].id, geometry->hits[i].distance,
-                                                           SOURCE_GEOMETRY | i});
-}
-
-/* Chooses the initial range. The k nearest agents are usually within about sqrt(k) reaches. */
-static float initial_reaches(const struct agent_search *search, const struct query_job *job) {
-    if (search->query.kind == JOSTLE_QUERY_SWEEP) return INITIAL_SWEEP_REACHES;
-    if (search->list.reports_overflow) return INITIAL_SPHERE_REACHES;
-    if (starts_among_rejected(search->targets, job, &search->query.filter)) return INITIAL_SPHERE_REACHES;
-    if (fits_packet(search->targets, job)) return UNRESOLVED_REACHES;
-    return 0.6f + 1.25f * sqrtf((float)search->list.capacity);
-}
-
-/* Repeats the search with a growing range until the hit list closes. So a query's cost depends on how far
- * away its hits are, and not on its maximum distance. */
-static void search_with_growing_radius(struct agent_search *search, const struct geometry_hits *geometry,
-                                       float reaches) {
-    const struct crowd *crowd = search->crowd;
-    const struct tier *tier = &search->targets->grid.tiers[search->targets->main_tier];
-    const float distance = search->query.distance;
-    float limit = reaches * tier->max_reach * crowd->params.fixed_unit * (float)(1 << COARSE_SHIFT);
-    const int64_t steps = search->steps_left;
-    for (;;) {
-        /* Once the cost approaches that of testing every agent, go straight to the full distance. */
-        if (2.0f * limit > distance || steps - search->steps_left > tier->count / 2) limit = distance;
-        restart_hit_list(search, geometry, limit);
-        crowd->kernels->search_agents(search);
-        if (limit == distance || search->list.closed || search->steps_left < 0) return;
-        limit *= RADIUS_GROWTH;
-    }
-}
-
-INLINE void write_contact(const struct step_params *params, const struct hit_candidate *candidate,
-                          const double point[3], dvec3 normal, jostle_hit *hit) {
-    hit->id = candidate->id;
-    hit->distance = candidate->distance;
-    hit->point[0] = point[0];
-    hit->point[params->y_axis] = point[1];
-    hit->point[params->z_axis] = point[2];
-    hit->normal[0] = (float)normal.x;
-    hit->normal[params->y_axis] = (float)normal.y;
-    hit->normal[params->z_axis] = (float)normal.z;
-}
-
-static void write_hit(const struct agent_search *search, const struct geometry_hits *geometry,
-                      const struct hit_candidate *candidate, jostle_hit *hit) {
-    if (!(candidate->source & SOURCE_GEOMETRY)) {
-        const struct target *target = target_in(search->targets, candidate->source);
-        double point[3];
-        dvec3 normal;
-        query_contact(&search->query, &target->body, point, &normal);
-        write_contact(&search->crowd->params, candidate, point, normal, hit);
-        hit->kind = JOSTLE_KIND_AGENT;
-        hit->index = hit_index(search->crowd, target);
-        return;
-    }
-    const struct shape_cast_hit *found = &geometry->hits[candidate->source - SOURCE_GEOMETRY];
-    write_contact(&search->crowd->params, candidate, found->point, dvec_from(found->normal), hit);
-    hit->kind = JOSTLE_KIND_GEOMETRY;
-    hit->index = UINT32_MAX;
-}
-
-/* Retries a truncated query as a packet of one. Its answer then cannot depend on how it was packed. */
-static bool answer_exhaustively(const struct agent_search *search, const struct query_job *job) {
-    if (!fits_packet(search->targets, job)) return false;
-    struct query_packet packet = {search->crowd, search->targets, .count = 1, .exhaustive = true,
-                                  .jobs = job};
-    search->crowd->kernels->find_nearest(&packet);
-    return packet.resolved;
-}
-
-/* Answers a query of any kind, and returns the work done, in steps. `candidates` is scratch memory for long
- * hit lists, with an element for each hit in the game's array. */
-static uint64_t answer_query(const struct crowd *crowd, const struct targets *targets,
-                             const struct query_job *job, struct hit_candidate *candidates) {
-    const jostle_query *query = job->query;
-    const uint32_t sweep_flags =
-        query->kind == JOSTLE_QUERY_SWEEP ? query->flags : JOSTLE_QUERY_SKIP_GEOMETRY;
-    const bool wants_all = query->kind != JOSTLE_QUERY_NEAREST && !(sweep_flags & JOSTLE_QUERY_FIRST_HITS);
-    struct hit_candidate stack_candidates[STACK_CANDIDATES];
-    struct agent_search search;
-    search.crowd = crowd;
-    search.targets = targets;
-    const int64_t steps = search.steps_left = QUERY_STEPS + (int64_t)STEPS_PER_HIT * job->capacity;
-    search.list = (struct hit_list){
-        .candidates = job->capacity <= STACK_CANDIDATES ? stack_candidates : candidates + job->first_hit,
-        .capacity = job->capacity,
-        .reports_overflow = wants_all || job->capacity < hits_wanted(query)};
-    query_prepare(&crowd->params, query, &search.query);
-
-    struct geometry_hits geometry;
-    geometry.count = 0;
-    geometry.truncated = false;
-    geometry.steps = 0;
-    if (!(sweep_flags & JOSTLE_QUERY_SKIP_GEOMETRY)) cast_at_geometry(&search, &geometry);
-    if (targets->count > 0 && !(sweep_flags & JOSTLE_QUERY_SKIP_AGENTS))
-        search_with_growing_radius(&search, &geometry, initial_reaches(&search, job));
-    else
-        restart_hit_list(&search, &geometry, search.query.distance);
-
-    if (search.steps_left < 0 && answer_exhaustively(&search, job)) return (uint64_t)steps;
-
-    hit_list_sort(&search.list);
-    struct query_output *output = job->output;
-    jostle_hit *hits =
-        search.list.count > 1 ? &crowd->queries.request.hits[job->first_hit] : &output->single_hit;
-    for (uint32_t i = 0; i < search.list.count; i++)
-        write_hit(&search, &geometry, &search.list.candidates[i], &hits[i]);
-    const bool truncated =
-        (search.list.has_more && search.list.reports_overflow) || search.steps_left < 0 || geometry.truncated;
-    output->answer =
-        (jostle_answer){job->first_hit, search.list.count, truncated ? JOSTLE_ANSWER_TRUNCATED : 0, 0};
-    return (uint64_t)(steps - search.steps_left) + STEPS_PER_CAST_STEP * geometry.steps;
-}
-
 /* ---- The pass ---- */
 
 enum query_stage {
     QUERY_STAGE_COPY,
+    QUERY_STAGE_CLEAR_NAMES, /* these four run only if some query names an agent */
+    QUERY_STAGE_ADD_NAMES,
+    QUERY_STAGE_FIND_NAMED,
+    QUERY_STAGE_USE_NAMED,
     QUERY_STAGE_TARGETS,
     QUERY_STAGE_PARTITION,
     QUERY_STAGE_ANSWER,
@@ -299,8 +144,11 @@ struct queries {
     union query_buffer *buffers;
     struct query_place *places;
     struct hit_candidate *candidates;
-    struct partition partition; /* an entry's id is its hits_before */
-    uint64_t *chunk_hits;       /* the hits wanted by each chunk, and later their exclusive prefix sum */
+    struct named_agents named;
+    _Atomic uint32_t naming_count; /* of the queries that name an agent */
+    float *eye_heights;            /* only for the queries from an agent */
+    struct partition partition;    /* an entry's id is its hits_before */
+    uint64_t *chunk_hits;          /* the hits wanted by each chunk, and later their exclusive prefix sum */
     struct query_order order;
     enum query_stage stage;
     struct task_progress *progress; /* one for each task that answers */
@@ -324,6 +172,8 @@ static size_t lay_out(struct queries *queries, char *memory, uint32_t agent_coun
     BUMP_ARRAY(&allocator, queries->chunk_hits, chunks);
     BUMP_ARRAY(&allocator, queries->progress, query_count / MIN_TASK_QUERIES + 1);
     BUMP_ARRAY(&allocator, queries->candidates, hit_capacity);
+    BUMP_ARRAY(&allocator, queries->eye_heights, query_count);
+    named_agents_allocate(&queries->named, &allocator, query_count);
     return allocator.used_bytes;
 }
 
@@ -343,10 +193,31 @@ static uint32_t plan_copy(struct crowd *crowd) {
     (void)lay_out(queries, (char *)queries, crowd->frame.counts.agents, crowd->queries.request.query_count,
                   crowd->queries.request.hit_capacity);
     queries->stage = QUERY_STAGE_COPY;
+    atomic_init(&queries->naming_count, 0);
     queries->partition.chunk_agents = CHUNK_QUERIES;
     queries->partition.chunk_count = chunks_for(crowd->queries.request.query_count);
     targets_begin(&queries->targets, crowd, has_many_queries(crowd));
     return queries->partition.chunk_count;
+}
+
+INLINE bool names_agent(const jostle_query *query) {
+    return query->flags & JOSTLE_QUERY_FROM_AGENT ||
+           (query->kind == JOSTLE_QUERY_PATH && query->filter.ignore_id != 0);
+}
+
+INLINE void validate_query(const struct crowd *crowd, jostle_query *query) {
+    struct error unused;
+    if (!check_query(query, crowd->params.metre, crowd->params.z_axis, &unused))
+        *query = (jostle_query){.kind = 0};
+}
+
+/* Notes where a query starts, and which agents it needs. */
+INLINE void place_query(const struct crowd *crowd, uint32_t index, bool covers) {
+    struct queries *queries = crowd->queries.work;
+    const jostle_query *query = &queries->buffers[index].query;
+    queries->places[index].x = to_coarse(to_fixed(&crowd->params, query->position[0]));
+    queries->places[index].y = to_coarse(to_fixed(&crowd->params, query->position[crowd->params.y_axis]));
+    if (covers && query->kind != 0) targets_cover(&queries->targets, &crowd->params, query);
 }
 
 static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
@@ -354,21 +225,71 @@ static void copy_chunk(struct crowd *crowd, uint32_t chunk) {
     const uint32_t first = chunk * CHUNK_QUERIES, count = chunk_size(crowd, chunk);
     const bool covers = !has_many_queries(crowd);
     uint64_t wanted = 0;
+    uint32_t naming_count = 0;
     for (uint32_t i = first; i < first + count; i++) {
         jostle_query *query = &queries->buffers[i].query;
         PREFETCH(&crowd->queries.request.queries[i] + PREFETCH_COPIES);
         PREFETCH_TO_WRITE(query + PREFETCH_COPIES);
         *query = crowd->queries.request.queries[i];
         compiler_barrier();
-        if (!query_is_valid(&crowd->params, query)) *query = (jostle_query){.kind = 0};
-        queries->places[i] =
-            (struct query_place){wanted, to_coarse(to_fixed(&crowd->params, query->position[0])),
-                                 to_coarse(to_fixed(&crowd->params, query->position[crowd->params.y_axis]))};
-        if (query->kind == 0) continue;
-        wanted += hits_wanted(query);
-        if (covers) targets_cover(&queries->targets, &crowd->params, query);
+        validate_query(crowd, query);
+        queries->places[i].hits_before = wanted;
+        if (query->kind != 0) wanted += hits_wanted(query);
+        if (RARELY(names_agent(query)))
+            naming_count++;
+        else
+            place_query(crowd, i, covers);
     }
     queries->chunk_hits[chunk] = wanted;
+    if (naming_count > 0) atomic_fetch_add(&queries->naming_count, naming_count);
+}
+
+/* Rejects the query if its agent is absent, or else moves it to where that agent is. */
+static void use_named_agent(const struct crowd *crowd, uint32_t index) {
+    struct queries *queries = crowd->queries.work;
+    jostle_query *query = &queries->buffers[index].query;
+    const struct named_agent *agent = named_agents_get(&queries->named, query->filter.ignore_id);
+    if (agent->index == NO_AGENT) {
+        *query = (jostle_query){.kind = 0};
+    } else if (query->flags & JOSTLE_QUERY_FROM_AGENT) {
+        double *height = &query->position[crowd->params.z_axis];
+        queries->eye_heights[index] = (float)dmax((double)agent->head_height - *height, 0.0);
+        query->position[0] += agent->feet[0];
+        query->position[crowd->params.y_axis] += agent->feet[1];
+        *height += agent->feet[2];
+        validate_query(crowd, query);
+    }
+    place_query(crowd, index, !has_many_queries(crowd));
+}
+
+/* Runs QUERY_STAGE_ADD_NAMES or QUERY_STAGE_USE_NAMED. */
+static void visit_naming_queries(const struct crowd *crowd, uint32_t chunk) {
+    const struct queries *queries = crowd->queries.work;
+    const uint32_t first = chunk * CHUNK_QUERIES, end = first + chunk_size(crowd, chunk);
+    for (uint32_t i = first; i < end; i++) {
+        if (i + PREFETCH_COPIES < end)
+            PREFETCH(named_agent_home(&queries->named,
+                                      queries->buffers[i + PREFETCH_COPIES].query.filter.ignore_id));
+        if (!names_agent(&queries->buffers[i].query)) continue;
+        if (queries->stage == QUERY_STAGE_ADD_NAMES)
+            named_agents_add(&queries->named, queries->buffers[i].query.filter.ignore_id);
+        else
+            use_named_agent(crowd, i);
+    }
+}
+
+/* Returns 0 once the named agents have been found, or if there are none. */
+static uint32_t plan_naming(struct crowd *crowd) {
+    struct queries *queries = crowd->queries.work;
+    const uint32_t naming_count = atomic_load(&queries->naming_count);
+    if (naming_count == 0 || queries->stage == QUERY_STAGE_USE_NAMED) return 0;
+    queries->stage++;
+    if (queries->stage == QUERY_STAGE_CLEAR_NAMES)
+        return named_agents_begin(&queries->named, naming_count, crowd->setup.hash_seed);
+    if (queries->stage != QUERY_STAGE_FIND_NAMED) return queries->partition.chunk_count;
+    if (final_agent_tasks(crowd) > 0) return final_agent_tasks(crowd);
+    queries->stage = QUERY_STAGE_USE_NAMED;
+    return queries->partition.chunk_count;
 }
 
 /* Another member's targets serve only if both need all the agents, so that no answer depends on other
@@ -443,9 +364,10 @@ uint32_t queries_plan_stage(struct crowd *crowd) {
     if (crowd->queries.request.query_count == 0) return 0;
     if (crowd->stage == 0) return plan_copy(crowd);
     if (queries->stage <= QUERY_STAGE_TARGETS) {
-        const uint32_t task_count = queries->stage == QUERY_STAGE_COPY
-                                        ? plan_targets(crowd)
-                                        : targets_plan_next_step(&queries->targets, crowd);
+        uint32_t task_count = queries->stage == QUERY_STAGE_TARGETS
+                                  ? targets_plan_next_step(&queries->targets, crowd)
+                                  : plan_naming(crowd);
+        if (task_count == 0 && queries->stage != QUERY_STAGE_TARGETS) task_count = plan_targets(crowd);
         return task_count > 0 ? task_count : plan_partition(crowd);
     }
     if (queries->stage == QUERY_STAGE_PARTITION) return plan_answers(crowd);
@@ -465,18 +387,31 @@ INLINE struct query_job job_for(const struct crowd *crowd, const struct sort_ent
     union query_buffer *buffer = &crowd->queries.work->buffers[entry->index];
     const uint32_t first = first_hit_of(crowd, entry), left = crowd->queries.request.hit_capacity - first;
     const uint32_t wanted = hits_wanted(&buffer->query);
-    return (struct query_job){&buffer->query, &buffer->output, entry->key, first,
-                              wanted < left ? wanted : left};
+    return (struct query_job){&buffer->query,
+                              &buffer->output,
+                              entry->key,
+                              first,
+                              wanted < left ? wanted : left,
+                              buffer->query.flags & JOSTLE_QUERY_FROM_AGENT
+                                  ? crowd->queries.work->eye_heights[entry->index]
+                                  : 0.0f};
+}
+
+static void defer_path(const struct crowd *crowd, const struct query_job *job) {
+    const struct queries *queries = crowd->queries.work;
+    const uint64_t id = job->query->filter.ignore_id;
+    path_queries_add(
+        crowd, &(struct path_query){*job->query,
+                                    (uint32_t)((const union query_buffer *)job->query - queries->buffers),
+                                    job->first_hit, job->capacity,
+                                    id ? named_agents_get(&queries->named, id)->index : NO_AGENT});
 }
 
 static uint64_t answer_single(const struct crowd *crowd, const struct query_job *job) {
     if (job->query->kind != 0 && job->query->kind != JOSTLE_QUERY_PATH)
         return answer_query(crowd, &crowd->queries.work->targets, job, crowd->queries.work->candidates);
-    /* A later pass replaces the answer of a path query, unless it names no agent of the frame. */
-    if (job->query->kind == JOSTLE_QUERY_PATH && crowd->navigation)
-        path_queries_add(crowd, job->query,
-                         (uint32_t)((const union query_buffer *)job->query - crowd->queries.work->buffers),
-                         job->first_hit, job->capacity);
+    /* A later pass replaces the answer of a path query. */
+    if (job->query->kind == JOSTLE_QUERY_PATH && crowd->navigation) defer_path(crowd, job);
     job->output->answer = (jostle_answer){.first_hit = job->first_hit, .flags = JOSTLE_ANSWER_REJECTED};
     return 0;
 }
@@ -484,7 +419,7 @@ static uint64_t answer_single(const struct crowd *crowd, const struct query_job 
 INLINE void prefetch_query(const struct queries *queries, const struct sort_entry *entry) {
     const jostle_query *query = &queries->buffers[entry->index].query;
     PREFETCH_FAR(query->position);
-    PREFETCH_FAR(&query->reserved);
+    PREFETCH_FAR(&query->geometry_mask);
 }
 
 /* Whether `bucket` is near first_bucket in the same row. It may be lower, as the sort is inexact. */
@@ -514,7 +449,7 @@ static void answer_next_packet(const struct crowd *crowd, const struct sort_entr
     }
     progress->next = (uint16_t)taken;
     struct query_packet packet = {crowd, targets, .count = packed, .jobs = jobs};
-    crowd->kernels->find_nearest(&packet);
+    answer_packet(&packet);
     *steps += packet.steps;
     for (uint32_t i = 0; i < packed; i++)
         if (!(packet.resolved >> i & 1U))
@@ -561,6 +496,16 @@ void queries_run_task(struct crowd *crowd, uint32_t task) {
     switch (queries->stage) {
     case QUERY_STAGE_COPY:
         copy_chunk(crowd, task);
+        break;
+    case QUERY_STAGE_CLEAR_NAMES:
+        named_agents_clear(&queries->named, task);
+        break;
+    case QUERY_STAGE_ADD_NAMES:
+    case QUERY_STAGE_USE_NAMED:
+        visit_naming_queries(crowd, task);
+        break;
+    case QUERY_STAGE_FIND_NAMED:
+        named_agents_find(&queries->named, crowd, task);
         break;
     case QUERY_STAGE_TARGETS:
         targets_run_task(&queries->targets, crowd, task);

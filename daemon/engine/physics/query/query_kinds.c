@@ -1,46 +1,8 @@
-/* Validates each kind of query, converts it to the solver's axes, and computes its hit point and normal. */
+/* Converts each kind of query to the solver's axes, tests its shape, and computes its hit point and normal.
+ */
 #include "daemon/engine/physics/query/query_kinds.h"
 
-#include <float.h>
-
-#include "shm/validate/ranges.h"
-
 #define PI 3.141592653589793
-#define MAX_HALF_ANGLE 3.141593f /* slightly over pi, so that any rounding of 180 degrees is valid */
-
-enum { KNOWN_FLAGS = JOSTLE_QUERY_SKIP_AGENTS | JOSTLE_QUERY_SKIP_GEOMETRY | JOSTLE_QUERY_FIRST_HITS };
-
-static dvec3 direction_of(const struct step_params *params, const jostle_query *raw) {
-    return (dvec3){raw->direction[0], raw->direction[params->y_axis],
-                   raw->kind == JOSTLE_QUERY_SWEEP ? raw->direction[params->z_axis] : 0.0f};
-}
-
-static bool is_valid_path(const struct step_params *params, const jostle_query *raw, double limit) {
-    for (uint32_t axis = 0; axis < 3; axis++)
-        if (!(fabs(raw->position[axis] + (double)raw->direction[axis]) <= limit)) return false;
-    return raw->filter.ignore_id != 0 ||
-           (raw->radius >= MIN_RADIUS_M * params->metre && raw->radius <= MAX_RADIUS_M * params->metre &&
-            raw->distance <= MAX_HEIGHT_M * params->metre);
-}
-
-bool query_is_valid(const struct step_params *params, const jostle_query *raw) {
-    const double limit = MAX_COORDINATE_M * (double)params->metre;
-    if (!(fabs(raw->position[0]) <= limit && fabs(raw->position[1]) <= limit &&
-          fabs(raw->position[2]) <= limit && raw->distance >= 0.0f && raw->distance <= FLT_MAX))
-        return false;
-    if (raw->flags & ~(uint32_t)KNOWN_FLAGS || raw->filter.team_rule > JOSTLE_TEAM_ENEMIES ||
-        raw->max_hits > MAX_HITS || raw->reserved)
-        return false;
-    if (raw->kind == JOSTLE_QUERY_SPHERE || raw->kind == JOSTLE_QUERY_NEAREST) return true;
-    if (raw->kind == JOSTLE_QUERY_PATH) return is_valid_path(params, raw, limit);
-
-    const dvec3 direction = direction_of(params, raw);
-    const double squared = dvec_dot(direction, direction);
-    if (!(squared > 0.0 && squared <= DBL_MAX)) return false;
-    if (raw->kind == JOSTLE_QUERY_SECTOR) return raw->half_angle >= 0.0f && raw->half_angle <= MAX_HALF_ANGLE;
-    return raw->kind == JOSTLE_QUERY_SWEEP && raw->radius >= 0.0f &&
-           raw->radius <= MAX_RADIUS_M * params->metre;
-}
 
 /* Uses Taylor series about pi / 2, accurate to 1e-13, because libm's results differ between systems. */
 static void set_half_angle(struct prepared_query *query, double radians) {
@@ -54,23 +16,42 @@ static void set_half_angle(struct prepared_query *query, double radians) {
     query->sine = even;
 }
 
-void query_prepare(const struct step_params *params, const jostle_query *raw, struct prepared_query *query) {
+static void set_box(struct prepared_query *query, const struct step_params *params, dvec3 half) {
+    const double touch = params->touch_distance;
+    query->half = (dvec3){dmax(half.x - touch, 0.0), dmax(half.y - touch, 0.0), dmax(half.z - touch, 0.0)};
+    query->distance = (float)dvec_length(half);
+}
+
+void query_prepare(const struct step_params *params, const struct hostilities *hostilities,
+                   const jostle_query *raw, struct prepared_query *query) {
     const float max_distance = MAX_QUERY_DISTANCE_M * params->metre;
+    const bool is_sweep = raw->kind == JOSTLE_QUERY_SWEEP;
     query->kind = raw->kind;
-    query->flags = raw->flags;
     query->from[0] = raw->position[0];
     query->from[1] = raw->position[params->y_axis];
     query->from[2] = raw->position[params->z_axis];
     query->distance = raw->distance < max_distance ? raw->distance : max_distance;
-    query->radius = raw->kind == JOSTLE_QUERY_SWEEP ? raw->radius : 0.0f;
-    query->filter = filter_from(&raw->filter);
+    query->radius = is_sweep ? raw->radius : 0.0f;
+    query->filter = filter_from(&raw->filter, hostilities);
     query->direction = (dvec3){0.0, 0.0, 0.0};
     query->cosine = query->sine = 0.0;
-    if (raw->kind == JOSTLE_QUERY_SPHERE || raw->kind == JOSTLE_QUERY_NEAREST) return;
+    if (!is_sweep && raw->kind != JOSTLE_QUERY_SECTOR && raw->kind != JOSTLE_QUERY_BOX) return;
 
-    const dvec3 direction = direction_of(params, raw);
+    const dvec3 direction = {raw->direction[0], raw->direction[params->y_axis],
+                             is_sweep ? raw->direction[params->z_axis] : 0.0f};
     query->direction = dvec_unit(direction);
     if (raw->kind == JOSTLE_QUERY_SECTOR) set_half_angle(query, raw->half_angle);
+    if (raw->kind == JOSTLE_QUERY_BOX)
+        set_box(query, params, (dvec3){dvec_length(direction), raw->radius, raw->distance});
+}
+
+bool box_overlaps(const struct prepared_query *query, const struct capsule *body) {
+    const dvec3 offset = capsule_outward(body, capsule_offset(body, query->from)),
+                direction = query->direction;
+    const dvec3 outside = {dmax(fabs(offset.x * direction.x + offset.y * direction.y) - query->half.x, 0.0),
+                           dmax(fabs(offset.x * direction.y - offset.y * direction.x) - query->half.y, 0.0),
+                           dmax(fabs(offset.z) - query->half.z, 0.0)};
+    return dvec_dot(outside, outside) <= (double)body->radius * (double)body->radius;
 }
 
 bool sector_contains(const struct prepared_query *query, const struct capsule *body) {

@@ -1,15 +1,15 @@
-/* The kinds of query (sphere, nearest, sector and sweep): their validation, and their exact test against one
- * agent. A sweep is a ray cast or a sphere cast. Path queries are only validated here;
- * navigation/path_queries.c answers them.
+/* The kinds of query, and their exact test against one agent. A sweep is a ray cast or a sphere cast. Path
+ * and ground queries find no agents.
  *
- * To add a kind, give it a case in query_is_valid, query_prepare, query_distance and query_contact, and a
- * conservative test in agent_search_simd.c. Otherwise the search treats it as a sphere. */
+ * To add a kind, give it a case in shm/validate/queries.c, query_prepare, query_distance and query_contact,
+ * and a conservative test in agent_search_simd.c. Otherwise the search treats it as a sphere. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "daemon/engine/physics/math/vec.h"
 #include "daemon/engine/physics/params.h"
+#include "daemon/engine/physics/query/hostilities.h"
 #include "daemon/engine/physics/simd/compiler.h"
 #include "jostle/gameplay.h"
 
@@ -17,24 +17,32 @@
 
 enum { NO_TEAM = 1 << 16 }; /* matches no agent's team */
 
-/* A validated jostle_filter, in a form that can be applied without branches. */
+/* A validated jostle_filter. Its first four members can be applied without branches. */
 struct filter {
     uint64_t ignore_id;
     uint32_t mask, team;
     bool wants_team; /* true: accept only `team`; false: accept every other team */
+    uint16_t own_team;
+    const struct hostilities *hostilities; /* not NULL: accept only the teams that own_team is hostile to */
 };
 
-static inline struct filter filter_from(const jostle_filter *filter) {
+static inline struct filter filter_from(const jostle_filter *filter, const struct hostilities *hostilities) {
+    const uint32_t rule = filter->team_rule;
     return (struct filter){
         .ignore_id = filter->ignore_id,
         .mask = filter->mask ? filter->mask : UINT32_MAX,
-        .team = filter->team_rule == JOSTLE_TEAM_ANY || filter->team == 0 ? NO_TEAM : filter->team,
-        .wants_team = filter->team_rule == JOSTLE_TEAM_ALLIES,
+        .team = rule == JOSTLE_TEAM_ANY || rule == JOSTLE_TEAM_HOSTILE || filter->team == 0 ? NO_TEAM
+                                                                                            : filter->team,
+        .wants_team = rule == JOSTLE_TEAM_ALLIES,
+        .own_team = filter->team,
+        .hostilities = rule == JOSTLE_TEAM_HOSTILE ? hostilities : NULL,
     };
 }
 
 /* Tests the layer and the team. The caller tests ignore_id. */
 static inline bool filter_accepts(const struct filter *filter, uint32_t layer, uint32_t team) {
+    if (RARELY(filter->hostilities))
+        return (layer & filter->mask) && is_hostile(filter->hostilities, filter->own_team, team);
     return ((layer & filter->mask) != 0) & ((team == filter->team) == filter->wants_team);
 }
 
@@ -55,6 +63,16 @@ static inline struct capsule capsule_from_agent(const struct step_params *params
         agent->radius,
         spine > 0.0f ? spine : 0.0f};
 }
+
+/* Returns the point of its axis that is `share` of the way from its lower sphere's centre to its upper one's.
+ */
+static inline dvec3 capsule_axis_point(const struct capsule *body, double share) {
+    return (dvec3){body->feet[0], body->feet[1],
+                   body->feet[2] + (double)body->radius + share * (double)body->spine};
+}
+
+static inline dvec3 capsule_head(const struct capsule *body) { return capsule_axis_point(body, 1.0); }
+static inline dvec3 capsule_middle(const struct capsule *body) { return capsule_axis_point(body, 0.5); }
 
 /* Returns a point relative to the centre of the capsule's lower sphere. The next functions take this. */
 static inline dvec3 capsule_offset(const struct capsule *body, const double point[3]) {
@@ -117,19 +135,36 @@ static inline double capsule_cast_distance(const struct capsule *body, dvec3 off
 #define MIN_OUTWARD_RADII 1e-9
 
 struct prepared_query {
-    uint32_t kind, flags;
+    uint32_t kind;
     double from[3];
-    float distance, radius;
+    float distance, radius; /* for a box, the distance is that of its corners */
     struct filter filter;
-    dvec3 direction;     /* unit length, and horizontal for a sector; zero if the kind has none */
+    dvec3 direction;     /* unit length, and horizontal unless it is a sweep's; zero if the kind has none */
     double cosine, sine; /* of a sector's half angle */
+    dvec3 half;          /* of a box, less the touch distance */
 };
 
-/* Checks only the fields that the query's kind uses. */
-bool query_is_valid(const struct step_params *params, const jostle_query *raw);
+static inline bool query_finds_agents(const jostle_query *query) {
+    return query->kind != JOSTLE_QUERY_PATH && query->kind != JOSTLE_QUERY_GROUND &&
+           !(query->flags & JOSTLE_QUERY_SKIP_AGENTS);
+}
 
-/* `raw` must have passed query_is_valid. */
-void query_prepare(const struct step_params *params, const jostle_query *raw, struct prepared_query *query);
+static inline bool query_finds_geometry(const jostle_query *query) {
+    return !(query->flags & JOSTLE_QUERY_SKIP_GEOMETRY) &&
+           (query->kind == JOSTLE_QUERY_SWEEP || query->kind == JOSTLE_QUERY_BOX ||
+            query->kind == JOSTLE_QUERY_GROUND || query->flags & JOSTLE_QUERY_FIND_GEOMETRY);
+}
+
+static inline uint32_t query_geometry_mask(const jostle_query *query) {
+    if (query->geometry_mask) return query->geometry_mask;
+    return query->kind == JOSTLE_QUERY_SWEEP && query->filter.mask ? query->filter.mask : UINT32_MAX;
+}
+
+/* `raw` must have passed check_query. */
+void query_prepare(const struct step_params *params, const struct hostilities *hostilities,
+                   const jostle_query *raw, struct prepared_query *query);
+
+bool box_overlaps(const struct prepared_query *query, const struct capsule *body);
 
 /* Whether any of the capsule is within the sector's angle, as seen from above. */
 bool sector_contains(const struct prepared_query *query, const struct capsule *body);
@@ -142,6 +177,7 @@ INLINE float query_distance(const struct prepared_query *query, uint32_t kind, c
         return entry < 0x1p100 ? (float)entry : INFINITY;
     }
     if (kind == JOSTLE_QUERY_SECTOR && !sector_contains(query, body)) return INFINITY;
+    if (kind == JOSTLE_QUERY_BOX && !box_overlaps(query, body)) return INFINITY;
     return (float)capsule_distance(body, offset);
 }
 

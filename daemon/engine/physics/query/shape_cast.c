@@ -1,282 +1,25 @@
-/* Casts a ray or a sphere against convex parts (see geometry/parts.h) by conservative advancement, and
- * traverses the heightfields, the level's BVH and the obstacle grid to find those parts. */
+/* Traverses the heightfields, the levels' BVHs and the obstacle grid, to find the convex parts that a cast
+ * may hit. convex_cast.h tests each one. */
 #include "daemon/engine/physics/query/shape_cast.h"
 
 #include "daemon/engine/physics/geometry/bvh.h"
-
-/* ---- One convex part ----
- * Points are relative to the start of the cast, and `limit` is the greatest distance that is of interest. */
-
-struct cast {
-    dvec3 from;
-    dvec3 direction, perpendicular[2]; /* an orthonormal basis */
-    dvec3 per_direction;               /* 1 / direction, with HUGE_VALUE in place of infinity */
-    double radius;
-    double tolerance; /* a separation this small counts as contact */
-};
-
-struct cast_hit {
-    double distance; /* 0 if the cast starts touching or inside the part */
-    dvec3 point, normal;
-};
-
-/* An interval of distances along a cast. It is empty if enter > leave. */
-struct cast_span {
-    double enter, leave;
-};
-
-static inline struct cast_span cast_through_slab(struct cast_span span, double low, double high,
-                                                 double per_direction) {
-    const double a = low * per_direction, b = high * per_direction;
-    return (struct cast_span){dmax(span.enter, dmin(a, b)), dmin(span.leave, dmax(a, b))};
-}
-
-/* The radius for tests against boxes. It is padded, so that rounding never culls a part that would be hit. */
-static inline double cast_reach(const struct cast *cast) { return cast->radius + 4.0 * cast->tolerance; }
-
-/* The slab test: returns an interval that includes every distance at which the cast can touch the box. */
-static inline struct cast_span cast_through_box(const struct cast *cast, dvec3 low, dvec3 high,
-                                                double limit) {
-    const double reach = cast_reach(cast);
-    struct cast_span span = {0.0, limit};
-    span = cast_through_slab(span, low.x - reach, high.x + reach, cast->per_direction.x);
-    span = cast_through_slab(span, low.y - reach, high.y + reach, cast->per_direction.y);
-    return cast_through_slab(span, low.z - reach, high.z + reach, cast->per_direction.z);
-}
-
-/* Well below a float's precision at one metre, and well above a double's rounding error across the world. */
-#define TOLERANCE_M 5e-8
-#define HUGE_VALUE 1e200
-
-/* A grazing cast halves its error in each iteration. Any other converges within a few. */
-enum { MAX_ADVANCE_STEPS = 64 };
-
-/* A point's signed distance from a shape, which is negative inside, and the gradient of that distance. */
-struct gap {
-    double distance;
-    dvec3 normal;
-};
-
-struct posed_primitive {
-    dvec3 centre, axes[3], half;
-    uint32_t shape;
-};
-
-struct aligned_box {
-    dvec3 centre, half;
-};
-
-struct face {
-    const dvec3 *corners;
-    dvec3 normal;
-};
-
-static double inverse(double value) { return value == 0.0 ? HUGE_VALUE : 1.0 / value; }
-
-static struct cast cast_begin(const double from[3], vec3 direction, float radius, float metre) {
-    const dvec3 forward = dvec_unit(dvec_from(direction));
-    const dvec3 other_axis = fabs(forward.z) < 0.5 ? (dvec3){0.0, 0.0, 1.0} : (dvec3){1.0, 0.0, 0.0};
-    const dvec3 perpendicular = dvec_unit(dvec_cross(forward, other_axis));
-    const double tolerance = TOLERANCE_M * (double)metre;
-    return (struct cast){.from = dvec_at(from),
-                         .direction = forward,
-                         .perpendicular = {perpendicular, dvec_cross(forward, perpendicular)},
-                         .per_direction = {inverse(forward.x), inverse(forward.y), inverse(forward.z)},
-                         .radius = (double)radius > tolerance ? (double)radius : 0.0,
-                         .tolerance = tolerance};
-}
-
-/* Newton's method on the separation s(t) at distance t: t += s / -(direction . normal). For a convex shape s
- * is convex, so no step passes the first contact, and once s stops decreasing the cast has missed. */
-static inline bool conservative_advance(const struct cast *cast,
-                                        struct gap (*gap_to)(const void *shape, dvec3 point),
-                                        const void *shape, double limit, struct cast_hit *hit) {
-    double travelled = 0.0;
-    dvec3 centre = {0};
-    struct gap gap = gap_to(shape, centre);
-    dvec3 last_normal = gap.normal;
-    for (int step = 0; step < MAX_ADVANCE_STEPS && gap.distance - cast->radius > cast->tolerance; step++) {
-        const double closing = -dvec_dot(cast->direction, gap.normal);
-        if (!(closing > 0.0)) return false;
-        travelled += (gap.distance - cast->radius) / closing;
-        if (travelled > limit) return false;
-        last_normal = gap.normal;
-        centre = dvec_scale(cast->direction, travelled);
-        gap = gap_to(shape, centre);
-    }
-    /* A ray that ends exactly on an edge may get a parallel face's normal. If so, keep the last one. */
-    if (dvec_dot(cast->direction, gap.normal) < 0.0) last_normal = gap.normal;
-    *hit = (struct cast_hit){travelled, dvec_add_scaled(centre, gap.normal, -gap.distance), last_normal};
-    return true;
-}
-
-/* ---- Primitives ---- */
-
-static double sign_of(double value) { return value < 0.0 ? -1.0 : 1.0; }
-
-/* The signed distance to a box, given the point's signed distances from its +x, +y and +z faces. */
-static struct gap gap_to_corner(dvec3 beyond) {
-    const dvec3 outside = {dmax(beyond.x, 0.0), dmax(beyond.y, 0.0), dmax(beyond.z, 0.0)};
-    const double distance = dvec_length(outside);
-    if (distance > 0.0) return (struct gap){distance, dvec_scale(outside, 1.0 / distance)};
-    if (beyond.z >= dmax(beyond.x, beyond.y)) return (struct gap){beyond.z, {0.0, 0.0, 1.0}};
-    if (beyond.x >= beyond.y) return (struct gap){beyond.x, {1.0, 0.0, 0.0}};
-    return (struct gap){beyond.y, {0.0, 1.0, 0.0}};
-}
-
-static struct gap gap_to_box(dvec3 half, dvec3 point) {
-    const struct gap gap =
-        gap_to_corner(dvec_sub((dvec3){fabs(point.x), fabs(point.y), fabs(point.z)}, half));
-    return (struct gap){
-        gap.distance,
-        {gap.normal.x * sign_of(point.x), gap.normal.y * sign_of(point.y), gap.normal.z * sign_of(point.z)}};
-}
-
-static struct gap gap_to_cylinder(dvec3 half, dvec3 point) {
-    const double radial = sqrt(point.x * point.x + point.y * point.y);
-    const double x = radial > 0.0 ? point.x / radial : 1.0, y = radial > 0.0 ? point.y / radial : 0.0;
-    const struct gap gap = gap_to_corner((dvec3){radial - half.x, -HUGE_VALUE, fabs(point.z) - half.z});
-    return (struct gap){gap.distance, {gap.normal.x * x, gap.normal.x * y, gap.normal.z * sign_of(point.z)}};
-}
-
-static struct gap gap_to_sphere(double radius, dvec3 point) {
-    const double radial = dvec_length(point);
-    return (struct gap){radial - radius,
-                        radial > 0.0 ? dvec_scale(point, 1.0 / radial) : (dvec3){0.0, 0.0, 1.0}};
-}
-
-static struct gap gap_to_primitive(const void *shape, dvec3 point) {
-    const struct posed_primitive *primitive = shape;
-    const dvec3 offset = dvec_sub(point, primitive->centre), *axes = primitive->axes;
-    if (primitive->shape == JOSTLE_SHAPE_SPHERE) return gap_to_sphere(primitive->half.x, offset);
-
-    const dvec3 local = {dvec_dot(offset, axes[0]), dvec_dot(offset, axes[1]), dvec_dot(offset, axes[2])};
-    const struct gap gap = primitive->shape == JOSTLE_SHAPE_BOX ? gap_to_box(primitive->half, local)
-                                                                : gap_to_cylinder(primitive->half, local);
-    const dvec3 in_xy = dvec_add_scaled(dvec_scale(axes[0], gap.normal.x), axes[1], gap.normal.y);
-    return (struct gap){gap.distance, dvec_add_scaled(in_xy, axes[2], gap.normal.z)};
-}
-
-/* Each cast_at function returns false if there is no hit within `limit`. This one uses the pose at `time`. */
-static bool cast_at_primitive(const struct cast *cast, const struct primitive *primitive, float time,
-                              double limit, struct cast_hit *hit) {
-    vec3 axes[3];
-    const vec3 shift = primitive_pose_after(primitive, time, axes);
-    const struct posed_primitive posed = {
-        .centre = dvec_add(dvec_sub(dvec_at(primitive->centre), cast->from), dvec_from(shift)),
-        .axes = {dvec_from(axes[0]), dvec_from(axes[1]), dvec_from(axes[2])},
-        .half = dvec_from(primitive->half),
-        .shape = primitive->shape};
-    return conservative_advance(cast, gap_to_primitive, &posed, limit, hit);
-}
-
-static struct gap gap_to_aligned_box(const void *shape, dvec3 point) {
-    const struct aligned_box *box = shape;
-    return gap_to_box(box->half, dvec_sub(point, box->centre));
-}
-
-/* Returns a lower bound on the distance of any hit within the box, or infinity if it exceeds `limit`. */
-static double cast_into_box(const struct cast *cast, dvec3 low, dvec3 high, double limit) {
-    const struct cast_span span = cast_through_box(cast, low, high, limit);
-    if (span.enter > span.leave) return (double)INFINITY;
-    if (cast->radius < dmax(high.x - low.x, high.y - low.y)) return span.enter;
-
-    /* The slab test treats the sphere as a cube, so a large sphere would enter many small boxes at once. */
-    const double margin = 4.0 * cast->tolerance;
-    const dvec3 half = dvec_add_scaled((dvec3){margin, margin, margin}, dvec_sub(high, low), 0.5);
-    const struct aligned_box box = {dvec_scale(dvec_add(low, high), 0.5), half};
-    struct cast_hit hit;
-    return conservative_advance(cast, gap_to_aligned_box, &box, span.leave, &hit) ? hit.distance
-                                                                                  : (double)INFINITY;
-}
-
-/* ---- Planes ---- */
-
-static bool cast_at_plane(const struct cast *cast, const struct plane *plane, double limit,
-                          struct cast_hit *hit) {
-    const dvec3 normal = dvec_unit(dvec_from(plane->normal));
-    const double height = dvec_dot(dvec_sub(cast->from, dvec_at(plane->point)), normal);
-    if (height - cast->radius <= cast->tolerance) {
-        *hit = (struct cast_hit){0.0, dvec_scale(normal, -height), normal};
-        return true;
-    }
-    const double closing = -dvec_dot(cast->direction, normal);
-    if (!(closing > 0.0)) return false;
-    const double travelled = (height - cast->radius) / closing;
-    *hit = (struct cast_hit){
-        travelled, dvec_add_scaled(dvec_scale(cast->direction, travelled), normal, -cast->radius), normal};
-    return travelled <= limit;
-}
-
-/* ---- Triangles ---- */
-
-static dvec3 normal_of(const dvec3 corners[3]) {
-    return dvec_unit(dvec_cross(dvec_sub(corners[1], corners[0]), dvec_sub(corners[2], corners[0])));
-}
-
-static struct gap gap_to_face(const void *shape, dvec3 point) {
-    const struct face *face = shape;
-    dvec3 nearest = {0};
-    double nearest_squared = (double)INFINITY;
-    for (int i = 0; i < 3; i++) {
-        const dvec3 edge = dvec_sub(face->corners[(i + 1) % 3], face->corners[i]);
-        const dvec3 offset = dvec_sub(point, face->corners[i]);
-        if (dvec_dot(dvec_cross(edge, offset), face->normal) >= 0.0) continue;
-        const double t = dclamp(dvec_dot(offset, edge) / dvec_dot(edge, edge), 0.0, 1.0);
-        const dvec3 away = dvec_add_scaled(offset, edge, -t);
-        if (dvec_dot(away, away) >= nearest_squared) continue;
-        nearest = away;
-        nearest_squared = dvec_dot(away, away);
-    }
-    if (nearest_squared > 0.0 && nearest_squared < (double)INFINITY)
-        return (struct gap){sqrt(nearest_squared), dvec_unit(nearest)};
-    const double height = dvec_dot(dvec_sub(point, face->corners[0]), face->normal);
-    return (struct gap){fabs(height), dvec_scale(face->normal, sign_of(height))};
-}
-
-/* A watertight test. Each corner is projected along the ray independently, so two triangles that share an
- * edge agree on which side of it the ray passes. The weights are barycentric, but not normalised. */
-static bool ray_hits_triangle(const struct cast *cast, const dvec3 corners[3], double limit,
-                              struct cast_hit *hit) {
-    double x[3], y[3];
-    for (int i = 0; i < 3; i++) {
-        x[i] = dvec_dot(corners[i], cast->perpendicular[0]);
-        y[i] = dvec_dot(corners[i], cast->perpendicular[1]);
-    }
-    const dvec3 weights = {x[1] * y[2] - y[1] * x[2], x[2] * y[0] - y[2] * x[0], x[0] * y[1] - y[0] * x[1]};
-    const bool any_negative = dmin(dmin(weights.x, weights.y), weights.z) < 0.0;
-    const bool any_positive = dmax(dmax(weights.x, weights.y), weights.z) > 0.0;
-    if (any_negative == any_positive) return false;
-
-    const dvec3 depths = {dvec_dot(corners[0], cast->direction), dvec_dot(corners[1], cast->direction),
-                          dvec_dot(corners[2], cast->direction)};
-    const double travelled = dvec_dot(weights, depths) / (weights.x + weights.y + weights.z);
-    if (travelled < -cast->tolerance || travelled > limit) return false;
-    const dvec3 normal = normal_of(corners);
-    *hit = (struct cast_hit){travelled > cast->tolerance ? travelled : 0.0,
-                             dvec_scale(cast->direction, travelled),
-                             dvec_scale(normal, -sign_of(dvec_dot(normal, cast->direction)))};
-    return true;
-}
-
-/* No ray slips between triangles whose shared corners are bitwise equal. */
-static bool cast_at_triangle(const struct cast *cast, const dvec3 corners[3], double limit,
-                             struct cast_hit *hit) {
-    if (cast->radius == 0.0) return ray_hits_triangle(cast, corners, limit, hit);
-    const struct face face = {corners, normal_of(corners)};
-    return conservative_advance(cast, gap_to_face, &face, limit, hit);
-}
+#include "daemon/engine/physics/query/convex_cast.h"
 
 /* ---- Collecting hits ----
  * A collector holds the nearest hits of one cast so far, one for each id, and the cast's work budget. */
 
 struct cast_collector {
     struct cast cast;
-    float distance;
+    const struct shape_cast *input;
+    float time;
     double limit; /* a hit beyond this distance cannot be kept */
     struct shape_cast_hit *hits;
     uint32_t count, capacity;
     int64_t steps_left; /* negative once the cast has been truncated */
+    /* A line of sight keeps no hits. It stores the first part that it hits here, and makes its limit
+     * negative. */
+    struct cast_part *occluder;
+    uint64_t skipped_id;
 };
 
 /* Returns false once the budget is exhausted. */
@@ -305,20 +48,25 @@ static inline void box_queue_add(struct box_queue *queue, double distance, uint3
 }
 
 /* One step of work tests one box or part, or compares the ids of HITS_PER_STEP hits. */
-enum { MAX_CAST_STEPS = 1 << 17, HITS_PER_STEP = 32 };
+enum { MAX_CAST_STEPS = 1 << 17, MAX_SIGHT_STEPS = 1 << 15, HITS_PER_STEP = 32, OVERLAP_STEPS = 4 };
+
+/* A line of sight is shortened by this much at each end. A start that is twice as deep is well inside. */
+#define SKIN_M 0.01
+#define ENCLOSED_TOLERANCES (2.0 * SKIN_M / TOLERANCE_M)
 
 /* Hits are ordered by their float distances, so a limit must admit doubles that round to the same float. */
 static double just_beyond(float distance) { return (double)distance * (1.0 + 1e-7); }
 
-/* `capacity` must be at least 1. */
-static struct cast_collector collector_begin(const struct shape_cast *input, float metre,
-                                             struct shape_cast_hit *hits, uint32_t capacity) {
-    return (struct cast_collector){.cast = cast_begin(input->from, input->direction, input->radius, metre),
-                                   .distance = input->distance,
-                                   .limit = just_beyond(input->distance),
-                                   .hits = hits,
-                                   .capacity = capacity,
-                                   .steps_left = MAX_CAST_STEPS};
+static struct cast_collector collector_begin(const struct shape_cast *input,
+                                             const struct step_params *params) {
+    const double limit = just_beyond(input->distance);
+    return (struct cast_collector){
+        .cast = vec_dot(input->direction, input->direction) > 0.0f
+                    ? cast_begin(input->from, input->direction, input->radius, params->metre)
+                    : distance_query_begin(input->from, limit, params->metre),
+        .input = input,
+        .limit = limit,
+        .skipped_id = SIGHT_SKIPS_NO_ID};
 }
 
 /* Returns the index of the hit with this id, or collector->count if there is none. */
@@ -344,21 +92,65 @@ static void collector_add(struct cast_collector *collector, const struct cast_hi
     const dvec3 point = dvec_add(collector->cast.from, found->point);
     const struct shape_cast_hit hit = {
         {point.x, point.y, point.z}, dvec_rounded(found->normal), (float)found->distance, id};
-    if (!(hit.distance <= collector->distance)) return;
+    if (!(hit.distance <= collector->input->distance)) return;
 
     /* The hit replaces the one with its id, or else is appended, or else replaces the furthest. */
     uint32_t index = index_of_id(collector, id);
     if (index == collector->capacity) index--;
-    if (index == collector->count)
-        collector->count++;
-    else if (!precedes(&hit, &collector->hits[index]))
-        return;
+    if (index < collector->count && !precedes(&hit, &collector->hits[index])) return;
+    if (collector->input->accepts && !collector->input->accepts(collector->input->context, &hit)) return;
+    collector->count += index == collector->count;
 
     for (; index > 0 && precedes(&hit, &collector->hits[index - 1]); index--)
         collector->hits[index] = collector->hits[index - 1];
     collector->hits[index] = hit;
-    if (collector->count == collector->capacity)
-        collector->limit = just_beyond(collector->hits[collector->capacity - 1].distance);
+    if (collector->count < collector->capacity) return;
+    collector->limit = just_beyond(collector->hits[collector->capacity - 1].distance);
+    if (collector->cast.is_still) collector->cast.radius = collector->limit;
+}
+
+/* ---- One part ---- */
+
+static bool overlaps_plane(const struct cast *cast, const struct convex *shape, const struct plane *plane) {
+    const dvec3 normal = dvec_from(plane->normal), deepest = convex_support(shape, dvec_scale(normal, -1.0));
+    return dvec_dot(dvec_add(dvec_sub(cast->from, dvec_at(plane->point)), deepest), normal) <= 0.0;
+}
+
+INLINE bool hits_part(struct cast_collector *collector, const struct cast_part *part, double limit,
+                      struct cast_hit *hit) {
+    const struct cast *cast = &collector->cast;
+    const struct convex *within = collector->input->within;
+    if (part->plane)
+        return cast_at_plane(cast, part->plane, limit, hit) &&
+               (!within || overlaps_plane(cast, within, part->plane));
+    struct convex convex;
+    if (part->primitive) {
+        convex = convex_of_primitive(part->primitive, collector->time, cast->from);
+        if (!cast_at_primitive(cast, &convex, limit, hit)) return false;
+    } else {
+        const dvec3 origin = dvec_sub(dvec_at(part->origin), cast->from);
+        convex.shape = SHAPE_TRIANGLE;
+        for (uint32_t i = 0; i < 3; i++) convex.corners[i] = dvec_add(origin, part->corners[i]);
+        if (!cast_at_triangle(cast, convex.corners, limit, hit)) return false;
+    }
+    return !within || (collector_spend(collector, OVERLAP_STEPS) && convexes_overlap(within, &convex, 0.0));
+}
+
+/* Returns whether the part was hit. */
+static bool try_part(struct cast_collector *collector, const struct cast_part *part, double limit) {
+    struct cast_hit hit;
+    if (limit < 0.0 || part->id == collector->skipped_id || !hits_part(collector, part, limit, &hit))
+        return false;
+    if (collector->input->skips_enclosing && hit.distance == 0.0 &&
+        dvec_length(hit.point) > ENCLOSED_TOLERANCES * collector->cast.tolerance)
+        return false;
+    if (collector->occluder) {
+        *collector->occluder = *part;
+        collector->limit = -1.0;
+    } else {
+        collector_add(collector, &hit, part->id);
+    }
+    return true;
 }
 
 /* ---- Heightfields ---- */
@@ -385,14 +177,14 @@ static dvec3 point_at(const struct heightfield_walk *walk, uint32_t column, uint
 static void try_cell_triangle(struct heightfield_walk *walk, uint32_t column, uint32_t row, bool is_north) {
     const uint8_t(*offsets)[2] = heightfield_triangle_corners(walk->field, is_north);
     const struct cell_heights heights = heightfield_corners(walk->field, column, row);
-    dvec3 corners[3];
+    const float *spacing = walk->field->spacing;
+    struct cast_part part = {.origin = walk->field->origin, .id = walk->field->id};
     for (uint32_t i = 0; i < 3; i++)
-        corners[i] =
-            point_at(walk, column + offsets[i][0], row + offsets[i][1], corner_height(heights, offsets[i]));
-    struct cast_hit hit;
-    if (walk->limit < 0.0 || !cast_at_triangle(&walk->collector->cast, corners, walk->limit, &hit)) return;
-    collector_add(walk->collector, &hit, walk->field->id);
-    walk->limit = collector_limit_for(walk->collector, walk->field->id);
+        part.corners[i] =
+            (dvec3){(double)spacing[0] * (column + offsets[i][0]), (double)spacing[1] * (row + offsets[i][1]),
+                    corner_height(heights, offsets[i])};
+    if (try_part(walk->collector, &part, walk->limit))
+        walk->limit = collector_limit_for(walk->collector, walk->field->id);
 }
 
 static void try_cell(struct heightfield_walk *walk, uint32_t column, uint32_t row) {
@@ -484,7 +276,6 @@ struct cast_context {
     struct cast_collector collector;
     const struct static_geometry *geometry;
     uint32_t mask;
-    float dt;
     double coarse_unit;
 };
 
@@ -502,30 +293,22 @@ static struct cast_span through_bounds(const struct cast_context *context, const
 /* ---- Parts ---- */
 
 static void try_plane(struct cast_context *context, const struct plane *plane) {
-    struct cast_hit hit;
-    if (plane->layer & context->mask &&
-        cast_at_plane(&context->collector.cast, plane, context->collector.limit, &hit))
-        collector_add(&context->collector, &hit, plane->id);
+    if (plane->layer & context->mask)
+        (void)try_part(&context->collector, &(struct cast_part){.plane = plane, .id = plane->id},
+                       context->collector.limit);
 }
 
 static void try_primitive(struct cast_context *context, const struct primitive *primitive) {
-    struct cast_hit hit;
-    if (cast_at_primitive(&context->collector.cast, primitive, context->dt, context->collector.limit, &hit))
-        collector_add(&context->collector, &hit, primitive->id);
+    (void)try_part(&context->collector, &(struct cast_part){.primitive = primitive, .id = primitive->id},
+                   context->collector.limit);
 }
 
 static void try_triangle(struct cast_context *context, const struct level *level,
                          const struct mesh_triangle *triangle) {
     const struct mesh *mesh = &level->meshes[triangle->mesh];
-    const double limit = collector_limit_for(&context->collector, mesh->id);
-    if (limit < 0.0) return;
-
-    const dvec3 origin = dvec_sub(dvec_at(mesh->origin), context->collector.cast.from);
-    dvec3 corners[3];
-    for (int i = 0; i < 3; i++) corners[i] = dvec_add(origin, dvec_from(triangle->triangle.corners[i]));
-    struct cast_hit hit;
-    if (cast_at_triangle(&context->collector.cast, corners, limit, &hit))
-        collector_add(&context->collector, &hit, mesh->id);
+    struct cast_part part = {.origin = mesh->origin, .id = mesh->id};
+    for (int i = 0; i < 3; i++) part.corners[i] = dvec_from(triangle->triangle.corners[i]);
+    (void)try_part(&context->collector, &part, collector_limit_for(&context->collector, mesh->id));
 }
 
 static bool may_touch(const struct cast_context *context, const struct part_proxy *proxy) {
@@ -582,14 +365,38 @@ static struct bounds bounds_of_cast(const struct cast_context *context, const st
         (double[3]){dmax(from.x, to.x) + reach, dmax(from.y, to.y) + reach, dmax(from.z, to.z) + reach});
 }
 
+/* A shape that is wholly under a one-sided heightfield meets none of its triangles, but is inside the ground.
+ * Such heightfields do not overlap, so only a few can reach one point. */
+static void try_grounds_above(struct cast_context *context, const struct level_set *levels,
+                              const struct step_params *params) {
+    struct cast_collector *collector = &context->collector;
+    const double *from = collector->input->from;
+    struct part_proxy found[16];
+    struct proxy_search search = {.box = bounds_at_any_height(bounds_around(params, from, from)),
+                                  .mask = context->mask,
+                                  .found = found,
+                                  .capacity = sizeof found / sizeof *found,
+                                  .steps_left = collector->steps_left};
+    (void)bvh_find(levels->heightfield_bvh, &search);
+    collector->steps_left = search.steps_left;
+    for (uint32_t i = 0; i < search.count; i++) {
+        const struct heightfield *field = &levels->heightfields[found[i].ref & PART_INDEX_MASK];
+        const struct heightfield_sample sample = sample_heightfield(field, from, 0.0f, 0.0f);
+        if (!field->is_two_sided && sample.has_surface && sample.height > 0.0f)
+            collector_add(collector, &(struct cast_hit){0.0, {0.0, 0.0, sample.height}, {0.0, 0.0, 1.0}},
+                          field->id);
+    }
+}
+
 static void visit_levels(struct cast_context *context, const struct level_set *levels,
                          const struct step_params *params) {
     for (uint32_t i = 0; i < levels->plane_count; i++) try_plane(context, &levels->planes[i]);
     const struct bounds box = bounds_of_cast(context, params);
     FOR_EACH_PART_LEVEL (owner, levels, &box)
         visit_node(context, owner->level, owner->level->bvh, owner->level->bvh->nodes);
-    if (levels->heightfield_count > 0)
-        visit_node(context, NULL, levels->heightfield_bvh, levels->heightfield_bvh->nodes);
+    if (levels->heightfield_count == 0) return;
+    if (context->collector.input->within) try_grounds_above(context, levels, params);
+    visit_node(context, NULL, levels->heightfield_bvh, levels->heightfield_bvh->nodes);
 }
 
 /* ---- The frame's obstacles ---- */
@@ -658,6 +465,23 @@ static void visit_tier(struct cast_context *context, const struct obstacle_tier 
     }
 }
 
+/* ---- Whole casts ---- */
+
+INLINE struct cast_context context_for(const struct static_geometry *geometry,
+                                       const struct step_params *params, const struct shape_cast *input) {
+    return (struct cast_context){.collector = collector_begin(input, params),
+                                 .geometry = geometry,
+                                 .mask = input->mask,
+                                 .coarse_unit = (double)params->fixed_unit * (1 << COARSE_SHIFT)};
+}
+
+static void visit_geometry(struct cast_context *context, const struct step_params *params) {
+    const struct static_geometry *geometry = context->geometry;
+    if (geometry->levels) visit_levels(context, geometry->levels, params);
+    for (uint32_t i = 0; geometry->grid && i < geometry->grid->tier_count; i++)
+        visit_tier(context, &geometry->grid->tiers[i]);
+}
+
 uint32_t cast_against_geometry(const struct static_geometry *geometry, const struct step_params *params,
                                const struct shape_cast *input, struct shape_cast_hit *hits, uint32_t capacity,
                                bool *truncated) {
@@ -665,17 +489,41 @@ uint32_t cast_against_geometry(const struct static_geometry *geometry, const str
     *truncated = false;
     if (capacity == 0) return 0;
 
-    struct cast_context context = {.collector = collector_begin(input, params->metre, hits, capacity),
-                                   .geometry = geometry,
-                                   .mask = input->mask,
-                                   .dt = params->dt,
-                                   .coarse_unit = (double)params->fixed_unit * (1 << COARSE_SHIFT)};
-    const int64_t steps = context.collector.steps_left;
+    struct cast_context context = context_for(geometry, params, input);
+    struct cast_collector *collector = &context.collector;
+    collector->time = params->dt;
+    collector->hits = hits;
+    collector->capacity = capacity;
+    collector->steps_left = MAX_CAST_STEPS;
     if (params->has_floor) try_plane(&context, &endless_floor);
-    if (geometry->levels) visit_levels(&context, geometry->levels, params);
-    for (uint32_t i = 0; geometry->grid && i < geometry->grid->tier_count; i++)
-        visit_tier(&context, &geometry->grid->tiers[i]);
-    if (input->steps_taken) *input->steps_taken = (uint64_t)(steps - context.collector.steps_left);
-    *truncated = context.collector.steps_left < 0;
-    return context.collector.count;
+    visit_geometry(&context, params);
+    if (input->steps_taken) *input->steps_taken = (uint64_t)(MAX_CAST_STEPS - collector->steps_left);
+    *truncated = collector->steps_left < 0;
+    return collector->count;
+}
+
+bool line_is_clear(struct sight *sight, dvec3 from, dvec3 to, uint64_t skipped_id) {
+    const dvec3 line = dvec_sub(to, from);
+    const double length = dvec_length(line), skin = SKIN_M * (double)sight->params->metre;
+    if (length <= 2.0 * skin || !(sight->geometry->levels || sight->geometry->grid)) return true;
+    const dvec3 direction = dvec_scale(line, 1.0 / length), start = dvec_add_scaled(from, direction, skin);
+    const struct shape_cast input = {.from = {start.x, start.y, start.z},
+                                     .direction = dvec_rounded(direction),
+                                     .distance = (float)(length - 2.0 * skin),
+                                     .mask = sight->mask,
+                                     .skips_enclosing = true};
+    struct cast_context context = context_for(sight->geometry, sight->params, &input);
+    struct cast_collector *collector = &context.collector;
+    collector->time = sight->time;
+    collector->occluder = &sight->occluder;
+    collector->skipped_id = skipped_id;
+    collector->steps_left = MAX_SIGHT_STEPS - 1;
+    if (!(sight->has_occluder && try_part(collector, &sight->occluder, collector->limit)))
+        visit_geometry(&context, sight->params);
+
+    const bool is_blocked = collector->limit < 0.0;
+    sight->has_occluder |= is_blocked;
+    sight->is_truncated |= !is_blocked && collector->steps_left < 0;
+    sight->steps += (uint64_t)(MAX_SIGHT_STEPS - collector->steps_left);
+    return !is_blocked && collector->steps_left >= 0;
 }

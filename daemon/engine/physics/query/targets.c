@@ -1,7 +1,7 @@
 /* Selects the targets, sorts them into their grid, and fills the arrays that searches read. */
 #include "daemon/engine/physics/query/targets.h"
 
-#include "daemon/engine/physics/resting/resting.h"
+#include "daemon/engine/physics/query/final_agents.h"
 
 enum {
     CHUNK_BATCHES = 4,
@@ -26,12 +26,13 @@ static struct map_box box_of_query(const struct step_params *params, const jostl
     const double from[2] = {query->position[0], query->position[params->y_axis]};
     double to[2] = {from[0], from[1]};
     float radius = query->distance;
-    if (query->kind == JOSTLE_QUERY_SWEEP) {
-        struct prepared_query sweep;
-        query_prepare(params, query, &sweep);
-        to[0] += sweep.direction.x * sweep.distance;
-        to[1] += sweep.direction.y * sweep.distance;
-        radius = sweep.radius;
+    if (query->kind == JOSTLE_QUERY_SWEEP || query->kind == JOSTLE_QUERY_BOX) {
+        struct prepared_query shape;
+        query_prepare(params, NULL, query, &shape);
+        const double length = query->kind == JOSTLE_QUERY_SWEEP ? shape.distance : 0.0f;
+        to[0] += shape.direction.x * length;
+        to[1] += shape.direction.y * length;
+        radius = query->kind == JOSTLE_QUERY_SWEEP ? shape.radius : shape.distance;
     }
     int32_t low[2], high[2];
     for (uint32_t axis = 0; axis < 2; axis++) {
@@ -43,9 +44,7 @@ static struct map_box box_of_query(const struct step_params *params, const jostl
 }
 
 void targets_cover(struct targets *targets, const struct step_params *params, const jostle_query *query) {
-    if (query->kind == JOSTLE_QUERY_PATH ||
-        (query->kind == JOSTLE_QUERY_SWEEP && (query->flags & JOSTLE_QUERY_SKIP_AGENTS)))
-        return;
+    if (!query_finds_agents(query)) return;
     const struct map_box box = box_of_query(params, query);
     if (map_has_small_box(&coverage_shape, targets->coverage, box)) return;
     if (map_box_tiles(box) > MAX_TILES)
@@ -90,20 +89,6 @@ INLINE struct target *select_body(struct selection *selection, const struct step
     return selection->next++;
 }
 
-/* Repeats the writeback's arithmetic exactly, since results in the game's memory must not be read back. */
-INLINE struct capsule final_capsule(const struct crowd *crowd, uint32_t slot) {
-    struct capsule body = {.radius = *START(crowd, slot, radius),
-                           .spine = crowd->slots.spine_traits[slot].spine};
-#pragma GCC unroll 3
-    for (uint32_t axis = 0; axis < 3; axis++)
-        body.feet[axis] = *START(crowd, slot, feet[axis]) + (double)(*STATE(crowd, slot, moved[axis]) + 0.0f);
-    const float fallen = *STATE(crowd, slot, moved[2]);
-    if (RARELY(fallen != 0.0f && fallen == *STATE(crowd, slot, floor)))
-        body.feet[2] =
-            floor_height_of(&crowd->params, &crowd->input.staged[crowd->slots.entries[slot].index]);
-    return body;
-}
-
 INLINE void select_batch(struct selection *selection, const struct crowd *crowd, const struct batch *batch) {
     const struct step_params params = crowd->params;
     for (uint32_t slot = batch->first_slot; slot < batch->end_slot; slot++) {
@@ -137,10 +122,7 @@ INLINE void select_skipped(struct selection *selection, const struct crowd *crow
     for (const uint32_t *index = indices; index < indices + count; index++) {
         prefetch_lines(&crowd->input.staged[index[PREFETCH_TARGETS]], sizeof(struct staged_agent));
         const jostle_agent *agent = &crowd->input.staged[*index].agent;
-        struct capsule body = capsule_from_agent(&crowd->params, agent);
-        for (uint32_t axis = 0; axis < 3; axis++)
-            body.feet[axis] += 0.0; /* as in its result, -0 becomes +0 */
-        struct target *target = select_body(selection, &crowd->params, body);
+        struct target *target = select_body(selection, &crowd->params, skipped_capsule(crowd, *index));
         if (!target) continue;
         target->id = agent->id;
         target->index = *index;

@@ -194,9 +194,8 @@ static void the_error_names_the_field_and_value_of_the_first_bad_impulse(void **
         {{.radius = 1, .position = {0, 3e6, 0}}, "position[1] is 3e+06"},
         {{.radius = 1, .impulse = NAN}, "impulse is nan"},
         {{.radius = 1, .lift = -1e20f}, "lift is -1e+20"},
-        {{.radius = 1, .flags = 5}, "unknown bits 0x4"},
-        {{.radius = 1, .filter = {.team_rule = 3}}, "team_rule is 3"},
-        {{.radius = 1, .reserved = {0, 2}}, "reserved[1] is 2"},
+        {{.radius = 1, .flags = 17}, "unknown bits 0x10"},
+        {{.radius = 1, .filter = {.team_rule = 4}}, "team_rule is 4"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         sim->blasts[2] = cases[i].blast;

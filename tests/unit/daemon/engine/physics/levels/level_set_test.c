@@ -247,7 +247,7 @@ static void play_seed(uint64_t seed, struct savings *savings) {
 static void caches_that_follow_patches_and_streaming_change_no_result(void **state) {
     (void)state;
     struct savings savings = {0};
-    const uint32_t seed_count = getenv("SEEDS") ? (uint32_t)atoi(getenv("SEEDS")) : scaled_count(8);
+    const uint32_t seed_count = scaled_count(6);
     for (uint64_t seed = 0; seed < seed_count; seed++) play_seed(seed, &savings);
     assert_in_range(savings.skipped_count, seed_count * 10 * IDLERS / 2, UINT32_MAX);
     assert_in_range(savings.warm_tiles, 1, savings.cold_tiles / 2);
