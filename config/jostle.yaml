@@ -54,12 +54,14 @@ capacity:
   goals_per_client: 0
   areas: 100_000
   areas_per_client: 32
+  hostilities: 1_000_000
+  hostilities_per_client: 1024
 
   #world_mib: unlimited     # for all worlds and recordings; half of a memory limit
   #level_mib: 5120          # for all levels; one that worlds share counts once
   #route_cache_mib: 256     # for each world with goals, unless its game names another size
   levels_per_world: 4096    # patched versions count too
-  recordings: 32            # at once, with those who watch; 0 forbids them
+  recordings: 32            # at once, with watchers and flight recorders; 0 forbids them
   #recording_queue_mib: 256 # for each recording's frames that wait to be written
 
 # How much of the capacity one user's processes may hold together: a number, unlimited or auto.
@@ -76,6 +78,7 @@ per_user:
   events: auto
   goals: auto
   areas: auto
+  hostilities: auto
   world_mib: auto
   level_mib: auto
   recordings: auto

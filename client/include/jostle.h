@@ -80,7 +80,7 @@ typedef struct jostle_options {
     uint32_t route_cache_mib;
     uint32_t max_hostilities;
     /* If not 0, a flight recorder keeps the frames of this many seconds for jostle_save_flight_recording. It
-     * keeps fewer if they take more than flight_mib, whose default is 256. A shared world has one recorder,
+     * keeps fewer if they take more than flight_mib, usually 256 by default. A shared world has one recorder,
      * with the values of the first member that asks. */
     uint32_t flight_seconds, flight_mib;
 } jostle_options;

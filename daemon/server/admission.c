@@ -147,6 +147,9 @@ static bool fill_defaults(const struct connection *connection, const struct hell
         .agents = quota.agents < config->capacity.agents ? quota.agents : config->capacity.agents};
     defaults.ring_slots = config->capacity.ring_slots;
     defaults.route_cache_mib = config->capacity.route_cache_mib;
+    defaults.flight_mib = config->capacity.recording_queue_mib < MAX_FLIGHT_MIB
+                              ? config->capacity.recording_queue_mib
+                              : MAX_FLIGHT_MIB;
     defaults.capacity.agents = config->capacity.agents_per_client;
     for (int array = 0; array < OPTIONAL_ARRAY_COUNT; array++) {
         defaults.capacity.of[array] = config->capacity.records_per_client[array];

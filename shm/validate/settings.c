@@ -106,7 +106,8 @@ struct world_params world_params_defaults(void) {
                      .avbd = {DEFAULT_SWEEPS, DEFAULT_AVBD_PENALTY, DEFAULT_AVBD_ALPHA, DEFAULT_AVBD_BETA}},
         .ring_slots = MIN_RING_SLOTS,
         .straggler_timeout_ms = STRAGGLER_TIMEOUT_OFF,
-        .route_cache_mib = DEFAULT_ROUTE_CACHE_MIB};
+        .route_cache_mib = DEFAULT_ROUTE_CACHE_MIB,
+        .flight_mib = DEFAULT_FLIGHT_MIB};
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
         params.capacity.of[array] = array_info(array)->default_per_client;
     return params;
@@ -141,7 +142,7 @@ void world_params_fill(struct world_params *params, const struct world_params *d
     if (params->ring_slots == 0) params->ring_slots = defaults->ring_slots;
     if (params->straggler_timeout_ms == 0) params->straggler_timeout_ms = defaults->straggler_timeout_ms;
     if (params->route_cache_mib == 0) params->route_cache_mib = defaults->route_cache_mib;
-    if (params->flight_mib == 0) params->flight_mib = DEFAULT_FLIGHT_MIB;
+    if (params->flight_mib == 0) params->flight_mib = defaults->flight_mib;
     fill_settings(&params->settings, &defaults->settings);
 }
 

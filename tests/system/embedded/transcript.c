@@ -78,6 +78,69 @@ static void play(jostle_options options, uint32_t agent_count, uint32_t frame_co
     sample_game_close(&game);
 }
 
+static void add_combat(jostle_frame *frame) {
+    frame->flags = JOSTLE_FRAME_HASH_INPUTS;
+    frame->hostilities[frame->hostility_count++] =
+        (jostle_hostility){frame->agents[0].team, frame->agents[1].team, 0};
+    frame->obstacles[frame->obstacle_count++] =
+        (jostle_obstacle){.half_extents = {3, 3, 9},
+                          .velocity = {20, 0, 0},
+                          .id = 90,
+                          .shape = JOSTLE_SHAPE_CYLINDER,
+                          .flags = JOSTLE_OBSTACLE_SENSOR | JOSTLE_OBSTACLE_STARTS_EMPTY};
+    require_ok(jostle_add_blast(
+        frame,
+        &(jostle_blast){{1, 1, 1.5}, 9, 60, 20, JOSTLE_BLAST_SHIELDED | JOSTLE_BLAST_REPORTS, .id = 91}));
+    const uint32_t kinds[] = {JOSTLE_QUERY_NEAREST, JOSTLE_QUERY_SPHERE, JOSTLE_QUERY_BOX,
+                              JOSTLE_QUERY_GROUND};
+    for (uint32_t i = 0; i < 64; i++) {
+        const uint32_t looks = kinds[i % 4] == JOSTLE_QUERY_GROUND ? 0 : i / 4 % 4 * JOSTLE_QUERY_IN_SIGHT;
+        const jostle_query query = {
+            .direction = {2, 1, 0},
+            .distance = 6,
+            .radius = 1,
+            .filter = {frame->agents[i].id, .team = frame->agents[i].team, .team_rule = JOSTLE_TEAM_HOSTILE},
+            .kind = kinds[i % 4],
+            .flags = JOSTLE_QUERY_FROM_AGENT | looks,
+            .max_hits = i % 4 ? 8 : 1};
+        require_ok(jostle_add_query(frame, &query, NULL));
+    }
+}
+
+/* Each frame has a new crater, and a second level. A recorded run also saves its flight recorder. */
+static void play_combat(uint32_t frame_count) {
+    struct sample_game game = sample_game_open((jostle_options){.flight_seconds = 60}, 301, 3);
+    const jostle_obstacle keep = {
+        .position = {4, -3, 1}, .half_extents = {1, 2, 3}, .id = 80, .shape = JOSTLE_SHAPE_BOX};
+    jostle_level *second;
+    require_ok(jostle_start_level(
+        game.world, &(jostle_geometry){sizeof(jostle_geometry), .obstacle_count = 1, .obstacles = &keep},
+        &second));
+    require_ok(jostle_wait_level(second, -1));
+    for (uint32_t i = 1; i <= frame_count; i++) {
+        jostle_level *earlier = game.level;
+        require_ok(jostle_patch_level(earlier,
+                                      &(jostle_patch){(const float[]){-0.4f, -0.5f}, .column = 12 + i % 8,
+                                                      .row = 16, .columns = 2, .rows = 1},
+                                      1, &game.level));
+        jostle_destroy_level(earlier);
+        jostle_frame *frame = sample_game_fill(&game);
+        frame->levels[frame->level_count++] = second;
+        frame->game_tick = i;
+        add_combat(frame);
+        require_ok(jostle_submit(game.world, NULL));
+        const jostle_output *output = sample_game_finish(&game, i);
+        print_output(output);
+        printf("level %016" PRIx64 ", inputs %016" PRIx64 ", first event of kind %u\n",
+               jostle_get_level_info(game.level)->hash, output->input_hash, output->events[0].other_kind);
+    }
+    char path[1024];
+    const char *recording = getenv("JOSTLE_RECORD");
+    if (recording && snprintf(path, sizeof path, "%s-flight.jrec", recording) < (int)sizeof path)
+        require_ok(jostle_save_flight_recording(game.world, path));
+    sample_game_close(&game);
+}
+
 static void print_error(jostle_status status) {
     if (status == JOSTLE_OK) exit(1);
     printf("error %d: %s\n", status, jostle_last_error());
@@ -97,6 +160,7 @@ static void print_open_errors(void) {
                                   {.max_goals = UINT32_MAX},
                                   {.max_goals = 1, .route_cache_mib = 1},
                                   {.max_hostilities = UINT32_MAX},
+                                  {.flight_seconds = UINT32_MAX},
                                   {.solver = JOSTLE_SOLVER_AVBD, .avbd_alpha = 1}};
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         jostle_options options = bad[i];
@@ -166,6 +230,7 @@ int main(int argc, char **argv) {
         play((jostle_options){.solver = solver, .max_goals = 2}, 101, 2 * frame_count);
     }
     play((jostle_options){.units_per_metre = 100, .up_axis = JOSTLE_UP_Y, .max_goals = 2}, 1503, frame_count);
+    play_combat(2 * frame_count);
     print_open_errors();
     struct sample_game game = sample_game_open((jostle_options){.max_blasts = 1, .max_goals = 2}, 20, 1);
     print_level_errors(&game);

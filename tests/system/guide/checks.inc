@@ -249,6 +249,35 @@ static void an_agent_stands_on_the_ground_height_of_its_handoff(void **state) {
     assert_near(agent->position[2], -2, 1e-6);
 }
 
+static void a_crater_lowers_the_ground_of_the_new_level_only(void **state) {
+    (void)state;
+    const jostle_level *level = create_level(world), *levels[] = {dig(level, 32, 32, 1), level};
+    for (int i = 0; i < 2; i++) {
+        jostle_frame *frame = begin_frame(world, &crowd);
+        frame->level = levels[i];
+        const uint32_t query = ask_for_ground(frame, 0.5, 0);
+        assert_near(first_hit(finish_frame(world, &crowd), query)->point[2], i == 0 ? -2.2 : 0, 1e-6);
+    }
+}
+
+static void a_walker_crosses_onto_a_tile_that_was_built_meanwhile(void **state) {
+    (void)state;
+    const jostle_level *level = create_level(world);
+    jostle_level *tile = start_tile(world, &(jostle_heightfield){.id = 9, .position = {-96, -32, 0}, .spacing = {64, 64}, .columns = 2, .rows = 2,
+                                                                 .heights = (const float[]){-3.2f, -3.2f, 3.2f, 3.2f}});
+    spawn(&crowd, -30, 0);
+    const jostle_output *output = NULL;
+    for (int i = 0; i < 3 * SECOND; i++) {
+        if (i == 10) check(jostle_wait_level(tile, -1));
+        jostle_frame *frame = begin_frame(world, &crowd);
+        use_level(frame, level);
+        use_tile_if_built(frame, tile);
+        steer_to(frame, 0, -35, 0);
+        output = finish_frame(world, &crowd);
+    }
+    assert_int_equal(output->results[0].ground_id, 9);
+}
+
 /* ---- jumping.md ---- */
 
 static void a_jump_reaches_its_height_and_cannot_be_repeated_in_the_air(void **state) {
@@ -309,15 +338,63 @@ static void an_explosion_throws_only_enemies_within_its_radius(void **state) {
     assert_near(distant->velocity[1], 0, 0);
 }
 
+static float blast_damage[2];
+static void add_blast_damage(uint64_t id, float damage) { blast_damage[id != crowd.agents[0].id] += damage; }
+
+static void an_explosion_hurts_those_in_the_open_and_not_behind_the_gate(void **state) {
+    (void)state;
+    spawn_in_team(2, 2.4, 9);
+    spawn_in_team(2, 0, 11);
+    jostle_frame *frame = begin_frame(world, &crowd);
+    add_gate(frame, &(double){0}, false);
+    explode(frame, 0, 9, 1);
+    report_blasts(finish_frame(world, &crowd), add_blast_damage);
+    assert_near(blast_damage[0], 66, 1);
+    assert_near(blast_damage[1], 0, 0);
+}
+
 /* ---- melee.md ---- */
 
-static void the_nearest_enemy_is_found_past_a_nearer_ally(void **state) {
+static jostle_frame *begin_war(void) {
+    jostle_frame *frame = begin_frame(world, &crowd);
+    declare_war(frame);
+    return frame;
+}
+
+static void a_site_is_free_until_someone_stands_on_it(void **state) {
+    (void)state;
+    spawn(&crowd, 0, 0);
+    jostle_frame *frame = begin_frame(world, &crowd);
+    const uint32_t taken = test_site(frame, 3.3, 0, 0), vacant = test_site(frame, 0, 2.5, 0);
+    const jostle_output *output = finish_frame(world, &crowd);
+    assert_non_null(first_hit(output, taken));
+    assert_null(first_hit(output, vacant));
+}
+
+static void a_sensor_counts_a_walker_while_it_passes(void **state) {
+    (void)state;
+    const jostle_agent *agent = spawn(&crowd, -4, 0);
+    int count = 0;
+    for (int i = 0; i < 3 * SECOND; i++) {
+        jostle_frame *frame = begin_frame(world, &crowd);
+        watch_flag(frame);
+        steer_to(frame, 0, 9, 0);
+        count_visitors(finish_frame(world, &crowd), &count);
+        assert_int_equal(count, fabs(agent->position[0]) < 2.4);
+    }
+    assert_true(agent->position[0] > 3);
+}
+
+static void the_nearest_enemy_is_found_past_allies_and_neutrals_but_not_through_a_wall(void **state) {
     (void)state;
     const jostle_agent *seeker = spawn_in_team(1, 0, 0), *loner = spawn_in_team(1, 50, 0);
     spawn_in_team(1, 1, 0);
     spawn_in_team(2, 0, 6);
+    spawn_in_team(VILLAGERS, 0, -2);
+    spawn_in_team(2, 50, 5);
     const jostle_agent *nearest = spawn_in_team(2, -4, 0);
-    jostle_frame *frame = begin_frame(world, &crowd);
+    jostle_frame *frame = begin_war();
+    frame->obstacles[frame->obstacle_count++] = (jostle_obstacle){.shape = JOSTLE_SHAPE_BOX, .position = {50, 2, 1}, .half_extents = {1, 0.1f, 1}};
     const uint32_t fruitless = seek_enemy(frame, loner), fruitful = seek_enemy(frame, seeker);
     const jostle_output *output = finish_frame(world, &crowd);
     assert_null(first_hit(output, fruitless));
@@ -347,7 +424,7 @@ static void a_swing_hurts_the_three_nearest_enemies_in_its_arc(void **state) {
         spawn_in_team(fighters[i].team, fighters[i].x, fighters[i].y);
         health[i] = 100;
     }
-    jostle_frame *frame = begin_frame(world, &crowd);
+    jostle_frame *frame = begin_war();
     const uint32_t miss = swing(frame, &crowd.agents[6], EAST), hit = swing(frame, &crowd.agents[0], EAST);
     const jostle_output *output = finish_frame(world, &crowd);
     deal_damage(output, miss, health);
@@ -359,7 +436,7 @@ static void a_shot_hits_an_enemy_in_the_open_and_the_gate_in_front_of_another(vo
     (void)state;
     const jostle_agent *archer = spawn_in_team(1, 0, 0), *exposed = spawn_in_team(2, 30, 0);
     spawn_in_team(2, 0, 30);
-    jostle_frame *frame = begin_frame(world, &crowd);
+    jostle_frame *frame = begin_war();
     add_gate(frame, &(double){0}, false);
     const uint32_t east = shoot(frame, archer, EAST), north = shoot(frame, archer, NORTH);
     const jostle_output *output = finish_frame(world, &crowd);
@@ -562,11 +639,16 @@ int main(void) {
         guide_test(walkers_climb_a_step_of_nearly_half_a_metre),
         guide_test(the_opening_gate_carries_an_agent_who_stands_on_it),
         guide_test(an_agent_stands_on_the_ground_height_of_its_handoff),
+        guide_test(a_crater_lowers_the_ground_of_the_new_level_only),
+        guide_test(a_walker_crosses_onto_a_tile_that_was_built_meanwhile),
         guide_test(a_jump_reaches_its_height_and_cannot_be_repeated_in_the_air),
         guide_test(only_the_player_profile_steers_in_the_air),
         guide_test(a_knock_back_slides_a_stunned_agent_further),
         guide_test(an_explosion_throws_only_enemies_within_its_radius),
-        guide_test(the_nearest_enemy_is_found_past_a_nearer_ally),
+        guide_test(an_explosion_hurts_those_in_the_open_and_not_behind_the_gate),
+        guide_test(the_nearest_enemy_is_found_past_allies_and_neutrals_but_not_through_a_wall),
+        guide_test(a_site_is_free_until_someone_stands_on_it),
+        guide_test(a_sensor_counts_a_walker_while_it_passes),
         guide_test(a_swing_hurts_the_three_nearest_enemies_in_its_arc),
         guide_test(a_shot_hits_an_enemy_in_the_open_and_the_gate_in_front_of_another),
         guide_test(a_charge_hurts_its_victim_and_leaning_does_not),
