@@ -15,6 +15,7 @@
 #include "tests/bench/navigation/city.h"
 #include "tests/bench/navigation/pairs.h"
 #include "tests/bench/navigation/route.h"
+#include "tests/bench/studies/craters.h"
 #include "tests/bench/studies/curve.h"
 #include "tests/bench/studies/embedded.h"
 #include "tests/bench/studies/game_frames.h"
@@ -31,6 +32,7 @@ struct study_results {
     struct scaling_study scaling;
     struct walk_study walk;
     struct levels_study levels;
+    struct craters_study craters;
     struct service_study service;
     struct store_study store;
     struct embedded_study embedded;
@@ -185,6 +187,7 @@ static void print_targets(const struct comparison *comparisons, size_t compariso
     print_target(walk_target_description, walk_target_judge(&results->walk));
     for (enum levels_target target = 0; target < LEVELS_TARGET_COUNT; target++)
         print_target(levels_target_descriptions[target], levels_target_judge(target, &results->levels));
+    print_target(craters_target_description, craters_target_judge(&results->craters));
     for (int i = 0; i < SERVICE_TARGET_COUNT; i++)
         print_target(service_targets[i].description,
                      service_target_judge(&service_targets[i], &results->service));
@@ -203,6 +206,7 @@ static bool run_other_studies(const struct plan *plan, struct study_results *res
            scaling_study_run(plan, &results->scaling, error) &&
            (!chosen[STUDY_WALK] || walk_study_run(plan, &results->walk, error)) &&
            (!chosen[STUDY_LEVELS] || levels_study_run(plan, &results->levels, error)) &&
+           (!chosen[STUDY_CRATERS] || craters_study_run(plan, &results->craters, error)) &&
            (!chosen[STUDY_SERVICE] || service_study_run(plan, &results->service, error)) &&
            (!chosen[STUDY_STORE] || store_study_run(plan, &results->store, error)) &&
            (!chosen[STUDY_EMBEDDED] || embedded_study_run(plan, &results->embedded, error)) &&
@@ -248,19 +252,20 @@ static const struct command benchmark = {
                "With neither --scenes nor --studies, it runs the first four scenes and every study.\n"
                "The studies walk and pairs also take the .obj files in the folder that $WALK_MESHES names.\n"
                "The studies route and city need the .map and .map.scen files in the folder $GRID_MAPS.\n",
-    .flags = {{"--scenes", "LIST", "of those that jostlectl bench --help lists, or all", false},
-              {"--studies", "LIST",
-               "of speed, curve, game, settings, scaling, hard, siege, walk, levels, queries, solvers, "
-               "service, store, embedded, recording, route, pairs, avoidance, cross and city, or all",
-               false},
-              {"--agents", "LIST", "the sizes of the crowd (default: 10k,100k)", false},
-              {"--peers", "LIST", "of box2d3, box3d, box2d2, bullet, jolt, rvo2 and detour, or all, or none",
-               false},
-              {"--rounds", "N", "how often the sides take turns (default: 3)", false},
-              {"--frames", "N", "in a round; the last 120 are timed (default: 420)", false},
-              {"--substeps", "N", "jostle's, in a frame, or auto (default: the daemon's)", false},
-              {"--solver", "NAME", "jostle's: pbd or avbd (default: the daemon's)", false},
-              {"--plot", "FILE", "write the study curve there, as an SVG", false}},
+    .flags =
+        {{"--scenes", "LIST", "of those that jostlectl bench --help lists, or all", false},
+         {"--studies", "LIST",
+          "of speed, curve, game, settings, scaling, hard, siege, walk, levels, craters, queries, "
+          "solvers, service, store, embedded, recording, route, pairs, avoidance, cross and city, or all",
+          false},
+         {"--agents", "LIST", "the sizes of the crowd (default: 10k,100k)", false},
+         {"--peers", "LIST", "of box2d3, box3d, box2d2, bullet, jolt, rvo2 and detour, or all, or none",
+          false},
+         {"--rounds", "N", "how often the sides take turns (default: 3)", false},
+         {"--frames", "N", "in a round; the last 120 are timed (default: 420)", false},
+         {"--substeps", "N", "jostle's, in a frame, or auto (default: the daemon's)", false},
+         {"--solver", "NAME", "jostle's: pbd or avbd (default: the daemon's)", false},
+         {"--plot", "FILE", "write the study curve there, as an SVG", false}},
     .run = run_benchmark,
 };
 

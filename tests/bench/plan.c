@@ -109,9 +109,9 @@ static bool read_sizes(const char *list, struct plan *plan, struct error *error)
  * other. */
 static bool read_work(const char *scenes, const char *studies, struct plan *plan, struct error *error) {
     static const char *const study_names[STUDY_COUNT] = {
-        "speed",     "curve",  "game",    "settings",  "scaling", "hard",  "siege",
-        "walk",      "levels", "queries", "solvers",   "service", "store", "embedded",
-        "recording", "route",  "pairs",   "avoidance", "cross",   "city"};
+        "speed",    "curve",     "game",    "settings", "scaling",   "hard",    "siege",
+        "walk",     "levels",    "craters", "queries",  "solvers",   "service", "store",
+        "embedded", "recording", "route",   "pairs",    "avoidance", "cross",   "city"};
     const size_t scene_count = scenes ? ALL_SCENE_COUNT : studies ? 0 : SCENE_COUNT;
     const size_t study_count = studies || !scenes ? STUDY_COUNT : 0;
     return read_set("--scenes", scenes, scene_names, scene_count, plan->scenes, error) &&

@@ -28,7 +28,8 @@ static const struct record_counts capacity = {.agents = RIG_AGENTS,
                                               .hits = 21,
                                               .events = 33,
                                               .goals = 7,
-                                              .areas = 5};
+                                              .areas = 5,
+                                              .hostilities = 5};
 
 /* ---- Members */
 

@@ -38,6 +38,7 @@ void script_submit(const struct script_frame *frame, const struct ring *ring, ui
     fill_array(ring, ARRAY_QUERIES, sequence, frame->queries, sizeof frame->queries);
     fill_array(ring, ARRAY_GOALS, sequence, frame->goals, sizeof frame->goals);
     fill_array(ring, ARRAY_AREAS, sequence, frame->areas, sizeof frame->areas);
+    fill_array(ring, ARRAY_HOSTILITIES, sequence, frame->hostilities, sizeof frame->hostilities);
     fill_array(ring, ARRAY_ORDERS, sequence, frame->orders, sizeof frame->orders);
     spread_agents(frame, ring_array(ring, ARRAY_AGENTS, sequence), ring->capacity.agents);
     name_levels(ring, sequence);
@@ -128,6 +129,24 @@ static void add_sample_navigation(struct script_frame *frame) {
                                                         .max_hits = 3};
 }
 
+/* A frame with one level has these in place of some of the above. */
+static void add_sample_combat(struct script_frame *frame) {
+    frame->header.flags = JOSTLE_FRAME_HASH_INPUTS;
+    frame->header.counts.hostilities = SCRIPT_RECORDS;
+    for (uint16_t i = 0; i < SCRIPT_RECORDS; i++) {
+        frame->hostilities[i] = (jostle_hostility){i, 1, i % 2};
+        frame->blasts[i].flags |= JOSTLE_BLAST_SHIELDED | JOSTLE_BLAST_REPORTS;
+        frame->profiles[i].max_steering_speed = frame->profiles[i].ground_friction = i;
+        frame->queries[i].filter =
+            (jostle_filter){frame->agents[i].id, .team = 1, .team_rule = JOSTLE_TEAM_HOSTILE};
+        frame->queries[i].flags = JOSTLE_QUERY_FROM_AGENT | (i > 0 ? JOSTLE_QUERY_IN_SIGHT : 0);
+    }
+    frame->obstacles[2].flags = JOSTLE_OBSTACLE_SENSOR;
+    frame->queries[0].kind = JOSTLE_QUERY_GROUND;
+    frame->queries[1].kind = JOSTLE_QUERY_BOX;
+    frame->queries[1].radius = 2;
+}
+
 struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint32_t level_count) {
     struct script_frame frame = {.header = {.dt = 1.0f / 60,
                                             .counts = {.agents = agent_count,
@@ -142,6 +161,7 @@ struct script_frame sample_frame(uint32_t member, uint32_t agent_count, uint32_t
     add_sample_agents(&frame, member);
     add_sample_records(&frame);
     add_sample_navigation(&frame);
+    if (level_count % 2 == 1) add_sample_combat(&frame);
     return frame;
 }
 

@@ -22,6 +22,7 @@ struct script_frame {
     jostle_push pushes[SCRIPT_RECORDS];
     jostle_blast blasts[SCRIPT_RECORDS];
     jostle_query queries[SCRIPT_QUERIES];
+    jostle_hostility hostilities[SCRIPT_RECORDS];
 };
 
 /* Fills the frame's slot, and moves the cursor to it. */

@@ -61,7 +61,10 @@ static const char *run_name(const struct run_spec *spec) {
 struct run_label run_label(const struct run_spec *spec) {
     struct run_label label;
     (void)snprintf(label.text, sizeof label.text, "%s, %s%s%s%s", run_name(spec),
-                   format_count(spec->agent_count, "agent").text, spec->has_queries ? ", queries" : "",
+                   format_count(spec->agent_count, "agent").text,
+                   spec->has_queries   ? ", queries"
+                   : spec->needs_sight ? ", sight"
+                                       : "",
                    spec->solver ? ", " : "", spec->solver ? solver_display_name(spec->solver) : "");
     return label;
 }
@@ -239,7 +242,8 @@ static void fill_battle(const struct scene_runner *runner, jostle_frame *frame) 
                                                    frame->agent_count, runner->frames_done);
     frame->goal_count = BATTLE_GOALS;
     battle_place_goals(frame->goals, frame->agent_count, runner->frames_done);
-    frame->query_count = battle_ask(runner->agents, frame->agent_count, frame->queries);
+    frame->query_count =
+        battle_ask(runner->agents, frame->agent_count, runner->spec.needs_sight, frame->queries);
 }
 
 static bool fill_benchmark_frame(const struct scene_runner *runner, jostle_frame *frame,

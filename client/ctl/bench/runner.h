@@ -22,6 +22,8 @@ struct run_spec {
     /* As in jostle_options, where 0 means the daemon's setting. */
     uint32_t substeps, solver, sweeps;
     bool has_queries; /* Each agent asks for its nearest enemy in every frame. */
+    bool needs_sight; /* The queries of battle start from their agents by id, and find only what is in sight.
+                       */
     /* If member_count is not 0, that many runners share one world, each with agent_count of the scene's
      * agents. Only swarm and press can be divided in this way. */
     uint32_t member_count, member_index;

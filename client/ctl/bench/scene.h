@@ -97,7 +97,7 @@ void battle_steer(const jostle_agent *agents, jostle_handoff *handoffs, uint32_t
 void battle_give_orders(jostle_order *orders, uint32_t count);
 
 /* Writes the queries of the agents that press into the enemy, and returns their number. */
-uint32_t battle_ask(const jostle_agent *agents, uint32_t count, jostle_query *queries);
+uint32_t battle_ask(const jostle_agent *agents, uint32_t count, bool needs_sight, jostle_query *queries);
 
 /* These write the goals and the building as they are in a frame, from 0. The second returns false while there
  * is no building. */

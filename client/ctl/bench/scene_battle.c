@@ -70,13 +70,19 @@ void battle_give_orders(jostle_order *orders, uint32_t count) {
     }
 }
 
-uint32_t battle_ask(const jostle_agent *agents, uint32_t count, jostle_query *queries) {
+uint32_t battle_ask(const jostle_agent *agents, uint32_t count, bool needs_sight, jostle_query *queries) {
     uint32_t query_count = 0;
     for (uint32_t placed = 0; placed < count; placed++) {
         const struct soldier soldier = soldier_at(placed, count);
         if (soldier.role != ROLE_PRESS) continue;
-        queries[query_count] = scene_query(&agents[soldier.index]);
-        queries[query_count++].distance = QUERY_RANGE_M;
+        const jostle_agent *agent = &agents[soldier.index];
+        jostle_query *query = &queries[query_count++];
+        *query = scene_query(agent);
+        query->distance = QUERY_RANGE_M;
+        if (!needs_sight) continue;
+        query->flags = JOSTLE_QUERY_FROM_AGENT | JOSTLE_QUERY_IN_SIGHT;
+        query->filter.ignore_id = agent->id;
+        for (uint32_t axis = 0; axis < 3; axis++) query->position[axis] -= agent->position[axis];
     }
     return query_count;
 }

@@ -5,10 +5,11 @@ _Static_assert((int)GAME_RUN_COUNT <= (int)MAX_INTERLEAVED_RUNS &&
                "each study's runs take turns together");
 
 static bool run_game(const struct plan *plan, struct timed_run runs[GAME_RUN_COUNT], struct error *error) {
-    static const enum scene_kind scenes[GAME_RUN_COUNT] = {SCENE_SWARM,     SCENE_BATTLE, SCENE_CAMP,
-                                                           SCENE_TOWN_CAMP, SCENE_PATROL, SCENE_MARCH};
+    static const enum scene_kind scenes[GAME_RUN_COUNT] = {
+        SCENE_SWARM, SCENE_BATTLE, SCENE_BATTLE, SCENE_CAMP, SCENE_TOWN_CAMP, SCENE_PATROL, SCENE_MARCH};
     for (int i = 0; i < GAME_RUN_COUNT; i++)
         runs[i].spec = plan_trial(plan, scenes[i], plan_largest_size(plan));
+    runs[GAME_BATTLE_SIGHT].spec.needs_sight = true;
     runs[GAME_CAMP].has_box2d = plan_has_peer(plan, PEER_BOX2D3);
     return interleaved_run(plan, "A game's frames", runs, GAME_RUN_COUNT, error);
 }
@@ -44,6 +45,8 @@ const char *const game_frames_target_descriptions[GAME_FRAMES_TARGET_COUNT] = {
     [TARGET_TOWN_CAMP] = "town-camp 100,000 on two cores: at most 0.2 times the time of swarm",
     [TARGET_BATTLE] = "battle 100,000 on two cores: at most 4 times the time of swarm",
     [TARGET_BATTLE_TAIL] = "battle 100,000 on two cores: p99 at most 2 times the median",
+    [TARGET_BATTLE_SIGHT] =
+        "battle 100,000 with lines of sight, on two cores: at most 1.25 times the time without",
     [TARGET_MARCH] = "march 100,000 on two cores: at most 0.6 times the time of swarm",
     [TARGET_ALLIES] = "allies 100,000 on two cores: at most 1.4 times the time of swarm",
     [TARGET_FRICTION] = "friction 100,000 on two cores: at most 1.4 times the time of swarm",
@@ -86,5 +89,7 @@ struct judgement game_frames_target_judge(enum game_frames_target target,
     if (target == TARGET_CAMP_BOX2D || target == TARGET_CAMP_TICK)
         return judge_box2d(target, &runs[GAME_CAMP]);
     if (target == TARGET_BATTLE_TAIL) return judge_tail(&runs[GAME_BATTLE]);
+    if (target == TARGET_BATTLE_SIGHT)
+        return judge_ratio(&runs[GAME_BATTLE], &runs[GAME_BATTLE_SIGHT], 0.0, 1.25);
     return judge_ratio(&runs[0], &runs[limits[target].run], 0.0, limits[target].max_ratio);
 }

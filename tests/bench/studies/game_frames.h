@@ -3,7 +3,16 @@
 #pragma once
 #include "tests/bench/interleaved.h"
 
-enum game_run { GAME_SWARM, GAME_BATTLE, GAME_CAMP, GAME_TOWN_CAMP, GAME_PATROL, GAME_MARCH, GAME_RUN_COUNT };
+enum game_run {
+    GAME_SWARM,
+    GAME_BATTLE,
+    GAME_BATTLE_SIGHT,
+    GAME_CAMP,
+    GAME_TOWN_CAMP,
+    GAME_PATROL,
+    GAME_MARCH,
+    GAME_RUN_COUNT
+};
 
 enum settings_run {
     SETTINGS_SWARM,
@@ -35,6 +44,7 @@ enum game_frames_target {
     TARGET_TOWN_CAMP,
     TARGET_BATTLE,
     TARGET_BATTLE_TAIL,
+    TARGET_BATTLE_SIGHT,
     TARGET_MARCH,
     TARGET_ALLIES,
     TARGET_FRICTION,

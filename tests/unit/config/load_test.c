@@ -23,9 +23,11 @@ static void every_key_reaches_its_field(void **state) {
         "per_user: {agents: 31, worlds: 32, clients: 33, world_mib: 38, level_mib: 34, recordings: 35, "
         "stores: 36, "
         "store_mib: 37,\n"
-        "  obstacles: 41, pushes: 42, blasts: 43, queries: 44, hits: 45, events: 0, goals: 46, areas: 47}\n"
+        "  obstacles: 41, pushes: 42, blasts: 43, queries: 44, hits: 45, events: 0, goals: 46, areas: 47,\n"
+        "  hostilities: 48}\n"
         "capacity: {agents: 100k, agents_per_client: 1e4, worlds: 08, clients: 010, ring_slots: 3,\n"
         "  obstacles: 21, pushes: 22, blasts: 23, queries: 24, hits: 25, events: 26, goals: 27, areas: 28,\n"
+        "  hostilities: 29, hostilities_per_client: 18,\n"
         "  obstacles_per_client: 11, pushes_per_client: 12, blasts_per_client: 13, queries_per_client: 14,\n"
         "  hits_per_client: 15, events_per_client: 0, level_mib: 4Ki, levels_per_world: 5, recordings: 6,\n"
         "  goals_per_client: 16, areas_per_client: 17, world_mib: 7, route_cache_mib: 99, "
@@ -44,7 +46,7 @@ static void every_key_reaches_its_field(void **state) {
         .per_user = {.agents = 31,
                      .worlds = 32,
                      .clients = 33,
-                     .records = {41, 42, 43, 44, 45, 0, 46, 47},
+                     .records = {41, 42, 43, 44, 45, 0, 46, 47, 48},
                      .world_mib = 38,
                      .level_mib = 34,
                      .recordings = 35,
@@ -61,8 +63,8 @@ static void every_key_reaches_its_field(void **state) {
                      .worlds = 8,
                      .clients = 10,
                      .ring_slots = 3,
-                     .records = {21, 22, 23, 24, 25, 26, 27, 28},
-                     .records_per_client = {11, 12, 13, 14, 15, 0, 16, 17},
+                     .records = {21, 22, 23, 24, 25, 26, 27, 28, 29},
+                     .records_per_client = {11, 12, 13, 14, 15, 0, 16, 17, 18},
                      .level_mib = 4096,
                      .levels_per_world = 5,
                      .recordings = 6,

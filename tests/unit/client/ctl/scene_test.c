@@ -216,7 +216,7 @@ static void a_third_of_a_battle_marches_and_a_third_asks(void **state) {
         marcher_count += orders[i].goal != 0;
     }
     assert_in_range(marcher_count, COUNT / 3 - 1, COUNT / 3 + 1);
-    assert_in_range(battle_ask(agents, COUNT, queries), COUNT / 3 - 1, COUNT / 3 + 1);
+    assert_in_range(battle_ask(agents, COUNT, false, queries), COUNT / 3 - 1, COUNT / 3 + 1);
 }
 
 int main(void) {
