@@ -74,13 +74,25 @@ namespace Jostle
 
     public enum Shape : uint { Sphere = 1, Box = 2, Cylinder = 3 }
 
-    public enum TeamRule : ushort { Any = 0, Allies = 1, Enemies = 2 }
+    [Flags] public enum ObstacleFlags : uint { None = 0, Sensor = 1 << 0, StartsEmpty = 1 << 1 }
 
-    [Flags] public enum BlastFlags : uint { None = 0, NoFalloff = 1 << 0, IgnoreMass = 1 << 1 }
+    public enum TeamRule : ushort { Any = 0, Allies = 1, Enemies = 2, Hostile = 3 }
 
-    public enum Kind : uint { Agent = 0, Geometry = 1, Corner = 2 }
+    [Flags] public enum HostilityFlags : uint { None = 0, OneWay = 1 << 0 }
 
-    public enum QueryKind : uint { Sphere = 1, Sector = 2, Nearest = 3, Sweep = 4, Path = 5 }
+    [Flags]
+    public enum BlastFlags : uint
+    {
+        None = 0,
+        NoFalloff = 1 << 0,
+        IgnoreMass = 1 << 1,
+        Shielded = 1 << 2,
+        Reports = 1 << 3,
+    }
+
+    public enum Kind : uint { Agent = 0, Geometry = 1, Corner = 2, Blast = 3, SensorEntered = 4, SensorLeft = 5 }
+
+    public enum QueryKind : uint { Sphere = 1, Sector = 2, Nearest = 3, Sweep = 4, Path = 5, Box = 6, Ground = 7 }
 
     [Flags]
     public enum QueryFlags : uint
@@ -89,11 +101,16 @@ namespace Jostle
         SkipAgents = 1 << 0,
         SkipGeometry = 1 << 1,
         FirstHits = 1 << 2,
+        FromAgent = 1 << 3,
+        InSight = 1 << 4,
+        FindGeometry = 1 << 5,
     }
 
     [Flags] public enum AnswerFlags : uint { None = 0, Truncated = 1 << 0, Rejected = 1 << 1, NoRoute = 1 << 2 }
 
     [Flags] public enum AreaFlags : uint { None = 0, Barred = 1 << 0 }
+
+    [Flags] public enum FrameFlags : uint { None = 0, HashInputs = 1 << 0 }
 
     [Flags] public enum OutputFlags : uint { None = 0, Partial = 1 << 0, EventsTruncated = 1 << 1 }
 
@@ -170,13 +187,14 @@ namespace Jostle
         public float MaxSpeed, GravityScale, AirControl, Friction, Restitution;
         public float StepHeight, MaxSlope, PushResistance, AllySoftness;
         public ProfileFlags Flags;
-        public float EventImpulse;
-        private uint reserved0, reserved1, reserved2;
+        public float EventImpulse, MaxSteeringSpeed, GroundFriction;
+        private uint reserved0;
 
         public static Profile Default(float unitsPerMetre) => Native.jostle_default_profile(unitsPerMetre);
     }
 
-    /// <summary>A sphere, box or cylinder that agents cannot move.</summary>
+    /// <summary>A sphere, box or cylinder that agents cannot move, or a sensor that reports who enters and
+    /// leaves it.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Obstacle
     {
@@ -185,7 +203,8 @@ namespace Jostle
         public Float3 HalfExtents, Velocity, AngularVelocity;
         public uint Id;
         public Shape Shape;
-        public uint Layer, Flags;
+        public uint Layer;
+        public ObstacleFlags Flags;
         private uint reserved;
     }
 
@@ -198,8 +217,16 @@ namespace Jostle
         private uint reserved;
     }
 
-    /// <summary>Selects the agents that a blast or a query applies to. If all is zero, it selects
-    /// everything.</summary>
+    /// <summary>Makes two teams hostile, for TeamRule.Hostile. Teams that no record pairs are neutral.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Hostility
+    {
+        public ushort Team, OtherTeam;
+        public HostilityFlags Flags;
+    }
+
+    /// <summary>Selects the agents that a blast or a query applies to. If all is zero, it selects them
+    /// all.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Filter
     {
@@ -217,10 +244,11 @@ namespace Jostle
         public float Radius, Impulse, Lift;
         public BlastFlags Flags;
         public Filter Filter;
-        private uint reserved0, reserved1;
+        public uint Id, GeometryMask;
     }
 
-    /// <summary>The total contact impulse between an agent and another agent or geometry in one frame.</summary>
+    /// <summary>One frame's contact between an agent and another agent or geometry, a blast that hit the agent, or a
+    /// sensor that it entered or left.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Event
     {
@@ -229,7 +257,7 @@ namespace Jostle
         public Float3 Normal;
         public float Impulse;
         public Kind OtherKind;
-        private uint reserved;
+        public float Strength;
     }
 
     /// <summary>A spatial query, evaluated against the positions at the end of the frame.</summary>
@@ -242,8 +270,7 @@ namespace Jostle
         public Filter Filter;
         public QueryKind Kind;
         public QueryFlags Flags;
-        public uint MaxHits;
-        private uint reserved;
+        public uint MaxHits, GeometryMask;
     }
 
     /// <summary>The result of one query. Output.HitsOf returns its hits.</summary>
@@ -328,6 +355,15 @@ namespace Jostle
         public uint Id, Layer;
     }
 
+    /// <summary>A rectangle of one heightfield's samples. Pass its new heights to Level.Patch or
+    /// Patches.Add.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Patch
+    {
+        internal IntPtr Heights;
+        public uint RowStride, Heightfield, Column, Row, Columns, Rows;
+    }
+
     /// <summary>A world's settings. A field left at zero gets its default. The name, preset and socket are arguments
     /// of World.Open.</summary>
     [StructLayout(LayoutKind.Sequential)]
@@ -345,8 +381,7 @@ namespace Jostle
         public uint MaxPushes, MaxBlasts, MaxQueries, MaxHits, MaxEvents, Sweeps;
         public float AvbdPenalty, AvbdAlpha, AvbdBeta;
         public uint StragglerTimeoutMs;
-        public uint MaxGoals, MaxAreas, RouteCacheMib;
-        private uint reserved_2;
+        public uint MaxGoals, MaxAreas, RouteCacheMib, MaxHostilities, FlightSeconds, FlightMib;
 
         public const uint NoTimeout = uint.MaxValue;
         public const uint SubstepsAuto = uint.MaxValue;
@@ -427,7 +462,22 @@ namespace Jostle
                 NativeGeometry native = geometry.Pin(pins);
                 IntPtr level;
                 Native.Check(Native.jostle_create_level(Handle, &native, &level));
-                return new Level(this, level);
+                return new Level(this, level, isBuilt: true);
+            }
+        }
+
+        /// <summary>Copies the geometry, and returns a level that is built beside the world's frames. Use it once
+        /// Level.Wait or Level.TryWait has succeeded. Any thread may call this, even during other calls on the
+        /// world.</summary>
+        public Level StartLevel(Geometry geometry)
+        {
+            if (geometry == null) throw new ArgumentNullException(nameof(geometry));
+            using (var pins = new Pins())
+            {
+                NativeGeometry native = geometry.Pin(pins);
+                IntPtr level;
+                Native.Check(Native.jostle_start_level(Handle, &native, &level));
+                return new Level(this, level, isBuilt: false);
             }
         }
 
@@ -440,7 +490,8 @@ namespace Jostle
         }
 
         /// <summary>Begins a frame that goes on from the last one, which must have been waited for. It has that
-        /// frame's records with the results applied, but no impulses, queries, pushes or blasts.</summary>
+        /// frame's records with the results applied, but no impulses, queries, pushes, blasts or
+        /// GameTick.</summary>
         public Frame ContinueFrame()
         {
             NativeFrame* frame;
@@ -489,6 +540,15 @@ namespace Jostle
         /// <summary>Throws if a recording that was started by JOSTLE_RECORD has stopped or is missing
         /// frames.</summary>
         public void CheckRecording() => Native.Check(Native.jostle_check_recording(Handle));
+
+        /// <summary>Writes what the flight recorder holds, and blocks until that is done. If the path is in use, a
+        /// number is added to the name. The world needs Options.FlightSeconds.</summary>
+        public void SaveFlightRecording(string path)
+        {
+            if (path == null) throw new ArgumentNullException(nameof(path));
+            fixed (byte* text = Native.Encode(path, nameof(path)))
+                Native.Check(Native.jostle_save_flight_recording(Handle, text));
+        }
 
         internal bool IsOpen => !handle.IsClosed;
 
@@ -560,6 +620,19 @@ namespace Jostle
             set => Checked->Dt = value;
         }
 
+        /// <summary>The game's own number for this step, counting from 1, which recordings keep.</summary>
+        public ulong GameTick
+        {
+            get => Checked->GameTick;
+            set => Checked->GameTick = value;
+        }
+
+        public FrameFlags Flags
+        {
+            get => Checked->Flags;
+            set => Checked->Flags = value;
+        }
+
         public int AgentCount
         {
             get => (int)Checked->AgentCount;
@@ -596,6 +669,24 @@ namespace Jostle
             set => Checked->AreaCount = CheckCount(value, Checked->MaxAreas, nameof(AreaCount));
         }
 
+        public int HostilityCount
+        {
+            get => (int)Checked->HostilityCount;
+            set => Checked->HostilityCount = CheckCount(value, Checked->MaxHostilities, nameof(HostilityCount));
+        }
+
+        /// <summary>The length of the frame's list of levels. New entries name no level.</summary>
+        public int LevelCount
+        {
+            get => (int)Checked->LevelCount;
+            set
+            {
+                uint count = CheckCount(value, Checked->MaxLevels, nameof(LevelCount));
+                for (uint i = frame->LevelCount; i < count; i++) frame->Levels[i] = IntPtr.Zero;
+                frame->LevelCount = count;
+            }
+        }
+
         public Span<Agent> Agents => new Span<Agent>(Checked->Agents, AgentCount);
         public Span<Handoff> Handoffs => new Span<Handoff>(Checked->Handoffs, AgentCount);
         public Span<Obstacle> Obstacles => new Span<Obstacle>(Checked->Obstacles, ObstacleCount);
@@ -603,6 +694,7 @@ namespace Jostle
         public Span<Query> Queries => new Span<Query>(Checked->Queries, QueryCount);
         public Span<Goal> Goals => new Span<Goal>(Checked->Goals, GoalCount);
         public Span<Area> Areas => new Span<Area>(Checked->Areas, AreaCount);
+        public Span<Hostility> Hostilities => new Span<Hostility>(Checked->Hostilities, HostilityCount);
 
         /// <summary>One for each agent, or none in a world without MaxGoals. They are read only if GoalCount is not
         /// 0.</summary>
@@ -611,11 +703,28 @@ namespace Jostle
         /// <summary>Sets the level for this frame. Each frame starts with no level, and null selects none.</summary>
         public void SetLevel(Level level) => Checked->Level = level == null ? IntPtr.Zero : level.Handle;
 
+        /// <summary>Sets an entry of the frame's list of levels, or empties it with null. The world's geometry is the
+        /// union of that list and the level from SetLevel(level).</summary>
+        public void SetLevel(int index, Level level)
+        {
+            if ((uint)index >= Checked->LevelCount) throw new ArgumentOutOfRangeException(nameof(index));
+            frame->Levels[index] = level == null ? IntPtr.Zero : level.Handle;
+        }
+
         /// <summary>Several threads may call this at once.</summary>
         public void Add(Push push) => Native.Check(Native.jostle_add_push(Checked, &push));
 
         /// <summary>Several threads may call this at once.</summary>
         public void Add(Blast blast) => Native.Check(Native.jostle_add_blast(Checked, &blast));
+
+        /// <summary>Appends a query, reserves its hits, and returns its index for Output.HitsOf. Several threads may
+        /// call this at once. Do not lower QueryCount afterwards.</summary>
+        public int Add(Query query)
+        {
+            uint index;
+            Native.Check(Native.jostle_add_query(Checked, &query, &index));
+            return (int)index;
+        }
     }
 
     /// <summary>The output of one frame, valid until a later BeginFrame reuses its ring slot. The spans point
@@ -647,6 +756,7 @@ namespace Jostle
 
         public ulong Tick => Checked->Tick;
         public ulong Hash => Checked->Hash;
+        public ulong InputHash => Checked->InputHash;
         public uint RejectedCount => Checked->RejectedCount;
         public uint MemberCount => Checked->MemberCount;
         public uint RestingCount => Checked->RestingCount;
@@ -777,6 +887,34 @@ namespace Jostle
         };
     }
 
+    /// <summary>New heights for Level.Patch, later ones over earlier ones. It keeps references to the arrays that it
+    /// is given, and does not copy them.</summary>
+    public sealed class Patches
+    {
+        readonly List<Func<Pins, Patch>> patches = new List<Func<Pins, Patch>>();
+
+        /// <summary>The rectangle's first sample is heights[start], and its rows are RowStride apart, or Columns if
+        /// that is 0. So the array can be the game's copy of the whole heightfield.</summary>
+        public void Add(Patch patch, float[] heights, int start = 0)
+        {
+            if (heights == null) throw new ArgumentNullException(nameof(heights));
+            if (start < 0 || start > heights.Length) throw new ArgumentOutOfRangeException(nameof(start));
+            ulong stride = patch.RowStride == 0 ? patch.Columns : patch.RowStride;
+            ulong length = (ulong)start + (patch.Rows == 0 ? 0 : (patch.Rows - 1) * stride + patch.Columns);
+            if ((ulong)heights.Length < length)
+                throw new ArgumentException($"it has {heights.Length} items, and the patch needs {length}",
+                                            nameof(heights));
+            patches.Add(pins =>
+            {
+                Patch pinned = patch;
+                pinned.Heights = new IntPtr(pins.Add(heights).ToInt64() + (long)start * sizeof(float));
+                return pinned;
+            });
+        }
+
+        internal Patch[] Pin(Pins pins) => patches.ConvertAll(pin => pin(pins)).ToArray();
+    }
+
     /// <summary>Static geometry that frames can use. It is destroyed with its world, unless it is disposed of
     /// earlier.</summary>
     public sealed unsafe class Level : IDisposable
@@ -784,18 +922,56 @@ namespace Jostle
         readonly World world;
         IntPtr level;
 
-        public LevelInfo Info { get; }
+        /// <summary>For a level from World.StartLevel, it is all zero until a wait has succeeded.</summary>
+        public LevelInfo Info { get; private set; }
 
-        internal Level(World world, IntPtr level)
+        internal Level(World world, IntPtr level, bool isBuilt)
         {
             this.world = world;
             this.level = level;
-            Info = *Native.jostle_get_level_info(level);
+            // A started level is not read, because the world's thread may be building it already.
+            if (isBuilt) Info = *Native.jostle_get_level_info(level);
         }
 
         bool IsAlive => level != IntPtr.Zero && world.IsOpen;
 
         internal IntPtr Handle => IsAlive ? level : throw new ObjectDisposedException(nameof(Level));
+
+        /// <summary>Blocks until the level is built. Invalid geometry throws here.</summary>
+        public void Wait() => TryWait(-1);
+
+        /// <summary>Returns false if the level is not built within the timeout. A timeout of 0 polls.</summary>
+        public bool TryWait(int timeoutMs)
+        {
+            Status status = Native.jostle_wait_level(Handle, timeoutMs);
+            if (status == Status.Timeout) return false;
+            Native.Check(status);
+            Info = *Native.jostle_get_level_info(level);
+            return true;
+        }
+
+        /// <summary>Returns a new level with some heights replaced. This one stays as it was, and either may be
+        /// disposed of first.</summary>
+        public Level Patch(Patches patches)
+        {
+            if (patches == null) throw new ArgumentNullException(nameof(patches));
+            using (var pins = new Pins())
+            {
+                Patch[] native = patches.Pin(pins);
+                var first = (Patch*)pins.Add(native);
+                IntPtr patched;
+                Native.Check(Native.jostle_patch_level(Handle, first, (uint)native.Length, &patched));
+                return new Level(world, patched, isBuilt: true);
+            }
+        }
+
+        /// <summary>The same for one rectangle, with the arguments of Patches.Add.</summary>
+        public Level Patch(Patch patch, float[] heights, int start = 0)
+        {
+            var patches = new Patches();
+            patches.Add(patch, heights, start);
+            return Patch(patches);
+        }
 
         /// <summary>Frames that were already submitted still use the level. It is safe to call this twice, or after
         /// the world has been disposed of.</summary>
@@ -842,6 +1018,13 @@ namespace Jostle
         public uint GoalCount, MaxGoals;
         public Area* Areas;
         public uint AreaCount, MaxAreas;
+        public IntPtr* Levels;
+        public uint LevelCount, MaxLevels;
+        public Hostility* Hostilities;
+        public uint HostilityCount, MaxHostilities;
+        public ulong GameTick;
+        public FrameFlags Flags;
+        private uint reserved_2;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -859,6 +1042,7 @@ namespace Jostle
         public Order* Orders;
         public uint RestingCount, Reserved;
         public IntPtr Changes;
+        public ulong InputHash;
     }
 
     /// <summary>A SafeHandle defers closing the world until any call in progress on another thread has
@@ -933,6 +1117,9 @@ namespace Jostle
         public static extern Status jostle_check_recording(WorldHandle world);
 
         [DllImport(Library)]
+        public static extern Status jostle_save_flight_recording(WorldHandle world, byte* path);
+
+        [DllImport(Library)]
         public static extern Status jostle_open(Options* options, IntPtr* world);
 
         [DllImport(Library)]
@@ -944,6 +1131,15 @@ namespace Jostle
         [DllImport(Library)]
         public static extern Status jostle_create_level(
             WorldHandle world, NativeGeometry* geometry, IntPtr* level);
+
+        [DllImport(Library)]
+        public static extern Status jostle_start_level(WorldHandle world, NativeGeometry* geometry, IntPtr* level);
+
+        [DllImport(Library)]
+        public static extern Status jostle_wait_level(IntPtr level, int timeoutMs);
+
+        [DllImport(Library)]
+        public static extern Status jostle_patch_level(IntPtr level, Patch* patches, uint patchCount, IntPtr* patched);
 
         [DllImport(Library)]
         public static extern void jostle_destroy_level(IntPtr level);
@@ -965,6 +1161,9 @@ namespace Jostle
 
         [DllImport(Library)]
         public static extern Status jostle_add_blast(NativeFrame* frame, Blast* blast);
+
+        [DllImport(Library)]
+        public static extern Status jostle_add_query(NativeFrame* frame, Query* query, uint* index);
 
         [DllImport(Library)]
         public static extern Status jostle_submit(WorldHandle world, ulong* sequence);

@@ -1,5 +1,7 @@
 // Tests every part of the C# binding, including the mistakes that a game might make. It runs with either library.
 using System;
+using System.Linq;
+using System.Threading.Tasks;
 using Jostle;
 
 static class Calls
@@ -45,6 +47,20 @@ static class Calls
     {
         Id = id, Shape = Shape.Box, Position = new Double3(x, 0, 0), HalfExtents = new Float3(1, 1, 1),
     };
+
+    static Query GroundAt(double x, double y) => new Query { Kind = QueryKind.Ground, Position = new Double3(x, y, 0) };
+
+    static string IdsOf(Output output, int query) => string.Join(" ", output.HitsOf(query).ToArray().Select(h => h.Id));
+
+    // Flat terrain of 4 by 4 samples, 1 m apart.
+    static Geometry Tile(double x, float height)
+    {
+        var geometry = new Geometry();
+        var field = new Heightfield { Position = new Double3(x, 0, 0), Spacing = new Float2(1, 1) };
+        field.Columns = field.Rows = 4;
+        geometry.Add(field, Enumerable.Repeat(height, 16).ToArray());
+        return geometry;
+    }
 
     // Three platforms 1 m high, at x = 0, 10 and 20, and a wall at x = -5.
     static Geometry Platforms()
@@ -130,7 +146,9 @@ static class Calls
         for (int tick = 0; tick < 100; tick++)
         {
             if (tick == 1) before = GC.GetAllocatedBytesForCurrentThread();
-            Begin(world, agents).Add(new Push { Id = 1 });
+            Frame frame = Begin(world, agents);
+            frame.Add(new Push { Id = 1 });
+            frame.Add(GroundAt(0, 0));
             world.Wait(world.Submit()).Apply(agents);
         }
         Expect(GC.GetAllocatedBytesForCurrentThread() == before, "no allocation");
@@ -266,16 +284,234 @@ static class Calls
         ExpectEqual(output.NextMoved(2), -1, "the next that moved");
     }
 
+    static void AFrameNamesManyLevels(World world)
+    {
+        Level first = world.CreateLevel(Tile(0, 1)), second = Task.Run(() => world.StartLevel(Tile(10, 2))).Result;
+        Level third = world.StartLevel(Tile(20, 3));
+        ExpectEqual(second.Info.Hash, 0ul, "the hash before the build");
+        Frame frame = world.BeginFrame();
+        frame.SetLevel(first);
+        frame.LevelCount = 3;
+        frame.SetLevel(0, second);
+        frame.SetLevel(2, third);
+        Throws<ArgumentOutOfRangeException>(() => frame.SetLevel(3, first));
+        Fails(Status.Invalid, "LevelCount is -1", () => frame.LevelCount = -1);
+        Fails(Status.Busy, "levels[0] is not built", () => world.Submit());
+        second.Wait();
+        while (!third.TryWait(0)) { }
+        Expect(second.Info.Hash != 0 && third.Info.Hash != 0, "hashes after the build");
+        for (int i = 0; i < 3; i++) frame.Add(GroundAt(10 * i + 1, 1));
+        Output output = world.Wait(world.Submit());
+        for (int i = 0; i < 3; i++) ExpectNear(output.HitsOf(i)[0].Point.Z, i + 1, 1e-3, $"the height of tile {i}");
+
+        frame = world.ContinueFrame();
+        frame.LevelCount = 1;
+        frame.LevelCount = 3;
+        for (int i = 0; i < 3; i++) frame.Add(GroundAt(10 * i + 1, 1));
+        output = world.Wait(world.Submit());
+        ExpectEqual(output.HitsOf(1).Length, 1, "the hits on the tile that was kept");
+        ExpectEqual(output.HitsOf(2).Length, 0, "the hits on the tile that was dropped");
+
+        using (Level bad = world.StartLevel(Tile(0, float.NaN))) Fails(Status.Invalid, "heights", () => bad.Wait());
+        third.Dispose();
+        Throws<ObjectDisposedException>(() => third.TryWait(0));
+    }
+
+    static double HeightIn(World world, Level level, double x, double y)
+    {
+        Frame frame = world.BeginFrame();
+        frame.SetLevel(level);
+        int query = frame.Add(GroundAt(x, y));
+        return world.Wait(world.Submit()).HitsOf(query)[0].Point.Z;
+    }
+
+    static void APatchMakesANewLevelAndKeepsTheOld(World world)
+    {
+        Level flat = world.CreateLevel(Tile(0, 1));
+        float[] whole = Enumerable.Range(0, 16).Select(i => i / 10f).ToArray();
+        var middle = new Patch { Column = 1, Row = 1, Columns = 2, Rows = 2, RowStride = 4 };
+        var patches = new Patches();
+        patches.Add(middle, whole, 5);
+        patches.Add(new Patch { Column = 2, Row = 2, Columns = 1, Rows = 1 }, new float[] { -1 });
+        Level both = flat.Patch(patches), one = flat.Patch(middle, whole, 5);
+        Expect(both.Info.Hash != flat.Info.Hash && both.Info.Hash != one.Info.Hash, "three hashes");
+        ExpectNear(HeightIn(world, flat, 1, 2), 1, 1e-3, "the old level's height");
+        Throws<ArgumentException>(() => flat.Patch(middle, whole, 11));
+        Throws<ArgumentException>(() => flat.Patch(new Patch { Columns = 1 << 16, Rows = (1 << 16) + 1 }, whole));
+        Throws<ArgumentOutOfRangeException>(() => flat.Patch(middle, whole, -1));
+        Fails(Status.Invalid, "patch_count is 0", () => flat.Patch(new Patches()));
+        var elsewhere = new Patch { Heightfield = 1, Columns = 1, Rows = 1 };
+        Fails(Status.Invalid, "heightfield", () => flat.Patch(elsewhere, whole));
+        flat.Dispose();
+        Throws<ObjectDisposedException>(() => flat.Patch(patches));
+        ExpectNear(HeightIn(world, both, 1, 2), 0.9, 1e-3, "the height in the patch's second row");
+        ExpectNear(HeightIn(world, both, 2, 2), -1, 1e-3, "the height from the later patch");
+        ExpectNear(HeightIn(world, one, 2, 2), 1, 1e-3, "the height without the later patch");
+    }
+
+    // Agent 1 is at x = 0. Agent 2 is behind wall 7, agent 3 is in the open, and agent 4 is nearer than either.
+    static Frame BeginSkirmish(World world)
+    {
+        Agent[] agents = { Soldier(1, 0, 0), Soldier(2, 4, 0), Soldier(3, -5, 0), Soldier(4, -2, 0) };
+        agents[0].Team = 1;
+        agents[1].Team = agents[2].Team = 2;
+        agents[3].Team = 3;
+        Frame frame = Begin(world, agents);
+        frame.ObstacleCount = 1;
+        frame.Obstacles.Fill(new Obstacle
+        {
+            Id = 7, Shape = Shape.Box, Position = new Double3(2, 0, 0), HalfExtents = new Float3(0.5f, 3, 3), Layer = 2,
+        });
+        return frame;
+    }
+
+    static void QueriesKnowOfWallsAndHostilities(World world)
+    {
+        Frame frame = BeginSkirmish(world);
+        frame.HostilityCount = 2;
+        Span<Hostility> hostilities = frame.Hostilities;
+        hostilities[0] = new Hostility { Team = 1, OtherTeam = 2 };
+        hostilities[1] = new Hostility { Team = 3, OtherTeam = 1, Flags = HostilityFlags.OneWay };
+        var query = new Query { Kind = QueryKind.Nearest, Flags = QueryFlags.FromAgent, Distance = 9 };
+        query.Filter = new Filter { IgnoreId = 1, Team = 1, TeamRule = TeamRule.Hostile };
+        int nearest = frame.Add(query);
+        query.Flags |= QueryFlags.InSight;
+        int seen = frame.Add(query);
+        query.Flags = QueryFlags.FromAgent | QueryFlags.FindGeometry | QueryFlags.SkipAgents;
+        query.GeometryMask = 2;
+        int wall = frame.Add(query);
+        int box = frame.Add(new Query
+        {
+            Kind = QueryKind.Box, Position = new Double3(3, 0, 1), Direction = new Float3(1, 0, 0), Radius = 1,
+            Distance = 0.5f, MaxHits = 4,
+        });
+        Output output = world.Wait(world.Submit());
+        ExpectEqual(IdsOf(output, nearest), "2", "the nearest enemy");
+        ExpectEqual(IdsOf(output, seen), "3", "the nearest enemy in sight");
+        ExpectEqual(IdsOf(output, wall), "7", "the nearest wall");
+        ExpectEqual(IdsOf(output, box), "7 2", "what is in the box");
+    }
+
+    static void ThreadsAddQueriesUntilTheFrameIsFull()
+    {
+        var options = new Options { MaxAgents = 1, MaxQueries = 64, MaxHits = 64, MaxHostilities = 1 };
+        using (World world = World.Open(options))
+        {
+            Frame frame = world.BeginFrame();
+            Fails(Status.Invalid, "HostilityCount is 2", () => frame.HostilityCount = 2);
+            Fails(Status.Invalid, "kind", () => frame.Add(new Query()));
+            Fails(Status.Capacity, "max_hits 64", () => frame.Add(new Query { Kind = QueryKind.Sphere, MaxHits = 65 }));
+            var indices = new int[64];
+            Parallel.For(0, 64, i => indices[i] = frame.Add(GroundAt(i, 0)));
+            Fails(Status.Capacity, "max_queries 64", () => frame.Add(GroundAt(0, 0)));
+            Output output = world.Wait(world.Submit());
+            for (int i = 0; i < 64; i++) ExpectNear(output.HitsOf(indices[i])[0].Point.X, i, 1e-3, $"answer {i}");
+        }
+    }
+
+    static string BlastVictims(World world, uint geometryMask)
+    {
+        BeginSkirmish(world).Add(new Blast
+        {
+            Id = 5, Position = new Double3(1, 0, 1), Radius = 4, Impulse = 80, GeometryMask = geometryMask,
+            Flags = BlastFlags.Shielded | BlastFlags.Reports,
+        });
+        Event[] events = world.Wait(world.Submit()).Events.ToArray();
+        Expect(events.All(e => e.OtherKind == Kind.Blast && e.OtherId == 5), "only the blast's events");
+        ExpectNear(events[0].Strength, 1 - 0.6 / 4, 1e-3, "the strength at the nearest agent");
+        return string.Join(" ", events.Select(e => e.Id));
+    }
+
+    static void AWallShieldsFromABlastThatReports(World world)
+    {
+        ExpectEqual(BlastVictims(world, 0), "1 4", "the victims");
+        ExpectEqual(BlastVictims(world, 1), "1 2 4", "the victims when the wall's layer does not shield");
+    }
+
+    static void ASensorReportsWhoEntersAndLeaves(World world)
+    {
+        Agent runner = Soldier(1, 0, 0);
+        runner.Velocity.X = 6;
+        Frame frame = Begin(world, runner);
+        frame.ObstacleCount = 2;
+        Span<Obstacle> sensors = frame.Obstacles;
+        sensors[0] = Cube(8, 0);
+        sensors[0].Flags = ObstacleFlags.Sensor | ObstacleFlags.StartsEmpty;
+        sensors[1] = Cube(9, 4);
+        sensors[1].Flags = ObstacleFlags.Sensor;
+        string story = "";
+        for (int tick = 0; tick < 60; tick++)
+        {
+            foreach (Event e in world.Wait(world.Submit()).Events.ToArray()) story += $"{e.OtherKind} {e.OtherId};";
+            sensors = world.ContinueFrame().Obstacles;
+            sensors[0].Flags = ObstacleFlags.Sensor;
+        }
+        ExpectEqual(story, "SensorEntered 8;SensorLeft 8;SensorEntered 9;SensorLeft 9;", "the events");
+    }
+
+    static void AProfileLimitsSteeringAndSlowsASlide(World world)
+    {
+        Agent slider = Soldier(2, 50, 0);
+        slider.Velocity.X = 3;
+        Frame frame = Begin(world, Soldier(1, 0, 0), slider);
+        Span<Handoff> handoffs = frame.Handoffs;
+        handoffs[0] = new Handoff { DesiredVelocity = new Float3(9, 0, 0), MaxAcceleration = 50 };
+        Profile profile = Profile.Default(1);
+        profile.MaxSteeringSpeed = 2;
+        profile.GroundFriction = 1;
+        frame.ProfileCount = 1;
+        frame.Profiles.Fill(profile);
+        for (int tick = 0; tick < 60; tick++)
+        {
+            world.Wait(world.Submit());
+            frame = world.ContinueFrame();
+        }
+        ExpectNear(frame.Agents[0].Velocity.X, 2, 1e-3, "the steered velocity");
+        ExpectNear(frame.Agents[1].Velocity.X, 0, 1e-3, "the velocity after the slide");
+    }
+
+    // Plays game ticks 41 and 42, the second with the given team. check.sh reads the recording.
+    static ulong[] HashesOfPeer(ushort team)
+    {
+        using (World world = World.Open(new Options { MaxAgents = 1, FlightSeconds = 5, FlightMib = 16 }))
+        {
+            ExpectEqual(world.Options.FlightSeconds, 5u, "FlightSeconds");
+            ExpectEqual(world.Options.FlightMib, 16u, "FlightMib");
+            Frame frame = Begin(world, Soldier(1, 0, 0));
+            frame.GameTick = 41;
+            ExpectEqual(world.Wait(world.Submit()).InputHash, 0ul, "the input hash that was not asked for");
+            frame = world.ContinueFrame();
+            frame.GameTick = 42;
+            frame.Flags = FrameFlags.HashInputs;
+            frame.Agents[0].Team = team;
+            Output output = world.Wait(world.Submit());
+            Throws<JostleException>(() => world.SaveFlightRecording("absent/flight.jrec"));
+            world.SaveFlightRecording($"flüg-{team}.jrec");
+            return new[] { output.Hash, output.InputHash };
+        }
+    }
+
+    static void TheInputHashAndTheFlightRecorderCatchAWrongTeam(World world)
+    {
+        ulong[] first = HashesOfPeer(1), second = HashesOfPeer(2);
+        ExpectEqual(first[0], second[0], "the hash of the results");
+        Expect(first[1] != second[1], "different input hashes");
+        Fails(Status.Invalid, "flight", () => world.SaveFlightRecording("none.jrec"));
+    }
+
     static void Main()
     {
         AnAgentFollowsItsOrderAroundABarredArea();
         RotationsFollowTheUsualFormulaWhereYIsUp();
+        ThreadsAddQueriesUntilTheFrameIsFull();
         var tests = new Action<World>[]
         {
             AgentsStandOnEveryKindOfGeometry, ImpulsesMoveAgentsAndLandingsAreEvents, SpansPointIntoTheRing,
             AFrameAllocatesNothing, ErrorsBecomeExceptionsWithTheLibrarysMessage,
             StaleObjectsThrowInsteadOfTouchingMemory, AWorldWithoutMaxGoalsHasNoOrders,
-            AContinuedFrameHasTheResultsOfThoseThatMoved,
+            AContinuedFrameHasTheResultsOfThoseThatMoved, AFrameNamesManyLevels, APatchMakesANewLevelAndKeepsTheOld,
+            QueriesKnowOfWallsAndHostilities, AWallShieldsFromABlastThatReports, ASensorReportsWhoEntersAndLeaves,
+            AProfileLimitsSteeringAndSlowsASlide, TheInputHashAndTheFlightRecorderCatchAWrongTeam,
         };
         foreach (Action<World> test in tests)
         {

@@ -4,10 +4,19 @@ source tests/support/library.sh
 read -ra cc <<<"${CC:-cc}"
 export LD_LIBRARY_PATH=$JOSTLE_BUILD/lib
 
-# run_csharp SOURCE [COMPILER_OPTION] compiles the source together with the binding, and runs it.
+# run_csharp SOURCE [COMPILER_OPTION] compiles the source together with the binding, and runs it in $scratch.
 run_csharp() {
     mcs -unsafe -warnaserror "${@:2}" client/bindings/csharp/Jostle.cs "$1" -out:"$scratch/program.exe" >&2
-    mono "$scratch/program.exe"
+    (cd "$scratch" && mono program.exe)
+}
+
+# Calls.cs saves two flight recordings, whose frames differ in a team from game tick 42 on.
+expect_flight_recordings() {
+    local ctl=$JOSTLE_BUILD/bin/jostlectl
+    "$ctl" replay "$scratch/flüg-1.jrec" >"$scratch/replay" 2>&1 || fail "$(cat "$scratch/replay")"
+    if "$ctl" diff "$scratch"/flüg-{1,2}.jrec >"$scratch/diff" 2>&1; then fail "the recordings do not differ"; fi
+    expect_text "$scratch/diff" "Game tick 42"
+    expect_text "$scratch/diff" "team"
 }
 
 structs_and_constants_match_the_headers() {
@@ -35,10 +44,12 @@ the_example_matches_the_c_examples_hash_with_either_library() {
 calls_and_errors_work_through_the_daemon() {
     start_daemon
     run_csharp tests/bindings/csharp/Calls.cs
+    expect_flight_recordings
 }
 
 calls_and_errors_work_embedded() {
     JOSTLE_SOCKET=$scratch/nobody.sock run_csharp tests/bindings/csharp/Calls.cs -define:JOSTLE_EMBEDDED
+    expect_flight_recordings
 }
 
 run_tests structs_and_constants_match_the_headers the_whole_frame_api_is_bound \
