@@ -1,20 +1,7 @@
-/* Packs recorded frames and levels into a page's sections.
- *
- * Whatever the world's units and up axis, the page works in map coordinates: x and y along the ground, and
- * up. Positions are whole millimetres, which in 32 bits reach every part of a world. Agents' velocities are
- * whole centimetres per second. */
+/* Packs a recorded frame into a page's sections. */
 #pragma once
-#include "client/ctl/view/page_encoder.h"
-#include "jostle/geometry.h"
-#include "shm/recording/format.h"
-
-/* The conversion from world coordinates to map coordinates. */
-struct map_axes {
-    int y, up; /* indices of the world's axes; x is always axis 0 */
-    double metres_per_unit;
-};
-
-struct map_axes map_axes_of(const struct world_settings *settings);
+#include "client/ctl/view/derived/frame_orders.h"
+#include "client/ctl/view/map_units.h"
 
 /* Counts positive values, with one bin for each bfloat16. */
 struct histogram {
@@ -24,31 +11,41 @@ struct histogram {
 /* Returns the value at or below which that fraction of the values lie, or 0 if the histogram is empty. */
 float histogram_quantile(const struct histogram *histogram, double fraction);
 
-/* A snapshot is the state at the end of one frame, with the agents sorted by id. No snapshot is encoded
- * relative to another, so a page can omit any frame and seek to any frame. Zero this before its first use,
- * and reuse it for every frame. */
+struct height_span {
+    int32_t low_mm, high_mm;
+    bool is_set;
+};
+
+struct agent_key {
+    uint64_t id;
+    uint32_t index; /* in the frame's arrays */
+    float desired_velocity[3];
+};
+
+/* The agents of a frame that can be drawn, sorted by id. Every column of agents is in this order. */
+struct agent_list {
+    const struct recording_frame *frame;
+    const struct agent_key *keys;
+    size_t count, off_map_count;
+};
+
+/* A snapshot is the state at the end of one frame. No snapshot is encoded relative to another, so a page can
+ * omit any frame and seek to any frame. Zero this before its first use, and reuse it for every frame. */
 struct snapshot {
     struct section attributes; /* ids, sizes and teams, which consecutive frames can often share */
     struct section motion;     /* what is needed to draw the frame */
     struct section detail;     /* what is needed only to inspect an agent */
-    struct array sorted_agents;
-    struct histogram speeds, pressures; /* in m/s and N, over every frame packed so far */
-    bool has_seen_goals;                /* in any frame packed so far */
+    struct agent_list agents;
+    struct array keys; /* the memory of that list */
+
+    /* These cover every frame packed so far. */
+    struct histogram speeds, pressures;                     /* in m/s and N */
+    struct height_span supported_heights, airborne_heights; /* a supported agent stands or flies */
+    bool has_seen_goals;
 };
 
-/* Fills and compresses the three sections. Returns false if memory runs out. */
+/* Fills and compresses the three sections. The orders must have been read from the same frame. Returns false
+ * if memory runs out. */
 bool snapshot_pack(struct snapshot *snapshot, const struct recording_frame *frame,
-                   const struct map_axes *axes);
+                   const struct frame_orders *orders, const struct map_axes *axes);
 void snapshot_free(struct snapshot *snapshot);
-
-/* How a level was simplified. Every field is 0 if the level is exact. */
-struct simplification {
-    uint32_t skipped_samples; /* heightfield samples omitted between two that were kept */
-    uint32_t grid_mm;         /* spacing of the grid to which mesh vertices were snapped */
-    uint32_t dropped_shapes;  /* the smallest shapes are dropped first */
-};
-
-/* Fills and compresses the section. The level is simplified if it would be slow to draw or would much exceed
- * the budget. Returns false if memory runs out. */
-bool pack_level(struct section *section, const jostle_geometry *level, const struct map_axes *axes,
-                uint64_t budget_bytes, struct simplification *simplification);

@@ -1,19 +1,19 @@
 /* The page is the sources in page/, followed by data sections. The first section is the timeline, which lists
- * every frame. Snapshots and levels follow, and then any walkable ground. The last section is the index,
- * which says which sections make up each snapshot. page/recording.js reads them. */
+ * every frame. Any impulses follow, then the snapshots with their routes and levels, and then any walkable
+ * ground. The last section is the index, which says what the others are. page/recording.js reads them. */
 #include "client/ctl/view/page_writer.h"
 
 #include <errno.h>
-#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "client/ctl/cli/format.h"
 #include "client/ctl/term/progress.h"
 #include "client/ctl/term/screen.h"
-#include "client/ctl/view/page_data.h"
-#include "client/ctl/view/walkable_ground.h"
+#include "client/ctl/view/derived/routes.h"
+#include "client/ctl/view/derived/walkable_ground.h"
+#include "client/ctl/view/page_levels.h"
+#include "client/ctl/view/thinning.h"
 #include "shm/base/text.h"
 #include "shm/base/version.h"
 
@@ -26,136 +26,110 @@ extern const char page_template[];
 #define END_MARKER "<div id=\"end\" hidden></div>\n"
 #define GENERATOR_TAG "<meta name=\"generator\" content=\"jostlectl view\">"
 
-/* The index is written last, so space is reserved for it: a fixed amount, plus some for each snapshot and
- * each damaged frame. Both are upper bounds. */
-enum { INDEX_BASE_BYTES = 8192, INDEX_ENTRY_BYTES = 32 };
-enum { MAX_SNAPSHOTS = 30000, NO_SECTION = -1 };
+/* The index is written last, so space is set aside for it: a fixed amount, plus some for each snapshot. Both
+ * are upper bounds. */
+enum { INDEX_BASE_BYTES = 12288, INDEX_ENTRY_BYTES = 48 };
 
 struct index_entry {
-    size_t frame;
-    int32_t attributes, motion, detail, level; /* section numbers */
-    uint64_t level_hash;
+    uint32_t frame;
+    int32_t attributes, motion, detail, routes; /* section numbers */
+    uint32_t first_route_node;
+    int32_t piece_set;
 };
 
 struct page_writer {
-    FILE *out;
+    struct page_output output;
     const struct frame_range *range;
     const struct recording_info *info;
     struct map_axes axes;
-    uint64_t limit_bytes, written_bytes;
-    uint64_t free_bytes, level_budget_bytes; /* what remains of the page, and of the levels' share of it */
-    int32_t section_count;
+    uint64_t limit_bytes;
+    struct timeline timeline;
+    struct impulse_log impulses;
+    struct thinning thinning;
+    struct page_levels levels;
     struct section scratch, last_attributes;
     struct snapshot snapshot;
     struct index_entry entries[MAX_SNAPSHOTS];
     size_t entry_count;
-    struct walkable_ground *ground; /* NULL if the page has none */
-    uint64_t ground_bytes;          /* what has been reserved for it */
-    int32_t ground_section;
+    int32_t impulse_section, ground_section;
 
-    /* These are reported as warnings. */
-    struct array damaged_ticks; /* of uint64_t */
-    bool omits_frames, omits_level, has_damaged_level, omits_ground;
-    struct simplification simplification; /* the worst of any level */
+    /* These are unused unless some frame has orders. */
+    struct frame_geometry geometry;
+    struct frame_orders orders;
+    struct routes *routes;
+    struct walkable_ground *ground;
+    uint64_t route_bytes;  /* of the last snapshot */
+    uint64_t ground_bytes; /* what has been set aside for it */
+    bool omits_routes, omits_ground;
 };
 
 static bool out_of_memory(struct error *error) { return error_set(error, "out of memory"); }
 
-/* Returns the section's number. */
-static int32_t write_section(struct page_writer *page, const struct section *section) {
-    section_write_html(section, page->out);
-    page->free_bytes -= section_html_bytes(section);
-    page->written_bytes += section_html_bytes(section);
-    return page->section_count++;
+struct formatted format_page_bytes(uint64_t bytes) {
+    struct formatted size = {""};
+    if (bytes < 1000000)
+        APPEND(&size, "%.0f kB", (double)bytes / 1e3);
+    else
+        APPEND(&size, "%.1f MB", (double)bytes / 1e6);
+    return size;
 }
 
-/* ---- The range of frames. From here on, frames are numbered from the start of the range. */
-
-static const struct recorded_frame *frame_header(const struct frame_range *range, size_t frame) {
-    return recording_head(range->recording, range->first + frame);
-}
-
-/* Returns NULL if the frame is damaged. */
-static const struct recording_frame *read_frame(const struct frame_range *range, size_t frame) {
-    struct error ignored;
-    return recording_read(range->recording, range->first + frame, &ignored);
-}
-
-/* Clips the gap to the given ticks. Returns false if nothing of it remains. */
-static bool clip_gap(struct recording_gap *gap, uint64_t from, uint64_t to) {
-    gap->first_tick = MAX(gap->first_tick, from);
-    gap->last_tick = MIN(gap->last_tick, to);
-    return gap->first_tick <= gap->last_tick;
-}
-
-bool frame_range_select(struct frame_range *range, struct recording *recording, const char *path,
-                        uint64_t from, uint64_t to, struct error *error) {
-    const struct recording_info *info = recording_info(recording);
-    const size_t first = recording_find(recording, from);
-    const size_t end = to == UINT64_MAX ? info->frame_count : recording_find(recording, to + 1);
-    *range = (struct frame_range){.recording = recording, .path = path, .first = first};
-    if (info->frame_count == 0) return true;
-    if (end <= first)
-        return error_set(error, "%s has no frame in that range; its ticks run from %s to %s", path,
-                         format_number(recording_head(recording, 0)->tick).text,
-                         format_number(recording_head(recording, info->frame_count - 1)->tick).text);
-    range->count = end - first;
-    range->first_tick = frame_header(range, 0)->tick;
-    range->last_tick = frame_header(range, range->count - 1)->tick;
-
-    /* A gap before the first frame or after the last is part of the range too. */
-    for (size_t i = 0; i < info->gap_count; i++) {
-        struct recording_gap gap = info->gaps[i];
-        if (!clip_gap(&gap, from, to)) continue;
-        range->first_tick = MIN(range->first_tick, gap.first_tick);
-        range->last_tick = MAX(range->last_tick, gap.last_tick);
-    }
-    return true;
-}
-
-/* ---- The timeline */
-
-static uint64_t tick_delta(const struct frame_range *range, size_t frame) {
-    return frame_header(range, frame)->tick -
-           (frame ? frame_header(range, frame - 1)->tick : range->first_tick);
-}
-
-static int32_t microseconds(uint64_t ns) { return (int32_t)fmin(round((double)ns / 1000), INT32_MAX); }
+/* ---- The timeline and the impulses, which cover every frame */
 
 static bool write_timeline(struct page_writer *page, struct error *error) {
-    const struct frame_range *range = page->range;
-    struct section *section = &page->scratch;
-    section_add_number(section, "firstTick", (double)range->first_tick);
-    section_add_number(section, "lastTick", (double)range->last_tick);
-    ADD_DOUBLES(section, "tickDelta", range->count, tick_delta(range, i));
-    ADD_FLOATS(section, "dt", range->count, frame_header(range, i)->dt);
-    ADD_INTS(section, "solveUs", range->count, microseconds(frame_header(range, i)->solve_ns));
-    ADD_UINTS(section, "agentCount", range->count, frame_header(range, i)->agent_count);
-    ADD_DOUBLES(section, "gapFirst", page->info->gap_count, page->info->gaps[i].first_tick);
-    ADD_DOUBLES(section, "gapLast", page->info->gap_count, page->info->gaps[i].last_tick);
-    if (!section_compress(section)) return out_of_memory(error);
-    if (section_html_bytes(section) > page->free_bytes / 2)
-        return error_set(error,
-                         "%s are too many for a page of %s; narrow --from and --to, or raise --max-size",
-                         format_count(range->count, "frame").text, format_bytes(page->limit_bytes).text);
-    write_section(page, section);
+    page->impulses = impulse_log_begin(&page->info->world.settings, page->output.free_bytes / 4);
+    if (!timeline_read(&page->timeline, page->range, &page->impulses) ||
+        !timeline_pack(&page->timeline, &page->scratch))
+        return out_of_memory(error);
+    if (section_html_bytes(&page->scratch) > page->output.free_bytes / 2)
+        return error_set(
+            error, "%s are too many for a page of %s; narrow --from and --to, or raise --max-size",
+            format_count(page->range->count, "frame").text, format_page_bytes(page->limit_bytes).text);
+    output_write(&page->output, &page->scratch);
+    if (!impulse_log_pack(&page->impulses, &page->scratch)) return out_of_memory(error);
+    if (page->impulses.impulses.count > 0)
+        page->impulse_section = output_write(&page->output, &page->scratch);
     return true;
 }
 
-/* ---- The walkable ground, which is found only if some frame has goals */
+/* ---- Routes and walkable ground */
 
-/* The class of walker is chosen from the last frame with goals that can be read. */
-static bool begin_ground(struct page_writer *page) {
-    struct error ignored;
-    if (!check_world_settings(&page->info->world.settings, &ignored)) return true;
+/* Returns the last frame with orders that can be read, or NULL. */
+static const struct recording_frame *last_frame_with_orders(const struct page_writer *page) {
     for (size_t i = page->range->count; i-- > 0;) {
         const struct recorded_frame *head = frame_header(page->range, i);
-        if (head->goal_count == 0 || head->flags & (FRAME_RESULTS_ONLY | FRAME_REFUSED)) continue;
-        const struct recording_frame *frame = read_frame(page->range, i);
-        if (!frame) continue;
-        page->ground = walkable_ground_create(page->range->recording, frame, page->free_bytes / 4);
-        return page->ground != NULL;
+        if (head->goal_count > 0 && !(head->flags & (FRAME_RESULTS_ONLY | FRAME_REFUSED)) &&
+            !page->timeline.frames[i].is_damaged)
+            return read_frame(page->range, i);
     }
+    return NULL;
+}
+
+static bool begin_navigation(struct page_writer *page) {
+    const struct world_settings *settings = &page->info->world.settings;
+    const struct recording_frame *frame = last_frame_with_orders(page);
+    struct error ignored;
+    if (!frame || !check_world_settings(settings, &ignored)) return true;
+    const struct record_counts max_counts = frame_range_max_counts(page->range);
+    if (!frame_geometry_init(&page->geometry, page->range->recording, max_counts.obstacles) ||
+        !frame_orders_init(&page->orders, settings, &max_counts))
+        return false;
+    page->routes = routes_create(&page->geometry, &page->orders, &max_counts);
+    page->ground = walkable_ground_create(&page->geometry, frame, page->output.free_bytes / 4);
+    return page->routes && page->ground;
+}
+
+static bool write_routes(struct page_writer *page, struct index_entry *entry, uint64_t reserved_bytes) {
+    entry->routes = NO_SECTION;
+    entry->first_route_node = page->routes ? routes_first_node(page->routes) : FIRST_ROUTE_NODE;
+    if (!page->orders.frame) return true;
+    const double progress = (double)entry->frame / (double)page->range->count;
+    if (!routes_pack(page->routes, &page->snapshot.agents, progress, &page->scratch)) return false;
+    page->route_bytes = section_html_bytes(&page->scratch);
+    const bool fits = page->route_bytes <= output_spare_bytes(&page->output, reserved_bytes);
+    if (fits) entry->routes = output_write(&page->output, &page->scratch);
+    page->omits_routes |= !fits;
+    routes_end_section(page->routes, fits);
     return true;
 }
 
@@ -164,60 +138,38 @@ static bool add_ground(struct page_writer *page, const struct recording_frame *f
     if (!page->ground) return true;
     if (!walkable_ground_add_snapshot(page->ground, frame)) return false;
     const uint64_t growth = MIN(walkable_ground_bytes(page->ground) - page->ground_bytes,
-                                page->free_bytes - MIN(reserved_bytes, page->free_bytes));
+                                output_spare_bytes(&page->output, reserved_bytes));
     page->ground_bytes += growth;
-    page->free_bytes -= growth;
+    page->output.free_bytes -= growth;
     return true;
 }
 
 static bool write_ground(struct page_writer *page) {
-    page->ground_section = NO_SECTION;
     if (!page->ground) return true;
     if (!walkable_ground_pack(page->ground, &page->scratch)) return false;
-    page->free_bytes += page->ground_bytes;
-    page->omits_ground = section_html_bytes(&page->scratch) > page->free_bytes;
-    if (!page->omits_ground) page->ground_section = write_section(page, &page->scratch);
+    page->output.free_bytes += page->ground_bytes;
+    page->omits_ground = section_html_bytes(&page->scratch) > page->output.free_bytes;
+    if (!page->omits_ground) page->ground_section = output_write(&page->output, &page->scratch);
     return true;
 }
 
-/* ---- Snapshots and their levels */
+/* ---- Snapshots */
 
-/* Sets entry->level, writing the level unless an earlier snapshot has it. The level is omitted if it would
- * leave less than `reserved_bytes` free. Returns false if memory runs out. */
-static bool write_level(struct page_writer *page, struct index_entry *entry, uint64_t reserved_bytes) {
-    for (size_t i = page->entry_count; i-- > 0;) {
-        if (page->entries[i].level_hash != entry->level_hash) continue;
-        entry->level = page->entries[i].level;
-        return true;
-    }
-    struct error ignored;
-    const jostle_geometry *level = recording_level(page->range->recording, entry->level_hash, &ignored);
-    page->has_damaged_level |= !level;
-    if (!level) return true;
-
-    struct simplification applied, *worst = &page->simplification;
-    if (!pack_level(&page->scratch, level, &page->axes, page->level_budget_bytes * 2 / 3, &applied))
-        return false;
-    const uint64_t size_bytes = section_html_bytes(&page->scratch);
-    if (size_bytes > page->level_budget_bytes || size_bytes + reserved_bytes > page->free_bytes) {
-        page->omits_level = true;
-        return true;
-    }
-    page->level_budget_bytes -= size_bytes;
-    entry->level = write_section(page, &page->scratch);
-    worst->skipped_samples = MAX(worst->skipped_samples, applied.skipped_samples);
-    worst->grid_mm = MAX(worst->grid_mm, applied.grid_mm);
-    worst->dropped_shapes = MAX(worst->dropped_shapes, applied.dropped_shapes);
+static bool pack_frame(struct page_writer *page, const struct recording_frame *frame,
+                       struct snapshot_size *size) {
+    struct snapshot *snapshot = &page->snapshot;
+    frame_orders_read(&page->orders, frame);
+    if (!snapshot_pack(snapshot, frame, &page->orders, &page->axes)) return false;
+    size->state_bytes =
+        INDEX_ENTRY_BYTES + section_html_bytes(&snapshot->motion) + section_html_bytes(&snapshot->detail);
+    size->attribute_bytes = section_html_bytes(&snapshot->attributes);
     return true;
 }
 
-static bool add_damaged_frame(struct page_writer *page, size_t frame) {
-    if (page->free_bytes < INDEX_ENTRY_BYTES) return true;
-    uint64_t *tick = array_add(&page->damaged_ticks, sizeof *tick);
-    if (!tick) return false;
-    *tick = frame_header(page->range, frame)->tick;
-    page->free_bytes -= INDEX_ENTRY_BYTES;
-    return true;
+static bool measure_frame(void *context, size_t index, struct snapshot_size *size) {
+    struct page_writer *page = context;
+    const struct recording_frame *frame = read_frame(page->range, index);
+    return !frame || pack_frame(page, frame, size);
 }
 
 /* The buffers are swapped, so that the next snapshot's attributes can be compared with these without
@@ -226,137 +178,58 @@ static int32_t write_attributes(struct page_writer *page) {
     const struct section spare = page->last_attributes;
     page->last_attributes = page->snapshot.attributes;
     page->snapshot.attributes = spare;
-    return write_section(page, &page->last_attributes);
+    return output_write(&page->output, &page->last_attributes);
 }
 
-/* Any snapshot but the first is omitted if it would leave less than `reserved_bytes` free. */
-static bool write_snapshot(struct page_writer *page, size_t index, uint64_t reserved_bytes,
-                           struct error *error) {
+/* Returns false if memory runs out. */
+static bool write_snapshot(struct page_writer *page, const struct chosen_frame *chosen) {
     struct snapshot *snapshot = &page->snapshot;
-    const struct recording_frame *frame = read_frame(page->range, index);
-    if (!frame) return add_damaged_frame(page, index) || out_of_memory(error);
-    if (!snapshot_pack(snapshot, frame, &page->axes)) return out_of_memory(error);
+    const struct recording_frame *frame = read_frame(page->range, chosen->frame);
+    struct snapshot_size size;
+    if (!frame || page->entry_count == MAX_SNAPSHOTS) return true;
+    if (!pack_frame(page, frame, &size)) return false;
 
-    const bool is_first = page->entry_count == 0;
+    /* Only a pinned frame is worth having without its routes. */
     const bool reuses_attributes = section_equals(&snapshot->attributes, &page->last_attributes);
-    const uint64_t size_bytes = INDEX_ENTRY_BYTES + section_html_bytes(&snapshot->motion) +
-                                section_html_bytes(&snapshot->detail) +
-                                (reuses_attributes ? 0 : section_html_bytes(&snapshot->attributes));
-    if (size_bytes + (is_first ? 0 : reserved_bytes) > page->free_bytes) {
-        page->omits_frames = true;
-        return !is_first ||
-               error_set(error, "one frame takes %s, and does not fit in a page of %s; raise --max-size",
-                         format_bytes(size_bytes).text, format_bytes(page->limit_bytes).text);
+    const uint64_t size_bytes = size.state_bytes + (reuses_attributes ? 0 : size.attribute_bytes) +
+                                (chosen->is_pinned ? 0 : 2 * page->route_bytes);
+    if (size_bytes > output_spare_bytes(&page->output, chosen->reserved_bytes)) return true;
+
+    const uint64_t free_bytes = page->output.free_bytes;
+    struct index_entry *entry = &page->entries[page->entry_count++];
+    page->output.free_bytes -= INDEX_ENTRY_BYTES;
+    entry->frame = (uint32_t)chosen->frame;
+    entry->attributes = reuses_attributes ? entry[-1].attributes : write_attributes(page);
+    entry->motion = output_write(&page->output, &snapshot->motion);
+    entry->detail = output_write(&page->output, &snapshot->detail);
+    if (!write_routes(page, entry, chosen->pinned_bytes) ||
+        !page_levels_add(&page->levels, frame, chosen->pinned_bytes, &entry->piece_set))
+        return false;
+    thinning_observe(&page->thinning, chosen->frame, free_bytes - page->output.free_bytes);
+    return add_ground(page, frame, chosen->pinned_bytes);
+}
+
+static bool write_snapshots(struct page_writer *page, struct error *error) {
+    if (page->timeline.damaged_count == page->range->count) return true;
+    if (!begin_navigation(page) ||
+        !thinning_begin(&page->thinning, &page->timeline, (struct frame_measurer){measure_frame, page},
+                        page->output.free_bytes))
+        return out_of_memory(error);
+    if (page->thinning.pinned_count == 0)
+        return error_set(
+            error, "one frame of %s takes %s, and does not fit in a page of %s; raise --max-size",
+            format_count(page->timeline.frames[page->timeline.slowest_frame].agent_count, "agent").text,
+            format_page_bytes(page->thinning.slowest_bytes).text, format_page_bytes(page->limit_bytes).text);
+
+    struct progress progress = progress_begin(stderr, "packing", (uint32_t)page->range->count, 0);
+    bool has_memory = true;
+    for (struct chosen_frame chosen; has_memory && !ferror(page->output.file) &&
+                                     thinning_next(&page->thinning, page->output.free_bytes, &chosen);) {
+        has_memory = write_snapshot(page, &chosen);
+        progress_show(&progress, (uint32_t)chosen.frame + 1);
     }
-    struct index_entry entry = {.frame = index, .level = NO_SECTION};
-    page->free_bytes -= INDEX_ENTRY_BYTES;
-    entry.attributes =
-        reuses_attributes ? page->entries[page->entry_count - 1].attributes : write_attributes(page);
-    entry.motion = write_section(page, &snapshot->motion);
-    entry.detail = write_section(page, &snapshot->detail);
-    if (frame->head.flags & FRAME_HAS_LEVEL) {
-        entry.level_hash = frame->head.level_hash;
-        if (!write_level(page, &entry, reserved_bytes)) return out_of_memory(error);
-    }
-    page->entries[page->entry_count++] = entry;
-    return add_ground(page, frame, reserved_bytes) || out_of_memory(error);
-}
-
-/* ---- Choosing frames
- *
- * If the frames do not all fit, they are taken at a roughly even stride. The range is divided into segments,
- * and one frame of each is packed on trial to estimate the sizes of the others. After each snapshot the
- * stride is recomputed as (estimated size of the remaining frames) / (free space), which corrects the
- * estimate. */
-
-enum { SEGMENT_COUNT = 8 };
-
-/* This is assumed for a segment whose trial frame is damaged. */
-#define DEFAULT_BYTES_PER_WEIGHT 16.0
-
-struct size_estimate {
-    double bytes_per_weight[SEGMENT_COUNT];
-    double remaining_bytes; /* for all the frames after the one chosen last */
-    uint64_t
-        last_frame_bytes; /* an upper bound, which is reserved so that the page always ends on that frame */
-};
-
-struct snapshot_size {
-    uint64_t state_bytes, attribute_bytes; /* the state is the motion and detail sections */
-};
-
-/* A frame's size is taken to be proportional to its weight, in which an agent counts as 1. */
-static double frame_weight(const struct frame_range *range, size_t frame) {
-    enum { FIXED_WEIGHT = 40, OBSTACLE_WEIGHT = 2 };
-    const struct recorded_frame *header = frame_header(range, frame);
-    return FIXED_WEIGHT + (double)header->agent_count + OBSTACLE_WEIGHT * (double)header->obstacle_count +
-           (double)header->goal_count;
-}
-
-static double estimated_bytes(const struct size_estimate *estimate, const struct frame_range *range,
-                              size_t frame) {
-    return frame_weight(range, frame) * estimate->bytes_per_weight[frame * SEGMENT_COUNT / range->count];
-}
-
-/* Leaves `size` unchanged if the frame is damaged. Returns false if memory runs out. */
-static bool measure_frame(struct page_writer *page, size_t index, struct snapshot_size *size) {
-    struct snapshot *snapshot = &page->snapshot;
-    const struct recording_frame *frame = read_frame(page->range, index);
-    if (!frame) return true;
-    if (!snapshot_pack(snapshot, frame, &page->axes)) return false;
-    size->state_bytes = section_html_bytes(&snapshot->motion) + section_html_bytes(&snapshot->detail);
-    size->attribute_bytes = section_html_bytes(&snapshot->attributes);
-    return true;
-}
-
-static bool estimate_sizes(struct page_writer *page, struct size_estimate *estimate) {
-    const struct frame_range *range = page->range;
-    struct snapshot_size size = {0};
-    if (!measure_frame(page, 0, &size)) return false;
-    for (size_t segment = 0; segment < SEGMENT_COUNT; segment++) {
-        const size_t middle = (2 * segment + 1) * range->count / (2 * (size_t)SEGMENT_COUNT);
-        const double weight = frame_weight(range, middle);
-        const uint64_t previous_attribute_bytes = size.attribute_bytes;
-        size.state_bytes = (uint64_t)(weight * DEFAULT_BYTES_PER_WEIGHT);
-        if (!measure_frame(page, middle, &size)) return false;
-        /* Attributes of an unchanged size are very likely identical, and so will be written only once. */
-        if (size.attribute_bytes != previous_attribute_bytes)
-            estimate->bytes_per_weight[segment] = (double)(size.state_bytes + size.attribute_bytes) / weight;
-        else
-            estimate->bytes_per_weight[segment] = (double)size.state_bytes / weight;
-    }
-    if (!measure_frame(page, range->count - 1, &size)) return false;
-    estimate->last_frame_bytes = size.state_bytes + size.attribute_bytes;
-    for (size_t frame = 1; frame < range->count; frame++)
-        estimate->remaining_bytes += estimated_bytes(estimate, range, frame);
-    return true;
-}
-
-static size_t choose_next_frame(const struct page_writer *page, struct size_estimate *estimate,
-                                size_t frame) {
-    const double remaining_frames = (double)(page->range->count - 1 - frame);
-    const double stride = fmax(estimate->remaining_bytes / ((double)page->free_bytes + 1),
-                               remaining_frames / (double)(MAX_SNAPSHOTS - page->entry_count));
-    const size_t next = frame + (size_t)fmin(ceil(stride), remaining_frames);
-    while (frame < next) estimate->remaining_bytes -= estimated_bytes(estimate, page->range, ++frame);
-    return next;
-}
-
-static bool write_snapshots(struct page_writer *page, struct progress *progress, struct error *error) {
-    if (page->range->count == 0) return true;
-    struct size_estimate estimate = {0};
-    if (!estimate_sizes(page, &estimate) || !begin_ground(page)) return out_of_memory(error);
-    const size_t last = page->range->count - 1;
-    for (size_t frame = 0, next; !ferror(page->out); frame = next) {
-        if (!write_snapshot(page, frame, frame < last ? estimate.last_frame_bytes + INDEX_ENTRY_BYTES : 0,
-                            error))
-            return false;
-        progress_show(progress, (uint32_t)frame + 1);
-        if (frame == last) break;
-        next = choose_next_frame(page, &estimate, frame);
-        page->omits_frames |= next > frame + 1;
-    }
-    return true;
+    progress_end(&progress);
+    return (has_memory && write_ground(page)) || out_of_memory(error);
 }
 
 /* ---- The heading and the warnings */
@@ -369,12 +242,14 @@ static struct escaped file_name(const char *path) {
 }
 
 /* Returns a line such as "420 frames · 10,000 agents · PBD, 4 substeps". */
-static struct page_text summarise(const struct frame_range *range, const struct world_settings *settings) {
+static struct page_text summarise(const struct timeline *timeline, const struct world_settings *settings) {
+    const struct frame_range *range = timeline->range;
     uint32_t max_agents = 0;
     bool varies = false;
     for (size_t frame = 0; frame < range->count; frame++) {
-        const uint32_t count = frame_header(range, frame)->agent_count;
-        varies |= frame > 0 && count != max_agents;
+        if (timeline->frames[frame].is_damaged) continue;
+        const uint32_t count = timeline->frames[frame].agent_count;
+        varies |= frame > timeline->first_frame && count != max_agents;
         max_agents = MAX(max_agents, count);
     }
     struct page_text summary = {""};
@@ -387,9 +262,9 @@ static struct page_text summarise(const struct frame_range *range, const struct 
 }
 
 static void warn_of_missing_frames(struct page_text *warnings, const struct page_writer *page) {
-    if (page->omits_frames)
+    if (page->entry_count + page->timeline.damaged_count < page->range->count)
         APPEND(warnings,
-               "Thinned: %s of %s are shown, to keep the page small. For more, narrow --from and --to, or "
+               "Thinned: %s of %s are shown, including the slowest. For more, narrow --from and --to, or "
                "raise --max-size.\n",
                format_number(page->entry_count).text, format_count(page->range->count, "frame").text);
     if (page->info->world.max_rate)
@@ -420,24 +295,40 @@ static void warn_of_recording(struct page_text *warnings, const struct page_writ
     if (info->world.simulation_version != SIMULATION_VERSION)
         APPEND(warnings,
                "Another version: recorded by simulation version %u, and this jostlectl has %d. The results "
-               "are shown as recorded, and may differ if solved again.\n",
+               "are shown as recorded, and may differ if solved again. Routes are planned by this version.\n",
                info->world.simulation_version, SIMULATION_VERSION);
     if (!info->is_finished && range->first + range->count == info->frame_count)
         APPEND(warnings,
                "Cut short: the recording was not closed, either because of a crash or because it is "
                "still being written. It is shown up to its last complete frame.\n");
-    if (page->damaged_ticks.count > 0)
+    if (page->timeline.damaged_count > 0)
         APPEND(warnings, "Damaged: %s could not be read.\n",
-               format_count(page->damaged_ticks.count, "frame").text);
+               format_count(page->timeline.damaged_count, "frame").text);
     if (refused_count > 0)
         APPEND(warnings, "Refused: the daemon refused %s; such a frame has no agents.\n",
                format_count(refused_count, "frame").text);
 }
 
+static void warn_of_agents(struct page_text *warnings, const struct page_writer *page) {
+    const struct impulse_log *log = &page->impulses;
+    if (log->impulses.count < log->total_count)
+        APPEND(
+            warnings,
+            "Impulses omitted: %s of %s do not fit, each of which changes a speed by %.3g m/s or less. For "
+            "all, narrow --from and --to, or raise --max-size.\n",
+            format_number(log->total_count - log->impulses.count).text, format_number(log->total_count).text,
+            (double)log->omitted_speed);
+    if (page->omits_routes)
+        APPEND(warnings, "Routes missing: those of some frames do not fit in the page; raise --max-size.\n");
+    if (page->routes && routes_are_partial(page->routes))
+        APPEND(warnings, "Routes incomplete: some could not be traced to their end. If that is for lack of "
+                         "time, narrow --from and --to.\n");
+}
+
 static void warn_of_level(struct page_text *warnings, const struct page_writer *page) {
-    const struct simplification *worst = &page->simplification;
-    if (page->has_damaged_level) APPEND(warnings, "Level missing: it is damaged in the recording.\n");
-    if (page->omits_level)
+    const struct simplification *worst = &page->levels.simplification;
+    if (page->levels.has_damaged_level) APPEND(warnings, "Level missing: it is damaged in the recording.\n");
+    if (page->levels.omits_level)
         APPEND(warnings, "Level missing: it does not fit in the page; raise --max-size.\n");
     if (page->omits_ground)
         APPEND(warnings, "Walkable ground missing: it does not fit in the page; raise --max-size.\n");
@@ -459,48 +350,64 @@ static void warn_of_level(struct page_text *warnings, const struct page_writer *
 
 static bool write_index(struct page_writer *page, const char *warnings, struct error *error) {
     const struct recorded_world *world = &page->info->world;
-    const uint64_t *damaged_ticks = page->damaged_ticks.items;
+    const struct snapshot *snapshot = &page->snapshot;
+    const struct height_span heights =
+        snapshot->supported_heights.is_set ? snapshot->supported_heights : snapshot->airborne_heights;
     struct section *section = &page->scratch;
     section_clear(section);
     section_add_text(section, "fileName", file_name(page->range->path).text);
     section_add_text(section, "worldName", escape_text(world->name, true).text);
-    section_add_text(section, "summary", summarise(page->range, &world->settings).text);
+    section_add_text(section, "summary", summarise(&page->timeline, &world->settings).text);
     section_add_text(section, "warnings", warnings);
     section_add_number(section, "unitsPerMetre", world->settings.units_per_metre);
     section_add_number(section, "upAxis", page->axes.up);
-    section_add_number(section, "topSpeed", histogram_quantile(&page->snapshot.speeds, 0.99));
-    section_add_number(section, "topPressure", histogram_quantile(&page->snapshot.pressures, 0.995));
-    section_add_number(section, "hasGoals", page->snapshot.has_seen_goals);
+    section_add_number(section, "topSpeed", histogram_quantile(&snapshot->speeds, 0.99));
+    section_add_number(section, "topPressure", histogram_quantile(&snapshot->pressures, 0.995));
+    section_add_number(section, "hasGoals", snapshot->has_seen_goals);
+    section_add_number(section, "hasInputs", page->impulses.has_inputs);
+    section_add_number(section, "lowestUp", heights.low_mm);
+    section_add_number(section, "highestUp", heights.high_mm);
+    section_add_number(section, "sectionCount", page->output.section_count + 1);
+    section_add_number(section, "impulseSection", page->impulse_section);
     section_add_number(section, "walkableSection", page->ground_section);
-    ADD_UINTS(section, "snapshotFrame", page->entry_count, (uint32_t)page->entries[i].frame);
+    ADD_UINTS(section, "snapshotFrame", page->entry_count, page->entries[i].frame);
     ADD_INTS(section, "snapshotAttributes", page->entry_count, page->entries[i].attributes);
     ADD_INTS(section, "snapshotMotion", page->entry_count, page->entries[i].motion);
     ADD_INTS(section, "snapshotDetail", page->entry_count, page->entries[i].detail);
-    ADD_INTS(section, "snapshotLevel", page->entry_count, page->entries[i].level);
-    ADD_DOUBLES(section, "damagedTick", page->damaged_ticks.count, damaged_ticks[i]);
+    ADD_INTS(section, "snapshotRoutes", page->entry_count, page->entries[i].routes);
+    ADD_UINTS(section, "snapshotFirstNode", page->entry_count, page->entries[i].first_route_node);
+    ADD_INTS(section, "snapshotPieceSet", page->entry_count, page->entries[i].piece_set);
+    page_levels_add_columns(&page->levels, section);
     if (!section_compress(section)) return out_of_memory(error);
-    write_section(page, section);
+    page->output.free_bytes = page->limit_bytes - page->output.written_bytes;
+    if (section_html_bytes(section) > page->output.free_bytes)
+        return error_set(error, "the page's index does not fit in %s; raise --max-size",
+                         format_page_bytes(page->limit_bytes).text);
+    output_write(&page->output, section);
     return true;
 }
 
-static bool write_document(struct page_writer *page, struct progress *progress, struct page_report *report,
-                           struct error *error) {
+static bool write_document(struct page_writer *page, struct page_report *report, struct error *error) {
+    struct page_output *output = &page->output;
     const char *marker = strstr(page_template, SECTIONS_MARKER), *tail = marker + strlen(SECTIONS_MARKER);
-    page->written_bytes = strlen(page_template) - strlen(SECTIONS_MARKER) + strlen(END_MARKER);
-    page->free_bytes = page->limit_bytes - page->written_bytes - INDEX_BASE_BYTES;
-    page->level_budget_bytes = page->free_bytes / 2;
-    (void)fprintf(page->out, "%.*s", (int)(marker - page_template), page_template);
-    if (!write_timeline(page, error) || !write_snapshots(page, progress, error)) return false;
-    if (!write_ground(page)) return out_of_memory(error);
+    output->written_bytes = strlen(page_template) - strlen(SECTIONS_MARKER) + strlen(END_MARKER);
+    output->free_bytes = page->limit_bytes - output->written_bytes - INDEX_BASE_BYTES;
+    page->levels = (struct page_levels){.recording = page->range->recording,
+                                        .output = output,
+                                        .axes = page->axes,
+                                        .budget_bytes = output->free_bytes / 2};
+    (void)fprintf(output->file, "%.*s", (int)(marker - page_template), page_template);
+    if (!write_timeline(page, error) || !write_snapshots(page, error)) return false;
 
     *report = (struct page_report){.snapshot_count = page->entry_count};
     warn_of_missing_frames(&report->warnings, page);
     warn_of_recording(&report->warnings, page);
+    warn_of_agents(&report->warnings, page);
     warn_of_level(&report->warnings, page);
     if (!write_index(page, report->warnings.text, error)) return false;
-    (void)fprintf(page->out, END_MARKER "%s", tail);
-    report->page_bytes = page->written_bytes;
-    return (fflush(page->out) == 0 && !ferror(page->out)) ||
+    (void)fprintf(output->file, END_MARKER "%s", tail);
+    report->page_bytes = output->written_bytes;
+    return (fflush(output->file) == 0 && !ferror(output->file)) ||
            error_set(error, "cannot write the page: %s", strerror(errno));
 }
 
@@ -508,19 +415,24 @@ bool page_write(FILE *out, const struct frame_range *range, uint64_t limit_bytes
                 struct error *error) {
     struct page_writer *page = calloc(1, sizeof *page);
     if (!page) return out_of_memory(error);
-    page->out = out;
+    page->output.file = out;
     page->range = range;
     page->info = recording_info(range->recording);
     page->axes = map_axes_of(&page->info->world.settings);
     page->limit_bytes = limit_bytes;
-    struct progress progress = progress_begin(stderr, "packing", (uint32_t)range->count, 0);
-    const bool written = write_document(page, &progress, report, error);
-    progress_end(&progress);
+    page->impulse_section = page->ground_section = NO_SECTION;
+    const bool written = write_document(page, report, error);
+    timeline_free(&page->timeline);
+    impulse_log_free(&page->impulses);
+    thinning_free(&page->thinning);
+    page_levels_free(&page->levels);
     section_free(&page->scratch);
     section_free(&page->last_attributes);
     snapshot_free(&page->snapshot);
+    routes_free(page->routes);
     walkable_ground_free(page->ground);
-    array_free(&page->damaged_ticks);
+    frame_orders_free(&page->orders);
+    frame_geometry_free(&page->geometry);
     free(page);
     return written;
 }

@@ -3,18 +3,14 @@
 #pragma once
 #include <stdio.h>
 
-#include "client/ctl/recording/reader.h"
+#include "client/ctl/cli/format.h"
+#include "client/ctl/view/frame_range.h"
 
-/* The frames of a recording that a page covers. It borrows the recording and the path. */
-struct frame_range {
-    struct recording *recording;
-    const char *path;
-    size_t first, count;            /* frame indices in the recording */
-    uint64_t first_tick, last_tick; /* either may be inside a gap */
-};
+/* The smallest limit leaves some room beside the page's own scripts. */
+enum { MIN_PAGE_BYTES = 300000 };
 
 struct page_text {
-    char text[2048];
+    char text[3072];
 };
 
 struct page_report {
@@ -23,15 +19,13 @@ struct page_report {
     struct page_text warnings; /* printable "Topic: explanation" lines, which the page shows too */
 };
 
-/* Selects the ticks from `from` to `to`, inclusive. Fails if the recording has frames but none in
- * that range. */
-bool frame_range_select(struct frame_range *range, struct recording *recording, const char *path,
-                        uint64_t from, uint64_t to, struct error *error);
-
 /* Omits frames and simplifies levels as needed to stay within the limit, and shows progress on standard
  * error. Flushes `out`, and fails if a write did. */
 bool page_write(FILE *out, const struct frame_range *range, uint64_t limit_bytes, struct page_report *report,
                 struct error *error);
+
+/* Uses decimal units, as the limits on attachments do: "312 kB", "19.9 MB" */
+struct formatted format_page_bytes(uint64_t bytes);
 
 /* Returns whether the file was written by page_write, in this release or another. */
 bool is_generated_page(const char *path);

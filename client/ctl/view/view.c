@@ -14,7 +14,8 @@
 #include "client/ctl/view/page_writer.h"
 #include "client/lib/file_mode.h"
 
-enum { MIN_PAGE_BYTES = 200000, DEFAULT_PAGE_BYTES = 100 << 20, MAX_PAGE_BYTES = 1 << 30 };
+/* Most bug trackers accept an attachment of the default size. */
+enum { DEFAULT_PAGE_BYTES = 20000000, MAX_PAGE_BYTES = 1 << 30 };
 
 struct view_options {
     const char *input;
@@ -115,7 +116,7 @@ static bool make_page(const struct view_options *options, struct recording *reco
     (void)fputs(report.warnings.text, stderr);
     if (!is_piped)
         printf("Wrote %s: %s in %s. Open it in a browser.\n", escape_for_terminal(options->output).text,
-               format_count(report.snapshot_count, "frame").text, format_bytes(report.page_bytes).text);
+               format_count(report.snapshot_count, "frame").text, format_page_bytes(report.page_bytes).text);
     return true;
 }
 
@@ -143,7 +144,7 @@ const struct command view_command = {
               {"--output", "PAGE", "the page, or - for standard output (default: FILE as .html)", false},
               {"--from", "TICK", "first tick to show (default: the recording's first)", false},
               {"--to", "TICK", "last tick to show (default: the recording's last)", false},
-              {"--max-size", "BYTES", "size limit for the page, such as 20MB (default: 100MiB)", false},
+              {"--max-size", "BYTES", "size limit for the page, such as 100MB (default: 20MB)", false},
               {"--force", NULL, "replace the output even if it is not an earlier page", false}},
     .required_flag_count = 1,
     .run = run_view,

@@ -1,4 +1,6 @@
-/* Drives headless Chromium through its DevTools pipe, with mouse and keyboard events as a user would. */
+/* Drives a headless browser with mouse and keyboard events, as a user would. chromium.js and firefox.js supply what
+ * differs: start and quit, send and notice for the protocol's messages, evaluate, navigate, startReload, setViewport,
+ * capture, and the events of sendMove, sendDrag, sendWheel and sendKeys. */
 'use strict';
 const {spawn} = require('node:child_process');
 const {once} = require('node:events');
@@ -8,66 +10,47 @@ const {pathToFileURL} = require('node:url');
 
 const TIMEOUT_MS = 30000;
 
-/* No host name resolves, so the browser cannot reach another machine. Chromium's sandbox refuses to start as root. */
-const OPTIONS = ['--headless', '--remote-debugging-pipe', '--disable-gpu', '--no-first-run',
-                 '--disable-dev-shm-usage', '--disable-background-networking', '--disable-component-update',
-                 '--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND',
-                 ...process.getuid() === 0 ? ['--no-sandbox'] : []];
-
 class Browser {
-    /* The browser's profile is created inside the folder. */
-    constructor(folder) {
-        this.process = spawn(process.env.CHROMIUM || 'chromium', [...OPTIONS, `--user-data-dir=${folder}/profile`],
-                             {stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe']});
-        this.process.stdio[3].on('error', () => {}); /* the exit is reported below, with the reason */
-        let stderrText = '';
-        this.process.stderr.on('data', text => { stderrText += text; });
+    constructor() {
         this.calls = new Map();
         this.lastId = 0;
         this.errors = []; /* errors, dialogs, and requests for anything but the page */
-        let unread = '';
-        this.process.stdio[4].setEncoding('utf8').on('data', text => {
-            const messages = (unread + text).split('\0');
-            unread = messages.pop();
-            for (const message of messages) this.receive(JSON.parse(message));
-        });
+        this.stderrText = '';
+    }
+
+    launch(program, args, options) {
+        this.process = spawn(program, args, options);
+        this.process.stderr.on('data', text => { this.stderrText += text; });
         this.ended = once(this.process, 'exit');
-        this.ended.then(() => this.calls.forEach(({reject}) => reject(new Error(`Chromium has ended: ${stderrText}`))));
+        this.failure = this.ended.then(() => { throw new Error(`${program} has ended: ${this.stderrText}`); });
+        this.failure.catch(() => {}); /* it matters only to a call that is waiting */
     }
 
-    async attach() {
-        const {targetId} = await this.call('Target.createTarget', {url: 'about:blank'});
-        this.sessionId = (await this.call('Target.attachToTarget', {targetId, flatten: true})).sessionId;
-        for (const domain of ['Page', 'Runtime', 'Network', 'Log']) await this.call(`${domain}.enable`);
-    }
-
-    receive({id, result, error, method, params}) {
-        if (id) {
-            const {resolve, reject} = this.calls.get(id);
-            this.calls.delete(id);
-            if (error) reject(new Error(error.message));
-            else resolve(result);
-        } else if (method === 'Network.requestWillBeSent') {
-            const {url} = params.request;
-            if (url !== this.url && !url.startsWith('blob:')) this.errors.push(`requested ${url}`);
-        } else if (['Runtime.exceptionThrown', 'Page.javascriptDialogOpening'].includes(method) ||
-                   method === 'Log.entryAdded' && params.entry.level === 'error') {
-            this.errors.push(JSON.stringify(params));
+    receive({id, result, error, message, method, params}) {
+        if (!id) {
+            this.notice(method, params);
+            return;
         }
+        const {resolve, reject} = this.calls.get(id);
+        this.calls.delete(id);
+        if (error) reject(new Error(message || error.message));
+        else resolve(result);
     }
 
     call(method, params = {}) {
         const id = ++this.lastId;
-        this.process.stdio[3].write(`${JSON.stringify({id, method, params, sessionId: this.sessionId})}\0`);
-        return new Promise((resolve, reject) => this.calls.set(id, {resolve, reject}));
+        this.send({id, method, params});
+        return Promise.race([new Promise((resolve, reject) => this.calls.set(id, {resolve, reject})), this.failure]);
+    }
+
+    noticeRequest(url) {
+        if (url.split('#')[0] !== this.url && !/^(blob|data):/.test(url)) this.errors.push(`requested ${url}`);
     }
 
     /* Runs a function inside the page. Its arguments and its result must be serialisable as JSON. */
     async run(action, ...args) {
-        const {result, exceptionDetails} = await this.call('Runtime.evaluate', {
-            expression: `(${action})(...${JSON.stringify(args)})`, awaitPromise: true, returnByValue: true});
-        if (exceptionDetails) throw new Error(exceptionDetails.exception.description);
-        return result.value;
+        const call = `(${action})(...${JSON.stringify(args)})`;
+        return JSON.parse(await this.evaluate(`(async () => JSON.stringify({value: await ${call}}))()`)).value;
     }
 
     /* Waits until the function returns true inside the page, and then until the page has been redrawn. */
@@ -83,33 +66,54 @@ class Browser {
         return this.run(() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done))));
     }
 
-    async open(path) {
-        this.url = pathToFileURL(path).href;
-        const {errorText} = await this.call('Page.navigate', {url: this.url});
-        if (errorText) throw new Error(`${path}: ${errorText}`);
-        await this.until(url => location.href === url && !!document.querySelector('body.ready'), this.url);
+    /* The old document is marked, so that it cannot be taken for the new one. A call can fail as they are swapped. */
+    async replaceDocument(load) {
+        await this.run(() => { window.isReplaced = true; });
+        await load();
+        const isReady = () => !window.isReplaced && !!document.querySelector('body.ready');
+        await this.until(isReady).catch(() => this.until(isReady));
     }
 
-    async resize(width, height, deviceScaleFactor = 1) {
-        await this.call('Emulation.setDeviceMetricsOverride', {width, height, deviceScaleFactor, mobile: false});
+    /* The query makes the browser load the page anew, even if only its fragment differs from the last. */
+    open(path, fragment = '') {
+        this.url = `${pathToFileURL(path).href}?${this.lastId}`;
+        return this.replaceDocument(() => this.navigate(this.url + fragment));
     }
+
+    reload() { return this.replaceDocument(() => this.startReload()); }
+
+    resize(width, height, pixelRatio = 1) { return this.setViewport(width, height, pixelRatio); }
 
     /* Returns an element's visible text, which is empty if the element is hidden. */
-    text(id) { return this.run(id => $(id).checkVisibility() ? $(id).innerText : '', id); }
+    text(id) {
+        return this.run(id => {
+            const target = document.getElementById(id);
+            return target.checkVisibility() ? target.innerText : '';
+        }, id);
+    }
 
-    awaitText(id, part) { return this.until((id, part) => $(id).innerText.includes(part), id, part); }
+    awaitText(id, part) {
+        return this.until((id, part) => {
+            const target = document.getElementById(id);
+            return target.checkVisibility() && target.innerText.includes(part);
+        }, id, part);
+    }
 
-    /* Returns the window position at that fraction of an element's width, and half of its height. */
-    positionIn(id, fraction = 0.5) {
-        return this.run((id, fraction) => {
+    /* Returns the window position of an element's centre. */
+    positionIn(id) {
+        return this.run(id => {
             const {left, top, width, height} = $(id).getBoundingClientRect();
-            return {x: left + fraction * width, y: top + height / 2};
-        }, id, fraction);
+            return {x: left + width / 2, y: top + height / 2};
+        }, id);
+    }
+
+    async hover(position) {
+        await this.sendMove(position);
+        await this.awaitRedraw();
     }
 
     async drag(from, to) {
-        for (const [type, position] of [['mousePressed', from], ['mouseMoved', to], ['mouseReleased', to]])
-            await this.call('Input.dispatchMouseEvent', {type, ...position, button: 'left', clickCount: 1});
+        await this.sendDrag(from, to);
         await this.awaitRedraw();
     }
 
@@ -120,31 +124,29 @@ class Browser {
     }
 
     async wheel(position, deltaY) {
-        await this.call('Input.dispatchMouseEvent', {type: 'mouseWheel', ...position, deltaX: 0, deltaY});
+        await this.sendWheel(position, deltaY);
         await this.awaitRedraw();
     }
 
+    /* Each key is a character, or a name as in KeyboardEvent.key. */
     async press(...keys) {
-        for (const key of keys) await this.call('Input.dispatchKeyEvent', {type: 'keyDown', key});
+        await this.sendKeys(keys);
         await this.awaitRedraw();
     }
 
-    async screenshot(path) {
-        fs.writeFileSync(path, (await this.call('Page.captureScreenshot')).data, 'base64');
-    }
+    async screenshot(path) { fs.writeFileSync(path, (await this.capture()).data, 'base64'); }
 
     async stop() {
-        this.sessionId = undefined;
-        this.call('Browser.close').catch(() => {}); /* Chromium may exit before it replies */
+        this.quit().catch(() => {}); /* the browser may exit before it replies */
         await this.ended;
     }
 }
 
-/* Calls the action with a browser whose window has that size, and with an empty temporary folder. */
-async function withBrowser(width, height, action) {
-    const folder = fs.mkdtempSync(`${os.tmpdir()}/jostle-page-`), browser = new Browser(folder);
+/* Calls the action with a browser of that class, whose window has that size, and with an empty temporary folder. */
+async function withBrowser(Kind, width, height, action) {
+    const folder = fs.mkdtempSync(`${os.tmpdir()}/jostle-page-`), browser = new Kind();
     try {
-        await browser.attach();
+        await browser.start(folder);
         await browser.resize(width, height);
         await action(browser, folder);
     } finally {
@@ -153,4 +155,4 @@ async function withBrowser(width, height, action) {
     }
 }
 
-module.exports = {withBrowser};
+module.exports = {Browser, withBrowser};

@@ -1,6 +1,6 @@
-/* Colours agents by team, speed, pressure or arrival. Each colour scale is fixed for the whole recording, so that
- * frames can be compared. */
-/* global AGENT_GHOST, RESULT_ARRIVED, RESULT_NO_ROUTE, RESULT_REJECTED, mix, niceAbove, rgb, rounded */
+/* Colours agents by team, speed, pressure, arrival, profile or height. Each colour scale is fixed for the whole
+ * recording, so that frames can be compared. */
+/* global AGENT_GHOST, MM, RESULT_ARRIVED, RESULT_NO_ROUTE, RESULT_REJECTED, clamp, mix, niceAbove, rgb, rounded */
 /* exported ARRIVED_COLOUR, Colours, NO_ROUTE_COLOUR, REJECTED_COLOUR, ghostColour, teamColour */
 'use strict';
 
@@ -8,7 +8,7 @@ const NO_TEAM_COLOUR = rgb(0xb4bfcc), REJECTED_COLOUR = rgb(0xff2bd6);
 const ARRIVED_COLOUR = rgb(0x4fd68a), NO_ROUTE_COLOUR = rgb(0xff5252);
 const TEAM_COLOURS = [0xff6b4a, 0x3fa7ff, 0x4fd68a, 0xffd24a, 0xb28cff, 0x3fe0dc, 0xff9ec4, 0xb9d94a, 0xc98f5a,
                       0x6f7dff].map(rgb);
-const PRESSURE_DECADES = 3;
+const PRESSURE_DECADES = 3, MIN_HEIGHT_SPAN_M = 2;
 
 const teamColour = team => team === 0 ? NO_TEAM_COLOUR : TEAM_COLOURS[(team - 1) % TEAM_COLOURS.length];
 const ghostColour = colour => mix(colour, rgb(0x0e1116), 150);
@@ -58,12 +58,36 @@ function pressureScale({topPressure}) {
     };
 }
 
-const TEAM_SCALE = {
-    title: 'Team',
-    fill(out, {attributes: {team}}) {
-        for (let i = 0; i < out.length; i++) out[i] = teamColour(team[i]);
-    },
-};
+function heightScale({lowestUp, highestUp}) {
+    const bottom = Math.floor(lowestUp * MM + 0.1);
+    const top = Math.max(Math.ceil(highestUp * MM - 0.1), bottom + MIN_HEIGHT_SPAN_M);
+    const colours = ramp(0x4f7dff, 0x35d0d8, 0x7fe05a, 0xffd24a, 0xff6b4a), perMetre = 255 / (top - bottom);
+    const colourAt = metres => colours[clamp((metres - bottom) * perMetre, 0, 255) | 0];
+    return {
+        title: 'Height, m',
+        colours,
+        colourAt,
+        ticks: [`≤ ${rounded(bottom, 6)}`, rounded((bottom + top) / 2, 6), `≥ ${rounded(top, 6)}`],
+        fill(out, {motion: {up}}) {
+            for (let i = 0; i < out.length; i++) out[i] = colourAt(up[i] * MM);
+        },
+    };
+}
+
+/* Gives a colour to each value of one of the agents' attributes. */
+function categoryScale(title, attribute, colourOf, nameOf) {
+    return {
+        title, attribute, colourOf, nameOf,
+        fill(out, {attributes}) {
+            const values = attributes[attribute];
+            for (let i = 0; i < out.length; i++) out[i] = colourOf(values[i]);
+        },
+    };
+}
+
+const TEAM_SCALE = categoryScale('Team', 'team', teamColour, team => team ? `Team ${team}` : 'No team');
+const PROFILE_SCALE = categoryScale('Profile', 'profile', profile => teamColour(profile + 1),
+                                    profile => `Profile ${profile}`);
 
 const ARRIVAL_SCALE = {
     title: 'Arrival',
@@ -77,7 +101,8 @@ const ARRIVAL_SCALE = {
 class Colours {
     constructor(metadata) {
         this.scales = {team: TEAM_SCALE, speed: speedScale(metadata), pressure: pressureScale(metadata),
-                       arrival: ARRIVAL_SCALE};
+                       arrival: ARRIVAL_SCALE, profile: PROFILE_SCALE, height: heightScale(metadata)};
+        this.modes = Object.keys(this.scales).filter(mode => mode !== 'arrival' || metadata.hasGoals);
         this.mode = 'team';
         this.filled = {snapshot: null, mode: null, colours: new Int32Array(0)};
     }

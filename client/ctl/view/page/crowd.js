@@ -7,6 +7,7 @@
 const MIN_RADIUS = 0.75, DETAILED_RADIUS = 7; /* in pixels */
 const BAND_SHIFT = 5; /* a band is 32 rows of pixels */
 const GIANT_RADII = 2.5, MAX_OVERDRAW = 4, DARK = rgb(0x0e1116);
+const [IN_VIEW, COVERED, ABOVE_CUT] = [0, 1, 2], MIN_HOLLOW_RADIUS = 2.5;
 
 /* Returns, for each agent of one snapshot, its index in the other, or -1. Both are sorted by id. */
 function matchIds(from, to) {
@@ -36,6 +37,8 @@ class Crowd {
         this.x = this.y = new Float64Array(0);
         this.bands = this.agents = new Int32Array(0);
         this.discs = new Float32Array(0);
+        this.visibility = new Uint8Array(0);
+        this.coveredCount = this.cutCount = 0;
         this.matched = {from: null, to: null, matches: null};
     }
 
@@ -48,6 +51,7 @@ class Crowd {
         if (this.x.length < snapshot.count) {
             this.x = new Float64Array(2 * snapshot.count);
             this.y = new Float64Array(2 * snapshot.count);
+            this.visibility = new Uint8Array(2 * snapshot.count);
             this.bands = new Int32Array(2 * snapshot.count);
             this.agents = new Int32Array(2 * 2 * snapshot.count);
             this.discs = new Float32Array(2 * 3 * snapshot.count);
@@ -78,17 +82,37 @@ class Crowd {
         }
     }
 
+    /* Finds the agents that are above the cut, and those with something over their heads. `undersideAt` is null if
+     * nothing can be overhead. It samples a pixel, so an agent smaller than that could be covered by a wall beside it,
+     * and is not tested. */
+    findVisibility(cut, undersideAt, scale) {
+        const {x, y, visibility, snapshot: {count, motion: {up}, attributes: {radius}}} = this;
+        this.coveredCount = this.cutCount = 0;
+        visibility.fill(IN_VIEW, 0, count);
+        for (let i = 0; (undersideAt || cut < Infinity) && i < count; i++) {
+            if (up[i] * MM > cut) {
+                visibility[i] = ABOVE_CUT;
+                this.cutCount++;
+            } else if (undersideAt && radius[i] * scale >= MIN_RADIUS &&
+                       undersideAt(x[i], y[i]) > up[i] * MM + 2 * radius[i]) {
+                visibility[i] = COVERED;
+                this.coveredCount++;
+            }
+        }
+    }
+
     /* Sorts the visible agents into horizontal bands of the picture with a counting sort, so that each band stays in
      * the CPU cache while it is drawn. Fills `discs` with x, y and radius in pixels, and `agents` with index and
      * colour. Returns the number of visible agents. */
     sortVisible(camera, colours) {
-        const {x, y, order, giantCount, bands, discs, agents} = this, {radius} = this.snapshot.attributes;
+        const {x, y, order, giantCount, bands, discs, agents, visibility} = this, {radius} = this.snapshot.attributes;
         const {width, height, scale} = camera, starts = new Int32Array((height >> BAND_SHIFT) + 3);
         const left = camera.screenX(0), top = camera.screenY(0), scaleY = scale * camera.down;
         for (let n = 0; n < order.length; n++) {
             const i = order[n], r = radius[i] * scale + 1, px = left + x[i] * scale, py = top + y[i] * scaleY;
-            if (px < -r || py < -r || px > width + r || py > height + r) bands[n] = -1;
-            else starts[1 + (bands[n] = n < giantCount ? 0 : 1 + (clamp(py, 0, height) >> BAND_SHIFT))]++;
+            const isDrawnFirst = n < giantCount || visibility[i] === COVERED;
+            if (px < -r || py < -r || px > width + r || py > height + r || visibility[i] === ABOVE_CUT) bands[n] = -1;
+            else starts[1 + (bands[n] = isDrawnFirst ? 0 : 1 + (clamp(py, 0, height) >> BAND_SHIFT))]++;
         }
         for (let band = 1; band < starts.length; band++) starts[band] += starts[band - 1];
         for (let n = 0; n < order.length; n++) {
@@ -105,12 +129,14 @@ class Crowd {
 
     draw(surface, camera, colours) {
         const count = this.sortVisible(camera, colours), {discs, agents} = this, {width, height} = camera;
-        const covered = new Set();
+        const occupied = new Set();
         let area = 0;
         for (let n = 0; n < count; n++) {
             const px = discs[3 * n], py = discs[3 * n + 1], r = discs[3 * n + 2], colour = agents[2 * n + 1];
+            const isCovered = this.visibility[agents[2 * n]] === COVERED;
             if (r < DETAILED_RADIUS) {
-                surface.disc(px, py, r, colour);
+                if (isCovered) this.drawCovered(surface, px, py, r, colour);
+                else surface.disc(px, py, r, colour);
                 continue;
             }
             /* Skips a disc that nearly coincides with one already drawn. Thousands of large discs in a pile would
@@ -118,11 +144,18 @@ class Crowd {
             area += 3 * r * r;
             if (area > MAX_OVERDRAW * width * height) {
                 const key = (Math.round(r) * 4096 + Math.round(2 * py / r)) * 4096 + Math.round(2 * px / r);
-                if (covered.has(key)) continue;
-                covered.add(key);
+                if (occupied.has(key)) continue;
+                occupied.add(key);
             }
-            this.drawDetailed(surface, agents[2 * n], px, py, r, colour, camera.down);
+            if (isCovered) this.drawCovered(surface, px, py, r, colour);
+            else this.drawDetailed(surface, agents[2 * n], px, py, r, colour, camera.down);
         }
+    }
+
+    /* A covered agent is hollow, or dim if it is too small for that. */
+    drawCovered(surface, x, y, radius, colour) {
+        surface.disc(x, y, radius, mix(colour, DARK, radius < MIN_HOLLOW_RADIUS ? 130 : 50));
+        if (radius >= MIN_HOLLOW_RADIUS) surface.disc(x, y, Math.min(0.75 * radius, radius - 1.25), DARK);
     }
 
     /* Adds a dark rim, which makes overlaps visible, and a line in the direction of motion. */
@@ -135,14 +168,15 @@ class Crowd {
             surface.line(x, y, x + vx[i] * lineScale, y + vy[i] * lineScale * down, mix(colour, DARK, 190));
     }
 
-    /* Returns the index of the agent at that ground position, preferring a small agent to a giant. Failing that,
-     * returns the nearest agent within the tolerance, or -1. */
+    /* Returns the index of the agent at that ground position, preferring a small agent to a giant, and any to a
+     * covered one. Failing that, returns the nearest agent within the tolerance, or -1. */
     pick(x, y, tolerance) {
         const {radius} = this.snapshot.attributes;
         let best = -1, bestDistance = tolerance;
         for (const i of this.order) {
             const distance = Math.max(Math.hypot(this.x[i] - x, this.y[i] - y) - radius[i], 0);
-            if (distance > bestDistance) continue;
+            if (distance > bestDistance || this.visibility[i] === ABOVE_CUT) continue;
+            if (distance === bestDistance && this.visibility[i] > this.visibility[best]) continue;
             best = i;
             bestDistance = distance;
         }

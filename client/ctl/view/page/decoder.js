@@ -44,22 +44,24 @@ const READERS = {
     t: bytes => new TextDecoder().decode(bytes),
 };
 
-function readColumns(bytes) {
+/* Reads the columns with the given names, or all if there are none. */
+function readColumns(bytes, names) {
     const view = new DataView(bytes.buffer), columns = {};
     for (let at = 0; at < bytes.length;) {
         const end = bytes.indexOf(0, at), start = end + 10;
         const name = READERS.t(bytes.subarray(at, end)), type = String.fromCharCode(bytes[end + 1]);
         at = start + view.getUint32(end + 6, true);
+        if (names && !names.includes(name)) continue;
         columns[name] = READERS[type](bytes.subarray(start, at), view.getUint32(end + 2, true));
     }
     return columns;
 }
 
-self.onmessage = async ({data: {requestId, text}}) => {
+self.onmessage = async ({data: {requestId, text, names}}) => {
     try {
-        const columns = readColumns(await inflate(fromBase64(text)));
+        const columns = readColumns(await inflate(fromBase64(text)), names);
         self.postMessage({requestId, columns}, Object.values(columns).map(column => column.buffer).filter(Boolean));
     } catch (error) {
-        self.postMessage({requestId, failure: error.message});
+        self.postMessage({requestId, columns: null});
     }
 };

@@ -1,7 +1,7 @@
-/* Helpers that build DOM elements and format numbers. No script in this page ever parses text as HTML, so a name in a
- * recording cannot become markup. */
+/* Helpers that build DOM elements and that format and parse numbers. No script in this page ever parses text as
+ * HTML, so a name in a recording cannot become markup. */
 /* exported $, element, row, setText, grouped, counted, rounded, formatTime, formatDistance, niceBelow, niceAbove,
-   clamp */
+   clamp, parseId, parseTick, quoted, showNotice */
 'use strict';
 
 const $ = id => document.getElementById(id);
@@ -19,6 +19,26 @@ const row = (...cells) =>
 /* Skips unchanged text, because assigning it would still trigger a layout. */
 function setText(target, text) {
     if (target.textContent !== text) target.textContent = text;
+}
+
+/* Answers something that the user entered. It stays until it is closed or replaced, and empty text removes it. */
+function showNotice(text) {
+    $('notice').hidden = text === '';
+    setText($('notice-text'), text);
+}
+
+const MAX_QUOTED = 40;
+const quoted = text => `“${text.length > MAX_QUOTED ? `${text.slice(0, MAX_QUOTED)}…` : text}”`;
+
+/* These two allow separators between digits, and return null for anything invalid. */
+function parseId(text) {
+    const digits = text.replace(/[\s,_]/g, '');
+    return /^(\d+|0x[\da-f]+)$/i.test(digits) && BigInt(digits) < 1n << 64n ? BigInt(digits) : null;
+}
+
+function parseTick(text) {
+    const digits = text.replace(/[\s,_]/g, '');
+    return /^\d{1,20}$/.test(digits) ? Number(digits) : null;
 }
 
 const GROUPING = new Intl.NumberFormat('en-US');

@@ -1,6 +1,6 @@
 /* The main picture: the level, moving obstacles, agents, goals, markers and the scale bar. */
-/* global $, LevelCache, Bounds, Camera, Crowd, MM, Surface, counted, css, drawArea, formatDistance, gridStep, groupsOf,
-   isArea, levelOf, rgb, setText, shapeOutline */
+/* global $, AgentOverlay, LevelCache, Bounds, Camera, Crowd, MM, Surface, counted, css, drawArea, fillShape,
+   formatDistance, gridStep, groupsOf, isArea, levelOf, rgb, setText, shapeOutline */
 /* exported GOAL_COLOUR, MapView, MOVING_EDGE */
 'use strict';
 
@@ -16,7 +16,8 @@ class MapView {
         this.context = this.canvas.getContext('2d', {alpha: false});
         this.upAxis = upAxis;
         this.camera = new Camera();
-        this.camera.down = upAxis === 1 ? 1 : -1; /* both up axes are shown as right-handed */
+        this.isMirrored = false;
+        this.cut = Infinity; /* nothing above this height is drawn */
         this.crowd = new Crowd();
         this.rings = [];
         this.showsGoals = true;
@@ -25,42 +26,65 @@ class MapView {
         this.resize();
     }
 
+    /* Both up axes are shown as right-handed, unless the picture is mirrored. */
+    get isMirrored() { return this.camera.down > 0 !== (this.upAxis === 1); }
+    set isMirrored(isMirrored) { this.camera.down = isMirrored !== (this.upAxis === 1) ? 1 : -1; }
+
     resize() {
         const {canvas, camera} = this;
         const cssWidth = Math.max(canvas.clientWidth, 1), cssHeight = Math.max(canvas.clientHeight, 1);
         const pixelRatio = Math.min(devicePixelRatio, Math.sqrt(MAX_PIXELS / (cssWidth * cssHeight)));
         const width = Math.ceil(cssWidth * pixelRatio), height = Math.ceil(cssHeight * pixelRatio);
+        $('crosshair').style.top = `${canvas.offsetTop + cssHeight / 2}px`;
         if (this.surface && width === camera.width && height === camera.height) return;
         camera.scale *= pixelRatio / this.pixelRatio;
         this.pixelRatio = pixelRatio;
         canvas.width = camera.width = width;
         canvas.height = camera.height = height;
-        this.surface = new Surface(width, height, false);
+        this.surface = new Surface(width, height);
         this.levelCache = new LevelCache(width, height);
+    }
+
+    /* An obstacle under a floor is only outlined. Returns whether any was filled. */
+    drawObstacles({motion}, seconds) {
+        const {surface, camera, cut} = this;
+        let hasFilled = false;
+        for (let i = 0; i < motion.shape.length; i++) {
+            const shape = shapeOutline(motion, i, camera, this.upAxis, seconds);
+            if (!shape || shape.bottom > cut) continue;
+            if (isArea(motion, i, motion.areaLayers)) {
+                drawArea(surface, shape);
+                continue;
+            }
+            if (this.levelCache.undersideAt(motion.shapeX[i] * MM, motion.shapeY[i] * MM) < shape.top) {
+                if (!hasFilled) surface.clearHeights(cut);
+                hasFilled = true;
+                fillShape(surface, shape, MOVING);
+            }
+            surface.outline(shape.points, MOVING_EDGE);
+        }
+        return hasFilled;
     }
 
     /* Draws the crowd at its current positions, and the obstacles at that many seconds into their frame. Returns false
      * if the level is only approximate and should be drawn again. */
-    draw(colours, seconds, selected) {
-        const {surface, camera, upAxis, crowd} = this, {snapshot} = crowd;
-        const {areaLayers} = snapshot.motion, walkable = this.walkable && this.walkable.at(snapshot.index);
-        const content = {level: levelOf(snapshot), areaLayers, walkable};
-        const isFinal = this.levelCache.copyOnto(surface, content, camera, upAxis);
-        for (let i = 0; i < snapshot.motion.shape.length; i++) {
-            const shape = shapeOutline(snapshot.motion, i, camera, upAxis, seconds);
-            if (!shape) continue;
-            if (isArea(snapshot.motion, i, areaLayers)) {
-                drawArea(surface, shape);
-                continue;
-            }
-            surface.polygon(shape.points, MOVING);
-            surface.outline(shape.points, MOVING_EDGE);
-        }
+    draw(colours, seconds, selection) {
+        const {surface, camera, crowd, cut, levelCache} = this, {snapshot} = crowd, level = levelOf(snapshot);
+        const content = {level, cut, areaLayers: snapshot.motion.areaLayers,
+                         walkable: this.walkable && this.walkable.at(snapshot.index),
+                         heightScale: colours.mode === 'height' ? colours.scale : null};
+        const isFinal = levelCache.copyOnto(surface, content, camera, this.upAxis);
+        const hasObstacles = this.drawObstacles(snapshot, seconds);
+        const undersideAt = (x, y) => {
+            const at = hasObstacles ? surface.indexAt(camera.screenX(x), camera.screenY(y)) : -1;
+            return Math.max(levelCache.undersideAt(x, y), at < 0 ? -Infinity : surface.undersides[at]);
+        };
+        crowd.findVisibility(cut, hasObstacles || level && level.solids.length > 0 ? undersideAt : null, camera.scale);
         crowd.draw(surface, camera, colours.of(snapshot));
         this.context.putImageData(surface.image, 0, 0);
         if (this.showsGoals) this.markGoals();
         this.markGroups();
-        if (selected >= 0) this.markAgent(selected);
+        if (selection) new AgentOverlay(this).draw(selection, crowd);
         this.showRuler();
         return isFinal;
     }
@@ -74,17 +98,12 @@ class MapView {
         context.stroke();
     }
 
-    markAgent(index) {
-        const {camera, crowd} = this, x = camera.screenX(crowd.x[index]), y = camera.screenY(crowd.y[index]);
-        const radius = crowd.snapshot.attributes.radius[index] * camera.scale + 5 * this.pixelRatio;
-        this.ring(x, y, radius, '#000', 5);
-        this.ring(x, y, radius, '#fff', 2);
-    }
-
     /* Returns the goals that reach into the picture, in pixels. Of several with one centre and radius, one is kept. */
     visibleGoals() {
-        const {camera} = this, {goalId, goalX, goalY, goalRadius} = this.crowd.snapshot.motion, goals = new Map();
+        const {camera} = this, {goalId, goalX, goalY, goalUp, goalRadius} = this.crowd.snapshot.motion;
+        const goals = new Map();
         for (let i = 0; i < goalId.length; i++) {
+            if (goalUp[i] * MM > this.cut) continue;
             const x = camera.screenX(goalX[i] * MM), y = camera.screenY(goalY[i] * MM);
             const radius = Math.max(goalRadius[i] * MM * camera.scale, 0), key = [x, y, radius].map(Math.round).join();
             if (x < -radius || y < -radius || x > camera.width + radius || y > camera.height + radius) continue;

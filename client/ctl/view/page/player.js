@@ -23,14 +23,16 @@ class Player {
         else if (this.tick >= this.last) this.tick = this.first;
     }
 
-    /* Snaps to the nearest snapshot, or stays inside a gap, so that a paused page never shows interpolated
-     * positions. */
-    seek(tick) {
+    /* Returns the tick of the nearest snapshot, or the tick itself inside a gap, so that a paused page never shows
+     * interpolated positions. */
+    snap(tick) {
         const {recording} = this, target = clamp(Math.round(tick), this.first, this.last);
         const index = recording.snapshotAt(target), [before, after] = recording.snapshotTicks.subarray(index);
-        if (recording.gapAt(target)) this.tick = target;
-        else this.tick = after - target < target - before ? after : before;
+        if (recording.gapAt(target)) return target;
+        return after - target < target - before ? after : before;
     }
+
+    seek(tick) { this.tick = this.snap(tick); }
 
     step(count) {
         const {snapshotTicks} = this.recording, offset = Math.sign(this.tick - snapshotTicks[this.snapshotIndex]);

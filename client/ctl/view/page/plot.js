@@ -1,10 +1,13 @@
 /* Plots the solve time of every frame, including frames that have no snapshot, and marks the gaps. The plot is also the
- * slider for scrubbing. */
-/* global $, clamp, grouped, niceAbove, rounded, setText */
+ * slider for scrubbing, and has a readout of the frame under the pointer. */
+/* global $, OVERLAY_COLOURS, clamp, counted, formatTime, grouped, lastAtMost, niceAbove, rounded, setText */
 /* exported Plot */
 'use strict';
 
-const PLOT_LEFT = 58, PLOT_RIGHT = 6, PLOT_TOP = 7, PLOT_BOTTOM = 20; /* margins, in CSS pixels */
+const PLOT_LEFT = 58, PLOT_RIGHT = 6, PLOT_TOP = 7, PLOT_BOTTOM = 33; /* margins, in CSS pixels */
+const LABEL_SPACING = 72;
+const SPIKE_RATIO = 1.25; /* a frame this much slower than the one under the pointer attracts it */
+const CLOCK_STEPS_S = [10, 15, 30, 60, 120, 300, 600, 900, 1800];
 const PLOT_COLOURS = {mean: '#2f7ea8', worst: '#5cc8ff', gap: '#f2c14e', line: '#303947', text: '#96a1b1'};
 
 class Plot {
@@ -23,6 +26,7 @@ class Plot {
                                   `p99 ${rounded(percentile(0.99))} ms, worst ${rounded(percentile(1))} ms`);
         this.canvas.setAttribute('aria-valuemin', firstTick);
         this.canvas.setAttribute('aria-valuemax', lastTick);
+        this.hovered = null; /* the tick that a click would go to, while the pointer is over the plot */
         this.resize();
     }
 
@@ -43,9 +47,10 @@ class Plot {
         context.scale(devicePixelRatio, devicePixelRatio);
         context.font = '11px system-ui';
         this.drawAxes(context);
+        this.drawTimeAxis(context);
         this.drawTimes(context);
         this.drawGaps(context);
-        this.cursor = null;
+        this.shown = {};
     }
 
     drawAxes(context) {
@@ -56,11 +61,34 @@ class Plot {
             context.fillStyle = PLOT_COLOURS.text;
             context.fillText(`${rounded(ms)} ms`, PLOT_LEFT - 6, this.yOf(ms) + 4);
         }
+        context.fillText('time', PLOT_LEFT - 18, this.yOf(0) + 17);
+        context.fillText('tick', PLOT_LEFT - 18, this.yOf(0) + 30);
         context.textAlign = 'center';
-        const step = niceAbove(Math.max(this.tickCount * 90 / this.width, 1));
-        for (let n = Math.ceil(this.first / step), left = this.tickCount / step; left > 0; n++, left--) {
-            const x = this.xOf(n * step + 0.5);
-            if (x < PLOT_LEFT + this.width - 16) context.fillText(grouped(n * step), x, this.yOf(0) + 16);
+        const step = niceAbove(Math.max(this.tickCount * LABEL_SPACING / this.width, 1));
+        for (let n = Math.ceil(this.first / step), left = this.tickCount / step; left > 0; n++, left--)
+            this.drawLabel(context, grouped(n * step), n * step, 30);
+    }
+
+    /* Returns whether the label was within the plot. */
+    drawLabel(context, text, tick, below) {
+        const x = this.xOf(tick + 0.5), fits = x + context.measureText(text).width / 2 < this.canvas.clientWidth;
+        if (fits) context.fillText(text, x, this.yOf(0) + below);
+        return fits;
+    }
+
+    /* The plot is linear in ticks and dt may vary, so each round time is looked up, and skipped if it is crowded. */
+    drawTimeAxis(context) {
+        const {ticks, seconds, metadata: {dt}} = this.recording, start = seconds[0], end = seconds[seconds.length - 1];
+        const least = Math.max((end - start) * LABEL_SPACING / this.width, 0.01);
+        const step = least > 5 && CLOCK_STEPS_S.find(each => each >= least) || niceAbove(least);
+        for (let n = Math.ceil(start / step - 1e-6), lastX = -Infinity, left = (end - start) / step + 1; left > 0;
+            n++, left--) {
+            const time = n * step, frame = Math.min(lastAtMost(seconds, time) + 1, seconds.length - 1);
+            const tick = ticks[frame] - (seconds[frame] - time) / dt[frame], x = this.xOf(tick + 0.5);
+            const text = step < 1 ? formatTime(time) : formatTime(time).slice(0, -3);
+            if (x - lastX < LABEL_SPACING * 0.7 || !this.drawLabel(context, text, tick, 17)) continue;
+            context.fillRect(Math.round(x), this.yOf(0), 1, 5);
+            lastX = x;
         }
     }
 
@@ -95,20 +123,78 @@ class Plot {
         }
     }
 
-    show(tick) {
-        if (tick === this.cursor) return;
-        this.cursor = tick;
-        const {canvas} = this, context = canvas.getContext('2d');
-        const x = clamp(this.xOf(tick + 0.5), PLOT_LEFT, PLOT_LEFT + this.width);
+    /* Returns the position in `ticks` of the slowest frame within `reach` pixels of x, or -1. */
+    slowestNear(x, reach, ticks, frameOf) {
+        const {solveUs} = this.recording.metadata, last = this.tickAt(x + reach);
+        let slowest = -1;
+        for (let i = lastAtMost(ticks, this.tickAt(x - reach)) + 1; ticks[i] <= last; i++)
+            if (slowest < 0 || solveUs[frameOf(i)] > solveUs[frameOf(slowest)]) slowest = i;
+        return slowest;
+    }
+
+    standsOut(frame, tick) {
+        const {solveUs} = this.recording.metadata;
+        return solveUs[frame] > SPIKE_RATIO * solveUs[this.recording.frameAt(tick)];
+    }
+
+    /* Returns the tick that a pointer at x means: a spike within `reach` pixels, or else the tick that is there. A
+     * spike is often narrower than a pixel. */
+    tickNear(x, reach, player) {
+        const {recording} = this, {snapshotFrame} = recording.metadata, tick = player.snap(this.tickAt(x));
+        const slowest = this.slowestNear(x, reach, recording.snapshotTicks, index => snapshotFrame[index]);
+        const isSpike = slowest >= 0 && this.standsOut(snapshotFrame[slowest], tick);
+        return isSpike ? recording.snapshotTicks[slowest] : tick;
+    }
+
+    describe(tick) {
+        const {recording} = this, {solveUs, agentCount, peakPressure} = recording.metadata;
+        const frame = recording.frameAt(tick), gap = recording.gapAt(tick);
+        if (gap) return `Tick ${grouped(tick)} · ${gap.reason}`;
+        return [`Tick ${grouped(tick)}`, formatTime(recording.seconds[frame]), `${rounded(solveUs[frame] / 1000)} ms`,
+                counted(agentCount[frame], 'agent'), `peak ${rounded(peakPressure[frame])} N`].join(' · ');
+    }
+
+    /* Shows the readout for a pointer at x, and says so if a spike there has no snapshot. */
+    hover(x, reach, player) {
+        const {recording} = this, {solveUs} = recording.metadata, readout = $('readout');
+        this.hovered = this.tickNear(x, reach, player);
+        const slowest = this.slowestNear(x, reach, recording.ticks, frame => frame);
+        const lines = [this.describe(this.hovered)];
+        if (slowest >= 0 && this.standsOut(slowest, this.hovered)) {
+            const ms = rounded(solveUs[slowest] / 1000);
+            lines.push(`Tick ${grouped(recording.ticks[slowest])} took ${ms} ms, but is not in this page.`);
+        }
+        setText(readout, lines.join('\n'));
+        readout.hidden = false;
+        const width = readout.offsetWidth;
+        readout.style.left = `${clamp(x - width / 2, 0, this.canvas.clientWidth - width)}px`;
+    }
+
+    endHover() {
+        this.hovered = null;
+        $('readout').hidden = true;
+    }
+
+    /* `impulses` are the chosen agent's, or null. */
+    show(tick, impulses) {
+        const {canvas, hovered, shown} = this, context = canvas.getContext('2d');
+        if (tick === shown.tick && hovered === shown.hovered && impulses === shown.impulses) return;
+        this.shown = {tick, hovered, impulses};
+        const xOfMark = at => clamp(this.xOf(at + 0.5), PLOT_LEFT, PLOT_LEFT + this.width);
         context.resetTransform();
         context.clearRect(0, 0, canvas.width, canvas.height);
         context.drawImage(this.chart, 0, 0);
         context.scale(devicePixelRatio, devicePixelRatio);
+        context.fillStyle = OVERLAY_COLOURS.impulse;
+        for (const x of new Set(impulses ? impulses.ticks.map(at => Math.round(xOfMark(at))) : []))
+            context.fillRect(x - 2, 0, 4, PLOT_TOP);
         context.fillStyle = '#fff';
-        context.fillRect(x - 1, PLOT_TOP - 3, 2, this.height + 3);
+        if (hovered !== null) context.fillRect(xOfMark(hovered) - 0.5, PLOT_TOP, 1, this.height);
+        context.fillRect(xOfMark(tick) - 1, PLOT_TOP - 3, 2, this.height + 3);
         context.beginPath();
-        context.arc(x, this.yOf(0), 5, 0, 2 * Math.PI);
+        context.arc(xOfMark(tick), this.yOf(0), 5, 0, 2 * Math.PI);
         context.fill();
         canvas.setAttribute('aria-valuenow', Math.floor(tick));
+        canvas.setAttribute('aria-valuetext', this.describe(Math.floor(tick)));
     }
 }

@@ -21,13 +21,28 @@ function mix(under, over, weight) {
 const coverageOf = (radius, dx, dy) => Math.min((radius + 0.5 - Math.sqrt(dx * dx + dy * dy)) * 256, 256) | 0;
 
 class Surface {
-    constructor(width, height, hasDepth) {
+    /* For each pixel, `depths` holds the height of the highest surface, and `undersides` the height below which
+     * something is overhead. Polygons are not drawn above `cut`. */
+    constructor(width, height) {
         this.width = width;
         this.height = height;
         this.image = new ImageData(width, height);
         this.pixels = new Int32Array(this.image.data.buffer);
-        this.depths = hasDepth ? new Float32Array(width * height) : null;
+        this.depths = new Float32Array(width * height);
+        this.undersides = new Float32Array(width * height);
+        this.cut = Infinity;
         this.sprites = new Array((MAX_SPRITE_RADIUS * SPRITE_SIZES_PER_PIXEL + 1) * SUBPIXELS ** 2).fill(null);
+    }
+
+    clearHeights(cut) {
+        this.depths.fill(-Infinity);
+        this.undersides.fill(-Infinity);
+        this.cut = cut;
+    }
+
+    /* Returns the index of the pixel at that position, or -1. */
+    indexAt(x, y) {
+        return x >= 0 && y >= 0 && x < this.width && y < this.height ? (y | 0) * this.width + (x | 0) : -1;
     }
 
     /* Precomputes a disc for one radius and one subpixel position. `solid` holds the offsets of the fully covered
@@ -78,9 +93,9 @@ class Surface {
     }
 
     /* Fills a convex polygon, given as x, y, x, y and so on. The depth at pixel (x, y) is depth + x × perColumn + y ×
-     * perRow. If the surface has a depth buffer, the greatest depth wins. */
-    polygon(points, colour, depth = 0, perColumn = 0, perRow = 0) {
-        const {pixels, depths, width} = this;
+     * perRow. The greatest depth wins. */
+    polygon(points, colour, depth, thickness, perColumn = 0, perRow = 0) {
+        const {pixels, depths, undersides, width, cut} = this;
         let top = Infinity, bottom = -Infinity;
         for (let i = 1; i < points.length; i += 2) {
             top = Math.min(top, points[i]);
@@ -96,37 +111,41 @@ class Surface {
             }
             for (let x = Math.max(Math.ceil(left - 0.5), 0) + 0.5; x < right && x < width; x++) {
                 const at = (y | 0) * width + (x | 0), here = depth + x * perColumn + y * perRow;
-                if (depths && here < depths[at]) continue;
-                if (depths) depths[at] = here;
+                if (here > cut) continue;
+                if (here - thickness > undersides[at]) undersides[at] = here - thickness;
+                if (here < depths[at]) continue;
+                depths[at] = here;
                 pixels[at] = colour;
             }
         }
     }
 
-    /* Draws an antialiased line, one pixel wide. A line of zero length is drawn as a dot. */
-    line(x0, y0, x1, y1, colour) {
+    /* Draws an antialiased line, one pixel wide, except where a surface is higher than `top`. A line of zero length is
+     * drawn as a dot. */
+    line(x0, y0, x1, y1, colour, top = Infinity) {
         if (Math.abs(x1 - x0) >= Math.abs(y1 - y0))
-            this.majorAxisLine(x0, y0, x1, y1, this.width, this.height, 1, this.width, colour);
+            this.majorAxisLine(x0, y0, x1, y1, this.width, this.height, 1, this.width, colour, top);
         else
-            this.majorAxisLine(y0, x0, y1, x1, this.height, this.width, this.width, 1, colour);
+            this.majorAxisLine(y0, x0, y1, x1, this.height, this.width, this.width, 1, colour, top);
     }
 
     /* Wu's algorithm. "Along" is the line's major axis, and "across" is its minor axis. */
-    majorAxisLine(along0, across0, along1, across1, alongSize, acrossSize, alongStride, acrossStride, colour) {
+    majorAxisLine(along0, across0, along1, across1, alongSize, acrossSize, alongStride, acrossStride, colour, top) {
         if (Math.max(across0, across1) < 0 || Math.min(across0, across1) > acrossSize) return;
-        const {pixels} = this, slope = (across1 - across0) / (along1 - along0) || 0;
+        const {pixels, depths} = this, slope = (across1 - across0) / (along1 - along0) || 0;
         const last = Math.min(Math.max(along0, along1), alongSize - 1);
         for (let along = Math.max(Math.floor(Math.min(along0, along1)), 0); along <= last; along++) {
             const across = across0 + (along + 0.5 - along0) * slope - 0.5;
             if (across < 0 || across >= acrossSize - 1) continue;
             const at = along * alongStride + (across | 0) * acrossStride, weight = (across % 1) * 256 | 0;
+            if (depths[at] > top && depths[at + acrossStride] > top) continue;
             pixels[at] = mix(pixels[at], colour, 256 - weight);
             pixels[at + acrossStride] = mix(pixels[at + acrossStride], colour, weight);
         }
     }
 
-    outline(points, colour) {
+    outline(points, colour, top = Infinity) {
         for (let i = 0, j = points.length - 2; i < points.length; j = i, i += 2)
-            this.line(points[j], points[j + 1], points[i], points[i + 1], colour);
+            this.line(points[j], points[j + 1], points[i], points[i + 1], colour, top);
     }
 }

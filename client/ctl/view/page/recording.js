@@ -1,13 +1,14 @@
 /* The recording that is embedded in the page. The timeline lists every recorded frame. A snapshot holds the agents of
  * one frame, and exists only for the frames that fitted in the page. Snapshots stay compressed in the document until
  * they are needed, and the most recently used are cached. */
-/* global $ */
-/* exported MM, AGENT_GHOST, RESULT_REJECTED, RESULT_ARRIVED, RESULT_NO_ROUTE, Recording, idAt, indexOfId, lastAtMost */
+/* global $, showError */
+/* exported MM, CM, AGENT_GHOST, RESULT_REJECTED, RESULT_ARRIVED, RESULT_NO_ROUTE, Recording, SharedSection, idAt,
+   indexOfId, lastAtMost */
 'use strict';
 
-const MM = 0.001; /* converts stored positions to metres; stored velocities are in cm/s */
+const MM = 0.001, CM = 0.01; /* in metres; most stored positions are in mm, and velocities in cm/s */
 const AGENT_GHOST = 1 << 4, RESULT_REJECTED = 1 << 6, RESULT_ARRIVED = 1 << 7, RESULT_NO_ROUTE = 1 << 8;
-const MAX_RADIUS_M = 100, DEFAULT_RADIUS_M = 0.4, DEFAULT_DT_S = 1 / 60;
+const MAX_RADIUS_M = 100, DEFAULT_RADIUS_M = 0.4;
 const CACHED_AGENTS = 3e6, MAX_CACHED_SNAPSHOTS = 512, MAX_LOADING = 2;
 
 /* Binary search in ascending values. Returns the index of the last one that is at most the limit, or -1. */
@@ -46,51 +47,56 @@ class Decoder {
         this.pending = new Map();
         this.nextRequestId = 0;
         this.worker = new Worker(URL.createObjectURL(new Blob([$('decoder').text], {type: 'text/javascript'})));
-        this.worker.onmessage = ({data: {requestId, columns, failure}}) => {
-            const {resolve, reject} = this.pending.get(requestId);
+        this.worker.onerror = showError;
+        this.worker.onmessage = ({data: {requestId, columns}}) => {
+            this.pending.get(requestId)(columns);
             this.pending.delete(requestId);
-            if (columns) resolve(columns);
-            else reject(new Error(`This page is damaged: ${failure}`));
         };
     }
 
-    decode(section) {
+    /* Resolves to the section's columns, or to those with the given names, or to null if it is damaged. */
+    decode(section, names) {
         const requestId = this.nextRequestId++;
-        this.worker.postMessage({requestId, text: this.sections[section].text});
-        return new Promise((resolve, reject) => this.pending.set(requestId, {resolve, reject}));
+        this.worker.postMessage({requestId, text: this.sections[section].text, names});
+        return new Promise(resolve => this.pending.set(requestId, resolve));
     }
 }
 
-/* Remembers the last section that it decoded, since consecutive snapshots often share their attributes and level. */
+/* Remembers the last thing that it decoded, since consecutive snapshots often share their attributes and geometry. */
 class SharedSection {
-    constructor(decoder) {
-        this.decoder = decoder;
-        this.section = -1;
-        this.columns = null;
+    constructor(decodeAnew) {
+        this.decodeAnew = decodeAnew;
+        this.number = -1;
+        this.decoded = null;
     }
 
-    decode(section) {
-        if (section < 0) return null;
-        if (section !== this.section) Object.assign(this, {section, columns: this.decoder.decode(section)});
-        return this.columns;
+    decode(number) {
+        if (number < 0) return null;
+        if (number !== this.number) Object.assign(this, {number, decoded: this.decodeAnew(number)});
+        return this.decoded;
     }
 }
 
 class Recording {
+    /* Returns null if the timeline or the index is damaged, or if a section has been lost. */
     static async open() {
-        if (!$('end')) throw new Error('This page is incomplete: its file has been truncated.');
-        const decoder = new Decoder();
-        const parts = await Promise.all([0, decoder.sections.length - 1].map(section => decoder.decode(section)));
-        return new Recording(decoder, Object.assign(...parts));
+        const decoder = new Decoder(), count = decoder.sections.length;
+        const [timeline, index] = count < 2 ? [] : await Promise.all([decoder.decode(0), decoder.decode(count - 1)]);
+        const isWhole = timeline && index && index.sectionCount === count;
+        return isWhole ? new Recording(decoder, {...timeline, ...index}) : null;
     }
 
     constructor(decoder, metadata) {
         this.decoder = decoder;
+        this.backgroundDecoder = new Decoder();
         this.metadata = metadata;
-        this.sharedAttributes = new SharedSection(decoder);
-        this.sharedLevel = new SharedSection(decoder);
+        this.sharedAttributes = new SharedSection(section => this.decode(section));
+        this.sharedPieceSet = new SharedSection(set => this.decodePieceSet(set));
+        this.pieces = new Map(); /* those of the last set, by section */
         this.cache = new Map();
         this.loading = new Map();
+        this.damagedSnapshots = new Set();
+        this.selection = null; /* the AgentSelection, if there is one */
         this.onload = () => {};
         this.buildTimeline();
         this.snapshotTicks = Float64Array.from(metadata.snapshotFrame, frame => this.ticks[frame]);
@@ -99,25 +105,32 @@ class Recording {
         this.cacheSize = Math.min(Math.max(Math.floor(CACHED_AGENTS / this.maxAgents), 6), MAX_CACHED_SNAPSHOTS);
     }
 
-    /* Computes the tick and the elapsed simulation time of each frame. */
+    /* Resolves to null if there is no such section, or if it is damaged. The rest of a damaged page stays usable. */
+    async decode(section, names, decoder = this.decoder) {
+        if (section < 0) return null;
+        const columns = await decoder.decode(section, names);
+        if (!columns) $('damage').hidden = false;
+        return columns;
+    }
+
+    /* Computes each frame's tick, and the time on the recording's clock at its end. */
     buildTimeline() {
-        const {firstTick, tickDelta, dt} = this.metadata;
+        const {firstTick, firstFrameSeconds, tickDelta, dt} = this.metadata;
         this.ticks = new Float64Array(dt.length);
         this.seconds = new Float64Array(dt.length);
-        for (let frame = 0, tick = firstTick, seconds = 0; frame < dt.length; frame++) {
-            if (dt[frame] === 0) dt[frame] = frame > 0 ? dt[frame - 1] : DEFAULT_DT_S; /* a refused frame */
+        for (let frame = 0, tick = firstTick, seconds = firstFrameSeconds; frame < dt.length; frame++) {
             this.ticks[frame] = tick += tickDelta[frame];
-            this.seconds[frame] = seconds += (tickDelta[frame] + (frame === 0 ? 1 : 0)) * dt[frame];
+            this.seconds[frame] = seconds += frame > 0 ? tickDelta[frame] * dt[frame] : 0;
         }
     }
 
     /* Damaged frames count as gaps too. Frames that were skipped by a rate limit do not. */
     findGaps() {
-        const {firstTick, lastTick, gapFirst, gapLast, damagedTick} = this.metadata;
+        const {firstTick, lastTick, gapFirst, gapLast, isDamaged} = this.metadata;
         const missed = Array.from(gapFirst, (first, i) =>
             ({first: Math.max(first, firstTick), last: Math.min(gapLast[i], lastTick), reason: 'not recorded'}));
         const damaged = [];
-        for (const tick of damagedTick) {
+        for (const tick of this.ticks.filter((_, frame) => isDamaged[frame])) {
             const run = damaged[damaged.length - 1];
             if (run && lastAtMost(this.snapshotTicks, run.last) === lastAtMost(this.snapshotTicks, tick))
                 run.last = tick;
@@ -145,52 +158,63 @@ class Recording {
         return gap !== undefined && gap.last > earlier;
     }
 
-    /* Returns the snapshot if it is cached. Otherwise starts to decode it, unless the decoder is busy: with a queue,
+    isReady(snapshot) { return !this.selection || this.selection.inspections.has(snapshot); }
+
+    /* Returns the snapshot if it is ready. Otherwise starts to decode it, unless the decoder is busy: with a queue,
      * scrubbing would wait for snapshots that the user has long since passed. */
     peek(index) {
         const snapshot = this.cache.get(index);
-        if (snapshot) {
+        if (snapshot && this.isReady(snapshot)) {
             this.cache.delete(index);
             this.cache.set(index, snapshot);
-        } else if (index < this.snapshotTicks.length && this.loading.size < MAX_LOADING) {
-            this.load(index);
+            return snapshot;
         }
-        return snapshot;
+        if (index < this.snapshotTicks.length && this.loading.size < MAX_LOADING && !this.damagedSnapshots.has(index))
+            this.load(index);
+        return null;
     }
 
-    async load(index) {
-        if (this.cache.has(index)) return this.cache.get(index);
-        if (!this.loading.has(index)) this.loading.set(index, this.decodeSnapshot(index));
+    /* Resolves to null if the snapshot is damaged. */
+    load(index) {
+        if (!this.loading.has(index)) this.loading.set(index, this.prepare(index));
         return this.loading.get(index);
     }
 
-    async decodeSnapshot(index) {
-        const {snapshotFrame, snapshotAttributes, snapshotMotion, snapshotLevel} = this.metadata;
-        const [attributes, motion, level] = await Promise.all([
-            this.sharedAttributes.decode(snapshotAttributes[index]),
-            this.decoder.decode(snapshotMotion[index]),
-            this.sharedLevel.decode(snapshotLevel[index]),
-        ]);
-        if (!attributes.radius) attributes.radius = drawnRadii(attributes, this.metadata.unitsPerMetre);
-        const snapshot = {index, frame: snapshotFrame[index], tick: this.snapshotTicks[index], count: motion.x.length,
-                          attributes, motion, level, detail: null};
+    async prepare(index) {
+        const snapshot = await (this.cache.get(index) || this.decodeSnapshot(index));
+        while (snapshot && !this.isReady(snapshot)) await this.selection.inspect(snapshot);
         this.loading.delete(index);
-        this.cache.set(index, snapshot);
+        if (snapshot) this.cache.set(index, snapshot);
+        else this.damagedSnapshots.add(index);
         if (this.cache.size > this.cacheSize) this.cache.delete(this.cache.keys().next().value);
         this.onload(snapshot);
         return snapshot;
     }
 
-    /* The detail section is decoded only when the inspector asks, and for one snapshot at a time. Returns null until it
-     * is ready. */
-    peekDetail(snapshot) {
-        if (snapshot.detail || this.isLoadingDetail) return snapshot.detail;
-        this.isLoadingDetail = true;
-        this.decoder.decode(this.metadata.snapshotDetail[snapshot.index]).then(detail => {
-            this.isLoadingDetail = false;
-            snapshot.detail = detail;
-            this.onload(null);
-        });
-        return null;
+    async decodeSnapshot(index) {
+        const {snapshotFrame, snapshotAttributes, snapshotMotion, snapshotPieceSet} = this.metadata;
+        const [attributes, motion, pieces] = await Promise.all([
+            this.sharedAttributes.decode(snapshotAttributes[index]),
+            this.decode(snapshotMotion[index]),
+            this.sharedPieceSet.decode(snapshotPieceSet[index]),
+        ]);
+        if (!attributes || !motion) return null;
+        if (!attributes.radius) attributes.radius = drawnRadii(attributes, this.metadata.unitsPerMetre);
+        return {index, frame: snapshotFrame[index], tick: this.snapshotTicks[index], count: motion.x.length,
+                attributes, motion, pieces};
+    }
+
+    /* Resolves to the pieces of static geometry in a set. Those that the last set had too are not decoded again. */
+    async decodePieceSet(set) {
+        const {pieceSetSize, pieceSetMember} = this.metadata;
+        const first = pieceSetSize.subarray(0, set).reduce((sum, size) => sum + size, 0);
+        this.pieces = new Map(Array.from(pieceSetMember.subarray(first, first + pieceSetSize[set]),
+                                         section => [section, this.pieces.get(section) || this.decode(section)]));
+        return (await Promise.all(this.pieces.values())).filter(Boolean);
+    }
+
+    loadImpulses() {
+        if (!this.impulses) this.impulses = this.decode(this.metadata.impulseSection, null, this.backgroundDecoder);
+        return this.impulses;
     }
 }

@@ -1,20 +1,18 @@
 /* Keeps a navigation mesh in step with a recording's frames, and copies out each tile's rectangles.
  * daemon/engine/navigation/navmesh/tile.h defines the terms, and page/walkable.js reads the columns. */
-#include "client/ctl/view/walkable_ground.h"
+#include "client/ctl/view/derived/walkable_ground.h"
 
-#include <time.h>
-
+#include "client/ctl/view/derived/cpu_time.h"
+#include "client/ctl/view/derived/valid_records.h"
+#include "client/ctl/view/map_units.h"
 #include "daemon/engine/navigation/navmesh/navmesh.h"
 #include "daemon/engine/navigation/navmesh/tile_build.h"
 #include "daemon/engine/navigation/routing/obstacle_changes.h"
-#include "shm/base/clock.h"
-#include "shm/validate/ranges.h"
-#include "shm/validate/records.h"
 
 enum { MESH_BYTES = 512 << 20, MAX_BUILD_S = 10, MAX_RECTANGLES = 1000000 };
 
 /* These are generous sizes in the page, after compression. */
-enum { BYTES_PER_TILE = 16, BYTES_PER_RECTANGLE = 8, BASE_BYTES = 1024 };
+enum { BYTES_PER_TILE = 16, BYTES_PER_RECTANGLE = 12, BASE_BYTES = 1024 };
 
 enum { STILL_VALID = INT32_MAX };
 
@@ -27,6 +25,7 @@ struct stored_tile {
 struct stored_rectangle {
     struct cell_box box; /* relative to its tile's low corner */
     uint32_t cost;
+    int32_t low_up, high_up; /* the heights of its ground, rounded outward to whole cells */
 };
 
 /* What decides an agent's class, apart from the frame's areas. */
@@ -36,18 +35,14 @@ struct walker_kind {
 };
 
 struct walkable_ground {
-    struct recording *recording;
-    struct world_settings settings;
+    struct frame_geometry *geometry;
     struct walker_kind kind;
     uint32_t snapshot; /* the number of the one that is being added */
 
-    /* The geometry of the current frame. */
-    struct step_params params;
-    struct level *level;
-    uint64_t level_hash;
-    struct static_geometry geometry;
+    /* What the mesh was built from. */
+    uint64_t levels_key;
     struct obstacle_history obstacles;
-    void *geometry_memory, *history_memory;
+    void *history_memory;
 
     struct navmesh mesh;
     bool has_mesh;
@@ -68,28 +63,7 @@ static struct stored_tile *stored_tile(const struct walkable_ground *ground, siz
 /* ---- Choosing the class */
 
 static bool is_walker(const struct recording_frame *frame, uint32_t index, float metre) {
-    const jostle_agent *agent = &frame->agents[index];
-    return !(agent->flags &
-             (JOSTLE_AGENT_KINEMATIC | JOSTLE_AGENT_FLYING | JOSTLE_AGENT_DISABLED | JOSTLE_AGENT_GHOST)) &&
-           !(frame->results[index].flags & JOSTLE_RESULT_REJECTED) && agent->radius > 0 &&
-           agent->radius <= MAX_RADIUS_M * metre && agent->height >= 0 &&
-           agent->height <= MAX_HEIGHT_M * metre;
-}
-
-/* Returns false if the profile or an area is invalid. */
-static bool read_profile(const struct walkable_ground *ground, const struct recording_frame *frame,
-                         uint32_t index, struct walker_profile *walker) {
-    const float metre = ground->settings.units_per_metre;
-    if (index >= max_u32(frame->head.profile_count, 1)) return false;
-    const jostle_profile profile =
-        frame->head.profile_count > 0 ? frame->profiles[index] : jostle_default_profile(metre);
-    struct error ignored;
-    if (!check_profile(&profile, index, metre, &ignored)) return false;
-    for (uint32_t i = 0; i < frame->head.area_count; i++)
-        if (!check_area(&frame->areas[i], &ignored)) return false;
-    const struct profile_params params = params_for_profile(&ground->settings, &ground->params, &profile);
-    walker_profile_init(walker, &params, frame->areas, frame->head.area_count);
-    return true;
+    return is_dynamic_agent(frame, index, metre) && !(frame->agents[index].flags & JOSTLE_AGENT_FLYING);
 }
 
 struct candidate {
@@ -106,14 +80,16 @@ static int compare_candidates(const void *left, const void *right) {
 /* Agents with different profiles are counted together if they share a mesh. Returns the count. */
 static size_t list_candidates(const struct walkable_ground *ground, const struct recording_frame *frame,
                               bool needs_order, struct candidate *candidates) {
-    const float metre = ground->settings.units_per_metre;
+    const struct world_settings *settings = &ground->geometry->settings;
+    const float metre = settings->units_per_metre;
     struct walker_profile profiles[MAX_PROFILES];
     bool is_valid[MAX_PROFILES];
-    for (uint32_t i = 0; i < MAX_PROFILES; i++) is_valid[i] = read_profile(ground, frame, i, &profiles[i]);
+    for (uint32_t i = 0; i < MAX_PROFILES; i++)
+        is_valid[i] = read_walker_profile(settings, frame, i, &profiles[i]);
     size_t count = 0;
     for (uint32_t i = 0; i < frame->head.agent_count; i++) {
         const jostle_agent *agent = &frame->agents[i];
-        if (!is_walker(frame, i, metre) || agent->profile >= MAX_PROFILES || !is_valid[agent->profile] ||
+        if (!is_walker(frame, i, metre) || !is_valid[agent->profile] ||
             (needs_order && (frame->head.goal_count == 0 || frame->orders[i].goal == 0)))
             continue;
         const struct walker_size size =
@@ -144,32 +120,23 @@ static bool choose_kind(struct walkable_ground *ground, const struct recording_f
 
 /* ---- Creating and freeing */
 
-/* The engine's arrays need this alignment. Pages that are never touched take no memory. */
-static void *allocate_aligned(size_t size_bytes) { return aligned_alloc(64, (size_bytes / 64 + 1) * 64); }
-
 static bool allocate_memory(struct walkable_ground *ground) {
-    uint32_t max_obstacles = 0;
-    for (size_t i = 0; i < recording_info(ground->recording)->frame_count; i++)
-        max_obstacles = max_u32(max_obstacles, recording_head(ground->recording, i)->obstacle_count);
+    const uint32_t max_obstacles = ground->geometry->max_obstacles;
     struct bump_allocator measure = {NULL, 0};
     obstacle_history_allocate(&ground->obstacles, &measure, max_obstacles);
     ground->history_memory = allocate_aligned(measure.used_bytes);
     obstacle_history_allocate(&ground->obstacles, &(struct bump_allocator){ground->history_memory, 0},
                               max_obstacles);
-    ground->geometry_memory = allocate_aligned(static_geometry_bytes(max_obstacles));
-    if (ground->geometry_memory) static_geometry_init(ground->geometry_memory, max_obstacles);
     ground->mesh_memory = allocate_aligned(MESH_BYTES);
     ground->scratch = allocate_aligned(tile_scratch_bytes());
-    return ground->history_memory && ground->geometry_memory && ground->mesh_memory && ground->scratch;
+    return ground->history_memory && ground->mesh_memory && ground->scratch;
 }
 
-struct walkable_ground *walkable_ground_create(struct recording *recording,
+struct walkable_ground *walkable_ground_create(struct frame_geometry *geometry,
                                                const struct recording_frame *frame, uint64_t budget_bytes) {
     struct walkable_ground *ground = calloc(1, sizeof *ground);
     if (!ground) return NULL;
-    ground->recording = recording;
-    ground->settings = recording_info(recording)->world.settings;
-    ground->params = params_for_frame(&ground->settings, frame->head.dt);
+    ground->geometry = geometry;
     ground->budget_bytes = budget_bytes;
     if (allocate_memory(ground) && choose_kind(ground, frame)) return ground;
     walkable_ground_free(ground);
@@ -178,9 +145,7 @@ struct walkable_ground *walkable_ground_create(struct recording *recording,
 
 void walkable_ground_free(struct walkable_ground *ground) {
     if (!ground) return;
-    level_free(ground->level);
     free(ground->history_memory);
-    free(ground->geometry_memory);
     free(ground->mesh_memory);
     free(ground->scratch);
     array_free(&ground->tiles);
@@ -189,13 +154,6 @@ void walkable_ground_free(struct walkable_ground *ground) {
 }
 
 /* ---- Limits */
-
-/* Unlike the wall clock, this does not make a busy machine give a smaller part of the ground. */
-static uint64_t thread_time_ns(void) {
-    struct timespec time = {0};
-    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
 
 uint64_t walkable_ground_bytes(const struct walkable_ground *ground) {
     return BASE_BYTES + BYTES_PER_TILE * ground->tiles.count + BYTES_PER_RECTANGLE * ground->rectangles.count;
@@ -214,6 +172,22 @@ bool walkable_ground_is_partial(const struct walkable_ground *ground) { return g
 
 /* ---- Building tiles */
 
+static struct stored_rectangle copy_rectangle(const struct rectangle *rectangle, const struct tile *tile) {
+    const struct cell_box *box = &rectangle->box;
+    const double half_x = 0.5 * (box->high[0] - box->low[0]), half_y = 0.5 * (box->high[1] - box->low[1]);
+    const double middle = rectangle_height(rectangle, box->low[0] + half_x, box->low[1] + half_y);
+    const double rise = fabsf(rectangle->gradient[0]) * half_x + fabsf(rectangle->gradient[1]) * half_y;
+    struct stored_rectangle copy = {*box, rectangle->cost, round_saturating(floor(middle - rise)),
+                                    round_saturating(ceil(middle + rise))};
+    /* An open tile has one storey, and its heights are only approximate. */
+    if (tile->is_open) copy.high_up = INT32_MAX;
+    for (int axis = 0; axis < 2; axis++) {
+        copy.box.low[axis] -= tile->box.low[axis];
+        copy.box.high[axis] -= tile->box.low[axis];
+    }
+    return copy;
+}
+
 static bool store_tile(struct walkable_ground *ground, const struct tile *tile) {
     if (walkable_ground_bytes(ground) + BYTES_PER_TILE +
             (uint64_t)BYTES_PER_RECTANGLE * tile->rectangle_count >
@@ -229,13 +203,8 @@ static bool store_tile(struct walkable_ground *ground, const struct tile *tile) 
     *stored_tile(ground, ground->tiles.count - 1) =
         (struct stored_tile){tile->box, tile->rectangle_count, ground->snapshot, STILL_VALID};
     struct stored_rectangle *rectangles = (struct stored_rectangle *)ground->rectangles.items + first;
-    for (uint32_t i = 0; i < tile->rectangle_count; i++) {
-        rectangles[i] = (struct stored_rectangle){tile->rectangles[i].box, tile->rectangles[i].cost};
-        for (int axis = 0; axis < 2; axis++) {
-            rectangles[i].box.low[axis] -= tile->box.low[axis];
-            rectangles[i].box.high[axis] -= tile->box.low[axis];
-        }
-    }
+    for (uint32_t i = 0; i < tile->rectangle_count; i++)
+        rectangles[i] = copy_rectangle(&tile->rectangles[i], tile);
     ground->rectangles.count += tile->rectangle_count;
     return true;
 }
@@ -244,8 +213,8 @@ static bool store_tile(struct walkable_ground *ground, const struct tile *tile) 
 static const struct tile *find_or_build(struct walkable_ground *ground, int32_t x, int32_t y) {
     const struct tile *found = navmesh_tile(&ground->mesh, x, y);
     if (found || cache_is_full(&ground->memory) || !is_within(ground, 1)) return found;
-    const struct tile_builder builder = {&ground->mesh.walker, &ground->geometry, &ground->params,
-                                         &ground->memory, ground->scratch};
+    const struct tile_builder builder = {&ground->mesh.walker, &ground->geometry->built,
+                                         &ground->geometry->params, &ground->memory, ground->scratch};
     struct tile *tile = tile_build(&builder, (const int32_t[]){x, y});
     if (!tile || !store_tile(ground, tile)) return NULL;
     navmesh_add(&ground->mesh, &ground->memory, tile);
@@ -271,7 +240,8 @@ static bool cover(struct walkable_ground *ground, struct cell_box box) {
 
 static void cover_position(struct walkable_ground *ground, const double position[3]) {
     const double x = position[0] * ground->mesh.walker.per_cell + ORIGIN_IN_CELLS,
-                 y = position[ground->params.y_axis] * ground->mesh.walker.per_cell + ORIGIN_IN_CELLS;
+                 y = position[ground->geometry->params.y_axis] * ground->mesh.walker.per_cell +
+                     ORIGIN_IN_CELLS;
     if (fabs(x) < ground->mesh.world.high[0] && fabs(y) < ground->mesh.world.high[1])
         (void)find_or_build(ground, cell_of(x), cell_of(y));
 }
@@ -283,7 +253,8 @@ static void spread_from_agents(struct walkable_ground *ground, const struct reco
         ground->surrounded_count == ground->tiles.count && ground->tiles.count > ground->first_of_mesh;
     if (is_complete) return;
     for (uint32_t i = 0; i < frame->head.agent_count; i++)
-        if (is_walker(frame, i, ground->params.metre)) cover_position(ground, frame->results[i].position);
+        if (is_walker(frame, i, ground->geometry->params.metre))
+            cover_position(ground, frame->results[i].position);
     for (uint32_t i = 0; i < frame->head.goal_count; i++) cover_position(ground, frame->goals[i].position);
     if (ground->tiles.count == ground->first_of_mesh) cover_position(ground, (const double[3]){0});
     while (ground->surrounded_count < ground->tiles.count && is_within(ground, 0.5) &&
@@ -303,41 +274,11 @@ static void discard_mesh(struct walkable_ground *ground) {
     ground->has_mesh = false;
 }
 
-/* Returns false if the level is damaged or invalid. */
-static bool follow_level(struct walkable_ground *ground, const struct recorded_frame *head) {
-    const bool has_level = head->flags & FRAME_HAS_LEVEL;
-    if (has_level ? ground->level && ground->level_hash == head->level_hash : !ground->level) return true;
-    discard_mesh(ground);
-    level_free(ground->level);
-    ground->level = NULL;
-    ground->level_hash = head->level_hash;
-    if (!has_level) return true;
-    struct error ignored;
-    const jostle_geometry *geometry =
-        is_within(ground, 1) ? recording_level(ground->recording, head->level_hash, &ignored) : NULL;
-    if (geometry)
-        ground->level =
-            level_build(geometry, ground->settings.units_per_metre, ground->settings.up_axis, &ignored);
-    return ground->level != NULL;
-}
-
-/* Returns false if an obstacle is invalid. */
-static bool read_geometry(struct walkable_ground *ground, const struct recording_frame *recorded) {
-    const struct frame frame = {.dt = recorded->head.dt,
-                                .counts.obstacles = recorded->head.obstacle_count,
-                                .obstacles = recorded->obstacles,
-                                .level = ground->level};
-    ground->params = params_for_frame(&ground->settings, frame.dt);
-    ground->params.has_floor &= !frame.level;
-    struct error ignored;
-    return static_geometry_build(&ground->geometry, ground->geometry_memory, &frame, &ground->params,
-                                 &ignored);
-}
-
 static void invalidate_tiles(void *context, const struct still_obstacle *obstacle, bool is_added) {
     struct walkable_ground *ground = context;
     if (ground->has_mesh && obstacle->layer & relevant_layers(&ground->mesh.walker))
-        navmesh_invalidate(&ground->mesh, &ground->geometry, &ground->params, &obstacle->bounds, is_added);
+        navmesh_invalidate(&ground->mesh, &ground->geometry->built, &ground->geometry->params,
+                           &obstacle->bounds, is_added);
 }
 
 /* All the removed tiles are ended before any is replaced, since one new tile may replace several. */
@@ -360,16 +301,19 @@ static void replace_removed_tiles(struct walkable_ground *ground) {
 /* Returns false if the frame's ground cannot be found. */
 static bool follow_frame(struct walkable_ground *ground, const struct recording_frame *frame) {
     struct walker_profile profile;
+    if (frame_levels_key(frame) != ground->levels_key) discard_mesh(ground);
+    ground->levels_key = frame_levels_key(frame);
     if (!is_within(ground, 1) && !ground->has_mesh) return false;
-    if (!follow_level(ground, &frame->head) || !read_geometry(ground, frame) ||
-        !read_profile(ground, frame, ground->kind.profile, &profile))
+    if (!frame_geometry_update(ground->geometry, frame) ||
+        !read_walker_profile(&ground->geometry->settings, frame, ground->kind.profile, &profile))
         return false;
     if (profile.hash != ground->mesh.walker.profile.hash) discard_mesh(ground);
-    (void)obstacle_history_update(&ground->obstacles, &ground->geometry, invalidate_tiles, ground);
+    (void)obstacle_history_update(&ground->obstacles, &ground->geometry->built, invalidate_tiles, ground);
     if (!ground->has_mesh) {
-        const struct walker_class walker = walker_class_of(&profile, ground->kind.size, ground->params.metre);
+        const struct walker_class walker =
+            walker_class_of(&profile, ground->kind.size, ground->geometry->params.metre);
         cache_memory_init(&ground->memory, ground->mesh_memory, MESH_BYTES);
-        navmesh_init(&ground->mesh, &walker, &ground->params, 0);
+        navmesh_init(&ground->mesh, &walker, &ground->geometry->params, 0);
         ground->has_mesh = true;
     }
     if (ground->mesh.removed) replace_removed_tiles(ground);
@@ -412,6 +356,8 @@ bool walkable_ground_pack(const struct walkable_ground *ground, struct section *
     ADD_INTS(section, "lowY", count, rectangles[i].box.low[1]);
     ADD_INTS(section, "highX", count, rectangles[i].box.high[0]);
     ADD_INTS(section, "highY", count, rectangles[i].box.high[1]);
+    ADD_INTS(section, "lowUp", count, rectangles[i].low_up);
+    ADD_INTS(section, "highUp", count, rectangles[i].high_up);
     ADD_UINTS(section, "cost", count, rectangles[i].cost);
     return section_compress(section);
 }

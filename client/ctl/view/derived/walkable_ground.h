@@ -7,15 +7,15 @@
  *
  * Trust: a frame's records may hold anything. */
 #pragma once
-#include "client/ctl/recording/reader.h"
+#include "client/ctl/view/derived/frame_geometry.h"
 #include "client/ctl/view/page_encoder.h"
 
 struct walkable_ground;
 
 /* Chooses the class that is the most common in the frame among agents with an order, or among all agents if
- * none has one. The frame must have its inputs, and the world's settings must be valid. Returns NULL if
+ * none has one. The frame must have its inputs. The result borrows the geometry. Returns NULL if
  * memory runs out. */
-struct walkable_ground *walkable_ground_create(struct recording *recording,
+struct walkable_ground *walkable_ground_create(struct frame_geometry *geometry,
                                                const struct recording_frame *frame, uint64_t budget_bytes);
 
 /* Accepts NULL. */
