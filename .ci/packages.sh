@@ -99,7 +99,9 @@ need_for() {
         ;;
     browser)
         need chromium has_program "${CHROMIUM:-chromium}"
+        need firefox-esr has_program "${FIREFOX:-firefox-esr}"
         need nodejs has_program node
+        need node-ws env NODE_PATH="${NODE_PATH:-}:/usr/share/nodejs" node --require ws --eval ''
         ;;
     ci)
         need systemd has_program systemd-analyze

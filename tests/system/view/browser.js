@@ -142,13 +142,13 @@ class Browser {
     }
 }
 
-/* Calls the action with a browser of that class, whose window has that size, and with an empty temporary folder. */
-async function withBrowser(Kind, width, height, action) {
-    const folder = fs.mkdtempSync(`${os.tmpdir()}/jostle-page-`), browser = new Kind();
+/* Calls the action with a temporary folder, while the browser runs with a window of that size. */
+async function withBrowser(browser, width, height, action) {
+    const folder = fs.mkdtempSync(`${os.tmpdir()}/jostle-page-`);
     try {
         await browser.start(folder);
         await browser.resize(width, height);
-        await action(browser, folder);
+        await action(folder);
     } finally {
         await browser.stop();
         fs.rmSync(folder, {recursive: true, maxRetries: 5});

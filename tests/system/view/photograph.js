@@ -2,10 +2,13 @@
  * Usage: node tests/system/view/photograph.js PAGE PNG TICK [KEY]... */
 'use strict';
 const {withBrowser} = require('./browser.js');
+const {Chromium} = require('./chromium.js');
 
 const [page, picture, tick, ...keys] = process.argv.slice(2);
 
-withBrowser(1200, 720, async browser => {
+const browser = new Chromium();
+
+withBrowser(browser, 1200, 720, async () => {
     await browser.open(page);
     await browser.run(tick => window.viewer.player.seek(tick), Number(tick));
     await browser.run(() => window.viewer.invalidate());

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "shm/base/clock.h"
+#include "shm/protocol/level_format.h"
 #include "shm/recording/encoder.h"
 #include "tests/support/random.h"
 
@@ -25,6 +26,8 @@ struct writer {
     jostle_result results[SAMPLE_AGENTS];
     jostle_order orders[SAMPLE_AGENTS];
     jostle_goal goals[SAMPLE_GOALS];
+    jostle_push push;
+    jostle_blast blast;
 };
 
 static bool write_block(void *context, const void *bytes, size_t size_bytes) {
@@ -43,6 +46,7 @@ static void place_agent(struct writer *writer, uint32_t k, uint32_t tick) {
                                            .radius = metre,
                                            .height = 3 * metre,
                                            .mass = 75.0f,
+                                           .profile = (uint16_t)(k % 2),
                                            .team = (uint16_t)(kind + 1)};
     writer->handoffs[index] = (jostle_handoff){.desired_velocity = {4 * metre}};
     jostle_result *result = &writer->results[index];
@@ -53,8 +57,65 @@ static void place_agent(struct writer *writer, uint32_t k, uint32_t tick) {
                               .contacts = (uint16_t)k};
     result->position[writer->horizontal_axis] = 5.0 * k * metre;
     result->position[writer->up_axis] = 2.0 * metre;
-    for (int axis = 0; axis < 3 && writer->sample.is_noisy; axis++)
+    for (int axis = 0; axis < 3 && writer->sample.is_noisy && k >= 3; axis++)
         result->position[axis] += random_below(&writer->seed, 1000000) / 1e3;
+    memcpy(writer->agents[index].position, result->position, sizeof result->position);
+    if (index < writer->sample.disabled_count && tick <= 10)
+        writer->agents[index].flags = JOSTLE_AGENT_DISABLED;
+    if (writer->sample.has_spikes && k == 2 && tick == 77) result->pressure = 50000 * metre;
+    if (writer->sample.has_wind)
+        writer->handoffs[index].impulse[0] = (float)random_uniform(&writer->seed, 0.1, 1) * metre;
+}
+
+static void add_impulses(struct writer *writer, struct recording_frame *frame) {
+    const uint32_t index = writer->sample.agent_count - 2;
+    const float metre = writer->metre;
+    if (frame->head.tick == 13) writer->handoffs[index].impulse[0] = 150 * metre;
+    writer->push = (jostle_push){.id = writer->agents[index].id};
+    writer->push.impulse[writer->horizontal_axis] = 300 * metre;
+    writer->blast =
+        (jostle_blast){.radius = 4 * metre, .impulse = 450 * metre, .flags = JOSTLE_BLAST_NO_FALLOFF};
+    memcpy(writer->blast.position, writer->agents[index].position, sizeof writer->blast.position);
+    writer->blast.position[writer->horizontal_axis] += 3 * metre;
+    writer->blast.position[writer->up_axis] += 1.5 * metre;
+    frame->head.push_count = frame->head.tick == 37;
+    frame->head.blast_count = frame->head.tick == 62;
+    frame->pushes = &writer->push;
+    frame->blasts = &writer->blast;
+}
+
+static uint64_t solve_ns(const struct sample *sample, uint32_t tick) {
+    static const uint8_t spikes_ms[] = {[50] = 8, [51] = 6, [123] = 9, [171] = 4};
+    if (!sample->has_spikes) return tick * NS_PER_MS;
+    if (tick < sizeof spikes_ms && spikes_ms[tick] > 0) return spikes_ms[tick] * NS_PER_MS;
+    return NS_PER_MS + mix64(tick) % (NS_PER_MS / 10);
+}
+
+static bool copy_into_blob(void *blob, const void *bytes, uint64_t size_bytes, uint64_t offset) {
+    memcpy((char *)blob + offset, bytes, size_bytes);
+    return true;
+}
+
+/* The version serves as the level's hash. */
+static bool write_level(struct writer *writer, uint64_t version) {
+    const uint32_t side = writer->sample.terrain_side;
+    const size_t count = (size_t)side * side;
+    float *heights = malloc(2 * count * sizeof *heights);
+    if (!heights) return false;
+    uint64_t seeds[2] = {0, version};
+    for (size_t i = 0; i < 2 * count; i++) heights[i] = (float)random_uniform(&seeds[i >= count], -100, 0);
+    const jostle_heightfield fields[2] = {
+        {.position = {-(double)side}, .spacing = {1, 1}, .columns = side, .rows = side, .heights = heights},
+        {.spacing = {1, 1}, .columns = side, .rows = side, .heights = heights + count}};
+    const jostle_geometry level = {.size = sizeof level, .heightfield_count = 2, .heightfields = fields};
+    struct error error;
+    uint64_t size_bytes = 0;
+    void *blob = level_pack(&level, NULL, NULL, &size_bytes, &error) ? calloc(1, size_bytes) : NULL;
+    const bool written = blob && level_pack(&level, copy_into_blob, blob, &size_bytes, &error) &&
+                         encoder_write_level(&writer->encoder, version, blob, size_bytes);
+    free(blob);
+    free(heights);
+    return written;
 }
 
 static void reject_two(struct writer *writer) {
@@ -90,20 +151,29 @@ static bool write_frame(struct writer *writer, uint32_t tick) {
                            .half_extents = {2 * metre, 2 * metre, 2 * metre},
                            .shape = JOSTLE_SHAPE_BOX};
     box.position[writer->horizontal_axis] = -10.0 * metre;
+    const jostle_profile profiles[2] = {jostle_default_profile(metre), jostle_default_profile(metre)};
     struct recorded_member member = {.agent_count = sample->agent_count};
     struct recording_frame frame = {.head = {.tick = tick,
                                              .flags = sample->tick_step > 1 ? FRAME_RESULTS_ONLY : 0,
                                              .dt = 0.1f,
                                              .member_count = 1,
+                                             .profile_count = sample->tick_step > 1 ? 0 : 2,
                                              .obstacle_count = 1,
                                              .agent_count = sample->agent_count,
-                                             .solve_ns = tick * NS_PER_MS},
+                                             .solve_ns = solve_ns(sample, tick)},
                                     .members = &member,
+                                    .profiles = profiles,
                                     .obstacles = &box,
                                     .agents = writer->agents,
                                     .handoffs = writer->handoffs,
                                     .results = writer->results};
     if (sample->has_goals) add_goals(writer, &frame);
+    if (sample->has_impulses) add_impulses(writer, &frame);
+    if (sample->terrain_side > 0) {
+        frame.head.flags |= FRAME_HAS_LEVEL;
+        frame.head.level_hash = tick <= 10 ? 2 : 3;
+        if ((tick == 1 || tick == 11) && !write_level(writer, frame.head.level_hash)) return false;
+    }
     member.goal_count = frame.head.goal_count;
     if (tick == sample->refused_tick) {
         member = (struct recorded_member){.state = MEMBER_FAILED};

@@ -1,8 +1,8 @@
 /* Writes sample recordings in which every value is known, optionally with defects that a real run produces
- * only by accident. Agent k, counting from 0, has the id SAMPLE_FIRST_ID + k, team k % 3 + 1, a radius of 1 m
- * and a pressure of 10^(k % 3 + 2) N. At tick t its position in metres is x = 10 k + (k % 3) t / 10, 5 k
- * along the other horizontal axis, and 2 up. Every tick has a dt of 0.1 s, and tick t has a solve time of t
- * ms. A 4 m cube stands at (10, -10). */
+ * only by accident. Agent k, counting from 0, has the id SAMPLE_FIRST_ID + k, team k % 3 + 1, profile k % 2,
+ * a radius of 1 m and a pressure of 10^(k % 3 + 2) N. At tick t its position in metres is x = 10 k + (k % 3)
+ * t / 10, 5 k along the other horizontal axis, and 2 up. Every tick has a dt of 0.1 s, and tick t has a solve
+ * time of t ms. A 4 m cube stands at (10, -10). */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -21,7 +21,19 @@ struct sample {
     /* Goals 1 to 3 stand at (10, 20), (20, 20) and (30, 20), with a radius of 2 m. Agent 1 has arrived, agent
      * 2 has no route, and the cube is missing from ticks 6 to 10. */
     bool has_goals;
-    bool is_noisy;    /* adds random offsets, so that frames compress badly */
+    /* Agent 1 gets a handoff's impulse of 150 N s along x at tick 13, and a push of 300 N s along the other
+     * axis at tick 37. At tick 62 a blast of 450 N s, without falloff, goes off 3 m from it along that axis.
+     */
+    bool has_impulses;
+    bool has_wind; /* every agent gets a random impulse of under 1 N s in every frame */
+    /* Every tick takes 1 to 1.1 ms, but ticks 50, 51, 123 and 171 take 8, 6, 9 and 4 ms. At tick 77, agent 2
+     * is under 50,000 N. */
+    bool has_spikes;
+    uint32_t disabled_count; /* that many of the last agents are disabled until tick 10 */
+    /* If not 0, the level is two heightfields of noise with that many samples a side. The second changes at
+     * tick 11. */
+    uint32_t terrain_side;
+    bool is_noisy;    /* adds random offsets after the first three agents, so that frames compress badly */
     bool has_rejects; /* the last agent's values are all NaN, and the radius of the one before is huge */
 };
 

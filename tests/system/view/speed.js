@@ -2,6 +2,7 @@
  * Usage: node tests/system/view/speed.js PAGE */
 'use strict';
 const {withBrowser} = require('./browser.js');
+const {Chromium} = require('./chromium.js');
 
 const PLAYED_MS = 3000, SCRUBS = 9;
 
@@ -54,9 +55,13 @@ async function measure(browser, page) {
     }
     await browser.press('+', '+', '+', '+');
     await report(browser, 'zoomed in 5 times');
+    await browser.press('Enter');
+    await report(browser, 'with an agent');
+    await browser.press('Escape');
     const times = [];
     for (let i = 0; i < SCRUBS; i++) times.push(await browser.run(scrub, (i * 4 % SCRUBS + 0.5) / SCRUBS));
     console.log(`a scrub is drawn in ${percentile(times, 0.5)} ms, at worst ${percentile(times, 1)} ms`);
 }
 
-withBrowser(1920, 1080, browser => measure(browser, process.argv[2]));
+const browser = new Chromium();
+withBrowser(browser, 1920, 1080, () => measure(browser, process.argv[2]));

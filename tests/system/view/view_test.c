@@ -4,12 +4,10 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "tests/system/recording/support.h"
+#include "tests/system/view/page_reader.h"
 #include "tests/system/view/sample.h"
-
-#define ARRAY_START "<script class=\"section\" type=\"text/plain\">"
 
 static const struct sample plain = {.last_tick = 20, .agent_count = 3};
 static const struct sample large = {.last_tick = 200, .agent_count = 500, .is_noisy = true};
@@ -26,72 +24,27 @@ static void assert_no_page(void) {
     globfree(&found);
 }
 
-/* Decodes and inflates one section of the page. A negative number counts from the end. The result is valid
- * until the next call. */
-static const unsigned char *inflate_section(const char *page, int number, uLongf *size_bytes) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    static unsigned char packed[1 << 18], bytes[1 << 20];
-    const char *at = load_text(page);
-    if (number < 0)
-        for (const char *next = at; (next = strstr(next, ARRAY_START)); next++) number++;
-    for (int i = 0; i <= number; i++) {
-        assert_non_null(at = strstr(at, ARRAY_START));
-        at += strlen(ARRAY_START);
-    }
-    size_t count = 0;
-    for (unsigned bits = 0, bit_count = 0; strchr(digits, *at) && count < sizeof packed; at++) {
-        bits = bits << 6 | (unsigned)(strchr(digits, *at) - digits);
-        if ((bit_count += 6) >= 8) packed[count++] = (unsigned char)(bits >> (bit_count -= 8));
-    }
-    *size_bytes = sizeof bytes;
-    assert_int_equal(uncompress(bytes, size_bytes, packed, count), Z_OK);
-    return bytes;
-}
-
-/* Reads a column of integers in the format that page_encoder.h describes, and returns its length. */
-static uint32_t read_column(const char *page, int section, const char *name, int32_t *values,
-                            size_t capacity) {
-    uLongf size_bytes;
-    const unsigned char *at = inflate_section(page, section, &size_bytes), *end = at + size_bytes;
-    uint32_t counts[2] = {0};
-    for (bool is_found = false; !is_found;) {
-        at += counts[1];
-        assert_true(at < end);
-        is_found = strcmp((const char *)at, name) == 0;
-        at += strlen((const char *)at) + 2;
-        memcpy(counts, at, sizeof counts);
-        at += sizeof counts;
-    }
-    assert_in_range(counts[0], 1, capacity);
-    for (uint32_t i = 0, value = 0; i < counts[0]; i++) {
-        uint32_t zigzag = 0;
-        for (int shift = 0; zigzag |= (*at & 127u) << shift, *at++ > 127;) shift += 7;
-        values[i] = (int32_t)(value += zigzag >> 1 ^ (0 - (zigzag & 1)));
-    }
-    return counts[0];
-}
-
 static void assert_column(int section, const char *name, int32_t first, int32_t second, int32_t third) {
     int32_t values[3] = {0};
-    assert_int_equal(read_column("a.html", section, name, values, 3), 3);
+    assert_int_equal(read_column(section, name, values, 3), 3);
     assert_memory_equal(values, ((int32_t[]){first, second, third}), sizeof values);
 }
 
 static void agents_are_sorted_by_id_and_in_millimetres_whatever_the_units_and_axes(void **state) {
     (void)state;
-    enum { ATTRIBUTES = 1, MOTION, DETAIL };
+    enum { ATTRIBUTES = 1, MOTION };
     for (int is_in_centimetres = 0; is_in_centimetres <= 1; is_in_centimetres++) {
         struct sample sample = plain;
         sample.is_in_centimetres = is_in_centimetres;
         assert_true(sample_write("a.jrec", sample));
         assert_contains(ctl(0, "view", "a.jrec", "--from", "10", "--to", "12"), "Wrote a.html: 3 frames");
-        assert_column(0, "solveUs", 10000, 11000, 12000);
+        assert_column(TIMELINE_SECTION, "solveUs", 10000, 11000, 12000);
         assert_column(ATTRIBUTES, "team", 1, 2, 3);
         assert_column(MOTION, "x", 0, 11000, 22000);
         assert_column(MOTION, "y", 0, 5000, 10000);
         assert_column(MOTION, "vx", 0, 100, 200);
-        assert_column(DETAIL, "up", 2000, 2000, 2000);
-        assert_column(-1, "snapshotAttributes", ATTRIBUTES, ATTRIBUTES, ATTRIBUTES);
+        assert_column(MOTION, "up", 2000, 2000, 2000);
+        assert_column(INDEX_SECTION, "snapshotAttributes", ATTRIBUTES, ATTRIBUTES, ATTRIBUTES);
     }
 }
 
@@ -99,7 +52,7 @@ static void agents_are_sorted_by_id_and_in_millimetres_whatever_the_units_and_ax
 enum { GROUND_SECTION = -2, MAX_GROUND_ROWS = 1 << 14 };
 
 static uint32_t read_ground(const char *name, int32_t *values) {
-    return read_column("a.html", GROUND_SECTION, name, values, MAX_GROUND_ROWS);
+    return read_column(GROUND_SECTION, name, values, MAX_GROUND_ROWS);
 }
 
 /* Exactly one tile must cover the point in that snapshot. Cells are a quarter of a metre wide. */
@@ -158,8 +111,8 @@ static void walkable_ground_that_does_not_fit_is_kept_near_the_agents(void **sta
                       i % 20 * 20, i / 20 * 20);
     assert_int_equal(fclose(scene), 0);
     (void)ctl(0, "run", "a.yaml", "--private", "--frames", "2", "--record", "a.jrec");
-    assert_contains(ctl(0, "view", "a.jrec", "--max-size", "200000"), "Walkable ground incomplete");
-    assert_in_range(size_of("a.html"), 1, 200000);
+    assert_contains(ctl(0, "view", "a.jrec", "--max-size", "300000"), "Walkable ground incomplete");
+    assert_in_range(size_of("a.html"), 1, 300000);
     assert_true(is_walkable(1, 210, 210));
     assert_false(is_walkable(1, 204.2, 200));
 }
@@ -168,18 +121,91 @@ static void a_size_limit_keeps_evenly_spaced_frames_from_first_to_last(void **st
     (void)state;
     assert_true(sample_write("a.jrec", large));
     assert_null(strstr(ctl(0, "view", "a.jrec"), "Thinned"));
-    static const char *const limits[] = {"200000", "300001", "500000"};
+    static const char *const limits[] = {"300000", "400001", "700000"};
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         assert_contains(ctl(0, "view", "a.jrec", "--max-size", limits[i]), " of 200 frames are shown");
         const size_t limit_bytes = strtoul(limits[i], NULL, 10);
         assert_in_range(size_of("a.html"), limit_bytes * 8 / 10, limit_bytes);
         int32_t frames[200] = {0};
-        const uint32_t count = read_column("a.html", -1, "snapshotFrame", frames, COUNT_OF(frames));
+        const uint32_t count = read_column(INDEX_SECTION, "snapshotFrame", frames, COUNT_OF(frames));
         assert_int_equal(frames[0], 0);
         assert_int_equal(frames[count - 1], 199);
         for (uint32_t k = 1; k < count; k++)
-            assert_in_range(frames[k] - frames[k - 1], 1, 2 * 200 / count + 1);
+            assert_in_range(frames[k] - frames[k - 1], 1, 3 * 200 / count + 1);
     }
+}
+
+static bool has_snapshot(int32_t tick) {
+    int32_t frames[200];
+    const uint32_t count = read_column(INDEX_SECTION, "snapshotFrame", frames, COUNT_OF(frames));
+    for (uint32_t i = 0; i < count; i++)
+        if (frames[i] == tick - 1) return true;
+    return false;
+}
+
+static void thinning_keeps_the_slowest_frames_the_highest_pressure_and_every_impulse(void **state) {
+    (void)state;
+    struct sample sample = large;
+    sample.has_spikes = sample.has_impulses = true;
+    assert_true(sample_write("a.jrec", sample));
+    assert_contains(ctl(0, "view", "a.jrec", "--max-size", "350kB"), "Thinned");
+    static const int32_t kept_ticks[] = {1, 50, 51, 77, 123, 171, 200};
+    for (size_t i = 0; i < COUNT_OF(kept_ticks); i++) assert_true(has_snapshot(kept_ticks[i]));
+    assert_int_equal(read_number(TIMELINE_SECTION, "slowestFrame"), 122);
+    assert_int_equal(read_number(TIMELINE_SECTION, "peakPressureFrame"), 76);
+    assert_false(has_snapshot(13) && has_snapshot(37) && has_snapshot(62));
+    assert_column((int)read_number(INDEX_SECTION, "impulseSection"), "frame", 12, 36, 61);
+}
+
+static void impulses_beyond_their_share_of_the_page_lose_only_the_weakest(void **state) {
+    (void)state;
+    struct sample sample = large;
+    sample.has_wind = sample.has_impulses = true;
+    assert_true(sample_write("a.jrec", sample));
+    assert_contains(ctl(0, "view", "a.jrec", "--max-size", "400kB"), " of 100,002 do not fit");
+    assert_in_range(size_of("a.html"), 1, 400000);
+    static int32_t kinds[1 << 14];
+    const uint32_t count =
+        read_column((int)read_number(INDEX_SECTION, "impulseSection"), "kind", kinds, COUNT_OF(kinds));
+    uint32_t kind_counts[3] = {0};
+    for (uint32_t i = 0; i < count; i++) kind_counts[kinds[i]]++;
+    assert_true(kind_counts[0] > 1000 && kind_counts[1] == 1 && kind_counts[2] == 1);
+}
+
+/* The frames alone would take 24 MB, and so would the two levels. */
+static void the_default_page_is_at_most_20_mb_even_with_large_levels(void **state) {
+    (void)state;
+    assert_true(sample_write(
+        "a.jrec",
+        (struct sample){.last_tick = 4000, .agent_count = 500, .terrain_side = 1500, .is_noisy = true}));
+    const char *output = ctl(0, "view", "a.jrec");
+    assert_contains(output, "Thinned");
+    assert_contains(output, "Level simplified");
+    assert_null(strstr(output, "Level missing"));
+    assert_in_range(size_of("a.html"), 19000000, 20000000);
+}
+
+static void a_frame_that_cannot_fit_is_an_error_that_says_so(void **state) {
+    (void)state;
+    static const char scene[] = "groups: {a: {count: 60k}}\n";
+    save_bytes("a.yaml", scene, strlen(scene));
+    (void)ctl(0, "run", "a.yaml", "--private", "--frames", "1", "--record", "a.jrec");
+    const char *output = ctl(1, "view", "a.jrec", "--max-size", "300kB");
+    assert_contains(output, "one frame of 60,000 agents takes ");
+    assert_contains(output, "does not fit in a page of 300 kB; raise --max-size");
+    assert_no_page();
+}
+
+static void a_heightfield_that_two_levels_share_is_written_once(void **state) {
+    (void)state;
+    assert_true(
+        sample_write("a.jrec", (struct sample){.last_tick = 20, .agent_count = 3, .terrain_side = 16}));
+    (void)ctl(0, "view", "a.jrec", "--from", "10", "--to", "12");
+    assert_column(INDEX_SECTION, "snapshotPieceSet", 0, 1, 1);
+    int32_t members[4];
+    assert_int_equal(read_column(INDEX_SECTION, "pieceSetMember", members, 4), 4);
+    assert_int_equal(members[0], members[2]);
+    assert_int_not_equal(members[1], members[3]);
 }
 
 static void each_defect_of_a_recording_gets_only_its_own_warning(void **state) {
@@ -231,7 +257,7 @@ static void a_full_disk_keeps_the_earlier_page(void **state) {
     const size_t size_bytes = size_of("a.html");
     struct rlimit original;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &original), 0);
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, original.rlim_max}), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){300000, original.rlim_max}), 0);
     const pid_t pid = ctl_start(LIST("view", "a.jrec"));
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &original), 0);
     assert_contains(ctl_finish(pid, 1), "cannot write the page: File too large");
@@ -248,7 +274,7 @@ static void errors_name_their_cause_and_leave_no_page(void **state) {
     assert_contains(ctl(1, "view", "absent.jrec"), "absent.jrec: No such file");
     assert_contains(ctl(1, "view", "a.jrec", "--from", "21"), "its ticks run from 1 to 20");
     assert_contains(ctl(2, "view", "a.jrec", "--from", "5", "--to", "4"), "after --to");
-    assert_contains(ctl(2, "view", "a.jrec", "--max-size", "10kB"), "--max-size");
+    assert_contains(ctl(2, "view", "a.jrec", "--max-size", "200kB"), "--max-size");
     assert_contains(ctl(1, "view", "a.jrec", "--output", "absent/a.html"), "cannot write absent/a.html");
     assert_no_page();
 }
@@ -294,6 +320,11 @@ int main(void) {
         RECORDING_TEST(the_walkable_ground_follows_obstacles_whatever_the_units_and_axes),
         RECORDING_TEST(walkable_ground_that_does_not_fit_is_kept_near_the_agents),
         RECORDING_TEST(a_size_limit_keeps_evenly_spaced_frames_from_first_to_last),
+        RECORDING_TEST(thinning_keeps_the_slowest_frames_the_highest_pressure_and_every_impulse),
+        RECORDING_TEST(impulses_beyond_their_share_of_the_page_lose_only_the_weakest),
+        RECORDING_TEST(the_default_page_is_at_most_20_mb_even_with_large_levels),
+        RECORDING_TEST(a_frame_that_cannot_fit_is_an_error_that_says_so),
+        RECORDING_TEST(a_heightfield_that_two_levels_share_is_written_once),
         RECORDING_TEST(each_defect_of_a_recording_gets_only_its_own_warning),
         RECORDING_TEST(only_generated_pages_are_replaced_without_force),
         RECORDING_TEST(a_full_disk_keeps_the_earlier_page),

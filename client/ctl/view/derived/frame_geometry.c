@@ -2,7 +2,7 @@
 #include "client/ctl/view/derived/frame_geometry.h"
 
 uint64_t frame_levels_key(const struct recording_frame *frame) {
-    return frame->head.flags & FRAME_HAS_LEVEL ? frame->head.level_hash | 1 : NO_LEVELS;
+    return frame->head.flags & FRAME_HAS_LEVEL ? mix64(frame->head.level_hash) | 1 : NO_LEVELS;
 }
 
 bool frame_levels_visit(struct recording *recording, const struct recording_frame *frame,

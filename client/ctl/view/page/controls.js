@@ -72,7 +72,7 @@ function keyTable(viewer) {
 function isForControl({target, key}) {
     if ($('help').open) return key !== '?';
     if (target.matches('input[type="text"]')) return true;
-    if (target.matches('input, select') && /^(Arrow|Page|Home|End)/.test(key)) return true;
+    if (target.matches('input') && /^(Arrow|Page|Home|End)/.test(key)) return true;
     if (target.matches('button, select, summary') && [' ', 'Enter'].includes(key)) return true;
     return target === $('inspector') && key.startsWith('Page');
 }
@@ -115,13 +115,16 @@ function attachButtons(viewer) {
         'close-help': toggleHelp,
     };
     for (const mode of viewer.colours.modes) actions[`by-${mode}`] = () => viewer.colourBy(mode);
-    for (const [id, action] of Object.entries(actions)) {
-        $(id).onclick = event => {
-            if (event.detail > 0) $(id).blur(); /* after a click, Space should play rather than click again */
+    const attach = (button, action) => {
+        button.onclick = event => {
+            if (event.detail > 0) button.blur(); /* after a click, Space should play rather than click again */
             action();
             viewer.invalidate();
         };
-    }
+    };
+    for (const [id, action] of Object.entries(actions)) attach($(id), action);
+    for (const button of [...$('impulses').children, $('go-to-agent')])
+        attach(button, () => viewer.goToFirstSnapshotFrom(Number(button.value)));
     $('rate').onchange = () => changeRate(viewer, 0);
     $('cut').oninput = () => {
         viewer.cutControl.slideTo(Number($('cut').value));

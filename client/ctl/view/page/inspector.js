@@ -19,8 +19,8 @@ const lengthOf = points => points.reduce((sum, [x, y], i) =>
     i > 0 ? sum + Math.hypot(x - points[i - 1][0], y - points[i - 1][1]) : 0, 0);
 
 class Inspector {
-    constructor(viewer) {
-        this.recording = viewer.recording;
+    constructor(recording) {
+        this.recording = recording;
         this.unit = this.recording.metadata.unitsPerMetre === 1 ? 'm' : 'units';
         this.cells = new Map(STATE_ROWS.map(name => [name, element('span', '')]));
         $('agent-state').append(...STATE_ROWS.map(name => row(name, this.cells.get(name))));
@@ -29,8 +29,6 @@ class Inspector {
         $('impulse-heading').style.color = OVERLAY_COLOURS.impulse;
         for (let i = 0; i < LISTED_IMPULSES; i++)
             $('impulses').append(element('button', 'impulse', element('span', ''), element('span', '')));
-        for (const button of [...$('impulses').children, $('go-to-agent')])
-            button.onclick = () => viewer.goToFirstSnapshotFrom(Number(button.value));
     }
 
     /* Formats a stored integer, whose unit is the given number of metres, in world units. It shows no more decimals
@@ -58,7 +56,7 @@ class Inspector {
 
     describeRoute({route, row: i}, {x, y, resultFlags}) {
         if (!route) return 'not in this page';
-        if (route.corners.length === 0) return 'none: it is not travelling';
+        if (route.corners.length === 0) return 'none: it has stopped, or is not steered';
         const length = this.distance(lengthOf([[x[i] * MM, y[i] * MM], ...route.corners]));
         if (!route.isWhole) return `${length}, and not traced beyond that`;
         const shape = route.corners.length > 1 ? counted(route.corners.length - 1, 'corner') : 'straight';

@@ -25,7 +25,7 @@ class Viewer {
         this.plot = new Plot(recording);
         this.colours = new Colours(recording.metadata);
         this.legend = new Legend();
-        this.inspector = new Inspector(this);
+        this.inspector = new Inspector(recording);
         this.cutControl = new CutControl(recording.metadata);
         this.routes = new Routes(recording);
         this.address = new Address(this);
