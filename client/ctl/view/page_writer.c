@@ -114,7 +114,7 @@ static bool begin_navigation(struct page_writer *page) {
     if (!frame_geometry_init(&page->geometry, page->range->recording, max_counts.obstacles) ||
         !frame_orders_init(&page->orders, settings, &max_counts))
         return false;
-    page->routes = routes_create(&page->geometry, &page->orders, &max_counts);
+    page->routes = routes_create(&page->geometry, &page->orders, &max_counts, page->output.free_bytes / 2);
     page->ground = walkable_ground_create(&page->geometry, frame, page->output.free_bytes / 4);
     return page->routes && page->ground;
 }
@@ -321,8 +321,9 @@ static void warn_of_agents(struct page_text *warnings, const struct page_writer 
     if (page->omits_routes)
         APPEND(warnings, "Routes missing: those of some frames do not fit in the page; raise --max-size.\n");
     if (page->routes && routes_are_partial(page->routes))
-        APPEND(warnings, "Routes incomplete: some could not be traced to their end. If that is for lack of "
-                         "time, narrow --from and --to.\n");
+        APPEND(warnings,
+               "Routes incomplete: some are not traced to their end, to save time or space. For more, narrow "
+               "--from and --to, or raise --max-size.\n");
 }
 
 static void warn_of_level(struct page_text *warnings, const struct page_writer *page) {

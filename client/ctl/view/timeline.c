@@ -96,7 +96,6 @@ bool timeline_pack(const struct timeline *timeline, struct section *section) {
     section_add_number(section, "firstTick", (double)range->first_tick);
     section_add_number(section, "lastTick", (double)range->last_tick);
     section_add_number(section, "firstFrameSeconds", timeline->first_frame_s);
-    section_add_number(section, "slowestFrame", (double)timeline->slowest_frame);
     section_add_number(section, "peakPressureFrame", (double)timeline->peak_pressure_frame);
     ADD_UINTS(section, "peakPressureId", 2, peak_id[i]);
     ADD_DOUBLES(section, "tickDelta", range->count, tick_delta(range, i));

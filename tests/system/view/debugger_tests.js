@@ -183,6 +183,8 @@ const timelineTests = {
         await browser.click('go-to-slowest');
         await awaitTick(123);
         assert.match(await browser.text('position'), / 9 ms$/);
+        await browser.press('x');
+        await awaitTick(50);
         await browser.click('go-to-pressure');
         await awaitTick(77);
         assert.deepEqual([(await agentState()).Pressure, await browser.text('agent-id')], ['49,900 N', idOf(2)]);

@@ -233,6 +233,23 @@ static void routes_climb_to_another_storey_and_end_at_a_place_in_a_formation(voi
         "  wall: {position: [0, 40], size: [20, 1, 4]}\n");
 }
 
+/* Agents in a formation share no nodes, since each route has its own end. */
+static void routes_beyond_their_share_of_the_page_keep_the_recorded_waypoint(void **state) {
+    (void)state;
+    enum { COUNT = 2000 };
+    recording_close(record_scene("duration: 0.05 s\ngroups: {a: {count: 2000, position: [0, -40], goal: [0, "
+                                 "900], keep_formation: yes}}\n"
+                                 "obstacles: {near: {position: [0, 0], size: [90, 1, 4]}, far: {position: "
+                                 "[0, 700], size: [300, 1, 4]}}\n"));
+    assert_null(strstr(ctl(0, "view", "a.jrec", "--to", "1"), "Routes"));
+    assert_contains(ctl(0, "view", "a.jrec", "--to", "1", "--max-size", "300kB"), "Routes incomplete");
+    static int32_t first_nodes[COUNT];
+    int32_t section;
+    (void)read_column(INDEX_SECTION, "snapshotRoutes", &section, 1);
+    assert_int_equal(read_column(section, "agentNode", first_nodes, COUNT), COUNT);
+    for (size_t i = 0; i < COUNT; i++) assert_true(first_nodes[i] >= FIRST_ROUTE_NODE);
+}
+
 /* ---- Forged recordings */
 
 /* Replaces some words of one array with values that no solver would have accepted. */
@@ -285,6 +302,7 @@ int main(void) {
         RECORDING_TEST(the_desired_velocity_is_the_one_that_the_engine_steered_toward),
         RECORDING_TEST(routes_depend_on_the_agents_size_and_goals),
         RECORDING_TEST(routes_climb_to_another_storey_and_end_at_a_place_in_a_formation),
+        RECORDING_TEST(routes_beyond_their_share_of_the_page_keep_the_recorded_waypoint),
         RECORDING_TEST(a_recording_with_forged_records_still_gives_a_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -151,7 +151,6 @@ static void thinning_keeps_the_slowest_frames_the_highest_pressure_and_every_imp
     assert_contains(ctl(0, "view", "a.jrec", "--max-size", "350kB"), "Thinned");
     static const int32_t kept_ticks[] = {1, 50, 51, 77, 123, 171, 200};
     for (size_t i = 0; i < COUNT_OF(kept_ticks); i++) assert_true(has_snapshot(kept_ticks[i]));
-    assert_int_equal(read_number(TIMELINE_SECTION, "slowestFrame"), 122);
     assert_int_equal(read_number(TIMELINE_SECTION, "peakPressureFrame"), 76);
     assert_false(has_snapshot(13) && has_snapshot(37) && has_snapshot(62));
     assert_column((int)read_number(INDEX_SECTION, "impulseSection"), "frame", 12, 36, 61);

@@ -1,13 +1,20 @@
 /* Runs the engine's route scheduler on one thread, with one item for each agent. */
 #include "client/ctl/view/derived/routes.h"
 
+#include <sys/param.h>
+
 #include "client/ctl/view/derived/cpu_time.h"
 #include "client/ctl/view/derived/valid_records.h"
 #include "daemon/engine/navigation/plan.h"
 #include "daemon/engine/navigation/routing/route_scheduler.h"
 #include "daemon/engine/physics/math/state_hash.h"
 
-enum { CACHE_MIB = 1024, TASK_AGENTS = 1024, MAX_CORNERS = 512, MEMO_SLOTS = 1 << 20 };
+enum { CACHE_MIB = 1024, TASK_AGENTS = 1024, MAX_CORNERS = 4096, MAX_LOOP_CORNERS = 16 };
+
+/* A node typically takes this much of the page. */
+enum { BYTES_PER_NODE = 5 };
+
+enum { MIN_MEMO_SLOTS = 1 << 18, MAX_MEMO_SLOTS = 1 << 24, MEMO_SLOTS_PER_AGENT = 64, MEMO_PROBES = 8 };
 
 /* The first snapshot may take START_S of CPU time, since it builds most of the mesh. The limit then rises
  * steadily to TOTAL_S, so that late snapshots get their share. */
@@ -18,7 +25,7 @@ struct route_node {
     uint32_t next; /* a lower number than its own, so no route can loop */
 };
 
-/* A slot of a direct-mapped cache from a hash to a node. A collision costs only time and some nodes. */
+/* A slot of a cache from a hash to a node. Losing an entry costs only time and some nodes. */
 struct memo_slot {
     uint64_t key;
     uint32_t node;
@@ -30,8 +37,10 @@ struct routes {
     struct map_axes axes;
     struct route_scheduler scheduler;
     void *scheduler_memory;
-    struct memo_slot memo[MEMO_SLOTS];
+    struct memo_slot *memo;
+    size_t memo_slots;
     uint64_t memo_seed;
+    uint64_t budget_bytes;
     uint32_t first_node;
     uint64_t spent_ns;
     bool is_partial, is_out_of_memory;
@@ -40,12 +49,13 @@ struct routes {
     const struct agent_list *agents;
     struct walker_profile profiles[MAX_PROFILES];
     bool is_valid_profile[MAX_PROFILES];
+    uint64_t node_limit; /* no route is traced once the page has this many nodes */
     uint32_t *agent_nodes;
     struct array new_nodes; /* of struct route_node */
 };
 
 struct routes *routes_create(struct frame_geometry *geometry, const struct frame_orders *orders,
-                             const struct record_counts *max_counts) {
+                             const struct record_counts *max_counts, uint64_t budget_bytes) {
     struct routes *routes = allocate_aligned(sizeof *routes);
     if (!routes) return NULL;
     memset(routes, 0, sizeof *routes);
@@ -53,6 +63,10 @@ struct routes *routes_create(struct frame_geometry *geometry, const struct frame
     routes->orders = orders;
     routes->axes = map_axes_of(&geometry->settings);
     routes->memo_seed = orders->goals.hash_seed;
+    routes->memo_slots =
+        MIN(MIN_MEMO_SLOTS + (size_t)max_counts->agents * MEMO_SLOTS_PER_AGENT, MAX_MEMO_SLOTS);
+    routes->memo = calloc(routes->memo_slots + MEMO_PROBES, sizeof *routes->memo);
+    routes->budget_bytes = budget_bytes;
     routes->first_node = FIRST_ROUTE_NODE;
     routes->agent_nodes = calloc((size_t)max_counts->agents + 1, sizeof *routes->agent_nodes);
 
@@ -61,7 +75,7 @@ struct routes *routes_create(struct frame_geometry *geometry, const struct frame
     struct bump_allocator measure = {NULL, 0};
     route_scheduler_allocate(&routes->scheduler, &measure, &setup);
     routes->scheduler_memory = allocate_aligned(measure.used_bytes);
-    if (!routes->agent_nodes || !routes->scheduler_memory) {
+    if (!routes->memo || !routes->agent_nodes || !routes->scheduler_memory) {
         routes_free(routes);
         return NULL;
     }
@@ -77,6 +91,7 @@ struct routes *routes_create(struct frame_geometry *geometry, const struct frame
 void routes_free(struct routes *routes) {
     if (!routes) return;
     free(routes->scheduler_memory);
+    free(routes->memo);
     free(routes->agent_nodes);
     array_free(&routes->new_nodes);
     free(routes);
@@ -88,8 +103,12 @@ bool routes_are_partial(const struct routes *routes) { return routes->is_partial
 
 /* ---- Nodes */
 
-static struct memo_slot *slot_of(struct routes *routes, uint64_t key) {
-    return &routes->memo[mix64(key) % MEMO_SLOTS];
+/* Returns the slot that has the key, or else the one in which to put it. */
+static struct memo_slot *slot_of(const struct routes *routes, uint64_t key) {
+    struct memo_slot *first = &routes->memo[mix64(key) % routes->memo_slots];
+    for (struct memo_slot *slot = first; slot < first + MEMO_PROBES; slot++)
+        if (slot->key == key || slot->node == ROUTE_END) return slot;
+    return first;
 }
 
 /* Reuses an equal node if there is one, since most routes survive a change of geometry. */
@@ -170,12 +189,13 @@ struct corner {
 
 /* Off the mesh the planner can lead back to an earlier corner, and then the route goes no farther. */
 static bool is_visited(const struct corner *corners, size_t count, uint64_t key) {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = count - MIN(count, MAX_LOOP_CORNERS); i < count; i++)
         if (corners[i].key == key) return true;
     return false;
 }
 
-/* Plans until the route ends or joins a known one. Returns false after requesting something. */
+/* Plans until the route ends or joins a known one, or gives up at the limit on nodes. Returns false after
+ * requesting something. */
 static bool trace(struct tracer *tracer, uint32_t *first_node) {
     struct routes *routes = tracer->routes;
     struct corner corners[MAX_CORNERS];
@@ -189,6 +209,8 @@ static bool trace(struct tracer *tracer, uint32_t *first_node) {
             next = slot_of(routes, key)->node;
         } else if (is_visited(corners, count, key)) {
             next = ROUTE_END;
+        } else if (routes->first_node + routes->new_nodes.count + count >= routes->node_limit) {
+            return true;
         } else {
             corners[count++] = (struct corner){tracer->order.waypoint, key};
             if (!advance(tracer)) return false;
@@ -261,6 +283,8 @@ static void find_routes(struct routes *routes, double progress) {
     }
     if (!needs_tracing) return;
 
+    /* Half of the space is kept for later snapshots, as is some of the time. */
+    routes->node_limit = (uint64_t)((1 + progress) / 2 * (double)routes->budget_bytes / BYTES_PER_NODE);
     const uint64_t start_ns = thread_time_ns();
     const uint64_t limit_ns = (uint64_t)((START_S + progress * (TOTAL_S - START_S)) * NS_PER_S);
     if (routes->spent_ns < limit_ns) trace_all(routes, start_ns + limit_ns - routes->spent_ns);

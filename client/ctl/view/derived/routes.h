@@ -12,21 +12,21 @@
 #include "client/ctl/view/derived/frame_geometry.h"
 #include "client/ctl/view/page_data.h"
 
-/* These stand in place of a node's number. A route is untraced beyond a limit on time or on length. */
+/* These stand in place of a node's number. A route is untraced beyond a limit on time, size or length. */
 enum { ROUTE_END, ROUTE_UNTRACED, FIRST_ROUTE_NODE };
 
 struct routes;
 
-/* Returns NULL if memory runs out. */
+/* The budget is for the nodes. Returns NULL if memory runs out. */
 struct routes *routes_create(struct frame_geometry *geometry, const struct frame_orders *orders,
-                             const struct record_counts *max_counts);
+                             const struct record_counts *max_counts, uint64_t budget_bytes);
 
 /* Accepts NULL. */
 void routes_free(struct routes *routes);
 
-/* Fills and compresses the section for the frame whose orders were read last, which must have some. The limit
- * on time is shared out by `progress`, which rises from 0 to 1 through the page. Returns false if memory runs
- * out. */
+/* Fills and compresses the section for the frame whose orders were read last, which must have some. The
+ * limits on time and size are shared out by `progress`, which rises from 0 to 1 through the page. Returns
+ * false if memory runs out. */
 bool routes_pack(struct routes *routes, const struct agent_list *agents, double progress,
                  struct section *section);
 

@@ -5,7 +5,7 @@
 'use strict';
 
 const PLOT_LEFT = 58, PLOT_RIGHT = 6, PLOT_TOP = 7, PLOT_BOTTOM = 33; /* margins, in CSS pixels */
-const LABEL_SPACING = 72;
+const TICK_LABEL_SPACING = 72, TIME_LABEL_SPACING = 56;
 const SPIKE_RATIO = 1.25; /* a frame this much slower than the one under the pointer attracts it */
 const CLOCK_STEPS_S = [10, 15, 30, 60, 120, 300, 600, 900, 1800];
 const PLOT_COLOURS = {mean: '#2f7ea8', worst: '#5cc8ff', gap: '#f2c14e', line: '#303947', text: '#96a1b1'};
@@ -64,7 +64,7 @@ class Plot {
         context.fillText('time', PLOT_LEFT - 18, this.yOf(0) + 17);
         context.fillText('tick', PLOT_LEFT - 18, this.yOf(0) + 30);
         context.textAlign = 'center';
-        const step = niceAbove(Math.max(this.tickCount * LABEL_SPACING / this.width, 1));
+        const step = niceAbove(Math.max(this.tickCount * TICK_LABEL_SPACING / this.width, 1));
         for (let n = Math.ceil(this.first / step), left = this.tickCount / step; left > 0; n++, left--)
             this.drawLabel(context, grouped(n * step), n * step, 30);
     }
@@ -79,14 +79,14 @@ class Plot {
     /* The plot is linear in ticks and dt may vary, so each round time is looked up, and skipped if it is crowded. */
     drawTimeAxis(context) {
         const {ticks, seconds, metadata: {dt}} = this.recording, start = seconds[0], end = seconds[seconds.length - 1];
-        const least = Math.max((end - start) * LABEL_SPACING / this.width, 0.01);
+        const least = Math.max((end - start) * TIME_LABEL_SPACING / this.width, 0.01);
         const step = least > 5 && CLOCK_STEPS_S.find(each => each >= least) || niceAbove(least);
         for (let n = Math.ceil(start / step - 1e-6), lastX = -Infinity, left = (end - start) / step + 1; left > 0;
             n++, left--) {
             const time = n * step, frame = Math.min(lastAtMost(seconds, time) + 1, seconds.length - 1);
             const tick = ticks[frame] - (seconds[frame] - time) / dt[frame], x = this.xOf(tick + 0.5);
             const text = step < 1 ? formatTime(time) : formatTime(time).slice(0, -3);
-            if (x - lastX < LABEL_SPACING * 0.7 || !this.drawLabel(context, text, tick, 17)) continue;
+            if (x - lastX < TIME_LABEL_SPACING * 0.9 || !this.drawLabel(context, text, tick, 17)) continue;
             context.fillRect(Math.round(x), this.yOf(0), 1, 5);
             lastX = x;
         }

@@ -33,6 +33,7 @@ class Viewer {
         this.revealsAgent = false; /* the chosen agent is to be brought into view, once the due snapshot is shown */
         this.latestDecoded = samples[0];
         this.group = 0;
+        this.slowRank = -1; /* of the frame that goToSlowest went to last */
         this.isScheduled = false;
         this.drawnAt = null; /* the time of the last draw, during playback */
 
@@ -120,7 +121,14 @@ class Viewer {
         this.revealsAgent = true;
     }
 
-    goToSlowest() { this.goToTick(this.recording.ticks[this.recording.metadata.slowestFrame]); }
+    /* Used again, this goes on to the next slowest, since the slowest of all is often just the first frame. */
+    goToSlowest() {
+        const {ticks, metadata: {snapshotFrame, solveUs}} = this.recording;
+        const frames = snapshotFrame.slice().sort((a, b) => solveUs[b] - solveUs[a] || a - b);
+        const isAgain = this.player.tick === ticks[frames[this.slowRank]];
+        this.slowRank = isAgain ? (this.slowRank + 1) % frames.length : 0;
+        this.goToTick(ticks[frames[this.slowRank]]);
+    }
 
     get hasPressure() { return this.recording.metadata.peakPressure[this.recording.metadata.peakPressureFrame] > 0; }
 
@@ -130,6 +138,7 @@ class Viewer {
         this.goToTick(ticks[peakPressureFrame]);
         this.colourBy('pressure');
         this.select(idAt({idHigh: [high], idLow: [low]}, 0));
+        this.follow(true);
     }
 
     /* Backward, this passes over the impulses that the present snapshot is the first to show. */
