@@ -118,6 +118,14 @@ const agentTests = {
         await browser.awaitText('agent-state', '20 m, straight');
     },
 
+    async an_agents_goal_is_that_of_its_own_member_of_a_shared_world() {
+        writePage('shared.jrec');
+        await browser.open('page.html', `#agent=${idOf(2)}`);
+        assert.match((await agentState()).Goal, /^1 at 10.000, 20.000, 0.000 m/);
+        await browser.press(',');
+        await browser.awaitText('agent-state', '1 in 2 places');
+    },
+
     async an_agent_lists_and_marks_the_impulses_that_hit_it() {
         writePage('hit.jrec');
         await browser.open('page.html', `#agent=${idOf(1)}&x=15&y=6&width=46`);
@@ -253,6 +261,8 @@ const messageTests = {
         await browser.open('page.html');
         await browser.press('ArrowRight');
         await browser.awaitText('banner', 'Tick 2 was damaged in this page. This is tick 1.');
+        await browser.press('.');
+        assert.equal((await agentState()).Tick, '1');
         await browser.press(']', ']', ']', ' ');
         await awaitTick(100);
         assert.match(await browser.text('damage'), /Part of this file cannot be read/);

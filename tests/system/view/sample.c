@@ -26,6 +26,7 @@ struct writer {
     jostle_result results[SAMPLE_AGENTS];
     jostle_order orders[SAMPLE_AGENTS];
     jostle_goal goals[SAMPLE_GOALS];
+    struct recorded_member members[2];
     jostle_push push;
     jostle_blast blast;
 };
@@ -142,6 +143,16 @@ static void add_goals(struct writer *writer, struct recording_frame *frame) {
     frame->orders = frame->next_orders = writer->orders;
 }
 
+static void share_world(struct writer *writer, struct recording_frame *frame) {
+    for (uint32_t i = 0; i < SAMPLE_GOALS; i++) writer->goals[i].id = 1;
+    for (uint32_t i = 0; i < frame->head.agent_count; i++) writer->orders[i].goal = 1;
+    writer->members[0] = (struct recorded_member){.agent_count = 1, .goal_count = 1};
+    writer->members[1] =
+        (struct recorded_member){.agent_count = frame->head.agent_count - 1, .goal_count = SAMPLE_GOALS - 1};
+    frame->head.member_count = 2;
+    frame->members = writer->members;
+}
+
 static bool write_frame(struct writer *writer, uint32_t tick) {
     const struct sample *sample = &writer->sample;
     const float metre = writer->metre;
@@ -168,6 +179,7 @@ static bool write_frame(struct writer *writer, uint32_t tick) {
                                     .handoffs = writer->handoffs,
                                     .results = writer->results};
     if (sample->has_goals) add_goals(writer, &frame);
+    if (sample->is_shared) share_world(writer, &frame);
     if (sample->has_impulses) add_impulses(writer, &frame);
     if (sample->terrain_side > 0) {
         frame.head.flags |= FRAME_HAS_LEVEL;

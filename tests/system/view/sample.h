@@ -21,6 +21,8 @@ struct sample {
     /* Goals 1 to 3 stand at (10, 20), (20, 20) and (30, 20), with a radius of 2 m. Agent 1 has arrived, agent
      * 2 has no route, and the cube is missing from ticks 6 to 10. */
     bool has_goals;
+    /* With goals: all have the id 1, and the last agent and the first goal belong to another member. */
+    bool is_shared;
     /* Agent 1 gets a handoff's impulse of 150 N s along x at tick 13, and a push of 300 N s along the other
      * axis at tick 37. At tick 62 a blast of 450 N s, without falloff, goes off 3 m from it along that axis.
      */

@@ -18,6 +18,7 @@ int main(void) {
         {"large.jrec",
          {.last_tick = 200, .agent_count = 500, .has_impulses = true, .has_spikes = true, .is_noisy = true}},
         {"long.jrec", {.last_tick = 4000, .agent_count = 3, .has_spikes = true}},
+        {"shared.jrec", {.last_tick = 2, .agent_count = 3, .has_goals = true, .is_shared = true}},
         {"hit.jrec", {.last_tick = 100, .agent_count = 3, .has_impulses = true}},
         {"disabled.jrec", {.last_tick = 20, .agent_count = 5, .disabled_count = 2}},
         {"terrain.jrec", {.last_tick = 20, .agent_count = 3, .terrain_side = 16}},

@@ -154,7 +154,7 @@ class Crowd {
 
     /* A covered agent is hollow, or dim if it is too small for that. */
     drawCovered(surface, x, y, radius, colour) {
-        surface.disc(x, y, radius, mix(colour, DARK, radius < MIN_HOLLOW_RADIUS ? 130 : 50));
+        surface.disc(x, y, radius, mix(colour, DARK, radius < MIN_HOLLOW_RADIUS ? 100 : 40));
         if (radius >= MIN_HOLLOW_RADIUS) surface.disc(x, y, Math.min(0.75 * radius, radius - 1.25), DARK);
     }
 

@@ -258,6 +258,8 @@ class Viewer {
         if (player.isPlaying) {
             for (const seconds of PREFETCH_S) recording.peek(recording.snapshotAt(player.tickAfter(seconds)) + 1);
         }
+        /* The snapshot that stands in for a damaged one must be inspected for a newly chosen agent. */
+        if (recording.damagedSnapshots.has(player.snapshotIndex)) recording.peek(snapshot.index);
         this.latestDecoded = snapshot;
         const dt = recording.metadata.dt[snapshot.frame];
         const interpolates = next && !recording.hasGapBetween(snapshot.tick, next.tick) && player.tick > snapshot.tick;
