@@ -258,7 +258,7 @@ const messageTests = {
     async a_damaged_frame_gets_words_that_stay_and_the_rest_still_plays() {
         await view('plain.jrec');
         damageSection(await browser.run(() => window.viewer.recording.metadata.snapshotMotion[1]));
-        await browser.open('page.html');
+        await browser.open('page.html', '#x=20&y=5&width=80');
         await browser.press('ArrowRight');
         await browser.awaitText('banner', 'Tick 2 was damaged in this page. This is tick 1.');
         await browser.press('.');

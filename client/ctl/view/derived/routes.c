@@ -300,13 +300,15 @@ static void find_routes(struct routes *routes, double progress) {
 bool routes_pack(struct routes *routes, const struct agent_list *agents, double progress,
                  struct section *section) {
     routes->agents = agents;
+    routes->new_nodes.count = 0;
     find_routes(routes, progress);
     const struct route_node *nodes = routes->new_nodes.items;
+    const size_t node_count = routes->new_nodes.count;
     section_clear(section);
     ADD_UINTS(section, "agentNode", agents->count, routes->agent_nodes[i]);
-    ADD_INTS(section, "nodeX", routes->new_nodes.count, nodes[i].x_cm);
-    ADD_INTS(section, "nodeY", routes->new_nodes.count, nodes[i].y_cm);
-    ADD_UINTS(section, "nodeNext", routes->new_nodes.count, nodes[i].next);
+    ADD_INTS(section, "nodeX", node_count, nodes[i].x_cm);
+    ADD_INTS(section, "nodeY", node_count, nodes[i].y_cm);
+    ADD_UINTS(section, "nodeNext", node_count, nodes[i].next);
     return !routes->is_out_of_memory && section_compress(section);
 }
 
@@ -316,5 +318,4 @@ void routes_end_section(struct routes *routes, bool is_written) {
         routes->first_node += (uint32_t)routes->new_nodes.count;
     else
         routes->memo_seed = mix64(routes->memo_seed + GOLDEN_GAMMA);
-    routes->new_nodes.count = 0;
 }
