@@ -78,7 +78,11 @@ typedef struct jostle_options {
     uint32_t max_areas;
     /* The most memory that cached routes may take, if max_goals is not 0. It never changes a result. */
     uint32_t route_cache_mib;
-    uint32_t reserved_2;
+    uint32_t max_hostilities;
+    /* If not 0, a flight recorder keeps the frames of this many seconds for jostle_save_flight_recording. It
+     * keeps fewer if they take more than flight_mib, whose default is 256. A shared world has one recorder,
+     * with the values of the first member that asks. */
+    uint32_t flight_seconds, flight_mib;
 } jostle_options;
 
 /* The settings in effect. The library owns the struct, and later versions may add fields at its end. */
@@ -108,6 +112,11 @@ const jostle_info *jostle_get_info(const jostle_world *world);
  * Otherwise, or if there is no recording, returns JOSTLE_OK. Never blocks. */
 jostle_status jostle_check_recording(jostle_world *world);
 
+/* Writes what the flight recorder holds as a recording, up to the last frame that has been waited for, and
+ * blocks until that is done. It never replaces a file: if `path` is in use, it adds a number to the name. The
+ * recorder goes on as before. It loses its frames if the daemon restarts. */
+jostle_status jostle_save_flight_recording(jostle_world *world, const char *path);
+
 /* Sets the number of worker threads, at most 256, for worlds that libjostle-embedded opens from now on. The
  * default, 0, uses $JOSTLE_THREADS or else one thread per CPU. The count never changes results. Any thread
  * may call this. It has no effect in libjostle, where the daemon's configuration decides. */
@@ -115,14 +124,15 @@ jostle_status jostle_set_threads(uint32_t count);
 
 /* ---- Levels ------------------------------------------------------------------------------- */
 
-/* A level is static geometry. It belongs to one world, and the world's one-thread-at-a-time rule covers calls
- * on its levels. The daemon keeps a single copy for all worlds with the same geometry, units and up axis. */
+/* A level is static geometry: a whole map, or one piece of it. It never changes. It belongs to one world, and
+ * the world's one-thread-at-a-time rule covers calls on its levels. The daemon keeps a single copy for all
+ * worlds with the same geometry, units and up axis. */
 typedef struct jostle_level jostle_level;
 
 /* The library owns the struct, and later versions may add fields at its end. */
 typedef struct jostle_level_info {
-    uint64_t hash;           /* of the geometry, units and up axis; lockstep peers compare it */
-    uint64_t size_bytes;     /* the memory that the built level uses */
+    uint64_t hash;           /* of the geometry as patched, units and up axis; lockstep peers compare it */
+    uint64_t size_bytes;     /* the memory that it uses; for a patched level, what it did not share */
     uint32_t triangle_count; /* in its meshes, not counting skipped ones */
     uint32_t skipped_count;  /* degenerate triangles, which were left out */
 } jostle_level_info;
@@ -132,12 +142,28 @@ typedef struct jostle_level_info {
  * element. If the daemon has gone, the call reconnects as jostle_wait does. */
 jostle_status jostle_create_level(jostle_world *world, const jostle_geometry *geometry, jostle_level **level);
 
+/* Does the first half of jostle_create_level: copies the geometry, and returns a level that is not built yet.
+ * Any thread may call this while the world is open, even during other calls on the world. The build begins at
+ * the world's next submit or wait, and runs beside its frames. Levels are built in the order of the calls. */
+jostle_status jostle_start_level(jostle_world *world, const jostle_geometry *geometry, jostle_level **level);
+
+/* Waits until a level is built. A timeout of 0 polls, and -1 waits without limit. A frame may name the level
+ * once this has returned JOSTLE_OK. After JOSTLE_E_TIMEOUT or a failure to reconnect, it may be called again.
+ * Any other error is final, and the level can only be destroyed. */
+jostle_status jostle_wait_level(jostle_level *level, int timeout_ms);
+
+/* Makes a new level in which the patches have replaced some heights, later ones over earlier ones. It shares
+ * all else with the old level, which stays as it was. Either may be destroyed first. The call blocks, for a
+ * time that depends on the size of the patches and not on that of the level. */
+jostle_status jostle_patch_level(const jostle_level *level, const jostle_patch *patches, uint32_t patch_count,
+                                 jostle_level **patched);
+
 /* Destroys a level, which no later submit may use. Accepts NULL, and never blocks. Frames already submitted
  * are still solved with the level, even across a daemon restart, and it is freed once they have been waited
  * for. */
 void jostle_destroy_level(jostle_level *level);
 
-/* The returned struct is valid until the level is destroyed. */
+/* The returned struct is valid until the level is destroyed. It is all zero until the level is built. */
 const jostle_level_info *jostle_get_level_info(const jostle_level *level);
 
 /* ---- Frames ------------------------------------------------------------------------------- */
@@ -149,8 +175,9 @@ const jostle_level_info *jostle_get_level_info(const jostle_level *level);
  * count, including each agent's handoff. Read the array pointers again in every frame. After a submit, the
  * arrays may be read but not written.
  *
- * A frame without a level has an infinite floor at height 0, unless the world has JOSTLE_WORLD_NO_FLOOR. A
- * frame with a level has no such floor; add a plane to the level if you need one. */
+ * The world's geometry is the union of `level` and `levels`, and of those that other members name. Without
+ * any level it has an infinite floor at height 0, unless the world has JOSTLE_WORLD_NO_FLOOR. With a level it
+ * has no such floor; add a plane to the level if you need one. */
 typedef struct jostle_frame {
     float dt; /* the time step, initially 1/60; all members of a shared world must use the same */
     uint32_t agent_count, obstacle_count;
@@ -170,6 +197,15 @@ typedef struct jostle_frame {
     uint32_t goal_count, max_goals;
     jostle_area *areas;
     uint32_t area_count, max_areas;
+    const jostle_level **levels; /* more of this world's levels, in any order; NULL entries are skipped */
+    uint32_t level_count, max_levels;
+    jostle_hostility *hostilities;
+    uint32_t hostility_count, max_hostilities;
+    /* The game's own number for this step, counting from 1. It changes no result. Recordings keep it, so that
+     * `jostlectl diff` can compare peers that roll back. It is 0, for none, whenever a frame is begun. */
+    uint64_t game_tick;
+    uint32_t flags; /* JOSTLE_FRAME_* */
+    uint32_t reserved_2;
 } jostle_frame;
 
 /* These copy a push or a blast into a frame that is begun. The order of the calls does not affect the
@@ -178,6 +214,12 @@ typedef struct jostle_frame {
  * frame keeps its other records. */
 jostle_status jostle_add_push(jostle_frame *frame, const jostle_push *push);
 jostle_status jostle_add_blast(jostle_frame *frame, const jostle_blast *blast);
+
+/* Appends a query to the frame's array, raises query_count, and stores the index of its answer in `index`
+ * unless that is NULL. It reserves all of the query's hits, so its answer does not depend on the order of the
+ * calls. It gives JOSTLE_E_CAPACITY if max_queries or max_hits is used up, and is otherwise as above. Queries
+ * may also be appended by hand, but not during these calls, and query_count must not be lowered. */
+jostle_status jostle_add_query(jostle_frame *frame, const jostle_query *query, uint32_t *index);
 
 /* The outputs of a solved frame. They are valid until a later frame is begun in the frame's slot. The library
  * owns the struct, and later versions may add fields at its end. */
@@ -195,7 +237,7 @@ typedef struct jostle_output {
     uint64_t query_ns;            /* the part spent answering queries */
     const jostle_answer *answers; /* answers[i] belongs to queries[i] */
     const jostle_hit *hits;       /* each answer gives its range of this array */
-    const jostle_event *events;   /* ordered by id */
+    const jostle_event *events;   /* those of blasts and sensors by id, and then contacts by id */
     uint32_t query_count, event_count;
     /* The frame's orders with their memory updated, to submit in the next frame. NULL if max_goals is 0.
      * A frame without goals returns its own array, which jostle_continue_frame makes writable again. */
@@ -204,6 +246,9 @@ typedef struct jostle_output {
     uint32_t resting_count;
     uint32_t reserved;
     const void *changes; /* opaque; for jostle_next_moved */
+    /* With JOSTLE_FRAME_HASH_INPUTS: a hash of all that the frame's results depend on, whatever the order of
+     * the records. It leaves out queries and game_tick. Otherwise 0. */
+    uint64_t input_hash;
 } jostle_output;
 
 /* Returns the first index from `from` on whose agent may have moved, or output->agent_count if there is none.
@@ -216,20 +261,22 @@ uint32_t jostle_next_moved(const jostle_output *output, uint32_t from);
 jostle_status jostle_begin_frame(jostle_world *world, jostle_frame **frame);
 
 /* Begins a frame that goes on from the last one submitted, so that the game writes only what it changes. It
- * has that frame's dt, level, agents, handoffs, orders, profiles, obstacles, goals and areas. The results are
- * applied, the orders have their new memory, and the impulses are zero; if that frame failed, they are as
- * they were. It has no queries, pushes or blasts. Before the first submit, this is jostle_begin_frame.
+ * has that frame's dt, flags, levels, agents, handoffs, orders, profiles, obstacles, goals, areas and
+ * hostilities. The results are applied, the orders have their new memory, and the impulses are zero; if that
+ * frame failed, they are as they were. It has no queries, pushes or blasts. Before the first submit, this is
+ * jostle_begin_frame.
  *
- * If the level has been destroyed, set another. Calling jostle_begin_frame before the submit discards all
+ * If a level has been destroyed, replace it. Calling jostle_begin_frame before the submit discards all
  * that was kept. In a shared world, this copies every record.
  *
  * Gives JOSTLE_E_BUSY if the last frame has not been waited for, and JOSTLE_E_INVALID if a frame is begun. */
 jostle_status jostle_continue_frame(jostle_world *world, jostle_frame **frame);
 
 /* Starts solving the begun frame, and returns at once. Stores the frame's number, counting from 1, in
- * `sequence` unless that is NULL. A bad count, dt, profile, obstacle, goal, area or level gives
- * JOSTLE_E_INVALID, and the frame stays begun so that it can be corrected. A bad query only gets a rejected
- * answer. A missing daemon is not an error here; jostle_wait reports it. */
+ * `sequence` unless that is NULL. A bad count, dt, profile, obstacle, goal, area, hostility or level gives
+ * JOSTLE_E_INVALID, and a level that is not built gives JOSTLE_E_BUSY. The frame then stays begun, so that it
+ * can be corrected. A bad query only gets a rejected answer. A missing daemon is not an error here;
+ * jostle_wait reports it. */
 jostle_status jostle_submit(jostle_world *world, uint64_t *sequence);
 
 /* Waits until the frame numbered `sequence` is solved. A timeout of 0 polls, and -1 waits without limit.

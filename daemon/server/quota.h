@@ -23,10 +23,11 @@ bool quota_admits_store_client(const struct connection *connection, struct error
 bool quota_admits_world_client(const struct connection *connection, const struct world_params *params,
                                bool is_shared, const struct world_entry *entry, struct error *error);
 
+/* `log_bytes` is the size of a flight log that it fills or saves, or 0. */
 bool quota_admits_recording(const struct connection *connection, const struct world_entry *entry,
-                            struct error *error);
+                            uint64_t log_bytes, struct error *error);
 
 /* The first makes the checks that are possible before a level is built, and the second those that need its
  * size. A level that the user already holds costs nothing. */
 bool quota_admits_level_blob(const struct world_client *client, uint64_t size_bytes, struct error *error);
-bool quota_admits_level(const struct connection *connection, struct cached_level *level, struct error *error);
+bool quota_admits_level(const struct world_client *asker, struct held_level *level, struct error *error);

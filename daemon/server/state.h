@@ -34,7 +34,7 @@ struct world_client {
     struct member *member;  /* NULL until its ring is attached */
     bool has_asked_to_record;
     struct client_levels levels;
-    struct level_build *build; /* of the upload that has not been answered yet, if any */
+    struct level_build *builds[2]; /* of the base and the version that have not been answered yet, if any */
 };
 
 /* An open world. It is registered from its first client's hello until its last client has left. */
@@ -47,6 +47,8 @@ struct world_entry {
     uint32_t owner;
     struct world_params params; /* its first client's */
     struct world *world;
+    uint64_t key;                                        /* random, and not 0 */
+    struct flight_log *flight_log;                       /* a reference, or NULL without a flight recorder */
     uint64_t table_version;                              /* counts the token tables that the world has had */
     TAILQ_HEAD(world_client_list, world_client) clients; /* oldest first, including those not yet attached */
 };

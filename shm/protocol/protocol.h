@@ -15,7 +15,7 @@
 
 enum {
     /* Version 1 had flags of up to 7 in place of the version in one request, so 2 to 7 are not used. */
-    PROTOCOL_VERSION = 10,
+    PROTOCOL_VERSION = 11,
     PROTOCOL_MAGIC = 0x4c54534a, /* "JSTL" */
     MAX_MESSAGE_BYTES = 4096,
     WIRE_NAME_BYTES = 64, /* with the terminator */
@@ -76,6 +76,7 @@ struct hello {
 struct welcome {
     uint32_t type, simulation_version;
     uint64_t settings_hash;
+    uint64_t world_key;         /* unlike its id, it is not that of another world after a restart */
     struct world_params params; /* with every default filled in */
 };
 
@@ -94,11 +95,13 @@ struct token_message {
 
 /* ---- Levels */
 
-/* Comes with the descriptor of a level's blob. The client waits for the reply before it uploads another. */
+/* Comes with the descriptor of a base's blob, or of a version's struct edit_tile array. The client waits for
+ * the reply before it uploads another of the same kind. */
 struct level_upload {
     uint32_t type, padding;
     uint64_t level_id; /* the client's choice, but not 0 */
     uint64_t size_bytes;
+    uint64_t parent_id; /* the level that the edits are applied to; 0 for a base */
 };
 
 struct level_reply {
@@ -111,7 +114,7 @@ struct level_reply {
     char text[512];
 };
 
-/* Frees a level that no unsolved frame names. It has no reply. */
+/* Frees a level, once no frame or version needs it. It has no reply. */
 struct level_drop {
     uint32_t type, padding;
     uint64_t level_id;
@@ -151,6 +154,7 @@ enum {
     RECORD_RESULTS_ONLY = 1 << 0, /* enough to draw the world, but not to solve it again */
     RECORD_PROGRESS = 1 << 1,     /* send a status four times a second, which the client must read */
     RECORD_LIVE = 1 << 2,         /* with RECORD_RESULTS_ONLY: skip frames rather than queue them */
+    RECORD_FLIGHT = 1 << 3,       /* write what the world's flight recorder holds, and no later frames */
 };
 
 /* Comes with two descriptors: the output, and one end of a packet socket pair, called the control socket. The
@@ -164,6 +168,7 @@ struct record_request {
     uint32_t flags;
     uint32_t max_rate, max_frames; /* 0: no limit */
     char world[WIRE_NAME_BYTES];   /* in place of a hello: the world's name, or its id in decimal */
+    uint64_t world_key;            /* if not 0, this names the world instead */
 };
 
 enum record_state {

@@ -33,7 +33,8 @@
     X(HITS,      hits,      hit,      OUTPUT,   MEMBER, 1 << 24, 8192, 32000000) \
     X(EVENTS,    events,    event,    OUTPUT,   WORLD,  1 << 22, 4096,  8000000) \
     X(GOALS,     goals,     goal,     IN_PLACE, WORLD,  1 << 18,    0,  2000000) \
-    X(AREAS,     areas,     area,     IN_PLACE, WORLD,  1 << 11,   32,   100000)
+    X(AREAS,     areas,     area,     IN_PLACE, WORLD,  1 << 11,   32,   100000) \
+    X(HOSTILITIES, hostilities, hostility, IN_PLACE, WORLD, 1 << 16, 1024, 1000000)
 
 /* Every world has these. The columns are the same, but profiles have no option and no settings. */
 #define REQUIRED_ARRAYS(X) \
@@ -81,7 +82,7 @@ struct record_counts {
 
 /* clang-format on */
 
-struct level;
+struct level_set;
 
 /* The numbers of agents and goals that one member of a shared world has in a frame. */
 struct member_counts {
@@ -99,9 +100,11 @@ enum {
  */
 struct frame {
     float dt;
+    uint32_t flags; /* JOSTLE_FRAME_*; the solver ignores this and the next */
+    uint64_t game_tick;
     struct record_counts counts;
     FRAME_POINTERS;
-    const struct level *level; /* NULL, or built for the world's units and up axis */
+    const struct level_set *levels; /* NULL, or not empty and built for the world's units and up axis */
     /* Goal ids are local to a member. Without members, all of the agents and goals belong to one. */
     const struct member_counts *members;
     uint32_t member_count;

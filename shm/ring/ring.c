@@ -21,6 +21,7 @@ struct ring ring_layout(uint32_t slot_count, const struct record_counts *capacit
         sizeof(struct ring_output) + slot_count * sizeof *ring_output(&ring)->slots;
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++)
         ring.arrays[array] = add_region(&ring, segment_of(array), array_bytes(capacity, array));
+    ring.level_ids = add_region(&ring, RING_INPUT, MAX_FRAME_LEVELS * sizeof(uint64_t));
     ring.changes = add_region(&ring, RING_OUTPUT, capacity->agents);
     return ring;
 }
@@ -35,6 +36,10 @@ void *ring_array(const struct ring *ring, enum frame_array array, uint64_t seque
     return region_in_slot(ring, segment_of(array), ring->arrays[array], sequence);
 }
 
+volatile uint64_t *ring_level_ids(const struct ring *ring, uint64_t sequence) {
+    return region_in_slot(ring, RING_INPUT, ring->level_ids, sequence);
+}
+
 struct frame_header ring_read_header(const struct ring *ring, uint64_t sequence) {
     /* Without volatile, the compiler could drop the copy and read a checked field from shared memory again.
      */
@@ -47,7 +52,11 @@ struct frame_header ring_read_header(const struct ring *ring, uint64_t sequence)
 }
 
 struct frame ring_frame(const struct ring *ring, const struct frame_header *header, uint64_t sequence) {
-    struct frame frame = {.dt = header->dt, .sequence = sequence, .result_copies = ring->slot_count};
+    struct frame frame = {.dt = header->dt,
+                          .flags = header->flags,
+                          .game_tick = header->game_tick,
+                          .sequence = sequence,
+                          .result_copies = ring->slot_count};
     for (enum frame_array array = 0; array < (int)COUNTED_ARRAY_COUNT; array++)
         frame.counts.of[array] = array_is_input(array) ? header->counts.of[array] : ring->capacity.of[array];
     const uint64_t input_sequence = sequence + ring->slot_count - header->input_lag % ring->slot_count;

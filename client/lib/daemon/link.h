@@ -2,6 +2,7 @@
 #pragma once
 #include <sys/types.h>
 
+#include "client/lib/daemon/level_uploads.h"
 #include "client/lib/daemon/remote_recorder.h"
 #include "shm/ring/segment.h"
 
@@ -18,8 +19,10 @@ struct link {
     bool is_last_attempt;   /* the timeout was already over when this connection was made */
     struct socket_path path;
     struct hello hello;
+    uint64_t world_key; /* from the last welcome */
     struct segment segments[RING_SEGMENT_COUNT];
     int token_fd; /* the rejoin token of a shared world, or -1 */
+    struct uploads uploads;
     struct env_recording recording;
 };
 

@@ -1,7 +1,9 @@
 /* A test fixture that plays the part of a game: it owns a frame's arrays and calls the solver directly, with
  * no daemon in between. */
 #pragma once
+#include "daemon/engine/physics/geometry/level_set.h"
 #include "daemon/engine/physics/solver.h"
+#include "shm/ring/ring.h"
 #include "shm/validate/ranges.h"
 #include "tests/support/test.h"
 
@@ -23,7 +25,7 @@ struct sim {
     jostle_profile profiles[MAX_PROFILES];
     /* The lengths of these arrays are in setup.capacity. A test may lower a capacity there directly, but must
      * call sim_reserve to raise one. */
-    uint32_t obstacle_count, push_count, blast_count, query_count, goal_count, area_count;
+    uint32_t obstacle_count, push_count, blast_count, query_count, goal_count, area_count, hostility_count;
     jostle_obstacle *obstacles;
     jostle_push *pushes;
     jostle_blast *blasts;
@@ -33,8 +35,12 @@ struct sim {
     jostle_event *events;
     jostle_goal *goals;
     jostle_area *areas;
+    jostle_hostility *hostilities;
     jostle_order *orders, *next_orders; /* one for each agent */
     const struct level *level;          /* borrowed */
+    const struct level *const *levels;  /* borrowed: more levels */
+    uint32_t level_count;
+    struct level_set *level_set;
     struct solver_report report;
     void *memory;
     struct solver *solver; /* created at the first frame, so a test can change the setup until then */

@@ -1,4 +1,4 @@
-/* All the geometry of one frame: the level, and the frame's obstacles. It is static in that agents cannot
+/* All the geometry of one frame: its levels and its obstacles. It is static in that agents cannot
  * move it, although an obstacle may have a velocity of its own. parts.h defines parts and coarse units.
  *
  * Ownership: lives in memory that the caller provides, and never allocates. That memory keeps the last
@@ -6,8 +6,7 @@
  *
  * Threads:   one task builds it, and then any number may search it. */
 #pragma once
-#include "daemon/engine/physics/geometry/heightfield.h"
-#include "daemon/engine/physics/geometry/level.h"
+#include "daemon/engine/physics/geometry/level_set.h"
 #include "daemon/engine/physics/solver_types.h"
 
 /* ---- The obstacle grid ----
@@ -71,8 +70,13 @@ struct obstacle_layout {
     uint32_t max_cells[OBSTACLE_SET_COUNT];                    /* of the part grids' plans */
 };
 
+struct sensor {
+    struct primitive primitive;
+    bool starts_empty;
+};
+
 struct static_geometry {
-    const struct level *level;             /* or NULL */
+    const struct level_set *levels;        /* or NULL */
     uint32_t obstacle_count, moving_count; /* the moving ones come last */
     /* Their order depends only on their contents, so the game's order cannot affect any result. */
     const struct primitive *obstacles;
@@ -82,7 +86,17 @@ struct static_geometry {
     /* The old and the new outlines' bounds of the obstacles that differ from those of the last build. */
     const struct bounds *changed_bounds;
     uint32_t changed_count;
+    /* The obstacles that are sensors, in the game's order. They are in none of the above. */
+    uint32_t sensor_count;
+    const struct sensor *sensors;
+    const struct bounds *sensor_bounds; /* over the whole frame */
 };
+
+/* The ref is a PART_OBSTACLE or a PART_PRIMITIVE. */
+static inline const struct primitive *primitive_at(const struct static_geometry *geometry, uint32_t ref) {
+    return ref >> PART_KIND_SHIFT == PART_OBSTACLE ? &geometry->obstacles[ref & PART_INDEX_MASK]
+                                                   : level_primitive(geometry->levels, ref & PART_INDEX_MASK);
+}
 
 /* `memory` must be aligned to 64 bytes. All the builds in it must have the same units and axes. */
 size_t static_geometry_bytes(uint32_t max_obstacles);
