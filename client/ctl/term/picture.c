@@ -1,4 +1,4 @@
-/* Rasterises agents, walls and goals, and converts the pixels to terminal text. */
+/* Rasterises agents, walls, sensors and goals, and converts the pixels to terminal text. */
 #include "client/ctl/term/picture.h"
 
 #include <math.h>
@@ -17,7 +17,7 @@ enum { TEAM_COUNT = 4, TEXT_ROWS = 2 };
 struct pixel {
     float coverage[TEAM_COUNT]; /* the fraction of its area under each team */
     float load;                 /* the sum of coverage × load over its agents */
-    bool has_wall, has_goal;
+    bool has_wall, has_sensor, has_goal;
 };
 
 /* ---- Projection */
@@ -29,6 +29,7 @@ struct canvas {
     int up_axis;
     double pixels_per_unit;
     bool is_rotated;
+    bool draws_sensor; /* otherwise its lines are walls */
 };
 
 struct point2 {
@@ -39,7 +40,8 @@ static struct canvas canvas_fit(struct raster raster, const struct view *view) {
     const double upright = fmin(raster.width / view->extent[0], raster.height / view->extent[1]);
     const double rotated = fmin(raster.width / view->extent[1], raster.height / view->extent[0]);
     const bool is_rotated = !view->keeps_north_up && rotated > upright;
-    return (struct canvas){raster, view, view->is_y_up ? 1 : 2, is_rotated ? rotated : upright, is_rotated};
+    return (struct canvas){raster,     view, view->is_y_up ? 1 : 2, is_rotated ? rotated : upright,
+                           is_rotated, false};
 }
 
 static struct point2 project(const struct canvas *canvas, const double position[3]) {
@@ -105,8 +107,10 @@ static void draw_line(const struct canvas *canvas, const double from[3], const d
     const int steps = 1 + (int)fmin(t_span * fmax(fabs(dx), fabs(dy)), width + height);
     for (int step = 0; step <= steps; step++) {
         const double t = t_range[0] + t_span * step / steps, x = a.x + t * dx, y = a.y + t * dy;
-        if (x >= 0.0 && x < width && y >= 0.0 && y < height)
-            canvas->raster.pixels[(int)y * width + (int)x].has_wall = true;
+        if (!(x >= 0.0 && x < width && y >= 0.0 && y < height)) continue;
+        struct pixel *pixel = &canvas->raster.pixels[(int)y * width + (int)x];
+        pixel->has_sensor |= canvas->draws_sensor;
+        pixel->has_wall |= !canvas->draws_sensor;
     }
 }
 
@@ -172,8 +176,11 @@ static void draw_cylinder(const struct canvas *canvas, const jostle_obstacle *sh
 }
 
 static void draw_shapes(const struct canvas *canvas, const jostle_obstacle *shapes, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++)
-        (shapes[i].shape == JOSTLE_SHAPE_BOX ? draw_box : draw_cylinder)(canvas, &shapes[i]);
+    struct canvas pen = *canvas;
+    for (uint32_t i = 0; i < count; i++) {
+        pen.draws_sensor = shapes[i].flags & JOSTLE_OBSTACLE_SENSOR;
+        (shapes[i].shape == JOSTLE_SHAPE_BOX ? draw_box : draw_cylinder)(&pen, &shapes[i]);
+    }
 }
 
 /* A plane is infinite, so it is drawn as a horizontal line that is longer than any world. */
@@ -237,7 +244,8 @@ bool raster_draw(struct raster *raster, int width, int height, const struct pict
 
 struct shade raster_shade(const struct raster *raster, int x, int y) {
     const struct pixel *pixel = &raster->pixels[y * raster->width + x];
-    struct shade shade = {.has_wall = pixel->has_wall, .has_goal = pixel->has_goal};
+    struct shade shade = {
+        .has_wall = pixel->has_wall, .has_sensor = pixel->has_sensor, .has_goal = pixel->has_goal};
     for (int team = 0; team < TEAM_COUNT; team++) {
         shade.coverage += pixel->coverage[team];
         if (pixel->coverage[team] > pixel->coverage[shade.team]) shade.team = team;
@@ -255,7 +263,7 @@ struct colour {
 };
 
 static const struct colour ground_colour = {18, 18, 18}, wall_colour = {175, 175, 135},
-                           goal_colour = {255, 255, 255};
+                           sensor_colour = {135, 95, 175}, goal_colour = {255, 255, 255};
 
 static const struct {
     struct colour unpressed, pressed;
@@ -276,11 +284,13 @@ static struct colour team_colour(struct shade shade) {
     return lerp(team_styles[shade.team].unpressed, team_styles[shade.team].pressed, shade.pressure);
 }
 
-/* The square root keeps a lone agent visible, although it covers little of a pixel. */
+/* Agents pass through a sensor, so they are drawn over it. The square root keeps a lone agent visible,
+ * although it covers little of a pixel. */
 static struct colour pixel_colour(struct shade shade) {
     if (shade.has_goal) return goal_colour;
     if (shade.has_wall) return wall_colour;
-    return lerp(ground_colour, team_colour(shade), fminf(1.2f * sqrtf(shade.coverage), 1.0f));
+    return lerp(shade.has_sensor ? sensor_colour : ground_colour, team_colour(shade),
+                fminf(1.2f * sqrtf(shade.coverage), 1.0f));
 }
 
 /* Returns the index of the nearest level of xterm's 6×6×6 colour cube: 0, 95, 135, 175, 215 or 255. */
@@ -345,10 +355,14 @@ static void write_letter(struct cell_writer *writer, struct shade upper, struct 
     const struct shade shade = upper.coverage > lower.coverage ? upper : lower;
     const bool has_wall = upper.has_wall || lower.has_wall;
     const bool has_goal = upper.has_goal || lower.has_goal;
-    const int letter = has_goal ? '*' : has_wall ? '=' : agent_letter(shade);
+    const bool shows_sensor = (upper.has_sensor || lower.has_sensor) && agent_letter(shade) == ' ';
+    const int letter = has_goal ? '*' : has_wall ? '=' : shows_sensor ? '~' : agent_letter(shade);
+    const struct colour colour = has_goal       ? goal_colour
+                                 : has_wall     ? wall_colour
+                                 : shows_sensor ? sensor_colour
+                                                : team_colour(shade);
     set_colour(writer, BACKGROUND, ground_colour);
-    if (letter != ' ')
-        set_colour(writer, FOREGROUND, has_goal ? goal_colour : has_wall ? wall_colour : team_colour(shade));
+    if (letter != ' ') set_colour(writer, FOREGROUND, colour);
     (void)fputc(letter, writer->out);
 }
 

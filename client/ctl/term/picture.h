@@ -59,7 +59,7 @@ struct shade {
     float coverage; /* the fraction of its area under agents, from 0 to 1 */
     float pressure; /* normalised: 0 for none, approaching 1 */
     int team;       /* the team that covers the most area */
-    bool has_wall, has_goal;
+    bool has_wall, has_sensor, has_goal;
 };
 
 /* Returns false if memory runs out. After a success the caller frees `pixels`. */
