@@ -17,6 +17,7 @@ void add_shapes(struct section *section, const jostle_obstacle *shapes, size_t c
     static const char *const rotation_names[] = {"rotationX", "rotationY", "rotationZ", "rotationW"};
     ADD_UINTS(section, "shape", count, shapes[i].shape);
     ADD_UINTS(section, "shapeLayer", count, shapes[i].layer ? shapes[i].layer : 1);
+    ADD_UINTS(section, "isSensor", count, (shapes[i].flags & JOSTLE_OBSTACLE_SENSOR) != 0);
     ADD_INTS(section, "shapeX", count, millimetres(axes, shapes[i].position[0]));
     ADD_INTS(section, "shapeY", count, millimetres(axes, shapes[i].position[axes->y]));
     ADD_INTS(section, "shapeUp", count, millimetres(axes, shapes[i].position[axes->up]));
@@ -79,6 +80,23 @@ static uint32_t kept_count(uint32_t samples, uint32_t stride) { return (samples 
 static size_t source_index(uint32_t kept, uint32_t samples, uint32_t stride) {
     const size_t cells = kept_count(samples, stride) - 1;
     return ((size_t)kept * (samples - 1) + cells / 2) / cells;
+}
+
+/* The inverse of source_index. Returns false if the sample is not kept, or does not exist. */
+static bool find_kept(uint32_t source, uint32_t samples, uint32_t stride, uint32_t *kept) {
+    const size_t cells = kept_count(samples, stride) - 1;
+    *kept = (uint32_t)((source * cells + (samples - 1) / 2) / (samples - 1));
+    return source < samples && source_index(*kept, samples, stride) == source;
+}
+
+bool find_kept_sample(const jostle_heightfield *field, uint32_t stride, uint32_t column, uint32_t row,
+                      uint32_t *index) {
+    uint32_t kept_column, kept_row;
+    if (!find_kept(column, field->columns, stride, &kept_column) ||
+        !find_kept(row, field->rows, stride, &kept_row))
+        return false;
+    *index = kept_row * kept_count(field->columns, stride) + kept_column;
+    return true;
 }
 
 static double kept_spacing(float spacing, uint32_t samples, uint32_t stride) {
@@ -210,7 +228,19 @@ bool pack_solids(struct section *section, const jostle_geometry *level, const st
 enum { MAX_DRAWN_SAMPLES = 4500000, MAX_DRAWN_TRIANGLES = 500000, MAX_DRAWN_SHAPES = 50000 };
 
 /* These are typical sizes in the page, after compression. */
-enum { BYTES_PER_SAMPLE = 3, BYTES_PER_TRIANGLE = 24, BYTES_PER_SHAPE = 48 };
+enum { BYTES_PER_SAMPLE = 3, BYTES_PER_TRIANGLE = 24, BYTES_PER_SHAPE = 48, BYTES_PER_PIECE = 512 };
+
+uint64_t typical_heightfield_bytes(const jostle_heightfield *field) {
+    return BYTES_PER_PIECE + (uint64_t)BYTES_PER_SAMPLE * field->columns * field->rows;
+}
+
+uint64_t typical_solids_bytes(const jostle_geometry *level) {
+    uint64_t size_bytes =
+        BYTES_PER_PIECE + BYTES_PER_SHAPE * ((uint64_t)level->obstacle_count + level->plane_count);
+    for (uint32_t i = 0; i < level->mesh_count; i++)
+        size_bytes += (uint64_t)BYTES_PER_TRIANGLE * level->meshes[i].triangle_count;
+    return size_bytes;
+}
 
 static size_t item_limit(uint64_t budget_bytes, uint64_t item_bytes, size_t max_drawn) {
     const uint64_t count = budget_bytes / item_bytes;

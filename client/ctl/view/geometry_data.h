@@ -18,6 +18,15 @@ struct level_detail {
  * would each typically take no more than the budget. */
 struct level_detail level_detail_within(const jostle_geometry *level, uint64_t budget_bytes);
 
+/* These estimate a piece's size in the page, at full detail. */
+uint64_t typical_heightfield_bytes(const jostle_heightfield *field);
+uint64_t typical_solids_bytes(const jostle_geometry *level);
+
+/* Finds a sample's index among the packed heights. Returns false if the stride omits it, or if it is outside
+ * the heightfield. */
+bool find_kept_sample(const jostle_heightfield *field, uint32_t stride, uint32_t column, uint32_t row,
+                      uint32_t *index);
+
 /* How a level was simplified. Every field is 0 if the level is exact. */
 struct simplification {
     uint32_t skipped_samples; /* heightfield samples omitted between two that were kept */

@@ -1,5 +1,5 @@
 /* The page is the sources in page/, followed by data sections. The first section is the timeline, which lists
- * every frame. Any impulses follow, then the snapshots with their routes and levels, and then any walkable
+ * every frame. Any impulses follow, then the levels, the snapshots with their routes, and then any walkable
  * ground. The last section is the index, which says what the others are. page/recording.js reads them. */
 #include "client/ctl/view/page_writer.h"
 
@@ -34,7 +34,6 @@ struct index_entry {
     uint32_t frame;
     int32_t attributes, motion, detail, routes; /* section numbers */
     uint32_t first_route_node;
-    int32_t piece_set;
 };
 
 struct page_writer {
@@ -46,16 +45,17 @@ struct page_writer {
     struct timeline timeline;
     struct impulse_log impulses;
     struct thinning thinning;
-    struct page_levels levels;
+    struct level_report levels;
     struct section scratch, last_attributes;
     struct snapshot snapshot;
     struct index_entry entries[MAX_SNAPSHOTS];
     size_t entry_count;
     int32_t impulse_section, ground_section;
 
-    /* These are unused unless some frame has orders. */
     struct frame_geometry geometry;
     struct frame_orders orders;
+
+    /* These are unused unless some frame has orders. */
     struct routes *routes;
     struct walkable_ground *ground;
     uint64_t route_bytes;  /* of the last snapshot */
@@ -74,10 +74,24 @@ struct formatted format_page_bytes(uint64_t bytes) {
     return size;
 }
 
+/* Another release may have recorded settings that this one refuses. Their units and axes are still valid. */
+static bool begin_derivations(struct page_writer *page) {
+    struct world_settings settings = page->info->world.settings;
+    struct error ignored;
+    if (!check_world_settings(&settings, &ignored))
+        settings = (struct world_settings){.substeps = 1,
+                                           .solver = JOSTLE_SOLVER_PBD,
+                                           .units_per_metre = settings.units_per_metre,
+                                           .up_axis = settings.up_axis};
+    const struct record_counts max_counts = frame_range_max_counts(page->range);
+    return frame_geometry_init(&page->geometry, &settings, page->range->recording, max_counts.obstacles) &&
+           frame_orders_init(&page->orders, &settings, &max_counts);
+}
+
 /* ---- The timeline and the impulses, which cover every frame */
 
 static bool write_timeline(struct page_writer *page, struct error *error) {
-    page->impulses = impulse_log_begin(&page->info->world.settings, page->output.free_bytes / 4);
+    page->impulses = impulse_log_begin(&page->geometry, page->output.free_bytes / 4);
     if (!timeline_read(&page->timeline, page->range, &page->impulses) ||
         !timeline_pack(&page->timeline, &page->scratch))
         return out_of_memory(error);
@@ -111,9 +125,6 @@ static bool begin_navigation(struct page_writer *page) {
     struct error ignored;
     if (!frame || !check_world_settings(settings, &ignored)) return true;
     const struct record_counts max_counts = frame_range_max_counts(page->range);
-    if (!frame_geometry_init(&page->geometry, page->range->recording, max_counts.obstacles) ||
-        !frame_orders_init(&page->orders, settings, &max_counts))
-        return false;
     page->routes = routes_create(&page->geometry, &page->orders, &max_counts, page->output.free_bytes / 2);
     page->ground = walkable_ground_create(&page->geometry, frame, page->output.free_bytes / 4);
     return page->routes && page->ground;
@@ -122,7 +133,7 @@ static bool begin_navigation(struct page_writer *page) {
 static bool write_routes(struct page_writer *page, struct index_entry *entry, uint64_t reserved_bytes) {
     entry->routes = NO_SECTION;
     entry->first_route_node = page->routes ? routes_first_node(page->routes) : FIRST_ROUTE_NODE;
-    if (!page->orders.frame) return true;
+    if (!page->routes || !page->orders.frame) return true;
     const double progress = (double)entry->frame / (double)page->range->count;
     if (!routes_pack(page->routes, &page->snapshot.agents, progress, &page->scratch)) return false;
     page->route_bytes = section_html_bytes(&page->scratch);
@@ -202,17 +213,24 @@ static bool write_snapshot(struct page_writer *page, const struct chosen_frame *
     entry->attributes = reuses_attributes ? entry[-1].attributes : write_attributes(page);
     entry->motion = output_write(&page->output, &snapshot->motion);
     entry->detail = output_write(&page->output, &snapshot->detail);
-    if (!write_routes(page, entry, chosen->pinned_bytes) ||
-        !page_levels_add(&page->levels, frame, chosen->pinned_bytes, &entry->piece_set))
-        return false;
+    if (!write_routes(page, entry, chosen->pinned_bytes)) return false;
     thinning_observe(&page->thinning, chosen->frame, free_bytes - page->output.free_bytes);
     return add_ground(page, frame, chosen->pinned_bytes);
 }
 
+/* The levels leave space for the pinned frames. */
+static bool write_levels(struct page_writer *page) {
+    uint64_t pinned_bytes = 0;
+    for (size_t i = 0; i < page->thinning.pinned_count; i++)
+        pinned_bytes += page->thinning.pinned[i].size_bytes;
+    const uint64_t budget_bytes =
+        MIN(page->output.free_bytes / 2, output_spare_bytes(&page->output, pinned_bytes));
+    return page_levels_write(&page->output, page->range, budget_bytes, &page->levels);
+}
+
 static bool write_snapshots(struct page_writer *page, struct error *error) {
     if (page->timeline.damaged_count == page->range->count) return true;
-    if (!begin_navigation(page) ||
-        !thinning_begin(&page->thinning, &page->timeline, (struct frame_measurer){measure_frame, page},
+    if (!thinning_begin(&page->thinning, &page->timeline, (struct frame_measurer){measure_frame, page},
                         page->output.free_bytes))
         return out_of_memory(error);
     if (page->thinning.pinned_count == 0)
@@ -220,6 +238,7 @@ static bool write_snapshots(struct page_writer *page, struct error *error) {
             error, "one frame of %s takes %s, and does not fit in a page of %s; raise --max-size",
             format_count(page->timeline.frames[page->timeline.slowest_frame].agent_count, "agent").text,
             format_page_bytes(page->thinning.slowest_bytes).text, format_page_bytes(page->limit_bytes).text);
+    if (!write_levels(page) || !begin_navigation(page)) return out_of_memory(error);
 
     struct progress progress = progress_begin(stderr, "packing", (uint32_t)page->range->count, 0);
     bool has_memory = true;
@@ -331,6 +350,11 @@ static void warn_of_level(struct page_text *warnings, const struct page_writer *
     if (page->levels.has_damaged_level) APPEND(warnings, "Level missing: it is damaged in the recording.\n");
     if (page->levels.omits_level)
         APPEND(warnings, "Level missing: it does not fit in the page; raise --max-size.\n");
+    if (page->levels.omits_patches)
+        APPEND(warnings,
+               "Patches missing: changes to the terrain from tick %s on do not fit in the page; narrow "
+               "--from and --to, or raise --max-size.\n",
+               format_number(frame_header(page->range, page->levels.first_unpatched_frame)->tick).text);
     if (page->omits_ground)
         APPEND(warnings, "Walkable ground missing: it does not fit in the page; raise --max-size.\n");
     else if (page->ground && walkable_ground_is_partial(page->ground))
@@ -370,6 +394,7 @@ static bool write_index(struct page_writer *page, const char *warnings, struct e
     section_add_number(section, "highestUp", heights.high_mm);
     section_add_number(section, "sectionCount", page->output.section_count + 1);
     section_add_number(section, "impulseSection", page->impulse_section);
+    section_add_number(section, "spanSection", page->levels.span_section);
     section_add_number(section, "walkableSection", page->ground_section);
     ADD_UINTS(section, "snapshotFrame", page->entry_count, page->entries[i].frame);
     ADD_INTS(section, "snapshotAttributes", page->entry_count, page->entries[i].attributes);
@@ -377,8 +402,6 @@ static bool write_index(struct page_writer *page, const char *warnings, struct e
     ADD_INTS(section, "snapshotDetail", page->entry_count, page->entries[i].detail);
     ADD_INTS(section, "snapshotRoutes", page->entry_count, page->entries[i].routes);
     ADD_UINTS(section, "snapshotFirstNode", page->entry_count, page->entries[i].first_route_node);
-    ADD_INTS(section, "snapshotPieceSet", page->entry_count, page->entries[i].piece_set);
-    page_levels_add_columns(&page->levels, section);
     if (!section_compress(section)) return out_of_memory(error);
     page->output.free_bytes = page->limit_bytes - page->output.written_bytes;
     if (section_html_bytes(section) > page->output.free_bytes)
@@ -393,10 +416,7 @@ static bool write_document(struct page_writer *page, struct page_report *report,
     const char *marker = strstr(page_template, SECTIONS_MARKER), *tail = marker + strlen(SECTIONS_MARKER);
     output->written_bytes = strlen(page_template) - strlen(SECTIONS_MARKER) + strlen(END_MARKER);
     output->free_bytes = page->limit_bytes - output->written_bytes - INDEX_BASE_BYTES;
-    page->levels = (struct page_levels){.recording = page->range->recording,
-                                        .output = output,
-                                        .axes = page->axes,
-                                        .budget_bytes = output->free_bytes / 2};
+    if (!begin_derivations(page)) return out_of_memory(error);
     (void)fprintf(output->file, "%.*s", (int)(marker - page_template), page_template);
     if (!write_timeline(page, error) || !write_snapshots(page, error)) return false;
 
@@ -421,12 +441,11 @@ bool page_write(FILE *out, const struct frame_range *range, uint64_t limit_bytes
     page->info = recording_info(range->recording);
     page->axes = map_axes_of(&page->info->world.settings);
     page->limit_bytes = limit_bytes;
-    page->impulse_section = page->ground_section = NO_SECTION;
+    page->impulse_section = page->ground_section = page->levels.span_section = NO_SECTION;
     const bool written = write_document(page, report, error);
     timeline_free(&page->timeline);
     impulse_log_free(&page->impulses);
     thinning_free(&page->thinning);
-    page_levels_free(&page->levels);
     section_free(&page->scratch);
     section_free(&page->last_attributes);
     snapshot_free(&page->snapshot);

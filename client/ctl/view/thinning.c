@@ -47,7 +47,7 @@ static bool estimate_sizes(struct thinning *thinning, struct frame_measurer meas
     return true;
 }
 
-/* The first snapshot also pays for the attributes and the level, so it says little about the others. */
+/* The first snapshot also pays for the attributes, so it says little about the others. */
 void thinning_observe(struct thinning *thinning, size_t frame, uint64_t used_bytes) {
     if (thinning->chosen_count == 1) return;
     const double estimate = estimated_bytes(thinning, frame);

@@ -86,6 +86,15 @@ static uint64_t tick_delta(const struct frame_range *range, size_t frame) {
 
 static int32_t microseconds(uint64_t ns) { return round_saturating((double)ns / 1000); }
 
+/* The columns are empty unless the game gave its own tick in some frame. */
+static void add_game_ticks(struct section *section, const struct frame_range *range) {
+    size_t count = 0;
+    for (size_t frame = 0; frame < range->count && count == 0; frame++)
+        if (frame_header(range, frame)->game_tick != 0) count = range->count;
+    ADD_UINTS(section, "gameTickHigh", count, (uint32_t)(frame_header(range, i)->game_tick >> 32));
+    ADD_UINTS(section, "gameTickLow", count, (uint32_t)frame_header(range, i)->game_tick);
+}
+
 bool timeline_pack(const struct timeline *timeline, struct section *section) {
     const struct frame_range *range = timeline->range;
     const struct recording_info *info = recording_info(range->recording);
@@ -99,6 +108,7 @@ bool timeline_pack(const struct timeline *timeline, struct section *section) {
     section_add_number(section, "peakPressureFrame", (double)timeline->peak_pressure_frame);
     ADD_UINTS(section, "peakPressureId", 2, peak_id[i]);
     ADD_DOUBLES(section, "tickDelta", range->count, tick_delta(range, i));
+    add_game_ticks(section, range);
     ADD_FLOATS(section, "dt", range->count, frames[i].dt);
     ADD_INTS(section, "solveUs", range->count, microseconds(frame_header(range, i)->solve_ns));
     ADD_UINTS(section, "agentCount", range->count, frames[i].agent_count);

@@ -1,11 +1,12 @@
 /* A recording does not hold the desired velocity that an order gave, so this repeats the last step of
- * daemon/engine/navigation/orders.c. A test compares the two. */
+ * daemon/engine/navigation/orders.c, and the limits in physics/register_simd.c. Tests compare them. */
 #include "client/ctl/view/derived/frame_orders.h"
 
 #include "client/ctl/view/derived/frame_geometry.h"
 #include "client/ctl/view/derived/valid_records.h"
 #include "daemon/engine/navigation/plan.h"
 #include "daemon/engine/port/port.h"
+#include "shm/validate/records.h"
 
 bool frame_orders_init(struct frame_orders *orders, const struct world_settings *settings,
                        const struct record_counts *max_counts) {
@@ -19,11 +20,28 @@ bool frame_orders_init(struct frame_orders *orders, const struct world_settings 
 
 void frame_orders_free(struct frame_orders *orders) { free(orders->memory); }
 
+/* An invalid profile has no limits. */
+static void read_limits(struct frame_orders *orders, const struct recording_frame *frame) {
+    const float metre = orders->params.metre;
+    for (uint32_t i = 0; i < max_u32(frame->head.profile_count, 1); i++) {
+        const jostle_profile profile =
+            frame->head.profile_count > 0 ? frame->profiles[i] : jostle_default_profile(metre);
+        struct error ignored;
+        orders->limits[i] = (struct steering_limits){INFINITY, INFINITY, false};
+        if (!check_profile(&profile, i, metre, &ignored)) continue;
+        const struct profile_params params = params_for_profile(&orders->settings, &orders->params, &profile);
+        orders->limits[i] = (struct steering_limits){profile.max_speed, params.max_steering_speed,
+                                                     params.ground_braking > 0.0f};
+    }
+}
+
 void frame_orders_read(struct frame_orders *orders, const struct recording_frame *frame) {
     const struct recorded_frame *head = &frame->head;
     orders->frame = NULL;
-    if (!orders->memory || head->goal_count == 0 || head->flags & (FRAME_RESULTS_ONLY | FRAME_REFUSED))
-        return;
+    if (head->flags & (FRAME_RESULTS_ONLY | FRAME_REFUSED)) return;
+    orders->params = params_for_frame(&orders->settings, head->dt);
+    read_limits(orders, frame);
+    if (head->goal_count == 0) return;
     struct member_counts members[MAX_MEMBERS];
     for (uint32_t i = 0; i < head->member_count; i++)
         members[i] = (struct member_counts){frame->members[i].agent_count, frame->members[i].goal_count};
@@ -32,7 +50,6 @@ void frame_orders_read(struct frame_orders *orders, const struct recording_frame
                                 .areas = frame->areas,
                                 .members = members,
                                 .member_count = head->member_count};
-    orders->params = params_for_frame(&orders->settings, head->dt);
     struct error ignored;
     if (goal_set_build(&orders->goals, &input, &orders->params, &ignored)) orders->frame = frame;
 }
@@ -83,19 +100,42 @@ static double desired_speed(const struct followed_order *order, double speed, do
     return fmin(fmin(speed, distance / dt), sqrt(acceleration * distance));
 }
 
-void find_desired_velocity(const struct frame_orders *orders, const struct recording_frame *frame,
-                           uint32_t index, float velocity[3]) {
+/* Returns what the order or else the handoff asks for, in the solver's axes. */
+static dvec3 requested_velocity(const struct frame_orders *orders, const struct recording_frame *frame,
+                                uint32_t index) {
     const jostle_handoff *handoff = &frame->handoffs[index];
+    const float *given = handoff->desired_velocity;
     struct followed_order order;
-    if (!find_followed_order(orders, index, &order)) {
-        memcpy(velocity, handoff->desired_velocity, sizeof handoff->desired_velocity);
-        return;
-    }
+    if (!find_followed_order(orders, index, &order))
+        return (dvec3){given[0], given[orders->params.y_axis], given[orders->params.z_axis]};
     const dvec3 way = dvec_sub(order.waypoint, order.position);
     const double distance = dvec_length(way);
-    const double speed = desired_speed(&order, frame->orders[index].speed, handoff->max_acceleration,
-                                       distance, frame->head.dt);
-    const dvec3 desired = dvec_scale(way, distance > 0.0 ? speed / distance : 0.0);
+    const float top_speed =
+        fminf(frame->orders[index].speed, orders->limits[order.agent->profile].max_steering_speed);
+    const double speed =
+        desired_speed(&order, top_speed, handoff->max_acceleration, distance, frame->head.dt);
+    return dvec_scale(way, distance > 0.0 ? speed / distance : 0.0);
+}
+
+/* Friction steers a walker toward rest if it has no steering of its own. */
+static dvec3 limited_velocity(dvec3 desired, const struct steering_limits *limits, const jostle_agent *agent,
+                              const jostle_handoff *handoff) {
+    if (!(agent->flags & JOSTLE_AGENT_FLYING)) {
+        const bool slides = limits->has_friction && handoff->max_acceleration == 0.0f &&
+                            !(agent->flags & JOSTLE_AGENT_KINEMATIC);
+        if (slides) return (dvec3){0.0, 0.0, 0.0};
+        desired.z = 0.0;
+    }
+    const double speed = dvec_length(desired), limit = fminf(limits->max_speed, limits->max_steering_speed);
+    return speed > limit ? dvec_scale(desired, limit / speed) : desired;
+}
+
+void find_desired_velocity(const struct frame_orders *orders, const struct recording_frame *frame,
+                           uint32_t index, float velocity[3]) {
+    const jostle_agent *agent = &frame->agents[index];
+    dvec3 desired = requested_velocity(orders, frame, index);
+    if (agent->profile < max_u32(frame->head.profile_count, 1))
+        desired = limited_velocity(desired, &orders->limits[agent->profile], agent, &frame->handoffs[index]);
     velocity[0] = (float)desired.x;
     velocity[orders->params.y_axis] = (float)desired.y;
     velocity[orders->params.z_axis] = (float)desired.z;

@@ -1,18 +1,17 @@
-/* A recording holds the blasts, but not whom they hit. blast_impulse therefore repeats the rule of
- * daemon/engine/physics/impulse/impulses.c, and a test compares the two. */
+/* A recording holds the blasts, but not whom they hit, so the engine's own functions decide that again. */
 #include "client/ctl/view/derived/impulses.h"
 
 #include <sys/param.h>
 
 #include "client/ctl/view/derived/valid_records.h"
-#include "daemon/engine/physics/query/query_kinds.h"
+#include "daemon/engine/physics/impulse/blasts.h"
+#include "daemon/engine/physics/query/hostilities.h"
+#include "daemon/engine/port/port.h"
 #include "shm/validate/records.h"
 
 /* An impulse seldom takes less of the page than MIN_IMPULSE_BYTES, so no more are collected than could fit.
  */
 enum { MIN_IMPULSE_BYTES = 6, MAX_IMPULSES = 2000000 };
-
-#define ON_AXIS_M 1e-6
 
 enum impulse_kind { IMPULSE_HANDOFF, IMPULSE_PUSH, IMPULSE_BLAST };
 
@@ -34,9 +33,11 @@ struct target {
     const jostle_agent *agent;
 };
 
-struct impulse_log impulse_log_begin(const struct world_settings *settings, uint64_t budget_bytes) {
-    return (struct impulse_log){
-        .axes = map_axes_of(settings), .metre = settings->units_per_metre, .budget_bytes = budget_bytes};
+struct impulse_log impulse_log_begin(struct frame_geometry *geometry, uint64_t budget_bytes) {
+    return (struct impulse_log){.geometry = geometry,
+                                .axes = map_axes_of(&geometry->settings),
+                                .metre = geometry->settings.units_per_metre,
+                                .budget_bytes = budget_bytes};
 }
 
 void impulse_log_free(struct impulse_log *log) {
@@ -130,29 +131,50 @@ static void add_pushes(struct impulse_log *log, const struct recording_frame *fr
 
 /* ---- Blasts */
 
-/* Decides whether a blast hits an agent, and how hard. Both must be valid. Returns the impulse in the
- * solver's axes and the world's units, or zero. */
-static dvec3 blast_impulse(const struct impulse_log *log, const struct recording_frame *frame,
-                           const jostle_blast *blast, const jostle_agent *agent) {
-    const struct step_params axes = {.y_axis = (uint32_t)log->axes.y, .z_axis = (uint32_t)log->axes.up};
-    const double centre[3] = {blast->position[0], blast->position[axes.y_axis], blast->position[axes.z_axis]};
-    const struct capsule body = capsule_from_agent(&axes, agent);
-    const dvec3 offset = capsule_offset(&body, centre), to_centre = capsule_outward(&body, offset);
-    const double distance = capsule_distance(&body, offset);
-    const struct filter filter = filter_from(&blast->filter);
-    const uint32_t layer = frame->head.profile_count > 0 ? frame->profiles[agent->profile].layer : 0;
-    if (distance > blast->radius || agent->id == filter.ignore_id ||
-        !filter_accepts(&filter, layer ? layer : 1, agent->team))
-        return (dvec3){0.0, 0.0, 0.0};
+/* What all the blasts of one frame share. */
+struct blast_frame {
+    const struct recording_frame *frame;
+    struct step_params params;
+    struct hostilities hostilities;
+    const struct static_geometry *shields; /* NULL if nothing can shield */
+    float max_radius;                      /* of the targets */
+};
 
-    double share = blast->flags & JOSTLE_BLAST_NO_FALLOFF ? 1.0 : 1.0 - distance / blast->radius;
-    if (blast->flags & JOSTLE_BLAST_IGNORE_MASS) share *= agent->mass;
-    float planar[2];
-    separation_direction(agent->id, 0, planar);
-    const double length = dvec_length(to_centre);
-    const dvec3 away = length >= ON_AXIS_M * log->metre ? dvec_scale(to_centre, -1.0 / length)
-                                                        : (dvec3){planar[0], planar[1], 0.0};
-    return dvec_add_scaled((dvec3){0.0, 0.0, share * blast->lift}, away, share * blast->impulse);
+/* Returns the table's memory, or NULL if there is none to be had. Invalid records leave the table empty. */
+static void *read_hostilities(struct hostilities *table, const struct recording_frame *frame) {
+    const struct frame input = {.counts.hostilities = frame->head.hostility_count,
+                                .hostilities = frame->hostilities};
+    const struct solver_setup setup = {.capacity = input.counts, .hash_seed = port_random_seed()};
+    struct bump_allocator measure = {NULL, 0};
+    hostilities_allocate(table, &measure, &setup);
+    void *memory = allocate_aligned(measure.used_bytes);
+    hostilities_allocate(table, &(struct bump_allocator){memory, 0}, &setup);
+    struct error ignored;
+    if (!memory || !hostilities_build(table, &input, &ignored)) table->cell_count = 0;
+    return memory;
+}
+
+/* As in the engine, the default floor shields only in a frame that has other geometry. */
+static void find_shields(struct blast_frame *blasts, struct frame_geometry *geometry) {
+    const struct recording_frame *frame = blasts->frame;
+    uint32_t flags = 0;
+    for (uint32_t i = 0; i < frame->head.blast_count; i++) flags |= frame->blasts[i].flags;
+    if (!(flags & JOSTLE_BLAST_SHIELDED) || !frame_geometry_update(geometry, frame)) return;
+    blasts->params = geometry->params;
+    if (geometry->built.levels || geometry->built.obstacle_count > 0) blasts->shields = &geometry->built;
+}
+
+/* Returns the impulse in the solver's axes and the world's units, or zero. */
+static dvec3 impulse_on(const struct blast_frame *blasts, const struct blast *blast,
+                        const jostle_agent *agent) {
+    const struct recording_frame *frame = blasts->frame;
+    const uint32_t layer = frame->head.profile_count > 0 ? frame->profiles[agent->profile].layer : 0;
+    struct blast_effect effect;
+    uint64_t steps = 0;
+    if (!blast_reaches(&blasts->params, blast, agent, layer ? layer : 1, &effect) ||
+        (blasts->shields && blast_is_blocked(blasts->shields, &blasts->params, blast, agent, &steps)))
+        return (dvec3){0.0, 0.0, 0.0};
+    return blast_impulse(&blasts->params, agent, effect.delta_v);
 }
 
 static int compare_x(const void *left, const void *right) {
@@ -174,25 +196,33 @@ static size_t first_from(const struct target *targets, size_t count, double x) {
 }
 
 /* The broad phase is a sweep along x. */
-static void add_blasts(struct impulse_log *log, const struct recording_frame *frame, uint32_t number) {
-    array_sort(&log->targets, sizeof(struct target), compare_x);
+static void add_blast(struct impulse_log *log, const struct blast_frame *blasts, struct impulse entry) {
+    const jostle_blast *given = &blasts->frame->blasts[entry.source];
+    struct error ignored;
+    if (!check_blast(given, log->metre, &ignored)) return;
+    const struct blast blast = blast_from(&blasts->params, &blasts->hostilities, given);
+    entry.blast_radius_m = metres(&log->axes, given->radius);
+    to_map_mm(&log->axes, given->position, entry.blast_mm);
     const struct target *targets = log->targets.items;
     const size_t count = log->targets.count;
-    float max_radius = 0;
-    for (size_t i = 0; i < count; i++) max_radius = fmaxf(max_radius, targets[i].agent->radius);
-    for (uint32_t source = 0; source < frame->head.blast_count; source++) {
-        const jostle_blast *blast = &frame->blasts[source];
-        struct error ignored;
-        if (!check_blast(blast, log->metre, &ignored)) continue;
-        struct impulse entry = {.frame = number,
-                                .kind = IMPULSE_BLAST,
-                                .source = source,
-                                .blast_radius_m = metres(&log->axes, blast->radius)};
-        to_map_mm(&log->axes, blast->position, entry.blast_mm);
-        const double x = blast->position[0], reach = (double)blast->radius + max_radius;
-        for (size_t i = first_from(targets, count, x - reach); i < count && targets[i].x <= x + reach; i++)
-            add_impulse(log, entry, targets[i].agent, blast_impulse(log, frame, blast, targets[i].agent));
-    }
+    const double x = given->position[0], reach = (double)given->radius + blasts->max_radius;
+    for (size_t i = first_from(targets, count, x - reach); i < count && targets[i].x <= x + reach; i++)
+        add_impulse(log, entry, targets[i].agent, impulse_on(blasts, &blast, targets[i].agent));
+}
+
+static void add_blasts(struct impulse_log *log, const struct recording_frame *frame, uint32_t number) {
+    struct blast_frame blasts = {.frame = frame,
+                                 .params = params_for_frame(&log->geometry->settings, frame->head.dt)};
+    void *memory = read_hostilities(&blasts.hostilities, frame);
+    log->is_out_of_memory |= !memory;
+    find_shields(&blasts, log->geometry);
+    array_sort(&log->targets, sizeof(struct target), compare_x);
+    const struct target *targets = log->targets.items;
+    for (size_t i = 0; i < log->targets.count; i++)
+        blasts.max_radius = fmaxf(blasts.max_radius, targets[i].agent->radius);
+    for (uint32_t source = 0; source < frame->head.blast_count; source++)
+        add_blast(log, &blasts, (struct impulse){.frame = number, .kind = IMPULSE_BLAST, .source = source});
+    free(memory);
 }
 
 /* ---- Frames, and the section */

@@ -1,13 +1,14 @@
 /* Lists the impulses on each agent: those of its handoffs, of pushes and of blasts. It is given every frame,
  * including those that the page omits. page/impulses.js reads the columns.
  *
- * Ownership: free it with impulse_log_free.
- * Trust:     a frame's records may hold anything. */
+ * Ownership: borrows the geometry, which it builds only for frames with shielded blasts. Free it with
+ * impulse_log_free. Trust:     a frame's records may hold anything. */
 #pragma once
+#include "client/ctl/view/derived/frame_geometry.h"
 #include "client/ctl/view/map_units.h"
-#include "shm/recording/format.h"
 
 struct impulse_log {
+    struct frame_geometry *geometry;
     struct map_axes axes;
     float metre;
     uint64_t budget_bytes;
@@ -20,7 +21,7 @@ struct impulse_log {
     float omitted_speed; /* the largest change that was omitted, in m/s */
 };
 
-struct impulse_log impulse_log_begin(const struct world_settings *settings, uint64_t budget_bytes);
+struct impulse_log impulse_log_begin(struct frame_geometry *geometry, uint64_t budget_bytes);
 void impulse_log_free(struct impulse_log *log);
 
 /* `number` is the frame's in the page's timeline. Returns false if memory runs out. */

@@ -40,7 +40,7 @@ struct walkable_ground {
     uint32_t snapshot; /* the number of the one that is being added */
 
     /* What the mesh was built from. */
-    uint64_t levels_key;
+    struct level_cursor levels;
     struct obstacle_history obstacles;
     void *history_memory;
 
@@ -277,8 +277,18 @@ static void discard_mesh(struct walkable_ground *ground) {
 static void invalidate_tiles(void *context, const struct still_obstacle *obstacle, bool is_added) {
     struct walkable_ground *ground = context;
     if (ground->has_mesh && obstacle->layer & relevant_layers(&ground->mesh.walker))
-        navmesh_invalidate(&ground->mesh, &ground->geometry->built, &ground->geometry->params,
-                           &obstacle->bounds, is_added);
+        navmesh_invalidate(
+            &ground->mesh, &ground->geometry->built, &ground->geometry->params,
+            &(struct level_change){is_added ? LEVEL_ADDED : LEVEL_REMOVED, obstacle->bounds, 0});
+}
+
+static void follow_levels(struct walkable_ground *ground) {
+    const struct frame_geometry *geometry = ground->geometry;
+    const struct level_set *levels = geometry->built.levels;
+    if (!level_changes_are_known(levels, ground->levels)) discard_mesh(ground);
+    if (!ground->has_mesh) ground->levels = level_cursor_at(levels);
+    for (const struct level_change *change; (change = next_level_change(levels, &ground->levels));)
+        navmesh_invalidate(&ground->mesh, &geometry->built, &geometry->params, change);
 }
 
 /* All the removed tiles are ended before any is replaced, since one new tile may replace several. */
@@ -301,13 +311,12 @@ static void replace_removed_tiles(struct walkable_ground *ground) {
 /* Returns false if the frame's ground cannot be found. */
 static bool follow_frame(struct walkable_ground *ground, const struct recording_frame *frame) {
     struct walker_profile profile;
-    if (frame_levels_key(frame) != ground->levels_key) discard_mesh(ground);
-    ground->levels_key = frame_levels_key(frame);
     if (!is_within(ground, 1) && !ground->has_mesh) return false;
     if (!frame_geometry_update(ground->geometry, frame) ||
         !read_walker_profile(&ground->geometry->settings, frame, ground->kind.profile, &profile))
         return false;
     if (profile.hash != ground->mesh.walker.profile.hash) discard_mesh(ground);
+    follow_levels(ground);
     (void)obstacle_history_update(&ground->obstacles, &ground->geometry->built, invalidate_tiles, ground);
     if (!ground->has_mesh) {
         const struct walker_class walker =

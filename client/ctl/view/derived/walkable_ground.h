@@ -1,6 +1,6 @@
 /* Finds the ground that routes use in the frames of a recording, for one class of walker. The engine's own
- * navigation mesh is built, and is updated as motionless obstacles come and go. Each tile is stored once,
- * with the range of snapshots in which it is valid.
+ * navigation mesh is built, and is updated as levels, patches and motionless obstacles come and go. Each tile
+ * is stored once, with the range of snapshots in which it is valid.
  *
  * Tiles are built outward from the agents and goals, until the world is covered or a limit on time, memory or
  * size is reached.

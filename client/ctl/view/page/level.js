@@ -123,15 +123,19 @@ class Solids {
 
 const DRAWN_PIECES = new WeakMap(), LEVELS = new WeakMap();
 
-function drawnPiece(piece) {
-    if (!DRAWN_PIECES.has(piece)) DRAWN_PIECES.set(piece, piece.heights ? new Heightfield(piece) : new Solids(piece));
-    return DRAWN_PIECES.get(piece);
+/* Two versions of a level share their pieces, so a piece is drawn once for each list of changes. */
+function drawnPiece({piece, changes}) {
+    if (!DRAWN_PIECES.has(piece)) DRAWN_PIECES.set(piece, new Map());
+    const drawn = DRAWN_PIECES.get(piece);
+    if (!drawn.has(changes)) drawn.set(changes, piece.heights ? new Heightfield(piece, changes) : new Solids(piece));
+    return drawn.get(changes);
 }
 
-/* All the static geometry of a snapshot, which is a set of pieces. */
+/* All the static geometry of a snapshot. It shares its heightfields with other frames, and patches them to draw. */
 class Level {
-    constructor(pieces) {
-        const drawn = pieces.map(drawnPiece);
+    constructor({frame, parts}) {
+        const drawn = parts.map(drawnPiece);
+        this.frame = frame;
         this.solids = drawn.filter(piece => piece instanceof Solids);
         this.terrain = new Terrain(drawn.filter(piece => piece instanceof Heightfield));
         this.bounds = drawn.reduce((all, piece) => all.join(piece.bounds), new Bounds());
@@ -141,6 +145,7 @@ class Level {
         const walls = [], edges = {outlines: [], areas: []};
         const tolerance = surface.cut === Infinity ? Infinity : WALL_TOLERANCE_M;
         for (const solids of this.solids) solids.drawFloorPlanes(surface, camera);
+        for (const field of this.terrain.fields) field.seek(this.frame);
         this.terrain.draw(surface, camera);
         for (const solids of this.solids) {
             solids.drawTriangles(surface, camera, walls);
@@ -155,9 +160,9 @@ class Level {
 }
 
 /* Returns null for a snapshot without static geometry. */
-function levelOf({pieces}) {
-    if (pieces && !LEVELS.has(pieces)) LEVELS.set(pieces, new Level(pieces));
-    return pieces && LEVELS.get(pieces);
+function levelOf({geometry}) {
+    if (geometry && !LEVELS.has(geometry)) LEVELS.set(geometry, new Level(geometry));
+    return geometry && LEVELS.get(geometry);
 }
 
 function tintByHeight({pixels, depths}, {colourAt}) {

@@ -1,10 +1,10 @@
 /* The main picture: the level, moving obstacles, agents, goals, markers and the scale bar. */
 /* global $, AgentOverlay, LevelCache, Bounds, Camera, Crowd, MM, Surface, counted, css, drawArea, fillShape,
    formatDistance, gridStep, groupsOf, isArea, levelOf, rgb, setText, shapeOutline */
-/* exported GOAL_COLOUR, MapView, MOVING_EDGE */
+/* exported GOAL_COLOUR, MapView, MOVING_EDGE, SENSOR_EDGE */
 'use strict';
 
-const MOVING = rgb(0x6b5a35), MOVING_EDGE = rgb(0xe0bd6f);
+const MOVING = rgb(0x6b5a35), MOVING_EDGE = rgb(0xe0bd6f), SENSOR_EDGE = rgb(0xb98aff);
 const GOAL_COLOUR = rgb(0xffffff), GOAL_MARK = 6, MAX_LABELLED_GOALS = 200;
 const MAX_PIXELS = 2.6e6; /* a larger canvas is rendered at reduced resolution, to stay fast */
 const RING_RADIUS = 14, MAX_RINGS = 40, PICK_TOLERANCE = 6; /* sizes in CSS pixels */
@@ -51,7 +51,7 @@ class MapView {
         let hasFilled = false;
         for (let i = 0; i < motion.shape.length; i++) {
             const shape = shapeOutline(motion, i, camera, this.upAxis, seconds);
-            if (!shape || shape.bottom > cut) continue;
+            if (!shape || shape.bottom > cut || motion.isSensor[i]) continue;
             if (isArea(motion, i, motion.areaLayers)) {
                 drawArea(surface, shape);
                 continue;
@@ -64,6 +64,25 @@ class MapView {
             surface.outline(shape.points, MOVING_EDGE);
         }
         return hasFilled;
+    }
+
+    /* A sensor stops nobody and hides nothing, so it is only a dashed outline. It is drawn over the crowd. */
+    markSensors({motion}, seconds) {
+        const {context, pixelRatio} = this;
+        context.save();
+        Object.assign(context, {strokeStyle: css(SENSOR_EDGE), fillStyle: css(SENSOR_EDGE), lineWidth: 2 * pixelRatio});
+        context.setLineDash([6 * pixelRatio, 4 * pixelRatio]);
+        for (let i = 0; i < motion.shape.length; i++) {
+            const shape = motion.isSensor[i] && shapeOutline(motion, i, this.camera, this.upAxis, seconds);
+            if (!shape || shape.bottom > this.cut) continue;
+            const {points} = shape;
+            if (points.length === 2) context.fillRect(points[0], points[1], 1, 1);
+            context.beginPath();
+            for (let k = 0; k < points.length; k += 2) context.lineTo(points[k], points[k + 1]);
+            context.closePath();
+            context.stroke();
+        }
+        context.restore();
     }
 
     /* Draws the crowd at its current positions, and the obstacles at that many seconds into their frame. Returns false
@@ -82,6 +101,7 @@ class MapView {
         crowd.findVisibility(cut, hasObstacles || level && level.solids.length > 0 ? undersideAt : null, camera.scale);
         crowd.draw(surface, camera, colours.of(snapshot));
         this.context.putImageData(surface.image, 0, 0);
+        this.markSensors(snapshot, seconds);
         if (this.showsGoals) this.markGoals();
         this.markGroups();
         if (selection) new AgentOverlay(this).draw(selection, crowd);

@@ -1,6 +1,6 @@
 /* The text around the picture: the heading with its warnings, and the legend. */
 /* global $, AGENT_GHOST, ARRIVED_COLOUR, GOAL_COLOUR, MOVING_EDGE, NO_ROUTE_COLOUR, REJECTED_COLOUR, RESULT_ARRIVED,
-   RESULT_NO_ROUTE, RESULT_REJECTED, counted, css, element, ghostColour, grouped, row, teamColour */
+   RESULT_NO_ROUTE, RESULT_REJECTED, SENSOR_EDGE, counted, css, element, ghostColour, grouped, row, teamColour */
 /* exported showHeading, Legend */
 'use strict';
 
@@ -73,13 +73,15 @@ class Legend {
         const isSameStyle = scale === this.scale && showsGoals === this.showsGoals && walkable === this.walkable &&
                             hidden === this.hidden;
         if (snapshot === this.snapshot && isSameStyle) return;
+        const sensorCount = countFlagged(snapshot.motion.isSensor, 1);
         const others = [
             [teamColour(0), 'Under cover', crowd.coveredCount, 'hollow'],
             [teamColour(0), 'Above the cut', crowd.cutCount, 'blank'],
             [ghostColour(teamColour(0)), 'Ghosts, dimmed', countFlagged(snapshot.attributes.flags, AGENT_GHOST)],
             [REJECTED_COLOUR, 'Rejected', countFlagged(snapshot.motion.resultFlags, RESULT_REJECTED)],
             [REJECTED_COLOUR, 'Rejected, off the map', snapshot.motion.offMapCount],
-            [MOVING_EDGE, 'Obstacles', snapshot.motion.shape.length],
+            [MOVING_EDGE, 'Obstacles', snapshot.motion.shape.length - sensorCount],
+            [SENSOR_EDGE, 'Sensors', sensorCount, 'hollow'],
             [GOAL_COLOUR, 'Goals', showsGoals ? snapshot.motion.goalId.length : 0],
         ].filter(([, , count]) => count > 0);
         const counts = mode === 'arrival' ? [...arrivalCounts(snapshot), ...others] : others;

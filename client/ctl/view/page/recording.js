@@ -1,7 +1,7 @@
 /* The recording that is embedded in the page. The timeline lists every recorded frame. A snapshot holds the agents of
  * one frame, and exists only for the frames that fitted in the page. Snapshots stay compressed in the document until
  * they are needed, and the most recently used are cached. */
-/* global $, showError */
+/* global $, GeometryTimeline, showError */
 /* exported MM, CM, AGENT_GHOST, RESULT_REJECTED, RESULT_ARRIVED, RESULT_NO_ROUTE, Recording, SharedSection, idAt,
    indexOfId, lastAtMost */
 'use strict';
@@ -83,7 +83,10 @@ class Recording {
         const decoder = new Decoder(), count = decoder.sections.length;
         const [timeline, index] = count < 2 ? [] : await Promise.all([decoder.decode(0), decoder.decode(count - 1)]);
         const isWhole = timeline && index && index.sectionCount === count;
-        return isWhole ? new Recording(decoder, {...timeline, ...index}) : null;
+        if (!isWhole) return null;
+        const recording = new Recording(decoder, {...timeline, ...index});
+        recording.geometry = await GeometryTimeline.open(recording);
+        return recording;
     }
 
     constructor(decoder, metadata) {
@@ -91,8 +94,7 @@ class Recording {
         this.backgroundDecoder = new Decoder();
         this.metadata = metadata;
         this.sharedAttributes = new SharedSection(section => this.decode(section));
-        this.sharedPieceSet = new SharedSection(set => this.decodePieceSet(set));
-        this.pieces = new Map(); /* those of the last set, by section */
+        this.geometry = null; /* the GeometryTimeline, if there is one */
         this.cache = new Map();
         this.loading = new Map();
         this.damagedSnapshots = new Set();
@@ -143,6 +145,12 @@ class Recording {
 
     frameAt(tick) { return Math.max(lastAtMost(this.ticks, tick), 0); }
 
+    /* Returns the game's own tick as a BigInt, which is 0 if the frame has none. */
+    gameTickOf(frame) {
+        const {gameTickHigh: high, gameTickLow: low} = this.metadata;
+        return frame < low.length ? BigInt(high[frame]) << 32n | BigInt(low[frame]) : 0n;
+    }
+
     snapshotAt(tick) { return Math.max(lastAtMost(this.snapshotTicks, tick), 0); }
 
     /* Returns the last gap that starts at or before the tick. */
@@ -192,25 +200,16 @@ class Recording {
     }
 
     async decodeSnapshot(index) {
-        const {snapshotFrame, snapshotAttributes, snapshotMotion, snapshotPieceSet} = this.metadata;
-        const [attributes, motion, pieces] = await Promise.all([
+        const {snapshotFrame, snapshotAttributes, snapshotMotion} = this.metadata;
+        const [attributes, motion, geometry] = await Promise.all([
             this.sharedAttributes.decode(snapshotAttributes[index]),
             this.decode(snapshotMotion[index]),
-            this.sharedPieceSet.decode(snapshotPieceSet[index]),
+            this.geometry && this.geometry.at(snapshotFrame[index]),
         ]);
         if (!attributes || !motion) return null;
         if (!attributes.radius) attributes.radius = drawnRadii(attributes, this.metadata.unitsPerMetre);
         return {index, frame: snapshotFrame[index], tick: this.snapshotTicks[index], count: motion.x.length,
-                attributes, motion, pieces};
-    }
-
-    /* Resolves to the pieces of static geometry in a set. Those that the last set had too are not decoded again. */
-    async decodePieceSet(set) {
-        const {pieceSetSize, pieceSetMember} = this.metadata;
-        const first = pieceSetSize.subarray(0, set).reduce((sum, size) => sum + size, 0);
-        this.pieces = new Map(Array.from(pieceSetMember.subarray(first, first + pieceSetSize[set]),
-                                         section => [section, this.pieces.get(section) || this.decode(section)]));
-        return (await Promise.all(this.pieces.values())).filter(Boolean);
+                attributes, motion, geometry};
     }
 
     loadImpulses() {

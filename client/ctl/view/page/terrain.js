@@ -15,15 +15,40 @@ const RELIEF = Int32Array.from({length: TINTS * LIGHTS}, (_, i) => {
 const lightOn = (slopeX, slopeY) => clamp((slopeX - slopeY) / Math.hypot(0.6, slopeX, slopeY) * 0.7, -1, 1);
 
 class Heightfield {
-    constructor(piece) {
-        Object.assign(this, piece);
+    /* `changes` lists what patches do to it. Its range of heights covers them all, so that its colours stay put. */
+    constructor(piece, changes = []) {
+        Object.assign(this, piece, {changes, heights: changes.length > 0 ? piece.heights.slice() : piece.heights});
+        this.replaced = []; /* for each change that has been applied, the heights before it */
         this.rows = this.heights.length / this.columns;
         this.interpolate = this.isFlipped ? interpolateFlipped : interpolate;
-        this.lowest = this.heights.reduce((min, up) => Math.min(min, up));
-        this.highest = this.heights.reduce((max, up) => Math.max(max, up));
+        const all = [this.heights, ...changes.map(change => change.heights)];
+        this.lowest = all.reduce((least, heights) => heights.reduce((min, up) => Math.min(min, up), least), Infinity);
+        this.highest = all.reduce((most, heights) => heights.reduce((max, up) => Math.max(max, up), most), -Infinity);
         this.lights = new Uint8Array(this.heights.length).map((_, at) => this.lightAt(at));
         this.bounds = new Bounds().add(this.x, this.y).add(this.x + this.spacingX * (this.columns - 1),
                                                            this.y + this.spacingY * (this.rows - 1));
+    }
+
+    /* Applies or undoes changes, until the heights are those of the frame. */
+    seek(frame) {
+        const {changes, replaced} = this;
+        while (replaced.length > 0 && changes[replaced.length - 1].frame > frame)
+            this.setHeights(changes[replaced.length - 1].indices, replaced.pop());
+        while (replaced.length < changes.length && changes[replaced.length].frame <= frame) {
+            const {indices, heights} = changes[replaced.length];
+            replaced.push(heights.map((_, i) => this.heights[indices[i]]));
+            this.setHeights(indices, heights);
+        }
+    }
+
+    /* A sample's light depends on its four neighbours. */
+    setHeights(indices, heights) {
+        const {lights, columns} = this, offsets = [0, -1, 1, -columns, columns];
+        indices.forEach((at, i) => { this.heights[at] = heights[i]; });
+        for (const at of indices) {
+            for (const offset of offsets)
+                if (at + offset >= 0 && at + offset < lights.length) lights[at + offset] = this.lightAt(at + offset);
+        }
     }
 
     lightAt(at) {

@@ -218,7 +218,7 @@ class Viewer {
     fit() {
         const {camera} = this.mapView, before = camera.copy(), crowd = boundsOf(groupsOf(this.shown));
         this.showBounds(crowd);
-        if (camera.equals(before) && this.shown.pieces) this.showBounds(crowd.join(levelOf(this.shown).bounds));
+        if (camera.equals(before) && this.shown.geometry) this.showBounds(crowd.join(levelOf(this.shown).bounds));
     }
 
     nextGroup() {
@@ -297,7 +297,9 @@ class Viewer {
             $('tick').value = grouped(tick);
             $('tick').removeAttribute('aria-invalid');
         }
-        setText($('position'), [formatTime(recording.seconds[frame]), counted(agentCount[frame], 'agent'),
+        const gameTick = recording.gameTickOf(frame);
+        setText($('position'), [...gameTick ? [`game tick ${gameTick.toLocaleString('en-US')}`] : [],
+                                formatTime(recording.seconds[frame]), counted(agentCount[frame], 'agent'),
                                 `${rounded(solveUs[frame] / 1000)} ms`].join(' · '));
     }
 
