@@ -43,7 +43,7 @@ static void add_pushes_and_blasts(struct sim *sim, uint64_t *seed, float metre) 
     }
     for (; sim->blast_count < BLAST_COUNT; sim->blast_count++) {
         const jostle_agent *near = &sim->agents[random_below(seed, AGENT_COUNT)];
-        const uint32_t flags = random_below(seed, 4);
+        const uint32_t flags = random_below(seed, 4) | (sim->blast_count % 2 ? JOSTLE_BLAST_SHIELDED : 0);
         const float strength = (flags & JOSTLE_BLAST_IGNORE_MASS ? 2.0f : 200.0f) * metre;
         jostle_blast *blast = &sim->blasts[sim->blast_count];
         *blast = (jostle_blast){.radius = random_between(seed, 1, 12) * metre, .flags = flags};
@@ -52,25 +52,51 @@ static void add_pushes_and_blasts(struct sim *sim, uint64_t *seed, float metre) 
         blast->filter.ignore_id = sim->blast_count % 3 == 0 ? near->id : 0;
         blast->filter.mask = random_below(seed, 8);
         blast->filter.team = (uint16_t)random_below(seed, 3);
-        blast->filter.team_rule = (uint16_t)random_below(seed, 3);
+        blast->filter.team_rule = (uint16_t)(sim->blast_count / 2 % (JOSTLE_TEAM_HOSTILE + 1));
+        blast->geometry_mask = random_below(seed, 4);
         /* It is at the centre of an agent's lower sphere, where only the id can decide the direction. */
         memcpy(blast->position, near->position, sizeof blast->position);
         blast->position[map_axes_of(&sim->setup.settings).up] += near->radius;
     }
 }
 
+/* The walls are in different layers, and the last is a sensor, which shields nobody. */
+static void add_walls_and_hostilities(struct sim *sim, float metre) {
+    for (; sim->obstacle_count < 3; sim->obstacle_count++) {
+        const uint32_t axis = sim->obstacle_count;
+        jostle_obstacle *wall = &sim->obstacles[axis];
+        *wall = (jostle_obstacle){.position = {20.0 * metre, 20.0 * metre, 20.0 * metre},
+                                  .half_extents = {15 * metre, 15 * metre, 15 * metre},
+                                  .shape = JOSTLE_SHAPE_BOX,
+                                  .layer = 1 + axis,
+                                  .id = 1 + axis,
+                                  .flags = axis == 2 ? JOSTLE_OBSTACLE_SENSOR : 0};
+        wall->half_extents[axis] = 0.1f * metre;
+    }
+    sim->hostilities[0] = (jostle_hostility){.team = 0, .other_team = 1};
+    sim->hostilities[1] = (jostle_hostility){.team = 1, .other_team = 2, .flags = JOSTLE_HOSTILITY_ONE_WAY};
+    sim->hostility_count = 2;
+}
+
 static void assert_impulses_explain_velocities(const struct sim *sim) {
-    const struct recording_frame frame = {.head = {.profile_count = sim->profile_count,
+    const struct recording_frame frame = {.head = {.dt = sim->dt,
+                                                   .profile_count = sim->profile_count,
+                                                   .obstacle_count = sim->obstacle_count,
+                                                   .hostility_count = sim->hostility_count,
                                                    .push_count = sim->push_count,
                                                    .blast_count = sim->blast_count,
                                                    .agent_count = sim->count},
                                           .profiles = sim->profiles,
+                                          .obstacles = sim->obstacles,
+                                          .hostilities = sim->hostilities,
                                           .pushes = sim->pushes,
                                           .blasts = sim->blasts,
                                           .agents = sim->agents,
                                           .handoffs = sim->handoffs,
                                           .results = sim->results};
-    struct impulse_log log = impulse_log_begin(&sim->setup.settings, 1 << 24);
+    struct frame_geometry geometry;
+    assert_true(frame_geometry_init(&geometry, &sim->setup.settings, NULL, sim->obstacle_count));
+    struct impulse_log log = impulse_log_begin(&geometry, 1 << 24);
     struct section section = {0};
     assert_true(impulse_log_add_frame(&log, &frame, 0) && impulse_log_pack(&log, &section));
     static int32_t ids[MAX_HITS_READ], bits[MAX_HITS_READ];
@@ -92,19 +118,22 @@ static void assert_impulses_explain_velocities(const struct sim *sim) {
     }
     section_free(&section);
     impulse_log_free(&log);
+    frame_geometry_free(&geometry);
 }
 
 static void the_listed_impulses_add_up_to_the_engines_change_of_velocity(void **state) {
     (void)state;
-    for (uint64_t run = 0; run < 4; run++) {
+    for (uint64_t run = 0; run < 8; run++) {
         const float metre = run % 2 ? 100.0f : 1.0f;
         uint64_t seed = run;
         struct sim *sim = sim_new(AGENT_COUNT);
         sim->setup.settings.units_per_metre = metre;
         sim->setup.settings.up_axis = run % 2 ? JOSTLE_UP_Y : JOSTLE_UP_Z;
-        sim_reserve(sim, (struct record_counts){.pushes = PUSH_COUNT, .blasts = BLAST_COUNT});
+        sim_reserve(sim, (struct record_counts){
+                             .pushes = PUSH_COUNT, .blasts = BLAST_COUNT, .obstacles = 3, .hostilities = 2});
         add_floating_agents(sim, &seed, metre);
         add_pushes_and_blasts(sim, &seed, metre);
+        if (run >= 2) add_walls_and_hostilities(sim, metre);
         sim_solve(sim);
         assert_int_equal(sim->report.rejected_count, 0);
         assert_impulses_explain_velocities(sim);
@@ -155,6 +184,46 @@ static void the_desired_velocity_is_the_one_that_the_engine_steered_toward(void 
     assert_int_equal(reached_modes, 0xf);
     frame_orders_free(&orders);
     recording_close(recording);
+}
+
+/* Agent 0 follows an order and agent 1 a handoff, both faster than they may steer. Agent 2 asks for more than
+ * its max_speed. Agent 3 has no acceleration, so friction stops it. All soon have the desired velocity. */
+static void the_desired_velocity_keeps_to_the_profiles_limits_and_friction(void **state) {
+    (void)state;
+    struct sim *sim = sim_new(4);
+    sim_reserve(sim, (struct record_counts){.goals = 1});
+    sim->profile_count = 2;
+    sim->profiles[0].max_steering_speed = 2;
+    sim->profiles[0].ground_friction = 0.5f;
+    sim->profiles[1].max_speed = 3;
+    for (uint32_t i = 0; i < 4; i++) sim_steer(sim, sim_add(sim, 0, 20.0 * i, 0), 4, 3);
+    sim->agents[2].profile = 1;
+    sim->agents[3].velocity[0] = 1;
+    sim->handoffs[3].max_acceleration = 0;
+    sim->goals[sim->goal_count++] = (jostle_goal){.position = {90}, .radius = 1, .id = 1};
+    sim->orders[0] = (jostle_order){.goal = 1, .speed = 5};
+    sim_run(sim, 60);
+    const struct recording_frame frame = {
+        .head = {.dt = sim->dt, .member_count = 1, .profile_count = 2, .agent_count = 4, .goal_count = 1},
+        .members = &(struct recorded_member){.agent_count = 4, .goal_count = 1},
+        .profiles = sim->profiles,
+        .goals = sim->goals,
+        .agents = sim->agents,
+        .handoffs = sim->handoffs,
+        .orders = sim->orders,
+        .next_orders = sim->next_orders,
+        .results = sim->results};
+    struct frame_orders orders;
+    assert_true(frame_orders_init(&orders, &sim->setup.settings, &(struct record_counts){.goals = 1}));
+    frame_orders_read(&orders, &frame);
+    for (uint32_t i = 0; i < 4; i++) {
+        float desired[3];
+        find_desired_velocity(&orders, &frame, i, desired);
+        assert_near(hypotf(desired[0], desired[1]), ((double[]){2, 2, 3, 0})[i], 0.01);
+        for (int axis = 0; axis < 2; axis++) assert_near(desired[axis], sim->results[i].velocity[axis], 0.01);
+    }
+    frame_orders_free(&orders);
+    sim_free(sim);
 }
 
 enum { MAX_NODES = 256, MAX_WALKERS = 8 };
@@ -274,9 +343,13 @@ static void a_recording_with_forged_records_still_gives_a_page(void **state) {
     assert_true(encoder_begin(&encoder, &sink, &recording_info(recording)->world, 1));
     for (uint64_t index = 0, seed = 1; index < recording_info(recording)->frame_count; index++) {
         struct recording_frame frame = *must_read(recording, index);
-        frame.blasts = &(jostle_blast){.radius = 9, .impulse = 100};
+        frame.blasts = &(jostle_blast){.radius = 9,
+                                       .impulse = 100,
+                                       .filter.team_rule = JOSTLE_TEAM_HOSTILE,
+                                       .flags = JOSTLE_BLAST_SHIELDED};
+        frame.hostilities = &(jostle_hostility){0};
         frame.pushes = &(jostle_push){.id = 1, .impulse = {100}};
-        frame.head.blast_count = frame.head.push_count = 1;
+        frame.head.blast_count = frame.head.push_count = frame.head.hostility_count = 1;
         frame.head.flags &= ~(uint32_t)FRAME_HAS_LEVEL;
         for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
             if (!frame.arrays[array]) continue;
@@ -300,6 +373,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_listed_impulses_add_up_to_the_engines_change_of_velocity),
         RECORDING_TEST(the_desired_velocity_is_the_one_that_the_engine_steered_toward),
+        cmocka_unit_test(the_desired_velocity_keeps_to_the_profiles_limits_and_friction),
         RECORDING_TEST(routes_depend_on_the_agents_size_and_goals),
         RECORDING_TEST(routes_climb_to_another_storey_and_end_at_a_place_in_a_formation),
         RECORDING_TEST(routes_beyond_their_share_of_the_page_keep_the_recorded_waypoint),

@@ -10,7 +10,7 @@
 /* The result is valid until the next call. */
 static struct array inflate_section(int number) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    static unsigned char packed[1 << 18], bytes[1 << 20];
+    static unsigned char packed[1 << 18], bytes[1 << 22];
     const char *page = load_text("a.html"), *end = page + strlen(page), *at = page;
     for (int i = 0; i <= number; i++) {
         assert_non_null(at = strstr(at, SECTION_START));

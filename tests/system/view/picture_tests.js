@@ -3,16 +3,21 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const {SOLID, TEAMS, agentColours, assertNear, awaitTick, browser, colourAt, inspect, positionOfTick, probe, probeAgent,
-       record, recordScene, view} = require('./page_helpers.js');
+       record, recordScene, view, writePage} = require('./page_helpers.js');
 
 const SCENES = `${__dirname}/../../../config/scenes`;
-const OBSTACLE = '6b5a35', REJECTED = 'ff2bd6', GOAL = 'ffffff';
+const OBSTACLE = '6b5a35', REJECTED = 'ff2bd6', GOAL = 'ffffff', SENSOR = 'b98aff';
 
 const brightness = colour => [0, 2, 4].reduce((sum, at) => sum + parseInt(colour.substr(at, 2), 16), 0);
 
 function hueOf(colour) {
     if (brightness(colour) < 100) return 'dark';
     return colour.substr(0, 2) > colour.substr(2, 2) ? 'red' : 'green';
+}
+
+async function goTo(tick) {
+    await browser.run(tick => window.viewer.goToTick(tick), tick);
+    await awaitTick(tick);
 }
 
 module.exports = {
@@ -36,7 +41,7 @@ module.exports = {
         await awaitTick(70);
         assert.deepEqual(await agentColours(70), TEAMS);
         assert.notEqual((await probeAgent(2, 1)).colour, TEAMS[2]);
-        assert.match(await browser.text('position'), /0:07\.00 .* 3 agents .* 70 ms/);
+        assert.match(await browser.text('position'), /^0:07\.00 .* 3 agents .* 70 ms/);
         await browser.press('ArrowRight', 'ArrowRight', 'ArrowLeft');
         await awaitTick(71);
         await browser.press(']', ']', ' ');
@@ -227,8 +232,51 @@ module.exports = {
         const later = await colours();
         assert.equal(new Set(shared).size, 3);
         assert.notDeepEqual(later[1], changed);
-        assert.deepEqual(await browser.run(() => window.viewer.shown.pieces.map(
-            piece => window.viewer.recording.cache.get(0).pieces.includes(piece))), [true, false]);
+        assert.deepEqual(await browser.run(() => window.viewer.shown.geometry.parts.map(({piece}) =>
+            window.viewer.recording.cache.get(0).geometry.parts.some(part => part.piece === piece))), [true, false]);
+    },
+
+    async craters_are_shown_as_they_were_in_each_frame_and_after_a_rollback() {
+        writePage('craters.jrec');
+        await browser.open('page.html', '#x=0&y=-25&width=150');
+        const groundAt = async tick => {
+            await goTo(tick);
+            return browser.run(points => {
+                const {surface, camera} = window.viewer.mapView.levelCache;
+                const at = ([x, y]) => surface.indexAt(camera.screenX(x), camera.screenY(y));
+                return {heights: points.map(point => Math.round(surface.depths[at(point)])),
+                        digest: surface.pixels.reduce((sum, pixel) => Math.imul(sum, 31) + pixel | 0)};
+            }, [[-52, -52], [48, -52], [8, -32]]); /* the centres of craters 1, 6 and 10 */
+        };
+        const first = await groundAt(1), before = await groundAt(10);
+        assert.deepEqual([first.heights, before.heights], [[-6, 2, 2], [-6, -6, -6]]);
+        assert.deepEqual((await groundAt(11)).heights, [-6, 10, 2]);
+        assert.match(await browser.text('position'), /^game tick 6 · 0:01/);
+        assert.deepEqual((await groundAt(20)).heights, [-6, 10, 10]);
+        assert.deepEqual([await groundAt(10), await groundAt(1)], [before, first]);
+        await goTo(13);
+    },
+
+    async every_level_of_a_frame_is_shown_as_tiles_come_and_go() {
+        writePage('tiles.jrec');
+        await browser.open('page.html', '#x=100&y=60&width=300');
+        const hasGround = () => browser.run(() => [1, 2, 3, 4, 5].map(tile => {
+            const {surface, camera} = window.viewer.mapView.levelCache;
+            return Number(surface.depths[surface.indexAt(camera.screenX(32 * tile + 16), camera.screenY(116))] > 0);
+        }));
+        assert.deepEqual(await hasGround(), [1, 1, 1, 0, 0]);
+        await goTo(3);
+        assert.deepEqual(await hasGround(), [0, 0, 1, 1, 1]);
+    },
+
+    async a_sensor_is_a_dashed_outline_that_hides_nothing() {
+        writePage('craters.jrec');
+        await browser.open('page.html', '#x=10&y=-5&width=50');
+        assert.equal(await colourAt(10, -10), await colourAt(15, -10));
+        const edge = await Promise.all(Array.from({length: 30}, (_, i) => colourAt(8.5 + i / 10, -8)));
+        assert.deepEqual([edge.includes(SENSOR), edge.includes(await colourAt(15, -10))], [true, true]);
+        assert.match(await browser.text('legend'), /Sensors\s+1/);
+        assert.doesNotMatch(await browser.text('legend'), /Obstacles|Under cover/);
     },
 
     async a_hundred_thousand_agents_are_all_drawn() {

@@ -29,6 +29,8 @@ struct writer {
     struct recorded_member members[2];
     jostle_push push;
     jostle_blast blast;
+    struct recorded_level *bases;         /* the plain, and then each tile */
+    struct level_edits *edits, *snapshot; /* the plain's now, and after game tick 5 */
 };
 
 static bool write_block(void *context, const void *bytes, size_t size_bytes) {
@@ -97,6 +99,16 @@ static bool copy_into_blob(void *blob, const void *bytes, uint64_t size_bytes, u
     return true;
 }
 
+/* The caller frees the blob, which is NULL after a failure. */
+static struct recorded_level pack_level(uint64_t hash, const jostle_heightfield *fields, uint32_t count) {
+    const jostle_geometry level = {.size = sizeof level, .heightfield_count = count, .heightfields = fields};
+    struct error error;
+    uint64_t size_bytes = 0;
+    void *blob = level_pack(&level, NULL, NULL, &size_bytes, &error) ? calloc(1, size_bytes) : NULL;
+    if (blob) (void)level_pack(&level, copy_into_blob, blob, &size_bytes, &error);
+    return (struct recorded_level){.hash = hash, .base_hash = hash, .blob = blob, .blob_bytes = size_bytes};
+}
+
 /* The version serves as the level's hash. */
 static bool write_level(struct writer *writer, uint64_t version) {
     const uint32_t side = writer->sample.terrain_side;
@@ -108,16 +120,82 @@ static bool write_level(struct writer *writer, uint64_t version) {
     const jostle_heightfield fields[2] = {
         {.position = {-(double)side}, .spacing = {1, 1}, .columns = side, .rows = side, .heights = heights},
         {.spacing = {1, 1}, .columns = side, .rows = side, .heights = heights + count}};
-    const jostle_geometry level = {.size = sizeof level, .heightfield_count = 2, .heightfields = fields};
-    struct error error;
-    uint64_t size_bytes = 0;
-    void *blob = level_pack(&level, NULL, NULL, &size_bytes, &error) ? calloc(1, size_bytes) : NULL;
-    const bool written = blob && level_pack(&level, copy_into_blob, blob, &size_bytes, &error) &&
-                         encoder_write_level(&writer->encoder, version, blob, size_bytes);
-    free(blob);
+    const struct recorded_level level = pack_level(version, fields, 2);
+    const bool written = level.blob && encoder_write_levels(&writer->encoder, version, &level, 1);
+    free((void *)level.blob);
     free(heights);
     return written;
 }
+
+/* ---- A plain with craters, and tiles that stream */
+
+enum { CRATER_SIDE = 16, CRATER_SPACING = 20, TILE_SIDE = 33, TILES_PER_ROW = 20, ROLLBACK_TICK = 11 };
+
+static uint32_t game_tick_of(uint32_t tick) { return tick < ROLLBACK_TICK ? tick : tick - 5; }
+
+/* Base 0 is the plain, and base k is tile k. */
+static bool make_base(struct writer *writer, uint32_t k) {
+    if (writer->bases[k].blob) return true;
+    const uint32_t side = k == 0 ? writer->sample.plain_side : TILE_SIDE, row = k / TILES_PER_ROW;
+    float *heights = calloc((size_t)side * side, sizeof *heights);
+    if (!heights) return false;
+    jostle_heightfield field = {
+        .position = {-64, -64, 2}, .spacing = {1, 1}, .columns = side, .rows = side, .heights = heights};
+    if (k > 0) {
+        field.position[0] = 32.0 * (k % TILES_PER_ROW);
+        field.position[1] = 100 + 32.0 * row;
+        for (uint32_t i = 0; i < side * side; i++) heights[i] = (float)random_uniform(&writer->seed, 0, 0.2);
+    }
+    writer->bases[k] = pack_level(1 + k, &field, 1);
+    free(heights);
+    return writer->bases[k].blob != NULL;
+}
+
+static bool add_crater(struct writer *writer, uint32_t tick) {
+    if (tick == 6) writer->snapshot = edits_retain(writer->edits);
+    if (tick == ROLLBACK_TICK) {
+        (void)edits_release(writer->edits);
+        writer->edits = edits_retain(writer->snapshot);
+    }
+    float heights[CRATER_SIDE][CRATER_SIDE];
+    for (int y = 0; y < CRATER_SIDE; y++)
+        for (int x = 0; x < CRATER_SIDE; x++) {
+            const float depth = fmaxf(8 - (float)((x - 8) * (x - 8) + (y - 8) * (y - 8)) / 7, 0);
+            heights[y][x] = tick < ROLLBACK_TICK ? -depth : depth;
+            if (writer->sample.is_noisy) heights[y][x] += (float)random_uniform(&writer->seed, 0, 1);
+        }
+    const uint32_t per_row = (writer->sample.plain_side - 4) / CRATER_SPACING, place = game_tick_of(tick) - 1;
+    return edits_add_patch(&writer->edits,
+                           &(jostle_patch){.heights = heights[0],
+                                           .column = 4 + CRATER_SPACING * (place % per_row),
+                                           .row = 4 + CRATER_SPACING * (place / per_row % per_row),
+                                           .columns = CRATER_SIDE,
+                                           .rows = CRATER_SIDE});
+}
+
+static bool write_changing_levels(struct writer *writer, struct recorded_frame *head) {
+    const uint32_t tick = (uint32_t)head->tick, tile_count = writer->sample.tile_count;
+    struct recorded_level *levels = calloc(1 + tile_count, sizeof *levels);
+    bool is_made = levels && make_base(writer, 0) && add_crater(writer, tick);
+    for (uint32_t i = 0; is_made && i < tile_count; i++) {
+        is_made = make_base(writer, tick + i);
+        levels[1 + i] = writer->bases[tick + i];
+    }
+    head->flags |= FRAME_HAS_LEVEL;
+    head->game_tick = game_tick_of(tick);
+    head->level_hash = mix64(tick);
+    if (is_made) {
+        levels[0] = writer->bases[0];
+        levels[0].hash = head->level_hash + (tile_count > 0);
+        levels[0].edits = writer->edits;
+    }
+    const bool written =
+        is_made && encoder_write_levels(&writer->encoder, head->level_hash, levels, 1 + tile_count);
+    free(levels);
+    return written;
+}
+
+/* ---- Frames */
 
 static void reject_two(struct writer *writer) {
     memset(&writer->results[0], 0xff, sizeof *writer->results);
@@ -160,7 +238,8 @@ static bool write_frame(struct writer *writer, uint32_t tick) {
     if (sample->has_rejects) reject_two(writer);
     jostle_obstacle box = {.position = {10.0 * metre},
                            .half_extents = {2 * metre, 2 * metre, 2 * metre},
-                           .shape = JOSTLE_SHAPE_BOX};
+                           .shape = JOSTLE_SHAPE_BOX,
+                           .flags = sample->has_sensor ? JOSTLE_OBSTACLE_SENSOR : 0};
     box.position[writer->horizontal_axis] = -10.0 * metre;
     const jostle_profile profiles[2] = {jostle_default_profile(metre), jostle_default_profile(metre)};
     struct recorded_member member = {.agent_count = sample->agent_count};
@@ -186,6 +265,7 @@ static bool write_frame(struct writer *writer, uint32_t tick) {
         frame.head.level_hash = tick <= 10 ? 2 : 3;
         if ((tick == 1 || tick == 11) && !write_level(writer, frame.head.level_hash)) return false;
     }
+    if (sample->plain_side > 0 && !write_changing_levels(writer, &frame.head)) return false;
     member.goal_count = frame.head.goal_count;
     if (tick == sample->refused_tick) {
         member = (struct recorded_member){.state = MEMBER_FAILED};
@@ -228,7 +308,13 @@ bool sample_write(const char *path, struct sample sample) {
                              .up_axis = sample.is_in_centimetres ? 1 : 2,
                              .seed = 1};
     if (!writer.file) return false;
-    const bool written = write_all(&writer);
+    const size_t base_count = (size_t)sample.last_tick + sample.tile_count + 1;
+    writer.bases = calloc(base_count, sizeof *writer.bases);
+    const bool written = writer.bases && write_all(&writer);
+    for (size_t i = 0; writer.bases && i < base_count; i++) free((void *)writer.bases[i].blob);
+    free(writer.bases);
+    (void)edits_release(writer.edits);
+    (void)edits_release(writer.snapshot);
     encoder_free(&writer.encoder);
     return fclose(writer.file) == 0 && written;
 }

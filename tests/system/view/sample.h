@@ -35,7 +35,16 @@ struct sample {
     /* If not 0, the level is two heightfields of noise with that many samples a side. The second changes at
      * tick 11. */
     uint32_t terrain_side;
-    bool is_noisy;    /* adds random offsets after the first three agents, so that frames compress badly */
+    /* If not 0, the level is a plain 2 m up, with that many samples a side, 1 m apart from (-64, -64) on.
+     * Game tick g adds a round crater of 16 x 16 samples, 8 m deep. Its first sample is (4, 4), and then 20
+     * farther for each tick, row by row. Tick 11 rolls back to game tick 6, and the craters from then on are
+     * mounds. */
+    uint32_t plain_side;
+    /* If not 0, that many more levels are in each frame. They are tiles t and up at tick t. Tile k is 32 m
+     * wide, starts at (32 (k % 20), 100 + 32 (k / 20)), and is rough. */
+    uint32_t tile_count;
+    bool has_sensor;  /* the cube is a sensor */
+    bool is_noisy;    /* adds random offsets to craters and after the first three agents, to compress badly */
     bool has_rejects; /* the last agent's values are all NaN, and the radius of the one before is huge */
 };
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/ctl/term/picture.h"
 #include "tests/system/recording/support.h"
 #include "tests/system/view/page_reader.h"
 #include "tests/system/view/sample.h"
@@ -200,11 +201,172 @@ static void a_heightfield_that_two_levels_share_is_written_once(void **state) {
     assert_true(
         sample_write("a.jrec", (struct sample){.last_tick = 20, .agent_count = 3, .terrain_side = 16}));
     (void)ctl(0, "view", "a.jrec", "--from", "10", "--to", "12");
-    assert_column(INDEX_SECTION, "snapshotPieceSet", 0, 1, 1);
-    int32_t members[4];
-    assert_int_equal(read_column(INDEX_SECTION, "pieceSetMember", members, 4), 4);
-    assert_int_equal(members[0], members[2]);
-    assert_int_not_equal(members[1], members[3]);
+    const int spans = (int)read_number(INDEX_SECTION, "spanSection");
+    int32_t pieces[4], ends[4];
+    assert_int_equal(read_column(spans, "spanPiece", pieces, 4), 4);
+    assert_int_equal(pieces[0], pieces[2]);
+    assert_int_not_equal(pieces[1], pieces[3]);
+    (void)read_column(spans, "endFrame", ends, 4);
+    assert_memory_equal(ends, ((int32_t[]){1, 1, 3, 3}), sizeof ends);
+}
+
+/* ---- Levels that change */
+
+enum { MAX_PAGE_SAMPLES = 1025 * 1025, MAX_PATCH_ROWS = 1 << 17, MAX_SPANS = 1024 };
+
+/* Applies the first span's changes up to that frame. */
+static void apply_changes(int section, int32_t last_frame, int32_t *heights) {
+    static int32_t spans[MAX_PATCH_ROWS], frames[MAX_PATCH_ROWS], counts[MAX_PATCH_ROWS],
+        indices[MAX_PATCH_ROWS], ups[MAX_PATCH_ROWS];
+    const uint32_t count = read_column(section, "span", spans, MAX_PATCH_ROWS);
+    (void)read_column(section, "frame", frames, MAX_PATCH_ROWS);
+    (void)read_column(section, "sampleCount", counts, MAX_PATCH_ROWS);
+    (void)read_column(section, "sampleIndex", indices, MAX_PATCH_ROWS);
+    (void)read_column(section, "sampleUp", ups, MAX_PATCH_ROWS);
+    for (uint32_t i = 0, at = 0; i < count && frames[i] <= last_frame; i++)
+        for (int32_t k = 0; k < counts[i]; k++, at++)
+            if (spans[i] == 0) heights[indices[at]] = ups[at];
+}
+
+/* Returns the heights in a frame of the recording's plain, in mm. The caller frees them. */
+static double *recorded_heights(size_t frame, uint32_t side) {
+    struct recording *recording = must_open("a.jrec");
+    struct error error;
+    size_t count;
+    const struct recorded_level *levels =
+        recording_levels(recording, recording_head(recording, frame)->level_hash, &count, &error);
+    struct array tiles = {0};
+    double *heights = calloc((size_t)side * side, sizeof *heights);
+    assert_true(levels && heights && edits_difference(NULL, levels->edits, &tiles));
+    for (size_t i = 0; i < tiles.count; i++) {
+        const struct edit_tile *tile = (const struct edit_tile *)tiles.items + i;
+        for (size_t y = 0; y < EDIT_TILE_SIDE; y++)
+            for (size_t x = 0; x < EDIT_TILE_SIDE; x++)
+                if (tile->masks[y] >> x & 1)
+                    heights[((size_t)tile->row * EDIT_TILE_SIDE + y) * side +
+                            (size_t)tile->column * EDIT_TILE_SIDE + x] = 1000.0 * tile->heights[y][x];
+    }
+    array_free(&tiles);
+    recording_close(recording);
+    return heights;
+}
+
+/* The page starts at frame `first` of the recording. Each of its samples must be the nearest recorded one. */
+static void assert_page_has_the_plain_of(size_t first, int32_t frame, uint32_t side) {
+    static int32_t heights[MAX_PAGE_SAMPLES], sections[MAX_SPANS];
+    const int spans = (int)read_number(INDEX_SECTION, "spanSection");
+    (void)read_column(spans, "spanPiece", sections, MAX_SPANS);
+    const uint32_t count = read_column(sections[0], "heights", heights, MAX_PAGE_SAMPLES);
+    const uint32_t columns = (uint32_t)read_number(sections[0], "columns"), cells = columns - 1;
+    const uint32_t section_count = read_column(spans, "patchSections", sections, MAX_SPANS);
+    for (uint32_t i = 0; i < section_count; i++) apply_changes(sections[i], frame, heights);
+    double *expected = recorded_heights(first + (size_t)frame, side);
+    for (uint32_t i = 0; i < count; i++) {
+        const size_t x = (i % columns * (side - 1) + cells / 2) / cells,
+                     y = (i / columns * (side - 1) + cells / 2) / cells;
+        assert_real_in_range(heights[i] - 2000 - expected[y * side + x], -0.51, 0.51);
+    }
+    free(expected);
+}
+
+static void every_frame_has_its_own_craters_even_after_a_rollback_or_when_simplified(void **state) {
+    (void)state;
+    assert_true(
+        sample_write("a.jrec", (struct sample){.last_tick = 20, .agent_count = 3, .plain_side = 300}));
+    assert_null(strstr(ctl(0, "view", "a.jrec"), "Level"));
+    for (int32_t frame = 0; frame < 20; frame++) assert_page_has_the_plain_of(0, frame, 300);
+    assert_contains(ctl(0, "view", "a.jrec", "--from", "9", "--to", "11", "--max-size", "300kB"),
+                    "Level simplified");
+    for (int32_t frame = 0; frame < 3; frame++) assert_page_has_the_plain_of(8, frame, 300);
+    assert_column(TIMELINE_SECTION, "gameTickLow", 9, 10, 6);
+}
+
+static void a_crater_in_every_frame_of_a_large_heightfield_costs_only_its_samples(void **state) {
+    (void)state;
+    assert_true(
+        sample_write("a.jrec", (struct sample){.last_tick = 2000, .agent_count = 3, .plain_side = 2049}));
+    const char *output = ctl(0, "view", "a.jrec");
+    assert_null(strstr(output, "missing"));
+    assert_null(strstr(output, "Thinned"));
+    assert_in_range(size_of("a.html"), 0, 3000000);
+    assert_page_has_the_plain_of(0, 1999, 2049);
+}
+
+static void patches_that_do_not_fit_are_reported_and_the_earlier_ones_stay(void **state) {
+    (void)state;
+    assert_true(sample_write(
+        "a.jrec", (struct sample){.last_tick = 1000, .agent_count = 1, .plain_side = 100, .is_noisy = true}));
+    assert_contains(ctl(0, "view", "a.jrec", "--max-size", "300kB"),
+                    "Patches missing: changes to the terrain from tick ");
+    assert_in_range(size_of("a.html"), 0, 300000);
+    assert_page_has_the_plain_of(0, 50, 100);
+}
+
+static void streamed_tiles_are_each_listed_once_and_share_a_small_page(void **state) {
+    (void)state;
+    enum { TICKS = 300, TILES = 300 };
+    assert_true(sample_write(
+        "a.jrec",
+        (struct sample){.last_tick = TICKS, .agent_count = 3, .plain_side = 129, .tile_count = TILES}));
+    assert_null(strstr(ctl(0, "view", "a.jrec"), "Level"));
+    const char *output = ctl(0, "view", "a.jrec", "--max-size", "2MB");
+    assert_contains(output, "Level simplified");
+    assert_null(strstr(output, "missing"));
+    assert_in_range(size_of("a.html"), 0, 2000000);
+    static int32_t firsts[MAX_SPANS], ends[MAX_SPANS];
+    const int spans = (int)read_number(INDEX_SECTION, "spanSection");
+    assert_int_equal(read_column(spans, "firstFrame", firsts, MAX_SPANS), TICKS + TILES);
+    (void)read_column(spans, "endFrame", ends, MAX_SPANS);
+    for (int32_t frame = 0; frame < TICKS; frame++) {
+        uint32_t count = 0;
+        for (size_t i = 0; i < TICKS + TILES; i++) count += firsts[i] <= frame && frame < ends[i];
+        assert_int_equal(count, 1 + TILES);
+    }
+}
+
+/* Game tick 10 makes a crater at (8, -32), and the rollback at tick 11 takes it away. Tile 4 arrives at
+ * tick 4. */
+static void the_walkable_ground_follows_craters_and_tiles_and_keeps_the_rest(void **state) {
+    (void)state;
+    assert_true(sample_write(
+        "a.jrec",
+        (struct sample){
+            .last_tick = 12, .agent_count = 3, .plain_side = 129, .tile_count = 1, .has_goals = true}));
+    assert_null(strstr(ctl(0, "view", "a.jrec"), "Walkable"));
+    for (int32_t snapshot = 8; snapshot <= 10; snapshot++)
+        assert_int_equal(is_walkable(snapshot, 13.1, -32.1), snapshot != 9);
+    for (int32_t snapshot = 2; snapshot <= 4; snapshot++)
+        assert_int_equal(is_walkable(snapshot, 140.1, 110.1), snapshot == 3);
+    static int32_t firsts[MAX_GROUND_ROWS], ends[MAX_GROUND_ROWS];
+    const uint32_t count = read_ground("firstSnapshot", firsts);
+    (void)read_ground("endSnapshot", ends);
+    uint32_t lasting_count = 0;
+    for (uint32_t i = 0; i < count; i++) lasting_count += firsts[i] == 0 && ends[i] == INT32_MAX;
+    assert_true(lasting_count > 0);
+}
+
+/* ---- The terminal's picture, warnings and errors */
+
+static void a_sensor_is_outlined_in_the_terminal_and_hides_no_agent(void **state) {
+    (void)state;
+    const jostle_obstacle boxes[] = {
+        {.position = {-5}, .half_extents = {2.5f, 2.5f, 1}, .shape = JOSTLE_SHAPE_BOX},
+        {.position = {5},
+         .half_extents = {2.5f, 2.5f, 1},
+         .shape = JOSTLE_SHAPE_BOX,
+         .flags = JOSTLE_OBSTACLE_SENSOR}};
+    const struct picture_content content = {.title = "",
+                                            .status = "",
+                                            .view.extent = {20, 8},
+                                            .agents = &(jostle_agent){.radius = 0.4f, .mass = 80, .team = 1},
+                                            .results = &(jostle_result){.position = {7.5, 0.5}},
+                                            .count = 1,
+                                            .obstacles = boxes,
+                                            .obstacle_count = 2};
+    FILE *out = fopen("picture", "we");
+    assert_true(out && picture_print(out, (struct screen_size){.columns = 20, .rows = 6}, &content));
+    assert_int_equal(fclose(out), 0);
+    assert_contains(load_text("picture"), "  ======    ~~~~~~  \n  =    =    ~    x  \n");
 }
 
 static void each_defect_of_a_recording_gets_only_its_own_warning(void **state) {
@@ -324,6 +486,12 @@ int main(void) {
         RECORDING_TEST(the_default_page_is_at_most_20_mb_even_with_large_levels),
         RECORDING_TEST(a_frame_that_cannot_fit_is_an_error_that_says_so),
         RECORDING_TEST(a_heightfield_that_two_levels_share_is_written_once),
+        RECORDING_TEST(every_frame_has_its_own_craters_even_after_a_rollback_or_when_simplified),
+        RECORDING_TEST(a_crater_in_every_frame_of_a_large_heightfield_costs_only_its_samples),
+        RECORDING_TEST(patches_that_do_not_fit_are_reported_and_the_earlier_ones_stay),
+        RECORDING_TEST(streamed_tiles_are_each_listed_once_and_share_a_small_page),
+        RECORDING_TEST(the_walkable_ground_follows_craters_and_tiles_and_keeps_the_rest),
+        RECORDING_TEST(a_sensor_is_outlined_in_the_terminal_and_hides_no_agent),
         RECORDING_TEST(each_defect_of_a_recording_gets_only_its_own_warning),
         RECORDING_TEST(only_generated_pages_are_replaced_without_force),
         RECORDING_TEST(a_full_disk_keeps_the_earlier_page),

@@ -22,6 +22,8 @@ int main(void) {
         {"hit.jrec", {.last_tick = 100, .agent_count = 3, .has_impulses = true}},
         {"disabled.jrec", {.last_tick = 20, .agent_count = 5, .disabled_count = 2}},
         {"terrain.jrec", {.last_tick = 20, .agent_count = 3, .terrain_side = 16}},
+        {"craters.jrec", {.last_tick = 20, .agent_count = 3, .plain_side = 129, .has_sensor = true}},
+        {"tiles.jrec", {.last_tick = 20, .agent_count = 3, .plain_side = 129, .tile_count = 3}},
         {"empty.jrec", {0}},
         {"flawed.jrec",
          {.last_tick = 100,
