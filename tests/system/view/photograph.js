@@ -8,7 +8,7 @@ const [page, picture, tick, ...keys] = process.argv.slice(2);
 
 const browser = new Chromium();
 
-withBrowser(browser, 1200, 720, async () => {
+withBrowser(browser, 1320, 760, async () => {
     await browser.open(page);
     await browser.run(tick => window.viewer.player.seek(tick), Number(tick));
     await browser.run(() => window.viewer.invalidate());

@@ -9,7 +9,8 @@
 #include "daemon/engine/navigation/navmesh/tile_build.h"
 #include "daemon/engine/navigation/routing/obstacle_changes.h"
 
-enum { MESH_BYTES = 512 << 20, MAX_BUILD_S = 10, MAX_RECTANGLES = 1000000 };
+/* Removing tiles takes time too, so after MAX_FOLLOW_S the whole mesh is given up. */
+enum { MESH_BYTES = 512 << 20, MAX_BUILD_S = 10, MAX_FOLLOW_S = 20, MAX_RECTANGLES = 1000000 };
 
 /* These are generous sizes in the page, after compression. */
 enum { BYTES_PER_TILE = 16, BYTES_PER_RECTANGLE = 12, BASE_BYTES = 1024 };
@@ -159,10 +160,13 @@ uint64_t walkable_ground_bytes(const struct walkable_ground *ground) {
     return BASE_BYTES + BYTES_PER_TILE * ground->tiles.count + BYTES_PER_RECTANGLE * ground->rectangles.count;
 }
 
+static double spent_s(const struct walkable_ground *ground) {
+    return (double)(ground->spent_ns + thread_time_ns() - ground->resumed_at_ns) / NS_PER_S;
+}
+
 /* Returns whether less than that fraction of every limit has been used. */
 static bool is_within(const struct walkable_ground *ground, double fraction) {
-    const uint64_t spent_ns = ground->spent_ns + thread_time_ns() - ground->resumed_at_ns;
-    return !ground->is_out_of_memory && (double)spent_ns < fraction * MAX_BUILD_S * NS_PER_S &&
+    return !ground->is_out_of_memory && spent_s(ground) < fraction * MAX_BUILD_S &&
            (double)walkable_ground_bytes(ground) < fraction * (double)ground->budget_bytes &&
            (double)ground->rectangles.count < fraction * MAX_RECTANGLES &&
            (double)ground->memory.used_bytes < fraction * MESH_BYTES;
@@ -311,7 +315,7 @@ static void replace_removed_tiles(struct walkable_ground *ground) {
 /* Returns false if the frame's ground cannot be found. */
 static bool follow_frame(struct walkable_ground *ground, const struct recording_frame *frame) {
     struct walker_profile profile;
-    if (!is_within(ground, 1) && !ground->has_mesh) return false;
+    if (ground->has_mesh ? spent_s(ground) > MAX_FOLLOW_S : !is_within(ground, 1)) return false;
     if (!frame_geometry_update(ground->geometry, frame) ||
         !read_walker_profile(&ground->geometry->settings, frame, ground->kind.profile, &profile))
         return false;
