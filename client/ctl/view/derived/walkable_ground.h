@@ -1,21 +1,21 @@
 /* Finds the ground that routes use in the frames of a recording, for one class of walker. The engine's own
- * navigation mesh is built, and is updated as motionless obstacles come and go. Each tile is stored once,
- * with the range of snapshots in which it is valid.
+ * navigation mesh is built, and is updated as levels, patches and motionless obstacles come and go. Each tile
+ * is stored once, with the range of snapshots in which it is valid.
  *
  * Tiles are built outward from the agents and goals, until the world is covered or a limit on time, memory or
  * size is reached.
  *
  * Trust: a frame's records may hold anything. */
 #pragma once
-#include "client/ctl/recording/reader.h"
+#include "client/ctl/view/derived/frame_geometry.h"
 #include "client/ctl/view/page_encoder.h"
 
 struct walkable_ground;
 
 /* Chooses the class that is the most common in the frame among agents with an order, or among all agents if
- * none has one. The frame must have its inputs, and the world's settings must be valid. Returns NULL if
+ * none has one. The frame must have its inputs. The result borrows the geometry. Returns NULL if
  * memory runs out. */
-struct walkable_ground *walkable_ground_create(struct recording *recording,
+struct walkable_ground *walkable_ground_create(struct frame_geometry *geometry,
                                                const struct recording_frame *frame, uint64_t budget_bytes);
 
 /* Accepts NULL. */
