@@ -9,6 +9,7 @@
 #include "client/embedded/recording.h"
 #include "client/embedded/thread_pool.h"
 #include "client/lib/error.h"
+#include "client/lib/levels.h"
 #include "daemon/engine/frame_runner.h"
 #include "daemon/engine/physics/math/float_mode.h"
 #include "shm/base/version.h"
@@ -139,11 +140,11 @@ jostle_status backend_check_recording(struct backend *backend) {
     return local_recording_check(engine_of(backend)->recording);
 }
 
-jostle_status backend_save_flight_recording(struct backend *backend, const char *path) {
+jostle_status backend_save_flight_recording(struct backend *backend, int fd) {
     const struct engine *engine = engine_of(backend);
     return thread_pool_is_inherited(engine->threads)
                ? fail_after_fork()
-               : local_flight_recorder_save(engine->flight_recorder, path);
+               : local_flight_recorder_save(engine->flight_recorder, fd);
 }
 
 /* ---- Opening and closing */

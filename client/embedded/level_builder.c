@@ -11,7 +11,10 @@ static struct local_level *local_level_of(jostle_level *level) { return (struct 
 
 /* ---- Blobs */
 
-jostle_level *backend_allocate_level(void) { return calloc(1, sizeof(struct local_level)); }
+jostle_level *backend_allocate_level(void) {
+    struct local_level *local = calloc(1, sizeof *local);
+    return (jostle_level *)local;
+}
 
 void backend_free_level(jostle_level *level) {
     (void)level_free(local_level_of(level)->built);

@@ -109,11 +109,11 @@ jostle_status local_flight_recorder_open(struct frame_fanout *fanout, const stru
     return status;
 }
 
-jostle_status local_flight_recorder_save(const struct local_recording *recording, const char *path) {
+jostle_status local_flight_recorder_save(const struct local_recording *recording, int fd) {
     const struct recorder_setup *own = &recording->recorder.setup;
-    struct recorder_setup setup = {.source = own->destination, .world = own->world, .stop_fd = -1};
-    jostle_status status = record_file_create(path, &setup.fd);
-    if (status != JOSTLE_OK) return status;
+    const struct recorder_setup setup = {
+        .source = own->destination, .world = own->world, .fd = fd, .stop_fd = -1};
+    jostle_status status = JOSTLE_OK;
     struct recorder recorder;
     struct error error;
     if (recorder_open(&recorder, &setup)) {
@@ -123,7 +123,6 @@ jostle_status local_flight_recorder_save(const struct local_recording *recording
     } else {
         status = client_fail_errno("set up the recording");
     }
-    close(setup.fd);
     return status;
 }
 

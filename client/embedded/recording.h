@@ -17,8 +17,8 @@ jostle_status local_recording_open(struct frame_fanout *fanout, const struct wor
 jostle_status local_flight_recorder_open(struct frame_fanout *fanout, const struct world_params *params,
                                          struct local_recording **recording);
 
-/* As jostle_save_flight_recording. */
-jostle_status local_flight_recorder_save(const struct local_recording *recording, const char *path);
+/* As backend_save_flight_recording. */
+jostle_status local_flight_recorder_save(const struct local_recording *recording, int fd);
 
 /* As jostle_check_recording. */
 jostle_status local_recording_check(const struct local_recording *recording);

@@ -206,8 +206,7 @@ static uint32_t aim(jostle_frame *frame, const struct unit *unit, const jostle_a
     jostle_query query = weapons[weapon].query;
     query.kind = JOSTLE_QUERY_NEAREST;
     query.flags |= JOSTLE_QUERY_FROM_AGENT;
-    query.filter =
-        (jostle_filter){.ignore_id = agent->id, .team = agent->team, .team_rule = JOSTLE_TEAM_HOSTILE};
+    query.filter = (jostle_filter){.ignore_id = agent->id, .team_rule = JOSTLE_TEAM_HOSTILE};
     uint32_t index;
     check(jostle_add_query(frame, &query, &index));
     return index;
@@ -448,11 +447,6 @@ static void report(struct peer peers[2]) {
                peers[player].craters_undone);
 }
 
-static void save_flight(const struct peer *peer, const char *path) {
-    (void)remove(path); /* or the library would keep the last run's file, and choose another name */
-    check(jostle_save_flight_recording(peer->world, path));
-}
-
 int main(int argc, char **argv) {
     const bool has_bug = argc == 2 && strcmp(argv[1], "--desync") == 0;
     if (argc > 1 && !has_bug) {
@@ -468,9 +462,10 @@ int main(int argc, char **argv) {
     if (is_in_sync) {
         report(peers);
     } else {
-        save_flight(&peers[0], "attacker.jrec");
-        save_flight(&peers[1], "defender.jrec");
-        puts("saved the flight recordings; run: jostlectl diff attacker.jrec defender.jrec");
+        const char *saved[2];
+        check(jostle_save_flight_recording(peers[0].world, "attacker.jrec", &saved[0]));
+        check(jostle_save_flight_recording(peers[1].world, "defender.jrec", &saved[1]));
+        printf("saved the flight recordings; run: jostlectl diff %s %s\n", saved[0], saved[1]);
     }
     for (int player = 0; player < 2; player++) jostle_close(peers[player].world);
     return is_in_sync ? 0 : 1;

@@ -113,9 +113,10 @@ const jostle_info *jostle_get_info(const jostle_world *world);
 jostle_status jostle_check_recording(jostle_world *world);
 
 /* Writes what the flight recorder holds as a recording, up to the last frame that has been waited for, and
- * blocks until that is done. It never replaces a file: if `path` is in use, it adds a number to the name. The
- * recorder goes on as before. It loses its frames if the daemon restarts. */
-jostle_status jostle_save_flight_recording(jostle_world *world, const char *path);
+ * blocks until that is done. It never replaces a file: if `path` is in use, it adds a number to the name.
+ * `saved` may be NULL, and otherwise gets the name, which is valid until the next save or the world's close.
+ * The recorder goes on as before. It loses its frames if the daemon restarts. */
+jostle_status jostle_save_flight_recording(jostle_world *world, const char *path, const char **saved);
 
 /* Sets the number of worker threads, at most 256, for worlds that libjostle-embedded opens from now on. The
  * default, 0, uses $JOSTLE_THREADS or else one thread per CPU. The count never changes results. Any thread

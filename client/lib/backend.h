@@ -6,7 +6,7 @@
  * Threads: one at a time for each back end.
  * Errors:  a failed call leaves its message in jostle_last_error(). */
 #pragma once
-#include "client/lib/levels.h"
+#include "client/lib/level_table.h"
 #include "shm/ring/ring.h"
 #include "shm/validate/settings.h"
 
@@ -68,8 +68,8 @@ jostle_status backend_sleep(struct backend *backend, uint64_t deadline_ns, bool 
 /* As jostle_check_recording. */
 jostle_status backend_check_recording(struct backend *backend);
 
-/* As jostle_save_flight_recording, for a world that has a flight recorder. It blocks. */
-jostle_status backend_save_flight_recording(struct backend *backend, const char *path);
+/* Writes the flight recorder's frames to the file, which the caller closes. It blocks. */
+jostle_status backend_save_flight_recording(struct backend *backend, int fd);
 
 /* As jostle_set_threads, for a count of at most MAX_THREADS. Any thread may call it. */
 enum { MAX_THREADS = 256 };

@@ -5,6 +5,7 @@
 
 #include "client/lib/continuation.h"
 #include "client/lib/error.h"
+#include "client/lib/levels.h"
 #include "client/lib/world.h"
 #include "shm/base/clock.h"
 #include "shm/validate/queries.h"

@@ -1,4 +1,4 @@
-/* The public functions that create, patch and destroy levels, and the table that holds them. */
+/* The public functions that create, patch and destroy levels. */
 #include "client/lib/levels.h"
 
 #include "client/lib/error.h"
@@ -6,75 +6,6 @@
 #include "client/lib/world.h"
 #include "shm/base/clock.h"
 #include "shm/validate/ranges.h"
-
-/* ---- The table */
-
-static bool is_pending(enum level_state state) { return state == LEVEL_NOT_SENT || state == LEVEL_SENT; }
-
-void level_set_state(struct level_table *table, jostle_level *level, enum level_state state) {
-    table->pending_count += (uint32_t)is_pending(state) - (uint32_t)is_pending(level->state);
-    level->state = state;
-}
-
-void level_set_held(struct level_table *table, jostle_level *level, const jostle_level_info *info) {
-    level_set_state(table, level, LEVEL_HELD);
-    if (!level->is_built) level->info = *info;
-    level->is_built = true;
-}
-
-jostle_level *levels_next_to_send(const struct level_table *table, bool is_version) {
-    jostle_level *oldest = NULL;
-    if (table->pending_count == 0) return NULL;
-    FOR_EACH_LEVEL (level, table)
-        if (level->state == LEVEL_NOT_SENT && (level->base != NULL) == is_version &&
-            (!level->is_destroyed || level->version_count > 0) &&
-            (!level->base || level->base->state == LEVEL_HELD) && (!oldest || level->id < oldest->id))
-            oldest = level;
-    return oldest;
-}
-
-static int compare_address(const void *entry, const void *address) {
-    return ORDER_OF((uintptr_t) * (jostle_level *const *)entry, (uintptr_t)address);
-}
-
-/* Returns where the address is, or would be inserted. */
-static size_t place_of(const struct level_table *table, const jostle_level *address) {
-    return array_lower_bound(&table->all, sizeof(jostle_level *), address, compare_address);
-}
-
-jostle_level *levels_find(const struct level_table *table, const jostle_level *address) {
-    const size_t place = place_of(table, address);
-    jostle_level *level = place < table->all.count ? ((jostle_level *const *)table->all.items)[place] : NULL;
-    return level && level == address && !level->is_destroyed ? level : NULL;
-}
-
-/* A level that does not fit stays outside the table, with id 0, and is refused. */
-static void add_to_table(struct level_table *table, jostle_level *level) {
-    jostle_level **entry = array_insert(&table->all, place_of(table, level), sizeof(jostle_level *));
-    level->next = NULL;
-    if (!entry) {
-        level->state = LEVEL_REFUSED;
-        error_set_status(&level->error, JOSTLE_E_SYSTEM, "cannot allocate a level");
-        return;
-    }
-    *entry = level;
-    level->id = ++table->last_id;
-    table->pending_count++;
-}
-
-void levels_take_arrivals(struct level_table *table) {
-    if (!atomic_load_explicit(&table->arrivals, memory_order_relaxed)) return;
-    jostle_level *oldest = NULL;
-    for (jostle_level *level = atomic_exchange(&table->arrivals, NULL), *next; level; level = next) {
-        next = level->next;
-        level->next = oldest;
-        oldest = level;
-    }
-    for (jostle_level *level = oldest, *next; level; level = next) {
-        next = level->next;
-        add_to_table(table, level);
-    }
-}
 
 void levels_advance(struct backend *backend) {
     levels_take_arrivals(&backend->levels);
@@ -92,10 +23,7 @@ static bool try_free(struct backend *backend, jostle_level *level) {
     if (level->last_sequence > ring_solved(&backend->ring) || level->version_count > 0 ||
         level->state == LEVEL_SENT || !backend_try_drop_level(backend, level))
         return false;
-    if (level->id != 0) {
-        level_set_state(table, level, LEVEL_REFUSED);
-        array_remove(&table->all, place_of(table, level), sizeof(jostle_level *));
-    }
+    levels_remove(table, level);
     if (level->base) level->base->version_count--;
     free_level(level);
     return true;
@@ -180,7 +108,7 @@ static jostle_status await_build(struct backend *backend, jostle_level *level, i
     bool is_drained = false;
     for (jostle_status status = JOSTLE_OK;;) {
         if (status == JOSTLE_OK && !is_drained) status = backend_drain(backend);
-        if (status == JOSTLE_OK && is_pending(level->state))
+        if (status == JOSTLE_OK && level_is_pending(level->state))
             status = backend_reconnect_or_upload(backend, level);
         if (level->is_built) return JOSTLE_OK;
         if (level->state == LEVEL_REFUSED) return client_fail_error(&level->error);
@@ -258,7 +186,7 @@ jostle_status jostle_patch_level(const jostle_level *level, const jostle_patch *
     version->parent = level;
     version->base = level->base ? level->base : (jostle_level *)level;
     version->base->version_count++;
-    add_to_table(&level->world->backend->levels, version);
+    levels_add(&level->world->backend->levels, version);
     return finish_level(version, patched);
 }
 

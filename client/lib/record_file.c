@@ -1,7 +1,6 @@
 #include "client/lib/record_file.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -49,8 +48,7 @@ jostle_status record_file_open(char **path, int *fd) {
     return JOSTLE_OK;
 }
 
-jostle_status record_file_create(const char *path, int *fd) {
-    char name[PATH_MAX];
+jostle_status record_file_create(const char *path, char name[PATH_MAX], int *fd) {
     *fd = open_first_free(path, name);
     return *fd >= 0 ? JOSTLE_OK
                     : client_fail(JOSTLE_E_SYSTEM, "cannot open %s: %s", path, describe_failure(errno));

@@ -1,5 +1,7 @@
 /* Opens the file of a recording, such as the one that JOSTLE_RECORD names, for either back end. */
 #pragma once
+#include <limits.h>
+
 #include "jostle.h"
 
 /* Sets `path` to a string that the caller frees, or to NULL if nothing is to be recorded. */
@@ -8,8 +10,8 @@ jostle_status record_file_wanted(char **path);
 /* If the file is in use, this replaces `path` with the numbered name that it opens instead. */
 jostle_status record_file_open(char **path, int *fd);
 
-/* Opens a file that the game names, or a numbered one if that is in use. */
-jostle_status record_file_create(const char *path, int *fd);
+/* Opens a file that the game names, or a numbered one if that is in use. `name` gets the one it opens. */
+jostle_status record_file_create(const char *path, char name[PATH_MAX], int *fd);
 
 /* Returns the result for jostle_check_recording. `failure` says why the recording has ended, and `loss` why
  * it lacks frames. Each is NULL if it does not apply. */

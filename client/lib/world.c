@@ -3,8 +3,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/lib/error.h"
+#include "client/lib/record_file.h"
 #include "client/lib/sized_struct.h"
 
 /* ---- Options */
@@ -115,13 +117,19 @@ jostle_status jostle_check_recording(jostle_world *world) {
     return backend_check_recording(world->backend);
 }
 
-jostle_status jostle_save_flight_recording(jostle_world *world, const char *path) {
+jostle_status jostle_save_flight_recording(jostle_world *world, const char *path, const char **saved) {
     if (!world || !path)
         return client_fail(JOSTLE_E_INVALID, "jostle_save_flight_recording: %s is NULL",
                            world ? "path" : "world");
     if (world->options.flight_seconds == 0)
         return client_fail(JOSTLE_E_INVALID, "the world has no flight recorder; open it with flight_seconds");
-    return backend_save_flight_recording(world->backend, path);
+    int fd = -1;
+    jostle_status status = record_file_create(path, world->flight_path, &fd);
+    if (status != JOSTLE_OK) return status;
+    status = backend_save_flight_recording(world->backend, fd);
+    close(fd);
+    if (saved && status == JOSTLE_OK) *saved = world->flight_path;
+    return status;
 }
 
 jostle_status jostle_set_threads(uint32_t count) {

@@ -1,5 +1,6 @@
 /* The state behind a jostle_world, which world.c and frame.c share. */
 #pragma once
+#include <limits.h>
 #include <stdatomic.h>
 
 #include "client/lib/backend.h"
@@ -36,6 +37,7 @@ struct jostle_world {
     jostle_options options;
     jostle_info info;
     char name[WIRE_NAME_BYTES], preset[WIRE_NAME_BYTES];
+    char flight_path[PATH_MAX]; /* of the last flight recording */
 
     /* Sequences: waited <= submitted, and begun is either submitted or submitted + 1. */
     uint64_t begun, submitted, waited;

@@ -100,11 +100,24 @@ static bool check_is_mapping(const struct location *location, const char *expect
         quote, node->kind == NODE_LIST ? "a list" : node->text, quote, expected_keys);
 }
 
-static bool check_keys(const struct location *location, const struct setting *table,
-                       const struct setting *root_table) {
+static bool is_per_client_limit_of(const char *key, const char *total) {
+    return strncmp(key, total, strlen(total)) == 0 && strcmp(key + strlen(total), "_per_client") == 0;
+}
+
+/* The capacity's keys come in pairs, and would not fit in a message if both were written out. */
+static struct phrase list_keys(const struct setting *table) {
     struct phrase keys = {"the keys here are "};
     for (const struct setting *setting = table; setting->key; setting++)
-        APPEND(&keys, "%s%s", setting == table ? "" : ", ", setting->key);
+        if (setting != table && is_per_client_limit_of(setting->key, setting[-1].key))
+            APPEND(&keys, "[_per_client]");
+        else
+            APPEND(&keys, "%s%s", setting == table ? "" : ", ", setting->key);
+    return keys;
+}
+
+static bool check_keys(const struct location *location, const struct setting *table,
+                       const struct setting *root_table) {
+    const struct phrase keys = list_keys(table);
     if (!check_is_mapping(location, keys.text)) return false;
 
     for (const struct node *child = location->node->first; child; child = child->next) {

@@ -187,7 +187,8 @@ bool decode_level_set(struct stored_block block, struct array *members, struct e
 
 static bool check_tiles(const struct array *tiles, const jostle_geometry *base, float units_per_metre,
                         struct error *error) {
-    for (const struct edit_tile *tile = tiles->items, *end = tile + tiles->count; tile < end; tile++) {
+    for (size_t i = 0; i < tiles->count; i++) {
+        const struct edit_tile *tile = (const struct edit_tile *)tiles->items + i;
         const jostle_heightfield *field =
             tile->heightfield < base->heightfield_count ? &base->heightfields[tile->heightfield] : NULL;
         const struct field_size size = {field ? field->columns : 0, field ? field->rows : 0};

@@ -8,7 +8,7 @@ static void play(struct rig *rig, struct input input) {
     if (!rig->levels[0]) return;
     struct script_frame frame;
     input_take(&input, &frame, sizeof frame);
-    frame.header.level_count = 1 + (frame.header.level_count > 1 && rig->levels[1]);
+    frame.header.level_count = frame.header.level_count > 1 && rig->levels[1] ? 2 : 1;
     frame.header.counts.agents %= 4 * SCRIPT_AGENTS;
     rig_join(rig, rig->games, 0);
     rig_submit(rig->games, &frame);

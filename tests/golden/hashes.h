@@ -2,7 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-enum { GOLDEN_VERSION = 9 };
+enum { GOLDEN_VERSION = 10 };
 
 /* One row for each workload: the hash under PBD, then under AVBD. */
 static const uint64_t golden_hashes[][2] = {
@@ -11,5 +11,5 @@ static const uint64_t golden_hashes[][2] = {
     {0xbb619fbbf7036c7d, 0xc1461fbd160bee46}, /* mixed scenes */
     {0xe18b66beef7e8450, 0xc0848bd5fce28007}, /* siege */
     {0x7bdefbef67163f80, 0xe3377a530ac1680b}, /* large crowd */
-    {0xf25a849351736df3, 0x5b0196bd69ce2f57}, /* orders */
+    {0xe4025d5297037151, 0xd3ca51f41f5050f6}, /* orders */
 };

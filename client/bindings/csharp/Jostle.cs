@@ -542,12 +542,14 @@ namespace Jostle
         public void CheckRecording() => Native.Check(Native.jostle_check_recording(Handle));
 
         /// <summary>Writes what the flight recorder holds, and blocks until that is done. If the path is in use, a
-        /// number is added to the name. The world needs Options.FlightSeconds.</summary>
-        public void SaveFlightRecording(string path)
+        /// number is added to the name. Returns the name. The world needs Options.FlightSeconds.</summary>
+        public string SaveFlightRecording(string path)
         {
             if (path == null) throw new ArgumentNullException(nameof(path));
+            byte* saved;
             fixed (byte* text = Native.Encode(path, nameof(path)))
-                Native.Check(Native.jostle_save_flight_recording(Handle, text));
+                Native.Check(Native.jostle_save_flight_recording(Handle, text, &saved));
+            return Native.Decode(saved);
         }
 
         internal bool IsOpen => !handle.IsClosed;
@@ -1117,7 +1119,7 @@ namespace Jostle
         public static extern Status jostle_check_recording(WorldHandle world);
 
         [DllImport(Library)]
-        public static extern Status jostle_save_flight_recording(WorldHandle world, byte* path);
+        public static extern Status jostle_save_flight_recording(WorldHandle world, byte* path, byte** saved);
 
         [DllImport(Library)]
         public static extern Status jostle_open(Options* options, IntPtr* world);

@@ -36,15 +36,16 @@ static struct level *make_level(const struct kept_level *parent, const struct re
 /* A version's base must have been asked for first. */
 static const struct level *use_level(struct built_levels *built, const struct recorded_level *recorded,
                                      const struct world_settings *settings, struct error *error) {
-    if (!array_reserve(&built->kept, built->kept.count + 1, sizeof(struct kept_level))) {
-        error_set(error, "out of memory");
-        return NULL;
-    }
     struct kept_level *kept = find_nearest(built, recorded->hash, recorded->base_hash);
     if (!kept || kept->hash != recorded->hash) {
         struct level *level = make_level(kept, recorded, settings, error);
         if (!level) return NULL;
-        kept = kept_at(built, built->kept.count++);
+        kept = array_add(&built->kept, sizeof *kept);
+        if (!kept) {
+            (void)level_free(level);
+            error_set(error, "out of memory");
+            return NULL;
+        }
         *kept = (struct kept_level){recorded->hash, recorded->base_hash, level, edits_retain(recorded->edits),
                                     false};
     }

@@ -60,6 +60,7 @@ static bool has_game_ticks(const struct recording *recording) {
 static bool choose_frames(struct diff *diff, int side) {
     struct array *chosen = &diff->chosen[side];
     const size_t count = recording_info(diff->sides[side])->frame_count;
+    chosen->count = 0;
     if (!array_reserve(chosen, count, sizeof(size_t))) return false;
     for (size_t i = 0; i < count; i++) {
         const uint64_t tick = tick_of(diff, recording_head(diff->sides[side], i));

@@ -14,6 +14,7 @@
 
 #include "client/lib/daemon/link.h"
 #include "client/lib/error.h"
+#include "client/lib/levels.h"
 #include "shm/base/clock.h"
 
 #define RETRY_NS (10 * NS_PER_MS)
@@ -309,8 +310,8 @@ jostle_status backend_check_recording(struct backend *backend) {
     return env_recording_check(&link_of(backend)->recording, is_opener(link_of(backend)));
 }
 
-jostle_status backend_save_flight_recording(struct backend *backend, const char *path) {
-    return remote_flight_recorder_save(&link_of(backend)->path, link_of(backend)->world_key, path);
+jostle_status backend_save_flight_recording(struct backend *backend, int fd) {
+    return remote_flight_recorder_save(&link_of(backend)->path, link_of(backend)->world_key, fd);
 }
 
 /* The daemon's configuration decides its threads. */

@@ -94,15 +94,10 @@ void remote_recorder_close(struct remote_recorder *recorder) {
     recorder->control = -1;
 }
 
-jostle_status remote_flight_recorder_save(const struct socket_path *socket, uint64_t world_key,
-                                          const char *path) {
-    int fd = -1;
-    jostle_status status = record_file_create(path, &fd);
-    if (status != JOSTLE_OK) return status;
+jostle_status remote_flight_recorder_save(const struct socket_path *socket, uint64_t world_key, int fd) {
     struct remote_recorder recorder;
-    status = remote_recorder_start(&recorder, socket,
-                                   &(struct record_options){"", RECORD_FLIGHT, .world_key = world_key}, fd);
-    close(fd);
+    jostle_status status = remote_recorder_start(
+        &recorder, socket, &(struct record_options){"", RECORD_FLIGHT, .world_key = world_key}, fd);
     if (status == JOSTLE_OK) status = remote_recorder_wait(&recorder, RECORD_ENDED, UINT64_MAX);
     remote_recorder_close(&recorder);
     return status;

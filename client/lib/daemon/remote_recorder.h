@@ -35,9 +35,8 @@ void remote_recorder_stop(const struct remote_recorder *recorder);
 /* Accepts a recorder whose control socket is -1. */
 void remote_recorder_close(struct remote_recorder *recorder);
 
-/* As jostle_save_flight_recording. */
-jostle_status remote_flight_recorder_save(const struct socket_path *socket, uint64_t world_key,
-                                          const char *path);
+/* As backend_save_flight_recording. */
+jostle_status remote_flight_recorder_save(const struct socket_path *socket, uint64_t world_key, int fd);
 
 /* ---- The recording that JOSTLE_RECORD asks for. The library opens the file, and passes it to each daemon
  * that the world has in turn. The game may not know that it is recorded, so once the world is open no failure

@@ -1,7 +1,7 @@
 /* The state that the navigation passes share. It exists only in a world with capacity for goals, and unlike
  * the rest of the solver's memory, its route cache lasts from frame to frame. */
 #pragma once
-#include "daemon/engine/navigation/path_queries.h"
+#include "daemon/engine/navigation/path_query.h"
 #include "daemon/engine/navigation/routing/route_scheduler.h"
 #include "daemon/engine/navigation/settling.h"
 

@@ -1,12 +1,7 @@
 /* Answers the queries of kind JOSTLE_QUERY_PATH, in a pass after the other queries. */
 #pragma once
+#include "daemon/engine/navigation/path_query.h"
 #include "daemon/engine/physics/crowd.h"
-
-struct path_query {
-    jostle_query query;
-    uint32_t index, first_hit, hit_capacity; /* its answer, and the range of hits that is reserved for it */
-    uint32_t agent;                          /* the index of the agent that it names, if it names one */
-};
 
 /* Keeps a valid query for that pass. Tasks may call this at once. The world must have capacity for goals. */
 void path_queries_add(const struct crowd *crowd, const struct path_query *path);

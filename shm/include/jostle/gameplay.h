@@ -109,8 +109,8 @@ enum {
     JOSTLE_QUERY_SKIP_GEOMETRY = 1 << 1,
     JOSTLE_QUERY_FIRST_HITS =
         1 << 2, /* a sweep or box keeps the first `max_hits`, and sets no flag for the rest */
-    /* `position` is relative to where the feet of the agent filter.ignore_id end the frame. The query is
-     * rejected if the frame has not accepted that agent. */
+    /* `position` is relative to where the feet of the agent filter.ignore_id end the frame, and a
+     * filter.team of 0 means that agent's team. The query is rejected if the frame has not accepted it. */
     JOSTLE_QUERY_FROM_AGENT = 1 << 3,
     /* For SPHERE, SECTOR, NEAREST and BOX: leaves out what geometry hides. The line of sight runs from
      * `position` to each agent's head. With JOSTLE_QUERY_FROM_AGENT it starts no lower than that agent's

@@ -113,7 +113,8 @@ enum { JOSTLE_SHAPE_SPHERE = 1, JOSTLE_SHAPE_BOX = 2, JOSTLE_SHAPE_CYLINDER = 3 
 
 enum {
     /* It stops nobody, and routes and queries ignore it. Each agent that it would have blocked gets an event
-     * on entering it and on leaving it. Only a frame's obstacles can be sensors. */
+     * on entering it and on leaving it, but not on being spawned or removed inside it. Only a frame's
+     * obstacles can be sensors. */
     JOSTLE_OBSTACLE_SENSOR = 1 << 0,
     /* For a sensor that has just been placed: the agents that are inside it already count as entering. */
     JOSTLE_OBSTACLE_STARTS_EMPTY = 1 << 1

@@ -486,7 +486,7 @@ static class Calls
             frame.Agents[0].Team = team;
             Output output = world.Wait(world.Submit());
             Throws<JostleException>(() => world.SaveFlightRecording("absent/flight.jrec"));
-            world.SaveFlightRecording($"flüg-{team}.jrec");
+            ExpectEqual(world.SaveFlightRecording($"flüg-{team}.jrec"), $"flüg-{team}.jrec", "the saved name");
             return new[] { output.Hash, output.InputHash };
         }
     }

@@ -194,7 +194,8 @@ static const jostle_output *solve(jostle_world *world) {
 
 static void the_input_hash_sees_what_the_state_hash_misses(void **state) {
     start_daemon(*state, NULL);
-    jostle_world *world = walker_open(1, 0, (jostle_options){.name = "", .max_agents = 3, .max_goals = 1}).world;
+    jostle_world *world =
+        walker_open(1, 0, (jostle_options){.name = "", .max_agents = 3, .max_goals = 1}).world;
     (void)fill_sample(world);
     const jostle_output first = *solve(world);
     for (uint32_t change = 0; change < 10; change++) {
@@ -218,7 +219,8 @@ static void the_input_hash_sees_what_the_state_hash_misses(void **state) {
 
 static void the_input_hash_ignores_order_and_what_the_solver_does_not_read(void **state) {
     start_daemon(*state, NULL);
-    jostle_world *world = walker_open(1, 0, (jostle_options){.name = "", .max_agents = 3, .max_goals = 1}).world;
+    jostle_world *world =
+        walker_open(1, 0, (jostle_options){.name = "", .max_agents = 3, .max_goals = 1}).world;
     (void)fill_sample(world);
     const uint64_t expected = solve(world)->input_hash;
     jostle_frame *frame = fill_sample(world);

@@ -174,9 +174,9 @@ static void capacities_come_from_the_options_or_else_the_configuration(void **st
 }
 
 static void each_array_counts_against_its_own_daemon_wide_limit(void **state) {
-    start_daemon(
-        *state,
-        "capacity: {obstacles: 9, pushes: 9, blasts: 9, queries: 9, hits: 9, events: 9, goals: 9, areas: 9}");
+    start_daemon(*state,
+                 "capacity: {obstacles: 9, pushes: 9, blasts: 9, queries: 9, hits: 9, events: 9, goals: 9, "
+                 "areas: 9, hostilities: 9}");
     const jostle_options fits = {.max_obstacles = 4,
                                  .max_pushes = 4,
                                  .max_blasts = 4,
@@ -184,13 +184,15 @@ static void each_array_counts_against_its_own_daemon_wide_limit(void **state) {
                                  .max_hits = 4,
                                  .max_events = 4,
                                  .max_goals = 4,
-                                 .max_areas = 4};
+                                 .max_areas = 4,
+                                 .max_hostilities = 4};
     struct game game = game_open(1, fits);
     for (enum frame_array array = 0; array < (int)OPTIONAL_ARRAY_COUNT; array++) {
         jostle_options requested = fits;
         uint32_t *const fields[OPTIONAL_ARRAY_COUNT] = {
-            &requested.max_obstacles, &requested.max_pushes, &requested.max_blasts, &requested.max_queries,
-            &requested.max_hits,      &requested.max_events, &requested.max_goals,  &requested.max_areas};
+            &requested.max_obstacles, &requested.max_pushes, &requested.max_blasts,
+            &requested.max_queries,   &requested.max_hits,   &requested.max_events,
+            &requested.max_goals,     &requested.max_areas,  &requested.max_hostilities};
         *fields[array] = 5;
         assert_ok(try_open(requested));
         *fields[array] = 6;

@@ -137,7 +137,7 @@ static void play_combat(uint32_t frame_count) {
     char path[1024];
     const char *recording = getenv("JOSTLE_RECORD");
     if (recording && snprintf(path, sizeof path, "%s-flight.jrec", recording) < (int)sizeof path)
-        require_ok(jostle_save_flight_recording(game.world, path));
+        require_ok(jostle_save_flight_recording(game.world, path, NULL));
     sample_game_close(&game);
 }
 

@@ -65,7 +65,6 @@ the_daemon_plays_the_same_battle_and_its_recordings_replay() {
 expect_traced_desync() {
     local status=0
     cd "$scratch"
-    echo "from an earlier run" >attacker.jrec
     "$1" --desync >account || status=$?
     expect_equal "$status" 1
     expect_block account text 2
@@ -73,6 +72,8 @@ expect_traced_desync() {
     expect_block difference text 3
     "$ctl" replay defender.jrec >replayed 2>&1 || fail "$(cat replayed)"
     expect_text replayed "every hash matches"
+    "$1" --desync >account || true
+    expect_text account "jostlectl diff attacker.2.jrec defender.2.jrec"
 }
 
 diff_names_the_injected_desync_embedded() { expect_traced_desync "$rts-embedded"; }

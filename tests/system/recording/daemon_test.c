@@ -411,7 +411,7 @@ static void a_live_stream_is_rate_limited_includes_the_level_and_leaks_nothing(v
     struct remote_recorder recorder;
     const uint64_t start_ns = monotonic_ns();
     assert_ok(start_recorder(daemon, &recorder,
-                             (struct record_options){"arena", RECORD_RESULTS_ONLY | RECORD_LIVE, 2, 0},
+                             (struct record_options){"arena", RECORD_RESULTS_ONLY | RECORD_LIVE, 2, 0, 0},
                              ends[1]));
     close(ends[1]);
     for (int left = 20; left > 0; left--) {

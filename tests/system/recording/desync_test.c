@@ -28,18 +28,20 @@ static void the_game_and_jostlectl_save_the_last_seconds(void **state) {
     walker.speed = 1;
     assert_int_equal(jostle_get_info(walker.world)->options->flight_mib, 256);
     walk(&walker, 50);
-    assert_ok(jostle_save_flight_recording(walker.world, "last.jrec"));
+    assert_ok(jostle_save_flight_recording(walker.world, "last.jrec", NULL));
     assert_int_equal(check_saved("last.jrec", 50), 50);
     walk(&walker, 950);
-    assert_ok(jostle_save_flight_recording(walker.world, "last.jrec"));
-    assert_in_range(check_saved("last.2.jrec", 1000), 120, 120 + 32);
+    const char *saved;
+    assert_ok(jostle_save_flight_recording(walker.world, "last.jrec", &saved));
+    assert_string_equal(saved, "last.2.jrec");
+    assert_in_range(check_saved(saved, 1000), 120, 120 + 32);
     assert_int_equal(frames_in("last.jrec"), 50);
     assert_int_equal(mode_of("last.2.jrec"), 0600);
 
     assert_contains(ctl(0, "record", "walk", "asked.jrec", "--flight"), "Recorded 136 frames");
     assert_contains(ctl(0, "diff", "asked.jrec", "last.2.jrec"), "No difference in the 136 frames");
     assert_contains(ctl(2, "record", "walk", "x.jrec", "--flight", "--rate=5"), "cannot have --rate");
-    assert_fails(jostle_save_flight_recording(walker.world, "absent/x.jrec"), JOSTLE_E_SYSTEM,
+    assert_fails(jostle_save_flight_recording(walker.world, "absent/x.jrec", NULL), JOSTLE_E_SYSTEM,
                  "cannot open absent/x.jrec");
     jostle_close(walker.world);
     AWAIT(find_thread(((struct test_daemon *)*state)->pid, "recorder") == 0);
@@ -48,7 +50,8 @@ static void the_game_and_jostlectl_save_the_last_seconds(void **state) {
 static void a_world_without_one_says_so(void **state) {
     start_daemon(*state, "capacity: {world_mib: 1200}");
     struct walker walker = walker_open(1, 0, (jostle_options){.max_agents = 1});
-    assert_fails(jostle_save_flight_recording(walker.world, "x.jrec"), JOSTLE_E_INVALID, "flight_seconds");
+    assert_fails(jostle_save_flight_recording(walker.world, "x.jrec", NULL), JOSTLE_E_INVALID,
+                 "flight_seconds");
     assert_contains(ctl(1, "record", "walk", "x.jrec", "--flight"), "no flight recorder");
     assert_int_not_equal(access("x.jrec", F_OK), 0);
     jostle_world *world;
@@ -75,7 +78,7 @@ static void its_memory_is_bounded_however_long_it_is_asked_to_keep(void **state)
         walker_send(&walker);
         (void)walker_finish(&walker);
     }
-    assert_ok(jostle_save_flight_recording(walker.world, "last.jrec"));
+    assert_ok(jostle_save_flight_recording(walker.world, "last.jrec", NULL));
     assert_in_range(check_saved("last.jrec", FRAMES), 5, FRAMES / 2);
     struct recording *recording = must_open("last.jrec");
     assert_in_range(recording_info(recording)->file_bytes, 600000, 1 << 20);
@@ -105,7 +108,7 @@ static void it_keeps_the_craters_that_its_frames_name_and_frees_the_rest(void **
         (void)walker_finish(&walker);
         if (i == 256) early_bytes = summary_of(*state).level_bytes;
     }
-    assert_ok(jostle_save_flight_recording(walker.world, "last.jrec"));
+    assert_ok(jostle_save_flight_recording(walker.world, "last.jrec", NULL));
     assert_int_equal(check_saved("last.jrec", 1024), 64);
     AWAIT(summary_of(*state).level_bytes < 2 * early_bytes);
     jostle_close(walker.world);
@@ -118,10 +121,10 @@ static void a_restart_empties_it_and_it_goes_on(void **state) {
     test_daemon_kill(*state);
     start_daemon(*state, NULL);
     struct walker stranger = walker_open(1, 0, (jostle_options){.name = "", .flight_seconds = 9});
-    assert_fails(jostle_save_flight_recording(walker.world, "last.jrec"), JOSTLE_E_UNAVAILABLE,
+    assert_fails(jostle_save_flight_recording(walker.world, "last.jrec", NULL), JOSTLE_E_UNAVAILABLE,
                  "has restarted");
     walk(&walker, 7);
-    assert_ok(jostle_save_flight_recording(walker.world, "last.jrec"));
+    assert_ok(jostle_save_flight_recording(walker.world, "last.jrec", NULL));
     assert_int_equal(check_saved("last.jrec", 27), 7);
     jostle_close(walker.world);
     jostle_close(stranger.world);

@@ -21,6 +21,7 @@ struct editable_frame {
     jostle_result results[AGENT_COUNT];
     jostle_goal goals[BUSY_GOAL_COUNT];
     jostle_area area;
+    jostle_hostility hostility;
     jostle_order orders[AGENT_COUNT], next_orders[AGENT_COUNT];
 };
 
@@ -42,6 +43,7 @@ static struct recording_frame frame_of(const struct editable_frame *editable) {
                                     .results = (void *)editable->results,
                                     .goals = editable->goals,
                                     .areas = &editable->area,
+                                    .hostilities = &editable->hostility,
                                     .orders = editable->orders,
                                     .next_orders = (void *)editable->next_orders};
 }
@@ -139,6 +141,7 @@ static void diff_names_a_goal_area_order_or_memory_that_differs(void **state) {
 static void every_byte_of_a_record_is_compared(void **state) {
     struct editable_frame first = record_game(*state).frames[2];
     for (size_t i = 0; i < AGENT_COUNT; i++) first.agents[i].flags |= JOSTLE_AGENT_OWN_FLOOR;
+    first.head.hostility_count = 1;
     struct editable_frame second = first;
     const struct recording_frame a = frame_of(&first), b = frame_of(&second), *const frames[2] = {&a, &b};
     struct comparison comparison = {.units_per_metre = 1};

@@ -199,9 +199,10 @@ static void versions_survive_a_restart_without_their_ancestors(void **state) {
 static void versions_count_against_the_limits(void **state) {
     start_daemon(*state, "capacity: {level_mib: 1}");
     struct walker walker = open_alone();
-    jostle_level *versions[400] = {create_tile(walker.world, 0, NULL)};
+    enum { MAX_VERSIONS = 400 };
+    jostle_level *versions[MAX_VERSIONS] = {create_tile(walker.world, 0, NULL)};
     uint32_t count = 1;
-    while (count < COUNT_OF(versions) &&
+    while (count < MAX_VERSIONS &&
            jostle_patch_level(versions[0], &(jostle_patch){(float[]){(float)count}, .columns = 1, .rows = 1},
                               1, &versions[count]) == JOSTLE_OK)
         count++;

@@ -96,11 +96,14 @@ uint64_t digest_frame(const struct recording_frame *frame) {
     struct recorded_frame head = frame->head;
     head.serial = 0;
     head.flags &= ~(uint32_t)FRAME_KEY;
-    /* The digests of the stored fixtures depend on this order, and a frame without navigation hashes none of
-     * it. */
+    /* The digests of the stored fixtures depend on this order. A frame hashes none of the fields of
+     * navigation or combat unless it uses some. */
     const bool has_navigation = head.goal_count > 0 || head.area_count > 0;
-    uint64_t digest =
-        checksum_of(&head, has_navigation ? sizeof head : offsetof(struct recorded_frame, goal_count));
+    const bool has_combat = head.hostility_count > 0 || head.game_tick > 0;
+    uint64_t digest = checksum_of(&head, has_combat       ? sizeof head
+                                         : has_navigation ? offsetof(struct recorded_frame, hostility_count)
+                                                          : offsetof(struct recorded_frame, goal_count));
+    if (has_combat) digest += checksum_of(frame->hostilities, recorded_bytes(frame, ARRAY_HOSTILITIES));
     static const enum frame_array order[] = {
         ARRAY_PROFILES, ARRAY_OBSTACLES, ARRAY_PUSHES, ARRAY_BLASTS, ARRAY_QUERIES, ARRAY_AGENTS,
         ARRAY_HANDOFFS, ARRAY_RESULTS,   ARRAY_GOALS,  ARRAY_AREAS,  ARRAY_ORDERS,  ARRAY_NEXT_ORDERS};

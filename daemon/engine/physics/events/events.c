@@ -311,9 +311,14 @@ static void clear_chunk(struct crowd *crowd, uint32_t chunk) {
     if (crowd->has.ascending_ids) events_clear_chunk(crowd, chunk);
 }
 
+static void add_gameplay_source(struct crowd *crowd, const struct final_agent *agent, uint32_t count) {
+    events_add_sources(crowd, &(struct event_source){agent->id, agent->index, count}, 1);
+}
+
 static void run_gameplay_task(struct crowd *crowd, uint32_t task) {
     const struct events *events = crowd->events.work;
-    gameplay_events_run(&events->gameplay, crowd, task, events->step == STEP_WRITE);
+    gameplay_events_run(&events->gameplay, crowd, task,
+                        events->step == STEP_WRITE ? NULL : add_gameplay_source);
 }
 
 void events_run_task(struct crowd *crowd, uint32_t task) {

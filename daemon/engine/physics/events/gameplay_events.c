@@ -1,6 +1,5 @@
 #include "daemon/engine/physics/events/gameplay_events.h"
 
-#include "daemon/engine/physics/events/events.h"
 #include "daemon/engine/physics/events/sensors.h"
 #include "daemon/engine/physics/impulse/blasts.h"
 
@@ -156,17 +155,16 @@ static bool visit_agent(struct agent_visit *visit, const struct gameplay_events 
 }
 
 void gameplay_events_run(const struct gameplay_events *events, struct crowd *crowd, uint32_t task,
-                         bool writes) {
-    struct agent_visit visit = {crowd, events->progress[task], .writes = writes};
+                         event_count_function *counted) {
+    struct agent_visit visit = {crowd, events->progress[task], .writes = !counted};
     struct gameplay_progress *progress = &visit.progress;
     for (; find_final_agent(crowd, task, &progress->cursor, &visit.final); progress->cursor++) {
         if (!visit_agent(&visit, events)) {
             raise_flag(&crowd->flags.unfinished);
             break;
         }
-        if (!writes && progress->event_count > 0) {
-            events_add_sources(
-                crowd, &(struct event_source){visit.final.id, visit.final.index, progress->event_count}, 1);
+        if (counted && progress->event_count > 0) {
+            counted(crowd, &visit.final, progress->event_count);
             progress->has_events = true;
         }
         progress->item = progress->event_count = 0;

@@ -22,6 +22,9 @@ void gameplay_events_prepare(struct gameplay_events *events, const struct crowd 
 /* Between the two stages. */
 void gameplay_events_rewind(const struct gameplay_events *events, const struct crowd *crowd);
 
-/* Each stage has final_agent_tasks tasks. */
+typedef void event_count_function(struct crowd *crowd, const struct final_agent *agent, uint32_t count);
+
+/* Each stage has final_agent_tasks tasks. The first gives `counted` each agent that has events. In the stage
+ * that writes them, it is NULL. */
 void gameplay_events_run(const struct gameplay_events *events, struct crowd *crowd, uint32_t task,
-                         bool writes);
+                         event_count_function *counted);

@@ -386,7 +386,7 @@ static void join_neighbours(struct heightfield *all, uint32_t index, const struc
     field->is_stacked = !bvh_find(bvh, &search);
     field->has_neighbours = search.count > 1;
     for (uint32_t i = 0; i < search.count; i++) {
-        const uint32_t other = found[i].ref & PART_INDEX_MASK, root = root_of(all, index)->group;
+        const uint32_t other = search.found[i].ref & PART_INDEX_MASK, root = root_of(all, index)->group;
         field->is_stacked |= other != index && are_stacked(field, &all[other]);
         root_of(all, other)->group = root;
     }

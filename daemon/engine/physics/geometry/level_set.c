@@ -365,7 +365,7 @@ static void replace_versions(struct level_set *set, const struct array *before, 
 
 struct level_set *level_set_create(void) {
     struct owned_set *owned = calloc(1, sizeof *owned);
-    return owned ? &owned->set : NULL;
+    return (struct level_set *)owned;
 }
 
 void level_set_destroy(struct level_set *set) {

@@ -251,8 +251,11 @@ uint64_t answer_query(const struct crowd *crowd, const struct targets *targets, 
         .capacity = job->capacity,
         .reports_overflow = wants_all_hits(query) || job->capacity < hits_wanted(query)};
     search.team_bits = team_bits_of(crowd, &query->filter);
-    search.viewpoint = query->flags & JOSTLE_QUERY_IN_SIGHT ? &viewpoint : NULL;
-    if (search.viewpoint) look_from(crowd, job, &viewpoint);
+    search.viewpoint = NULL;
+    if (query->flags & JOSTLE_QUERY_IN_SIGHT) {
+        look_from(crowd, job, &viewpoint);
+        search.viewpoint = &viewpoint;
+    }
     query_prepare(&crowd->params, &crowd->hostilities, query, &search.query);
 
     struct geometry_hits geometry;
@@ -267,8 +270,8 @@ uint64_t answer_query(const struct crowd *crowd, const struct targets *targets, 
     else
         restart_hit_list(&search, &geometry, search.query.distance);
     if (search.viewpoint) {
-        geometry.steps += viewpoint.sight.steps;
-        geometry.truncated |= viewpoint.sight.is_truncated;
+        geometry.steps += search.viewpoint->sight.steps;
+        geometry.truncated |= search.viewpoint->sight.is_truncated;
     }
 
     if (!((search.steps_left < 0 || geometry.truncated) && answer_exhaustively(&search, job)))

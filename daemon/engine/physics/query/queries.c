@@ -257,6 +257,7 @@ static void use_named_agent(const struct crowd *crowd, uint32_t index) {
         query->position[0] += agent->feet[0];
         query->position[crowd->params.y_axis] += agent->feet[1];
         *height += agent->feet[2];
+        if (query->filter.team == 0) query->filter.team = crowd->input.staged[agent->index].agent.team;
         validate_query(crowd, query);
     }
     place_query(crowd, index, !has_many_queries(crowd));

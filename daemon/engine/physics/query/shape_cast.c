@@ -380,7 +380,7 @@ static void try_grounds_above(struct cast_context *context, const struct level_s
     (void)bvh_find(levels->heightfield_bvh, &search);
     collector->steps_left = search.steps_left;
     for (uint32_t i = 0; i < search.count; i++) {
-        const struct heightfield *field = &levels->heightfields[found[i].ref & PART_INDEX_MASK];
+        const struct heightfield *field = &levels->heightfields[search.found[i].ref & PART_INDEX_MASK];
         const struct heightfield_sample sample = sample_heightfield(field, from, 0.0f, 0.0f);
         if (!field->is_two_sided && sample.has_surface && sample.height > 0.0f)
             collector_add(collector, &(struct cast_hit){0.0, {0.0, 0.0, sample.height}, {0.0, 0.0, 1.0}},

@@ -15,16 +15,19 @@ struct question {
     const jostle_query *query;
     double start[3], eye[3];
     uint32_t mask;
+    jostle_filter filter;
 };
 
 static struct question question_of(const struct combat_scene *scene, const jostle_query *query) {
     struct question question = {scene, query,
-                                .mask = query->geometry_mask ? query->geometry_mask : UINT32_MAX};
+                                .mask = query->geometry_mask ? query->geometry_mask : UINT32_MAX,
+                                .filter = query->filter};
     double feet[3] = {0, 0, 0}, head[3] = {-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
     for (uint32_t i = 0; i < scene->sim->count && query->flags & JOSTLE_QUERY_FROM_AGENT; i++) {
         if (scene->sim->agents[i].id != query->filter.ignore_id) continue;
         memcpy(feet, scene->sim->results[i].position, sizeof feet);
         spine_point(scene, &scene->sim->agents[i], feet, 1, head);
+        if (query->filter.team == 0) question.filter.team = scene->sim->agents[i].team;
     }
     for (uint32_t axis = 0; axis < 3; axis++)
         question.start[axis] = question.eye[axis] = feet[axis] + query->position[axis];
@@ -98,9 +101,8 @@ static void check_agent(const struct question *question, uint32_t index, struct 
     const double *feet = scene->sim->results[index].position;
     double outward[3], head[3];
     const double gap = fmax(capsule_gap(scene->sim, agent, feet, question->start, outward), 0);
-    enum verdict verdict = filter_accepts(scene->sim, &question->query->filter, agent)
-                               ? is_in_shape(question, gap, NULL, index)
-                               : NO;
+    enum verdict verdict =
+        filter_accepts(scene->sim, &question->filter, agent) ? is_in_shape(question, gap, NULL, index) : NO;
     if (verdict != NO && question->query->flags & JOSTLE_QUERY_IN_SIGHT) {
         spine_point(scene, agent, feet, 1, head);
         verdict = both(verdict, is_in_sight(scene, question->eye, head, question->mask, UINT64_MAX));

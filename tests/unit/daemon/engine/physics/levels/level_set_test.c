@@ -223,7 +223,7 @@ static void play_seed(uint64_t seed, struct savings *savings) {
         struct version *base = &world->versions[world->version_count++];
         *base =
             (struct version){i, .source = tile_source_make(i, seed % 2 ? GROUND_MIXED : GROUND_HEIGHTFIELD,
-                                                           seed % 3, &world->random)};
+                                                           (uint32_t)(seed % 3), &world->random)};
         base->source.has_plane = seed % 4 == 3;
         tiles.levels[i] = base->built.level = tile_build_level(i, &base->source);
         world->is_loaded[i] = true;

@@ -40,7 +40,7 @@ static void assert_same_tree(const struct field_link *a, const struct field_link
     }
     const struct field_node *nodes[2] = {(const void *)a, (const void *)b};
     assert_memory_equal(nodes[0]->ranges, nodes[1]->ranges, sizeof nodes[0]->ranges);
-    for (size_t i = 0; i < COUNT_OF(nodes[0]->children); i++)
+    for (size_t i = 0; i < (size_t)FIELD_SIDE * FIELD_SIDE; i++)
         assert_same_tree(nodes[0]->children[i], nodes[1]->children[i]);
 }
 
