@@ -9,16 +9,17 @@
 #include "tests/bench/samples.h"
 #include "tests/support/random.h"
 
-enum { PATCH_SIDE = 16, SOLDIERS = 100, FRAMES = 30, CRATERS_PER_ROUND = 12 };
+enum { PATCH_SIDE = 16, SOLDIERS = 100, FRAMES = 30, CRATERS_PER_ROUND = 7 };
 
 #define MARCH_M 160.0
-#define CRATER_DEPTH_M 3.0
+#define WALKABLE_DEPTH_M 1.0
+#define STEEP_DEPTH_M 6.0
 
 struct battlefield {
     uint32_t side;
     float *heights;
     jostle_world *world;
-    jostle_level *level;
+    jostle_level *base, *level;
     uint64_t random;
 };
 
@@ -42,7 +43,7 @@ static bool create_terrain(struct battlefield *field, struct crater_cost *cost, 
                                         field->side,         field->heights, .id = 1};
     const jostle_geometry geometry = {sizeof geometry, .heightfield_count = 1, .heightfields = &terrain};
     const uint64_t start_ns = monotonic_ns();
-    if (jostle_create_level(field->world, &geometry, &field->level) != JOSTLE_OK)
+    if (jostle_create_level(field->world, &geometry, &field->base) != JOSTLE_OK)
         return error_from_library(error);
     cost->create_ms = ms_since(start_ns);
     return true;
@@ -82,11 +83,17 @@ static bool play_second(const struct battlefield *field, double *solve_ms, struc
            error_set(error, "the army is not marching");
 }
 
-/* A bowl on the army's way, whose rim is in places too steep to walk. */
-static bool dig_crater(struct battlefield *field, double *patch_ms, struct error *error) {
+static void replace_level(struct battlefield *field, jostle_level *level) {
+    if (field->level != field->base) jostle_destroy_level(field->level);
+    field->level = level;
+}
+
+/* A round's craters are bowls in a row along the army's way, and do not overlap. */
+static bool dig_crater(struct battlefield *field, uint32_t number, double depth_m, double *patch_ms,
+                       struct error *error) {
     const uint32_t middle = (field->side - PATCH_SIDE) / 2;
     float heights[PATCH_SIDE][PATCH_SIDE];
-    const jostle_patch patch = {heights[0], .column = middle - 60 + random_below(&field->random, 120),
+    const jostle_patch patch = {heights[0], .column = middle - 57 + 19 * number,
                                 .row = middle - 12 + random_below(&field->random, 24), .columns = PATCH_SIDE,
                                 .rows = PATCH_SIDE};
     for (uint32_t row = 0; row < PATCH_SIDE; row++)
@@ -94,13 +101,13 @@ static bool dig_crater(struct battlefield *field, double *patch_ms, struct error
             const double from_centre = hypot(row - 7.5, column - 7.5) / 7.5;
             heights[row][column] =
                 field->heights[(size_t)(patch.row + row) * field->side + patch.column + column] -
-                (float)(CRATER_DEPTH_M * fmax(1 - from_centre * from_centre, 0));
+                (float)(depth_m * fmax(1 - from_centre * from_centre, 0));
         }
-    jostle_level *earlier = field->level;
+    jostle_level *patched;
     const uint64_t start_ns = monotonic_ns();
-    if (jostle_patch_level(earlier, &patch, 1, &field->level) != JOSTLE_OK) return error_from_library(error);
+    if (jostle_patch_level(field->level, &patch, 1, &patched) != JOSTLE_OK) return error_from_library(error);
     *patch_ms = ms_since(start_ns);
-    jostle_destroy_level(earlier);
+    replace_level(field, patched);
     return true;
 }
 
@@ -108,10 +115,14 @@ static bool time_craters(struct battlefield *field, uint32_t count, struct crate
                          struct error *error) {
     struct samples patches = {0}, frames = {0}, totals = {0}, sizes = {0};
     double patch_ms = 0, first_ms = 0, again_ms = 0;
-    bool is_played = play_second(field, &first_ms, error);
+    const double depth_m = cost->is_steep ? STEEP_DEPTH_M : WALKABLE_DEPTH_M;
+    bool is_played = true;
     for (uint32_t i = 0; i < count && is_played; i++) {
-        is_played = dig_crater(field, &patch_ms, error) && play_second(field, &first_ms, error) &&
-                    play_second(field, &again_ms, error);
+        const uint32_t number = i % CRATERS_PER_ROUND;
+        if (number == 0) replace_level(field, field->base);
+        is_played = (number > 0 || play_second(field, &first_ms, error)) &&
+                    dig_crater(field, number, depth_m, &patch_ms, error) &&
+                    play_second(field, &first_ms, error) && play_second(field, &again_ms, error);
         samples_add(&patches, patch_ms);
         samples_add(&frames, first_ms - again_ms);
         samples_add(&totals, patch_ms + first_ms - again_ms);
@@ -140,19 +151,20 @@ static bool measure(const struct plan *plan, struct crater_cost *cost, struct er
 }
 
 bool craters_study_run(const struct plan *plan, struct craters_study *study, struct error *error) {
-    static const uint32_t full_sides[CRATER_TERRAINS] = {257, 2049, 8193},
-                          small_sides[CRATER_TERRAINS] = {257, 321, 385};
+    static const uint32_t full_sides[] = {257, 2049, 8193}, small_sides[] = {257, 321, 385};
     *study = (struct craters_study){.ran = true, .is_standard = plan_largest_size(plan) >= LARGE_CROWD};
-    for (uint32_t i = 0; i < CRATER_TERRAINS; i++) {
-        study->costs[i].side = (study->is_standard ? full_sides : small_sides)[i];
+    for (uint32_t i = 0; i < CRATER_CASES; i++) {
+        study->costs[i].side = (study->is_standard ? full_sides : small_sides)[i / 2];
+        study->costs[i].is_steep = i % 2;
         if (!measure(plan, &study->costs[i], error)) return false;
     }
     printf("\nCraters of 16 by 16 heights, on the route of %d agents\n", SOLDIERS);
-    printf("  %-16s%12s%12s%12s%12s%16s%12s\n", "heights a side", "create ms", "patch ms", "frames ms",
-           "total ms", "create / total", "a version");
-    for (const struct crater_cost *cost = study->costs; cost < study->costs + CRATER_TERRAINS; cost++)
-        printf("  %-16s%12.1f%12.3f%12.3f%12.3f%16.0f%12s\n", format_number(cost->side).text, cost->create_ms,
-               cost->patch_ms, cost->frames_ms, cost->total_ms, cost->create_ms / cost->total_ms,
+    printf("  %-16s%-10s%12s%12s%12s%12s%16s%12s\n", "heights a side", "crater", "create ms", "patch ms",
+           "frames ms", "total ms", "create / total", "a version");
+    for (const struct crater_cost *cost = study->costs; cost < study->costs + CRATER_CASES; cost++)
+        printf("  %-16s%-10s%12.1f%12.3f%12.3f%12.3f%16.0f%12s\n", format_number(cost->side).text,
+               cost->is_steep ? "steep" : "walkable", cost->create_ms, cost->patch_ms, cost->frames_ms,
+               cost->total_ms, cost->create_ms / cost->total_ms,
                format_bytes((uint64_t)cost->version_bytes).text);
     (void)fflush(stdout);
     return true;
@@ -165,7 +177,7 @@ struct judgement craters_target_judge(const struct craters_study *study) {
     if (!study->ran) return not_judged_without_study("craters");
     if (!study->is_standard) return make_judgement(VERDICT_NOT_JUDGED, "it ran with smaller terrains");
     const struct crater_cost *worst = study->costs;
-    for (const struct crater_cost *cost = study->costs; cost < study->costs + CRATER_TERRAINS; cost++)
+    for (const struct crater_cost *cost = study->costs; cost < study->costs + CRATER_CASES; cost++)
         if (cost->total_ms > worst->total_ms) worst = cost;
     return make_judgement(verdict_of(worst->total_ms < 1), "at worst %.2f ms, at %s squared", worst->total_ms,
                           format_number(worst->side).text);

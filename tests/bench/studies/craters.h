@@ -3,11 +3,13 @@
 #pragma once
 #include "tests/bench/targets.h"
 
-enum { CRATER_TERRAINS = 3 };
+/* Each of three terrains has a case with walkable craters, and one with steep craters. */
+enum { CRATER_CASES = 6 };
 
-/* Medians over the craters, apart from the first two. */
+/* Medians over the craters, apart from the first three. */
 struct crater_cost {
     uint32_t side;
+    bool is_steep;
     double create_ms; /* of the whole level */
     double patch_ms;  /* the call */
     double frames_ms; /* what it adds to the frames of the next second */
@@ -18,7 +20,7 @@ struct crater_cost {
 struct craters_study {
     bool ran;
     bool is_standard; /* ran with full-size terrains */
-    struct crater_cost costs[CRATER_TERRAINS];
+    struct crater_cost costs[CRATER_CASES];
 };
 
 bool craters_study_run(const struct plan *plan, struct craters_study *study, struct error *error);

@@ -480,6 +480,8 @@ static void rasterize_heightfield(const struct raster *raster, const struct heig
     const struct walker_class *walker = grid->walker;
     if (raster->mode == RASTER_WALLS) block_with_steep_triangles(raster, field);
     if (walker->has_own_floor) return;
+    /* If every floor is on this heightfield, none is under it. */
+    if (raster->mode == RASTER_WALLS && grid->part_count == 1 && !grid->params->has_floor) return;
     const struct cell_box box = cells_near(
         grid, field_vertex(walker, field, 0, 0, (uint8_t[2]){0, 0}),
         field_vertex(walker, field, field->columns - 2, field->rows - 2, (uint8_t[2]){1, 1}), FLOOR_OVERHANG);
