@@ -11,15 +11,25 @@ void level_set_held(struct level_table *table, jostle_level *level, const jostle
     level->is_built = true;
 }
 
+/* After a restart, small bases go first, so that no frame waits for a tile while a huge mesh is built again.
+ */
+static uint64_t rank_of(const jostle_level *level) {
+    return level->is_built && !level->base ? level->info.size_bytes : UINT64_MAX;
+}
+
+static bool goes_before(const jostle_level *a, const jostle_level *b) {
+    return rank_of(a) != rank_of(b) ? rank_of(a) < rank_of(b) : a->id < b->id;
+}
+
 jostle_level *levels_next_to_send(const struct level_table *table, bool is_version) {
-    jostle_level *oldest = NULL;
+    jostle_level *next = NULL;
     if (table->pending_count == 0) return NULL;
     FOR_EACH_LEVEL (level, table)
         if (level->state == LEVEL_NOT_SENT && (level->base != NULL) == is_version &&
             (!level->is_destroyed || level->version_count > 0) &&
-            (!level->base || level->base->state == LEVEL_HELD) && (!oldest || level->id < oldest->id))
-            oldest = level;
-    return oldest;
+            (!level->base || level->base->state == LEVEL_HELD) && (!next || goes_before(level, next)))
+            next = level;
+    return next;
 }
 
 static int compare_address(const void *entry, const void *address) {

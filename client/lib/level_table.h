@@ -57,7 +57,7 @@ void level_set_state(struct level_table *table, jostle_level *level, enum level_
 /* For a level that the solver has built. */
 void level_set_held(struct level_table *table, jostle_level *level, const jostle_level_info *info);
 
-/* Returns the oldest level that waits to be sent and that the game still wants, or NULL. */
+/* Returns the next level that waits to be sent and that the game still wants, or NULL. */
 jostle_level *levels_next_to_send(const struct level_table *table, bool is_version);
 
 /* The address may be dangling, so it is only compared. Returns NULL unless it is a level that the game has.

@@ -163,8 +163,7 @@ static uint32_t answer_queries(struct frame_runner *runner) {
 
 static uint32_t begin_hash(struct frame_runner *runner) {
     runner->run.step = STEP_HASH;
-    return input_hash_begin(&runner->input_hash, &runner->run.input.frame,
-                            solver_settings(runner->run.solver));
+    return input_hash_begin(&runner->input_hash, &runner->run.input, solver_settings(runner->run.solver));
 }
 
 static uint32_t end_hash(struct frame_runner *runner) {

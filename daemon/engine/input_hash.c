@@ -13,9 +13,23 @@ static bool is_hashed_as_it_is(enum frame_array array) {
            array_info(array)->scope == SCOPE_WORLD;
 }
 
-uint32_t input_hash_begin(struct input_hash *hash, const struct frame *frame,
+static void hash_member_goals(struct input_hash *hash, const struct frame_input *input) {
+    uint32_t agent_end = 0;
+    const jostle_goal *goal = input->frame.goals;
+    for (uint32_t i = 0; i < max_u32(input->member_count, 1); i++) {
+        const struct record_counts *counts =
+            input->member_count > 1 ? &input->members[i].frame.counts : &input->frame.counts;
+        agent_end += counts->agents;
+        hash->members[i] = (struct member_goals){agent_end, 0};
+        for (uint32_t k = 0; k < counts->goals; k++)
+            hash->members[i].hash += hash_bytes(ARRAY_GOALS, goal++, sizeof *goal);
+    }
+}
+
+uint32_t input_hash_begin(struct input_hash *hash, const struct frame_input *input,
                           const struct world_settings *settings) {
-    hash->frame = frame;
+    const struct frame *frame = hash->frame = &input->frame;
+    hash_member_goals(hash, input);
     for (uint32_t i = 0; i < max_u32(frame->counts.profiles, 1); i++) {
         const jostle_profile profile = frame->counts.profiles > 0
                                            ? frame->profiles[i]
@@ -33,7 +47,7 @@ uint32_t input_hash_begin(struct input_hash *hash, const struct frame *frame,
 }
 
 /* A profile counts by its content, since a shared world renumbers them. */
-static uint64_t hash_agent(const struct input_hash *hash, uint32_t index) {
+static uint64_t hash_agent(const struct input_hash *hash, uint32_t index, uint64_t goals_hash) {
     const struct frame *frame = hash->frame;
     struct agent_input input = {frame->agents[index], .handoff = frame->handoffs[index]};
     if (frame->counts.goals > 0) input.order = frame->orders[index];
@@ -44,15 +58,18 @@ static uint64_t hash_agent(const struct input_hash *hash, uint32_t index) {
                                       : 0;
     input.agent.profile = 0;
     clear_unread_fields(&input);
-    return hash_bytes(profile_hash, &input, sizeof input);
+    return hash_bytes(profile_hash + (input.order.goal != 0 ? goals_hash : 0), &input, sizeof input);
 }
 
 void input_hash_run_task(struct input_hash *hash, uint32_t task) {
     const struct frame *frame = hash->frame;
     const uint32_t first = task * TASK_RECORDS;
     uint64_t sum = 0;
-    for (uint32_t i = first; i < min_u32(first + TASK_RECORDS, frame->counts.agents); i++)
-        sum += hash_agent(hash, i);
+    const struct member_goals *member = hash->members;
+    for (uint32_t i = first; i < min_u32(first + TASK_RECORDS, frame->counts.agents); i++) {
+        while (i >= member->agent_end) member++;
+        sum += hash_agent(hash, i, member->hash);
+    }
     for (enum frame_array array = 0; array < ARRAY_COUNT; array++) {
         if (!is_hashed_as_it_is(array)) continue;
         const size_t record_bytes = array_info(array)->record_bytes;

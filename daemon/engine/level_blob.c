@@ -75,7 +75,7 @@ void level_blob_release(struct level_blob *blob) {
 /* A base takes a mapping however small it is, and a recording must survive a change of level however large.
  */
 void level_blob_disown(struct level_blob *blob) {
-    enum { MIN_BASE_BYTES = MAX_ORPHAN_BYTES / 64, MAX_BASE_BYTES = MAX_ORPHAN_BYTES / 3 + 1 };
+    enum { MIN_BASE_BYTES = MAX_ORPHAN_BYTES / 512, MAX_BASE_BYTES = MAX_ORPHAN_BYTES / 3 + 1 };
     if (!blob) return;
     blob->orphan_bytes = blob->base                          ? sizeof *blob + blob->size_bytes
                          : blob->size_bytes < MIN_BASE_BYTES ? MIN_BASE_BYTES

@@ -57,8 +57,8 @@ struct level_blob *level_blob_retain(struct level_blob *blob);
 void level_blob_release(struct level_blob *blob);
 void level_blob_disown(struct level_blob *blob);
 
-/* Recorders should stop taking frames while their world's orphans count for this much. That is 3 to 64 bases,
- * depending on their size. */
+/* Recorders should stop taking frames while their world's orphans count for this much. That is 3 to 512
+ * bases, depending on their size. */
 enum { MAX_ORPHAN_BYTES = 256 << 20 };
 
 /* Removes a file-backed blob's pages from this process's resident set. It stays readable. */

@@ -190,6 +190,7 @@ static bool check_tiles(const struct array *tiles, const jostle_geometry *base, 
     for (size_t i = 0; i < tiles->count; i++) {
         const struct edit_tile *tile = (const struct edit_tile *)tiles->items + i;
         const jostle_heightfield *field =
+            /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it takes error_set to return true. */
             tile->heightfield < base->heightfield_count ? &base->heightfields[tile->heightfield] : NULL;
         const struct field_size size = {field ? field->columns : 0, field ? field->rows : 0};
         if (!check_edit_tile(tile, size, units_per_metre, error)) return false;

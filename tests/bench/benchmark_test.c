@@ -94,7 +94,7 @@ static void every_study_runs(void **state) {
     assert_positive(number_after(out, "  10,000 triangles"));
     assert_positive(number_after(out, "  a heightfield of 226 squared"));
     assert_contains(out, "  a plane of 100 km");
-    assert_positive(number_after(out, "\n  385    "));
+    assert_positive(number_after(out, "\n  385             steep"));
     assert_positive(number_after(out, "  battle, 300 agents, sight"));
     assert_contains(out, "300 on the ground");
     assert_contains(out, "watching adds ");

@@ -133,10 +133,10 @@ static void add_sample_navigation(struct script_frame *frame) {
 static void add_sample_combat(struct script_frame *frame) {
     frame->header.flags = JOSTLE_FRAME_HASH_INPUTS;
     frame->header.counts.hostilities = SCRIPT_RECORDS;
-    for (uint16_t i = 0; i < SCRIPT_RECORDS; i++) {
-        frame->hostilities[i] = (jostle_hostility){i, 1, i % 2};
+    for (uint32_t i = 0; i < SCRIPT_RECORDS; i++) {
+        frame->hostilities[i] = (jostle_hostility){(uint16_t)i, 1, i % 2};
         frame->blasts[i].flags |= JOSTLE_BLAST_SHIELDED | JOSTLE_BLAST_REPORTS;
-        frame->profiles[i].max_steering_speed = frame->profiles[i].ground_friction = i;
+        frame->profiles[i].max_steering_speed = frame->profiles[i].ground_friction = (float)i;
         frame->queries[i].filter =
             (jostle_filter){frame->agents[i].id, .team = 1, .team_rule = JOSTLE_TEAM_HOSTILE};
         frame->queries[i].flags = JOSTLE_QUERY_FROM_AGENT | (i > 0 ? JOSTLE_QUERY_IN_SIGHT : 0);

@@ -162,6 +162,15 @@ static enum mismatch compare_next(struct diff *diff) {
     return MISMATCH_NONE;
 }
 
+/* A match that starts its ticks again looks like a rollback of the whole of the last one. */
+static void print_left_out(const struct diff *diff, int side) {
+    const size_t count = recording_info(diff->sides[side])->frame_count;
+    if (!diff->is_by_game_tick || count == frame_count_of(diff, side)) return;
+    printf("Of %s's %s, %s were left out: they have no game tick, or it went back before them.\n",
+           labels[side], format_count(count, "frame").text,
+           format_number(count - frame_count_of(diff, side)).text);
+}
+
 static enum exit_code report_agreement(const struct diff *diff, struct error *error) {
     if (diff->compared_count == 0) {
         suggest_offset(diff);
@@ -176,6 +185,7 @@ static enum exit_code report_agreement(const struct diff *diff, struct error *er
         if (left_count > 0)
             printf("Only %s has %s.\n", labels[side],
                    format_count(left_count, diff->is_by_game_tick ? "more game tick" : "more frame").text);
+        print_left_out(diff, side);
         is_damaged |= recording_info(diff->sides[side])->skipped_bytes > 0;
     }
     if (!diff->queries_differ && !is_damaged) return CODE_DONE;

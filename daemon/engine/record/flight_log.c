@@ -79,14 +79,15 @@ void flight_log_set_queue(struct flight_log *log, struct frame_queue *queue) {
     pthread_mutex_unlock(&log->lock);
 }
 
-/* Returns the first block that must stay, and takes the rest off the total. The newest group always stays. */
-static struct flight_block *drop_old_groups(struct flight_log *log, bool keeps_one_group) {
+/* Returns the first block that must stay, and takes the rest off the total. The newest group always stays.
+ * `must_drop` takes at least one group, whose levels may be enough. */
+static struct flight_block *drop_old_groups(struct flight_log *log, bool must_drop) {
     struct flight_block *kept = log->first;
     struct extent left = log->total;
     for (struct flight_block *block = kept; block; block = block->next) {
         if (block->is_key) {
             if (left.seconds < log->limit.seconds && log->total.size_bytes <= log->limit.size_bytes &&
-                !keeps_one_group)
+                !(must_drop && kept == log->first))
                 break;
             kept = block;
             log->total = left;

@@ -132,7 +132,8 @@ typedef struct jostle_query {
     uint32_t kind; /* JOSTLE_QUERY_SPHERE and so on */
     uint32_t flags;
     uint32_t max_hits; /* 0 means 1 */
-    /* The layers of geometry to find, and that block sight. 0 means all, or for a sweep filter.mask. */
+    /* The layers of geometry to find, and then all geometry blocks sight. For a query that finds no geometry,
+     * the layers that block sight. 0 means all, or for a sweep filter.mask. */
     uint32_t geometry_mask;
 } jostle_query;
 

@@ -242,6 +242,31 @@ static void the_input_hash_ignores_order_and_what_the_solver_does_not_read(void 
     jostle_close(world);
 }
 
+/* Each of two members has an agent under orders to its own goal 1. */
+static uint64_t hash_of_goals_at(const char *name, const double x[2]) {
+    struct walker members[2];
+    for (uint32_t i = 0; i < 2; i++)
+        members[i] =
+            walker_open(i + 1, 5.0 * i, (jostle_options){.name = name, .members = 2, .max_goals = 1});
+    for (uint32_t i = 0; i < 2; i++) {
+        jostle_frame *frame = walker_fill(&members[i]);
+        frame->flags = JOSTLE_FRAME_HASH_INPUTS;
+        frame->orders[0] = (jostle_order){.goal = 1, .speed = 3};
+        frame->goals[frame->goal_count++] = (jostle_goal){.position = {x[i]}, .id = 1};
+        walker_send(&members[i]);
+    }
+    const uint64_t hash = walker_finish(&members[0])->input_hash;
+    for (uint32_t i = 0; i < 2; i++) jostle_close(members[i].world);
+    return hash;
+}
+
+static void the_input_hash_knows_whose_goal_is_whose(void **state) {
+    start_daemon(*state, NULL);
+    const uint64_t hash = hash_of_goals_at("first", (const double[]){-20, 20});
+    assert_int_equal(hash_of_goals_at("same", (const double[]){-20, 20}), hash);
+    assert_int_not_equal(hash_of_goals_at("swapped", (const double[]){20, -20}), hash);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(every_query_that_threads_have_added_gets_its_hits),
@@ -250,6 +275,7 @@ int main(void) {
         DAEMON_TEST(members_share_hostilities_and_each_hears_of_its_own_agents),
         DAEMON_TEST(the_input_hash_sees_what_the_state_hash_misses),
         DAEMON_TEST(the_input_hash_ignores_order_and_what_the_solver_does_not_read),
+        DAEMON_TEST(the_input_hash_knows_whose_goal_is_whose),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -247,6 +247,24 @@ static void a_wait_fails_until_the_new_daemon_has_capacity_for_the_level(void **
     test_level_free(test_level);
 }
 
+static void after_a_restart_small_levels_are_built_before_large_ones(void **state) {
+    start_daemon(*state, NULL);
+    struct game game = game_open(1, defaults);
+    jostle_level *large = NULL, *small = NULL;
+    assert_ok(test_level_create(game.world, 40, 1, &large));
+    assert_ok(test_level_create(game.world, 4, 1, &small));
+    test_daemon_kill(*state);
+    const jostle_output *output;
+    jostle_frame *frame;
+    assert_ok(jostle_begin_frame(game.world, &frame));
+    assert_ok(jostle_submit(game.world, NULL));
+    assert_int_equal(jostle_wait(game.world, 1, 50, &output), JOSTLE_E_TIMEOUT);
+    start_daemon(*state, NULL);
+    assert_ptr_equal(levels_next_to_send(&game.world->backend->levels, false), small);
+    assert_ok(jostle_wait(game.world, 1, TEST_TIMEOUT_MS, &output));
+    game_close(&game);
+}
+
 static void a_level_can_be_created_across_a_restart(void **state) {
     start_daemon(*state, NULL);
     struct test_level *test_level = test_level_make(4, 1);
@@ -302,6 +320,7 @@ int main(void) {
         DAEMON_TEST(a_frame_in_flight_keeps_its_destroyed_level_even_through_a_restart),
         DAEMON_TEST(a_game_that_only_polls_gets_its_levels_through_a_restart),
         DAEMON_TEST(a_wait_fails_until_the_new_daemon_has_capacity_for_the_level),
+        DAEMON_TEST(after_a_restart_small_levels_are_built_before_large_ones),
         DAEMON_TEST(a_level_can_be_created_across_a_restart),
         DAEMON_TEST(a_game_that_dies_while_its_level_is_built_leaks_nothing),
         DAEMON_TEST(levels_are_built_at_a_lower_priority_than_frames),

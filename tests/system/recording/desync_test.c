@@ -114,6 +114,32 @@ static void it_keeps_the_craters_that_its_frames_name_and_frees_the_rest(void **
     jostle_close(walker.world);
 }
 
+/* Each frame names a new tile, and the last one is destroyed. Returns the number of frames that are saved. */
+static size_t save_streamed_tiles(uint32_t frame_count) {
+    struct walker walker = walker_open(1, 0, (jostle_options){.name = "", .flight_seconds = 30});
+    for (uint32_t i = 0; i < frame_count; i++) {
+        const jostle_heightfield field = {{i, 0, 0}, {1, 1}, 2, 2, (const float[4]){0}, NULL, 1, 0};
+        const jostle_geometry geometry = {sizeof geometry, .heightfield_count = 1, .heightfields = &field};
+        jostle_level *tile;
+        assert_ok(jostle_create_level(walker.world, &geometry, &tile));
+        walker_fill(&walker)->level = tile;
+        walker_send(&walker);
+        (void)walker_finish(&walker);
+        jostle_destroy_level(tile);
+    }
+    const char *saved;
+    assert_ok(jostle_save_flight_recording(walker.world, "tiles.jrec", &saved));
+    const size_t saved_count = check_saved(saved, frame_count);
+    jostle_close(walker.world);
+    return saved_count;
+}
+
+static void streaming_tiles_costs_it_only_its_oldest_frames(void **state) {
+    start_daemon(*state, NULL);
+    assert_int_equal(save_streamed_tiles(250), 250);
+    assert_in_range(save_streamed_tiles(300), 100, 280);
+}
+
 static void a_restart_empties_it_and_it_goes_on(void **state) {
     start_daemon(*state, NULL);
     struct walker walker = walker_open(1, 0, (jostle_options){.name = "", .flight_seconds = 9});
@@ -171,6 +197,7 @@ static void diff_compares_the_last_submit_of_each_game_tick(void **state) {
     const char *printed = ctl(0, "diff", "server.jrec", "far.jrec");
     assert_contains(printed, "No difference in the 55 game ticks that both have.");
     assert_contains(printed, "Only B has 5 more game ticks.");
+    assert_contains(printed, "Of B's 351 frames, 291 were left out: they have no game tick, or it went back");
 
     printed = ctl(1, "diff", "far.jrec", "wrong.jrec");
     assert_contains(printed,
@@ -187,6 +214,7 @@ int main(void) {
         RECORDING_TEST(a_world_without_one_says_so),
         RECORDING_TEST(its_memory_is_bounded_however_long_it_is_asked_to_keep),
         RECORDING_TEST(it_keeps_the_craters_that_its_frames_name_and_frees_the_rest),
+        RECORDING_TEST(streaming_tiles_costs_it_only_its_oldest_frames),
         RECORDING_TEST(a_restart_empties_it_and_it_goes_on),
         RECORDING_TEST(diff_compares_the_last_submit_of_each_game_tick),
     };

@@ -69,7 +69,7 @@ static void a_watcher_gets_the_agents_that_were_solved(void **state) {
     fanout_close(capture.fanout);
 }
 
-enum { OFFERED_FRAMES = 500 };
+enum { OFFERED_FRAMES = 600 };
 
 /* Offers frames with a new level each while the reader is stalled, and returns how many were queued. The game
  * may destroy each level after its frame. */
@@ -98,7 +98,7 @@ static void a_stalled_queue_keeps_few_levels_alive(void **state) {
     (void)state;
     struct frame_fanout *fanout = fanout_create();
     struct frame_queue *queue = frame_queue_open(fanout, &(struct queue_options){.wake = ignore});
-    assert_int_equal(count_queued(fanout, queue, true, 100), 64);
+    assert_int_equal(count_queued(fanout, queue, true, 100), 512);
     assert_int_equal(count_queued(fanout, queue, true, 30 << 20), 9);
     assert_int_equal(count_queued(fanout, queue, true, 1 << 30), 3);
     assert_int_equal(count_queued(fanout, queue, false, 1 << 30), OFFERED_FRAMES);

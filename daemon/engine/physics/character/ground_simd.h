@@ -126,9 +126,17 @@ struct tile_cells {
     words x, y;
 };
 
-INLINE void find_tiles(const struct heightfield *field, const struct cell_coords coords[2], words chosen,
-                       struct tile_cells *cells) {
-    const words column = chosen & coords[0].cell, row = chosen & coords[1].cell;
+INLINE void find_base_tiles(const struct heightfield *field, words column, words row,
+                            struct tile_cells *cells) {
+    const struct field_tile *first = heightfield_tile(field, 0, 0);
+    uint32_t indices[LANE_COUNT];
+    store_indices(indices, (row >> FIELD_SHIFT) * heightfield_blocks(field->columns, FIELD_SHIFT) +
+                               (column >> FIELD_SHIFT));
+    for (uint32_t lane = 0; lane < LANE_COUNT; lane++) cells->tiles[lane] = first + indices[lane];
+}
+
+INLINE void find_patched_tiles(const struct heightfield *field, words column, words row,
+                               struct tile_cells *cells) {
     for (uint32_t lane = 0; lane < LANE_COUNT; lane++) cells->tiles[lane] = field->root;
     for (uint32_t depth = field->depth; depth > 0; depth--) {
         uint32_t children[LANE_COUNT];
@@ -136,6 +144,16 @@ INLINE void find_tiles(const struct heightfield *field, const struct cell_coords
         for (uint32_t lane = 0; lane < LANE_COUNT; lane++)
             cells->tiles[lane] = ((const struct field_node *)cells->tiles[lane])->children[children[lane]];
     }
+}
+
+/* The tiles of an unpatched heightfield are one array by rows, which saves walking its tree. */
+INLINE void find_tiles(const struct heightfield *field, const struct cell_coords coords[2], words chosen,
+                       struct tile_cells *cells) {
+    const words column = chosen & coords[0].cell, row = chosen & coords[1].cell;
+    if (atomic_load_explicit(&field->root->reference_count, memory_order_relaxed) == 0)
+        find_base_tiles(field, column, row, cells);
+    else
+        find_patched_tiles(field, column, row, cells);
     cells->x = column & FIELD_MASK;
     cells->y = row & FIELD_MASK;
 }

@@ -20,7 +20,7 @@ static void look_from(const struct crowd *crowd, const struct query_job *job, st
     const double *position = job->query->position;
     *viewpoint = (struct viewpoint){
         {position[0], position[params->y_axis], position[params->z_axis] + (double)job->eye_height},
-        {&crowd->geometry, params, params->dt, .mask = query_geometry_mask(job->query)}};
+        {&crowd->geometry, params, params->dt, .mask = query_sight_mask(job->query)}};
 }
 
 static bool needs_confirming(const jostle_query *query) {

@@ -160,6 +160,11 @@ static inline uint32_t query_geometry_mask(const jostle_query *query) {
     return query->kind == JOSTLE_QUERY_SWEEP && query->filter.mask ? query->filter.mask : UINT32_MAX;
 }
 
+/* A mask that picks out the buildings to find must not make the hills transparent. */
+static inline uint32_t query_sight_mask(const jostle_query *query) {
+    return query_finds_geometry(query) ? UINT32_MAX : query_geometry_mask(query);
+}
+
 /* `raw` must have passed check_query. */
 void query_prepare(const struct step_params *params, const struct hostilities *hostilities,
                    const jostle_query *raw, struct prepared_query *query);

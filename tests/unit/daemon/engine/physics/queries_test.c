@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/support/physics/combat_oracle.h"
 #include "tests/support/physics/query_oracle.h"
 #include "tests/support/physics/random_scene.h"
 
@@ -130,40 +131,13 @@ static void agents_thrown_far_from_their_cells_are_found_where_they_end(void **s
     }
 }
 
-static void assert_same_answers(const struct sim *sim, const struct sim *reversed) {
-    assert_memory_equal(sim->answers, reversed->answers, sim->query_count * sizeof *sim->answers);
-    for (uint32_t query = 0; query < sim->query_count; query++) {
-        for (uint32_t i = 0; i < sim->answers[query].hit_count; i++) {
-            jostle_hit hit = hits_of(reversed, query)[i];
-            if (hit.kind == JOSTLE_KIND_AGENT) hit.index = sim->count - 1 - hit.index;
-            assert_memory_equal(&hits_of(sim, query)[i], &hit, sizeof hit);
-        }
-    }
-}
-
-static void assert_same_when_reversed_on_every_isa(const struct sim *sim) {
-    for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
-        if (!isa_available(isa)) continue;
-        struct sim *other = sim_copy(sim);
-        other->setup.isa = isa;
-        other->thread_count = 1 + isa;
-        for (uint32_t i = 0; i < sim->count; i++) {
-            other->agents[i] = sim->agents[sim->count - 1 - i];
-            other->handoffs[i] = sim->handoffs[sim->count - 1 - i];
-        }
-        sim_solve(other);
-        assert_same_answers(sim, other);
-        sim_free(other);
-    }
-}
-
 static void answers_are_identical_for_any_order_threads_and_isa(void **state) {
     (void)state;
     for (uint64_t seed = 1; seed <= 3; seed++) {
         struct sim *sim = with_capacity(random_scene(seed, 1500));
         add_random_queries(sim, seed, 2200);
         sim_solve(sim);
-        assert_same_when_reversed_on_every_isa(sim);
+        assert_same_in_any_order(sim);
         sim_free(sim);
     }
 }
@@ -189,7 +163,7 @@ static void a_nearest_query_per_agent_matches_brute_force(void **state) {
         add_nearest_query_per_agent(sim, seed);
         sim_solve(sim);
         hit_count += check_answers(sim);
-        assert_same_when_reversed_on_every_isa(sim);
+        assert_same_in_any_order(sim);
         sim_free(sim);
     }
     assert_true(hit_count > 300 * scaled_count(12));
@@ -347,7 +321,7 @@ static void nearest_queries_in_piles_are_identical_on_every_isa(void **state) {
         for (uint32_t i = 0; i < sim->count; i++) sim->agents[i].team = (uint16_t)(1 + (i % 97 == 0));
         add_nearest_query_per_agent(sim, spacing_mm);
         sim_solve(sim);
-        assert_same_when_reversed_on_every_isa(sim);
+        assert_same_in_any_order(sim);
         sim_free(sim);
     }
 }

@@ -35,6 +35,14 @@ static struct question question_of(const struct combat_scene *scene, const jostl
     return question;
 }
 
+static uint32_t sight_mask(const struct question *question) {
+    const jostle_query *query = question->query;
+    const bool finds_geometry =
+        query->kind == JOSTLE_QUERY_BOX ||
+        (query->kind != JOSTLE_QUERY_SECTOR && query->flags & JOSTLE_QUERY_FIND_GEOMETRY);
+    return finds_geometry ? UINT32_MAX : question->mask;
+}
+
 /* ---- Boxes. A point of the box is found axis by axis, each a search over the ones that remain. */
 
 struct box_search {
@@ -105,7 +113,7 @@ static void check_agent(const struct question *question, uint32_t index, struct 
         filter_accepts(scene->sim, &question->filter, agent) ? is_in_shape(question, gap, NULL, index) : NO;
     if (verdict != NO && question->query->flags & JOSTLE_QUERY_IN_SIGHT) {
         spine_point(scene, agent, feet, 1, head);
-        verdict = both(verdict, is_in_sight(scene, question->eye, head, question->mask, UINT64_MAX));
+        verdict = both(verdict, is_in_sight(scene, question->eye, head, sight_mask(question), UINT64_MAX));
         tally->hidden += verdict == NO;
     }
     const double found = distance_found(question, JOSTLE_KIND_AGENT, agent->id);
@@ -129,7 +137,7 @@ static enum verdict sees_part(const struct question *question, const struct orac
         target[axis] = question->eye[axis] -
                        gap * (part_distance(part, ahead) - part_distance(part, behind)) / (2 * step);
     }
-    return is_in_sight(scene, question->eye, target, question->mask, part->id);
+    return is_in_sight(scene, question->eye, target, sight_mask(question), part->id);
 }
 
 /* A box under a heightfield is inside the ground only if that is one-sided, which the oracle cannot tell. */

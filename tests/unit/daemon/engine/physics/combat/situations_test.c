@@ -58,6 +58,24 @@ static void an_archer_sees_over_a_fence_and_out_of_a_tower_but_not_through_a_wal
     sim_free(sim);
 }
 
+static void a_search_for_buildings_does_not_see_through_other_layers(void **state) {
+    (void)state;
+    struct sim *sim = new_battle(2);
+    sim_add(sim, 0, 0, 0);
+    sim_add(sim, 4, 0, 0);
+    add_block_obstacle(sim, 2, -9, 0, 2.2, 9, 5);
+    jostle_obstacle *hidden = add_block_obstacle(sim, 6, -1, 0, 8, 1, 3),
+                    *seen = add_block_obstacle(sim, -22, -1, 0, -20, 1, 3);
+    hidden->layer = seen->layer = 2;
+    seen->id = 77;
+    jostle_query *query = ask(sim, look_for_target(sim, 0));
+    query->flags |= JOSTLE_QUERY_FIND_GEOMETRY;
+    query->geometry_mask = 2;
+    sim_solve(sim);
+    assert_int_equal(first_hit(sim, 0)->id, 77);
+    sim_free(sim);
+}
+
 static void a_query_follows_its_agent_and_is_rejected_without_it(void **state) {
     (void)state;
     struct sim *sim = new_battle(500);
@@ -295,6 +313,7 @@ static void ground_friction_halts_a_body_on_the_ground_and_not_in_the_air(void *
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_archer_sees_over_a_fence_and_out_of_a_tower_but_not_through_a_wall),
+        cmocka_unit_test(a_search_for_buildings_does_not_see_through_other_layers),
         cmocka_unit_test(a_query_follows_its_agent_and_is_rejected_without_it),
         cmocka_unit_test(a_site_is_free_if_it_only_touches_the_ground_and_its_neighbours),
         cmocka_unit_test(a_site_inside_a_hill_is_not_free),
