@@ -207,7 +207,6 @@ static void save_private_world(void) {
     add_opening(0, &hello);
     add_level(0, 1);
     add_patch(0, 2, 1);
-    add_level(0, 3);
     add_frame(0, 1);
     add_step(SEND, 0, ATTACH_NOTHING, BYTES_OF(drop));
     seed_save();

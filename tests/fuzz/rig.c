@@ -53,9 +53,11 @@ static void poison_between_arrays(const struct member *member) {
         for (uint64_t sequence = 1; sequence <= ring->slot_count; sequence++)
             ASAN_UNPOISON_MEMORY_REGION(ring_array(ring, array, sequence),
                                         array_bytes(&ring->capacity, array));
-    for (uint64_t sequence = 1; sequence <= ring->slot_count; sequence++)
+    for (uint64_t sequence = 1; sequence <= ring->slot_count; sequence++) {
         ASAN_UNPOISON_MEMORY_REGION(ring_frame(ring, &(struct frame_header){0}, sequence).changes,
                                     ring->capacity.agents);
+        ASAN_UNPOISON_MEMORY_REGION(ring_level_ids(ring, sequence), MAX_FRAME_LEVELS * sizeof(uint64_t));
+    }
 }
 
 /* The usual layout, with a gap after every array. */
@@ -67,6 +69,7 @@ static struct ring layout_with_gaps(bool has_goals) {
         ring.arrays[array].offset *= 2;
         ring.arrays[array].slot_stride *= 2;
     }
+    ring.level_ids = (struct ring_region){2 * ring.level_ids.offset, 2 * ring.level_ids.slot_stride};
     ring.changes = (struct ring_region){2 * ring.changes.offset, 2 * ring.changes.slot_stride};
     for (int i = 0; i < RING_SEGMENT_COUNT; i++) ring.segment_bytes[i] *= 2;
     return ring;
