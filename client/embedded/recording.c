@@ -113,17 +113,12 @@ jostle_status local_flight_recorder_save(const struct local_recording *recording
     const struct recorder_setup *own = &recording->recorder.setup;
     const struct recorder_setup setup = {
         .source = own->destination, .world = own->world, .fd = fd, .stop_fd = -1};
-    jostle_status status = JOSTLE_OK;
     struct recorder recorder;
     struct error error;
-    if (recorder_open(&recorder, &setup)) {
-        if (!recorder_run(&recorder, &error))
-            status = client_fail(error.status, "cannot write the recording: %s", error.text);
-        recorder_close(&recorder);
-    } else {
-        status = client_fail_errno("set up the recording");
-    }
-    return status;
+    if (!recorder_open(&recorder, &setup)) return client_fail_errno("set up the recording");
+    const bool is_written = recorder_run(&recorder, &error);
+    recorder_close(&recorder);
+    return is_written ? JOSTLE_OK : client_fail(error.status, "cannot write the recording: %s", error.text);
 }
 
 jostle_status local_recording_check(const struct local_recording *recording) {

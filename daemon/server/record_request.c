@@ -73,9 +73,7 @@ static struct recorder_setup setup_for(const struct server *server, const struct
 
 static bool start_thread(const struct connection *connection, const struct world_entry *entry,
                          const struct recorder_setup *setup, bool sends_progress, struct error *error) {
-    const uint64_t log_bytes =
-        flight_log_limit_bytes(setup->source) + flight_log_limit_bytes(setup->destination);
-    return quota_admits_recording(connection, entry, log_bytes, error) &&
+    return quota_admits_recording(connection, entry, recorder_log_bytes(setup), error) &&
            (recorder_threads_start(connection->server->recorders, setup, sends_progress, connection->peer.uid,
                                    entry->id, error) ||
             fail_with_status(error, JOSTLE_E_SYSTEM));

@@ -214,8 +214,7 @@ bool recorder_threads_start(struct recorder_threads *threads, const struct recor
         *recording = (struct recording){.threads = threads,
                                         .user = user,
                                         .world_id = world_id,
-                                        .log_bytes = flight_log_limit_bytes(setup->source) +
-                                                     flight_log_limit_bytes(setup->destination),
+                                        .log_bytes = recorder_log_bytes(setup),
                                         .control = setup->stop_fd,
                                         .sends_progress = sends_progress,
                                         .zstd = ZSTD_createCCtx()};

@@ -153,10 +153,11 @@ bool flight_log_snapshot(struct flight_log *log, struct array *blocks) {
     }
     bool has_memory = true;
     for (struct flight_block *block = log->first; block && has_memory; block = block->next) {
-        has_memory = array_reserve(blocks, blocks->count + 1, sizeof(struct flight_block *));
-        if (!has_memory) continue;
+        struct flight_block **entry = array_add(blocks, sizeof(struct flight_block *));
+        has_memory = entry != NULL;
+        if (!entry) continue;
         atomic_fetch_add(&block->reference_count, 1);
-        ((struct flight_block **)blocks->items)[blocks->count++] = block;
+        *entry = block;
     }
     pthread_mutex_unlock(&log->lock);
     return has_memory;

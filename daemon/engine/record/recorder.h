@@ -33,6 +33,11 @@ struct recorder_setup {
     void *context;
 };
 
+/* Returns the limit of the flight log that it fills or saves, or 0. */
+static inline uint64_t recorder_log_bytes(const struct recorder_setup *setup) {
+    return flight_log_limit_bytes(setup->source) + flight_log_limit_bytes(setup->destination);
+}
+
 struct recorder {
     struct recorder_setup setup;
     struct frame_queue *queue; /* NULL without a fan-out */
