@@ -50,6 +50,7 @@ for_this_system = $(filter-out $(if $(IS_WINDOWS),%_linux.c,%_windows.c),$(1))
 .SECONDEXPANSION:
 include shm/module.mk config/module.mk daemon/engine/module.mk daemon/module.mk
 include client/lib/module.mk client/ctl/module.mk client/embedded/module.mk client/examples/module.mk
+include $(wildcard client/bindings/*/module.mk)
 include tests/module.mk $(wildcard tests/*/module.mk tests/*/*/module.mk)
 include systemd/install.mk docs/man/module.mk debian/module.mk .ci/lint.mk client/abi/module.mk
 

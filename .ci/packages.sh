@@ -97,6 +97,10 @@ need_for() {
         need mono-mcs has_program mcs
         need mono-runtime has_program mono
         ;;
+    cmake)
+        need cmake has_program cmake
+        need git has_program git
+        ;;
     browser)
         need chromium has_program "${CHROMIUM:-chromium}"
         need firefox-esr has_program "${FIREFOX:-firefox-esr}"
