@@ -1,4 +1,4 @@
-DEB_SOURCES := Makefile README.md CHANGELOG.md LICENSE .ci client config daemon debian docs shm systemd tests
+DEB_SOURCES := Makefile README.md CHANGELOG.md LICENSE .ci client cmake config daemon debian docs shm systemd tests
 
 # $(call build_debs,FOLDER,OBJECTS) uses those objects instead of compiling them.
 # dpkg-buildpackage writes into the source folder and its parent, so it works on a copy.

@@ -18,12 +18,17 @@ MANUAL := README.md CHANGELOG.md LICENSE config/jostle.yaml
 COMPLETIONS = $(DEST)/share/bash-completion/completions
 # Each leads to the library's page.
 FUNCTION_PAGES = $(shell sed -n 's/^ *\(jostle_[a-z_]*\);/\1.3/p' client/lib/libjostle.map)
+CMAKE_PACKAGE = $(DEST)/$(LIB)/cmake/jostle
+LIB_TO_PREFIX = $(shell realpath --canonicalize-missing --no-symlinks --relative-to='$(PREFIX)/$(LIB)' '$(PREFIX)')
+# The fifth byte of an ELF file is 1 for 32 bits, and 2 for 64.
+POINTER_BYTES = $(if $(filter 1,$(shell od -An -j4 -N1 -tu1 $(BUILD)/lib/libjostle.so.1)),4,8)
 man_folder = $(DEST)/share/man/man$(subst .,,$(suffix $(1)))
 
 # $(call install_filled,TEMPLATE,FILE) writes nothing under $(BUILD), which root should not own.
 install_filled = install -D -m 644 /dev/null '$(2)' && \
     sed -e 's|@PREFIX@|$(PREFIX)|g' -e 's|@LIB@|$(LIB)|g' -e 's|@VERSION@|$(VERSION)|g' \
-    -e 's|@CONFIG_FILE@|$(CONFIG_FILE)|g' \
+    -e 's|@CONFIG_FILE@|$(CONFIG_FILE)|g' -e 's|@LIB_TO_PREFIX@|$(LIB_TO_PREFIX)|g' \
+    -e 's|@POINTER_BYTES@|$(POINTER_BYTES)|g' \
     $(1) >'$(2)'
 
 install_pages = $(foreach page,$(MAN_FILES),install -D -m 644 -t '$(call man_folder,$(page))' $(page) &&) \
@@ -60,6 +65,8 @@ install: check-prefix all
 	@$(call install_filled,systemd/jostle.service.in,$(DESTDIR)$(UNITDIR)/jostle.service)
 	@$(call install_filled,client/lib/jostle.pc.in,$(DEST)/$(LIB)/pkgconfig/jostle.pc)
 	@$(call install_filled,client/embedded/jostle-embedded.pc.in,$(DEST)/$(LIB)/pkgconfig/jostle-embedded.pc)
+	@$(call install_filled,cmake/jostle-config.cmake.in,$(CMAKE_PACKAGE)/jostle-config.cmake)
+	@$(call install_filled,cmake/jostle-config-version.cmake.in,$(CMAKE_PACKAGE)/jostle-config-version.cmake)
 	@if [ -e '$(DESTDIR)$(CONFIG_FILE)' ] || [ -L '$(DESTDIR)$(CONFIG_FILE)' ]; then \
 	    echo "Kept your $(DESTDIR)$(CONFIG_FILE)"; \
 	else install -D -m 644 config/jostle.yaml '$(DESTDIR)$(CONFIG_FILE)'; fi
@@ -79,7 +86,7 @@ uninstall: check-prefix
 	rm -f '$(DESTDIR)$(UNITDIR)/jostle.socket' '$(DESTDIR)$(UNITDIR)/jostle.service'
 	rm -f $(foreach page,$(notdir $(MAN_FILES)) $(FUNCTION_PAGES),'$(call man_folder,$(page))/$(page)')
 	rm -f '$(COMPLETIONS)/jostlectl' '$(COMPLETIONS)/jostled'
-	rm -rf '$(DEST)/include/jostle' '$(DEST)/share/doc/jostle' '$(DEST)/libexec/jostle'
+	rm -rf '$(DEST)/include/jostle' '$(DEST)/share/doc/jostle' '$(DEST)/libexec/jostle' '$(CMAKE_PACKAGE)'
 	rm -f $(foreach file,$(notdir $(wildcard config/scenes/*)),'$(DEST)/share/jostle/scenes/$(file)')
 	rm -f '$(DEST)/share/jostle/prometheus/alerts.yml'
 	@rmdir '$(DEST)/share/jostle/scenes' '$(DEST)/share/jostle/prometheus' '$(DEST)/share/jostle' 2>/dev/null || true

@@ -26,6 +26,8 @@ a_staged_install_has_every_file_and_no_staging_path() {
 ./usr/include/jostle/status.h
 ./usr/include/jostle/store.h
 ./usr/include/jostle/store_records.h
+./usr/lib/cmake/jostle/jostle-config-version.cmake
+./usr/lib/cmake/jostle/jostle-config.cmake
 ./usr/lib/libjostle-embedded.a
 ./usr/lib/libjostle-embedded.so
 ./usr/lib/libjostle-embedded.so.1
