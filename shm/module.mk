@@ -1,5 +1,7 @@
 # Windows has only the embedded library, which needs no socket and no shared memory.
-SHM_SOURCES := $(filter-out $(if $(IS_WINDOWS),$(filter-out %/level_format.c %/level_edits.c,$(wildcard shm/protocol/*.c)) shm/ring/segment.c),$(call sources,shm))
+# CMake reads this list too, so it must be plain text on one line.
+SHM_DAEMON_ONLY := shm/protocol/component_type.c shm/protocol/message.c shm/protocol/socket_path.c shm/ring/segment.c
+SHM_SOURCES := $(call for_this_system,$(filter-out $(if $(IS_WINDOWS),$(SHM_DAEMON_ONLY)),$(call sources,shm)))
 SHM_OBJECTS := $(call objects,$(SHM_SOURCES))
 # Both libraries export this object's functions, whether or not they call them.
 SHM_PUBLIC_OBJECT := $(call objects,shm/base/public_records.c)

@@ -2,6 +2,7 @@
 KERNEL_MACHINE := $(shell $(CC) -dumpmachine)
 KERNEL_ISAS := scalar $(if $(filter x86_64%,$(KERNEL_MACHINE)),sse2 avx2 avx512) \
 	$(if $(filter aarch64%,$(KERNEL_MACHINE)),neon)
+# CMake reads the KERNEL_FLAGS lines too, so each must be plain text on one line.
 KERNEL_FLAGS_scalar := -DLANES_SCALAR
 KERNEL_FLAGS_sse2 := -DLANES_SSE2
 KERNEL_FLAGS_avx2 := -DLANES_AVX2 -mavx2 -mprfchw
