@@ -27,13 +27,11 @@ set(public_records shm/base/public_records.c)
 jostle_glob(api GLOB client/lib/*.c)
 jostle_add_part(api OBJECT SOURCES ${api} ${public_records})
 
-# This part is an archive, so that each library takes only the files that it uses.
+# The embedded library does not use these files, which need a newer glibc than it does.
+jostle_read_make(daemon_only shm/module.mk SHM_DAEMON_ONLY)
 jostle_glob(shm GLOB_RECURSE shm/*.c)
-list(REMOVE_ITEM shm ${public_records})
-if(WIN32)
-    jostle_read_make(daemon_only shm/module.mk SHM_DAEMON_ONLY)
-    list(REMOVE_ITEM shm ${daemon_only})
-endif()
+list(REMOVE_ITEM shm ${public_records} ${daemon_only})
+# This part is an archive, so that each library takes only the files that it uses.
 jostle_add_part(shm STATIC SOURCES ${shm})
 
 jostle_glob(backend GLOB client/embedded/*.c)
@@ -51,7 +49,7 @@ if(NOT WIN32)
     jostle_glob(connection GLOB_RECURSE client/lib/*.c)
     # Only jostlectl and the tests use the two files that are named here.
     list(REMOVE_ITEM connection ${api} client/lib/daemon/status.c client/lib/store/store_admin.c)
-    jostle_add_part(connection OBJECT SOURCES ${connection})
+    jostle_add_part(connection OBJECT SOURCES ${connection} ${daemon_only})
     jostle_add_library(client jostle api connection)
 endif()
 
