@@ -25,6 +25,7 @@ the_example_runs_from_the_unpacked_packages() {
     save_expected_results
     cd "$scratch"
     unpack_into root
+    ls root/usr/lib/*/cmake/jostle/jostle-config{,-version}.cmake >/dev/null
     check_installed "$scratch/root/usr" "$(dirname "$scratch"/root/usr/lib/*/libjostle.so)" \
         root/usr/share/doc/libjostle-dev/examples/game.c
 }
