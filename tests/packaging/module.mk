@@ -12,4 +12,4 @@ check-cmake:
 	@$(PACKAGES) install build test cmake
 	@$(MAKE) $(IN_PARALLEL) all $(BUILD)/tests/system/embedded/transcript-static
 	@JOSTLE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
-	    tests/run.sh $(JOBS) 400 $(sort $(wildcard tests/packaging/cmake/*_check.sh))
+	    TRANSCRIPT_OBJECTS='$(TRANSCRIPT_OBJECTS)' tests/run.sh $(JOBS) 400 $(sort $(wildcard tests/packaging/cmake/*_check.sh))

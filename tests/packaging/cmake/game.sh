@@ -15,7 +15,7 @@ copy_game() {
     game=$1
     export JOSTLE_SOCKET=${scratch:?}/absent.sock
     cp -R tests/packaging/cmake/game "$game"
-    cp "$JOSTLE_BUILD"/obj/tests/system/embedded/{transcript,sample_game}.o "$game"
+    xargs cp -t "$game" <<<"${TRANSCRIPT_OBJECTS:?}"
 }
 
 quietly() { "$@" >"$scratch/log" 2>&1 || fail "$(tail -n 40 "$scratch/log")"; }

@@ -3,7 +3,8 @@ cmake_minimum_required(VERSION 3.20)
 project(game CXX)
 
 # These are the transcript program's objects from the native build, so that only the library's arithmetic can differ.
-set(sources names.cpp transcript.o sample_game.o)
+file(GLOB objects *.o)
+set(sources names.cpp ${objects})
 add_executable(game ${sources})
 include(jostle.cmake)
 
