@@ -380,6 +380,10 @@ void frame_runner_destroy(struct frame_runner *runner) {
     free(runner);
 }
 
+struct job *frame_runner_job(const struct frame_runner *runner) {
+    return runner->job;
+}
+
 struct frame_fanout *frame_runner_fanout(const struct frame_runner *runner) {
     return runner->capture.fanout;
 }

@@ -64,6 +64,9 @@ void frame_runner_cancel(struct frame_runner *runner);
 /* Follows frame_runner_cancel. Waits for the tasks that had started, and ends the queues of the recorders. */
 void frame_runner_destroy(struct frame_runner *runner);
 
+/* For helping in a lent pool. */
+struct job *frame_runner_job(const struct frame_runner *runner);
+
 /* For opening recorders. */
 struct frame_fanout *frame_runner_fanout(const struct frame_runner *runner);
 

@@ -1,5 +1,6 @@
 /* Everything that the engine needs from the operating system, beyond C and POSIX threads. To port the
- * embedded library, write these functions and those at the end of client/lib/record_file.h. */
+ * embedded library, write these functions, those of stack.h, and those at the end of
+ * client/lib/record_file.h. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,6 +30,9 @@ void arena_release(struct arena *arena);
 
 /* The number of CPUs that this process may use, within its affinity and its quota. At least 1. */
 uint32_t port_cpu_count(void);
+
+/* Differs between any two threads that are alive, whoever started them. */
+uint64_t port_thread_id(void);
 
 /* Stops the calling thread from preempting others when it wakes. It keeps its share of processor time. */
 void port_run_as_batch(void);

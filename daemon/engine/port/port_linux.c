@@ -66,6 +66,8 @@ uint32_t port_cpu_count(void) {
     return quota != 0 && quota < count ? quota : count;
 }
 
+uint64_t port_thread_id(void) { return (uintptr_t)pthread_self(); }
+
 void port_run_as_batch(void) {
     (void)pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
 }

@@ -35,6 +35,8 @@ uint32_t port_cpu_count(void) {
     return count > 0 ? (uint32_t)count : 1;
 }
 
+uint64_t port_thread_id(void) { return GetCurrentThreadId(); }
+
 void port_run_as_batch(void) { SetThreadPriorityBoost(GetCurrentThread(), TRUE); }
 
 /* Windows has only the embedded library, which shares its tables with no other process. */
