@@ -4,7 +4,7 @@
 
 # Those that are the library's own, or carry their size.
 function may_grow(name) {
-    return name ~ /^jostle_(options|info|level_info|geometry|frame|output|store_options|store_info|region_options|region)$/
+    return name ~ /^jostle_(options|info|job_system|level_info|geometry|frame|output|store_options|store_info|region_options|region)$/
 }
 
 /<class-decl name=.[a-z_]+. size-in-bits/ { owner = may_grow($2) ? $2 : "" }

@@ -90,12 +90,34 @@ void backend_submit(struct backend *backend, jostle_level *const levels[], uint3
         slot->blobs[i] = ((const struct local_level *)levels[i])->blob;
     }
     atomic_store_explicit(&engine->submitted, sequence, memory_order_release);
+    /* In a forked child, the game's job system has lost its threads, and may be locked for ever. */
+    if (thread_pool_is_lent(engine->threads) && thread_pool_is_inherited(engine->threads)) return;
     frame_runner_wake(engine->runner);
 }
 
 bool backend_is_ready(const struct backend *backend) {
-    (void)backend;
-    return true;
+    const struct engine *engine = (const struct engine *)backend;
+    return !thread_pool_is_lent(engine->threads) || !job_is_stranded(frame_runner_job(engine->runner));
+}
+
+const char *backend_why_not_ready(void) { return "; the job system has not queued a task for it"; }
+
+struct awaited_frame {
+    const struct ring *ring;
+    uint64_t sequence;
+};
+
+static bool is_solved(void *context) {
+    const struct awaited_frame *frame = context;
+    return ring_solved(frame->ring) >= frame->sequence;
+}
+
+bool backend_help(struct backend *backend, uint64_t sequence, uint64_t deadline_ns) {
+    const struct engine *engine = engine_of(backend);
+    if (!thread_pool_is_lent(engine->threads)) return false;
+    struct awaited_frame frame = {&backend->ring, sequence};
+    job_help(frame_runner_job(engine->runner), deadline_ns, is_solved, &frame);
+    return is_solved(&frame);
 }
 
 static jostle_status fail_after_fork(void) {
@@ -211,6 +233,7 @@ static jostle_status start_engine(struct engine *engine, const jostle_options *o
     engine->levels = malloc(engine->base.params.ring_slots * sizeof *engine->levels);
     if (!engine->runner || !engine->levels)
         return client_fail(JOSTLE_E_SYSTEM, "there is no room for another world");
+    job_set_event(frame_runner_job(engine->runner), &engine->solved_event);
     const struct world_settings *settings = &engine->base.params.settings;
     status = local_recording_open(frame_runner_fanout(engine->runner), settings, &engine->recording);
     if (status == JOSTLE_OK)

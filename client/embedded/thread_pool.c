@@ -13,8 +13,15 @@
 static _Atomic uint32_t requested_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct thread_pool *newest;
+static jostle_job_system requested_jobs; /* guarded by the lock; all zero for none */
 
 void backend_set_threads(uint32_t count) { atomic_store(&requested_count, count); }
+
+void backend_set_job_system(const jostle_job_system *jobs) {
+    pthread_mutex_lock(&lock);
+    requested_jobs = *jobs;
+    pthread_mutex_unlock(&lock);
+}
 
 static jostle_status choose_thread_count(uint32_t *count) {
     *count = atomic_load(&requested_count);
@@ -45,15 +52,22 @@ __attribute__((constructor)) static void register_fork_handler(void) {
     (void)pthread_atfork(NULL, NULL, reset_in_child);
 }
 
-static jostle_status start_pool(uint32_t thread_count) {
+static jostle_status fail_to_start(const jostle_job_system *workers) {
+    const uint32_t count = workers->worker_count;
+    return workers->enqueue
+               ? client_fail(JOSTLE_E_SYSTEM, "cannot allocate stacks for %u workers", count)
+               : client_fail(JOSTLE_E_SYSTEM, "cannot start %u threads: %s", count, strerror(errno));
+}
+
+static jostle_status start_pool(const jostle_job_system *workers) {
     struct thread_pool *threads = malloc(sizeof *threads);
     if (!threads) return client_fail_errno("allocate a world");
-    *threads = (struct thread_pool){.pool = pool_create("jostle", thread_count, ENGINE_STACK_BYTES),
-                                    .thread_count = thread_count,
-                                    .process = getpid()};
+    const struct lender lender = {workers->enqueue, workers->context};
+    *threads = (struct thread_pool){.workers = *workers, .process = getpid()};
+    threads->pool = lender.enqueue ? pool_create_lent(lender, workers->worker_count, ENGINE_STACK_BYTES)
+                                   : pool_create("jostle", workers->worker_count, ENGINE_STACK_BYTES);
     if (!threads->pool) {
-        const jostle_status status =
-            client_fail(JOSTLE_E_SYSTEM, "cannot start %u threads: %s", thread_count, strerror(errno));
+        const jostle_status status = fail_to_start(workers);
         free(threads);
         return status;
     }
@@ -61,12 +75,16 @@ static jostle_status start_pool(uint32_t thread_count) {
     return JOSTLE_OK;
 }
 
+static bool are_same(const jostle_job_system *a, const jostle_job_system *b) {
+    return a->worker_count == b->worker_count && a->enqueue == b->enqueue && a->context == b->context;
+}
+
 jostle_status thread_pool_acquire(struct thread_pool **threads) {
-    uint32_t thread_count = 0;
-    jostle_status status = choose_thread_count(&thread_count);
-    if (status != JOSTLE_OK) return status;
     pthread_mutex_lock(&lock);
-    if (!newest || newest->thread_count != thread_count) status = start_pool(thread_count);
+    jostle_job_system workers = requested_jobs;
+    jostle_status status = workers.enqueue ? JOSTLE_OK : choose_thread_count(&workers.worker_count);
+    if (status == JOSTLE_OK && !(newest && are_same(&newest->workers, &workers)))
+        status = start_pool(&workers);
     if (status == JOSTLE_OK) {
         newest->world_count++;
         *threads = newest;

@@ -123,6 +123,30 @@ jostle_status jostle_save_flight_recording(jostle_world *world, const char *path
  * may call this. It has no effect in libjostle, where the daemon's configuration decides. */
 jostle_status jostle_set_threads(uint32_t count);
 
+/* A task solves until no world has work for it, and then returns. It needs 16 KiB of the caller's stack, and
+ * works in any floating-point mode, which it leaves unchanged. */
+typedef void (*jostle_task)(void *argument);
+
+/* A game's own scheduler. Later versions may add fields at the end. */
+typedef struct jostle_job_system {
+    uint32_t size;         /* sizeof(jostle_job_system) */
+    uint32_t worker_count; /* from 1 to 256: the most tasks that are queued or solving at once */
+    /* Queues one call of task(argument) and returns nonzero, or returns 0 to refuse. It may instead make that
+     * call itself. It must not wait for room in a queue, or call any other function of jostle. It is called
+     * from jostle_submit, jostle_wait and tasks, on their threads, and so by several threads at once. */
+    int (*enqueue)(jostle_task task, void *argument, void *context);
+    void *context;
+} jostle_job_system;
+
+/* Makes the worlds that libjostle-embedded opens from now on solve in the game's job system, and start no
+ * worker threads. NULL goes back to threads. The struct is copied, and never changes results. Any thread may
+ * call this. It has no effect in libjostle.
+ *
+ * In such a world jostle_wait solves too, so a frame ends even if no task runs. Once the last such world is
+ * closed, `enqueue` is not called again. Run the tasks that are still queued, which return at once, before
+ * unloading the library. */
+jostle_status jostle_set_job_system(const jostle_job_system *jobs);
+
 /* ---- Levels ------------------------------------------------------------------------------- */
 
 /* A level is static geometry: a whole map, or one piece of it. It never changes. It belongs to one world, and

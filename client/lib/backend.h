@@ -22,8 +22,8 @@ struct backend {
     struct level_table levels;
 };
 
-/* ---- Each back end implements the rest. Only the first two functions and backend_sleep wait for anything.
- */
+/* ---- Each back end implements the rest. Only the first two functions, backend_help and backend_sleep wait
+ * for anything. */
 
 /* In `options`, an empty name or preset is NULL. `requested` holds the other options, where zero means the
  * default. */
@@ -47,13 +47,20 @@ bool backend_try_drop_level(struct backend *backend, const jostle_level *level);
 /* Is called after the ring's cursor has moved. */
 void backend_submit(struct backend *backend, jostle_level *const levels[], uint32_t level_count);
 
-/* Whether a frame will be solved without calls to backend_reconnect_or_upload, if its levels are held. */
+/* Whether a frame will be solved without calls to backend_reconnect_or_upload or backend_help, if its levels
+ * are held. */
 bool backend_is_ready(const struct backend *backend);
+
+/* Why the back end can fail to be ready, as the end of a message. */
+const char *backend_why_not_ready(void);
 
 /* Takes the next step toward being ready and holding the level, which may be NULL. Call it only while a frame
  * or a level is waited for. A level that was built before and is now refused is reported once, and the next
  * call tries it again. */
 jostle_status backend_reconnect_or_upload(struct backend *backend, jostle_level *level);
+
+/* Solves on the calling thread, if the back end does that. Returns true if it has seen the frame solved. */
+bool backend_help(struct backend *backend, uint64_t sequence, uint64_t deadline_ns);
 
 /* Makes poll_fd readable. */
 void backend_signal(struct backend *backend);
@@ -74,3 +81,6 @@ jostle_status backend_save_flight_recording(struct backend *backend, int fd);
 /* As jostle_set_threads, for a count of at most MAX_THREADS. Any thread may call it. */
 enum { MAX_THREADS = 256 };
 void backend_set_threads(uint32_t count);
+
+/* As jostle_set_job_system, for a struct that is valid, or all zero for none. Any thread may call it. */
+void backend_set_job_system(const jostle_job_system *jobs);

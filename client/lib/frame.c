@@ -356,9 +356,10 @@ static jostle_status wait_for_fence(jostle_world *world, uint64_t sequence, int 
         if (is_solved(world, sequence)) return JOSTLE_OK;
         if (status == JOSTLE_OK) status = backend_reconnect_or_upload(backend, level);
         if (status != JOSTLE_OK) return status;
+        if (backend_help(backend, sequence, deadline_ns)) return JOSTLE_OK;
         if (timeout_ms >= 0 && monotonic_ns() >= deadline_ns)
             return client_fail(JOSTLE_E_TIMEOUT, "frame %" PRIu64 " is not solved after %d ms%s", sequence,
-                               timeout_ms, backend_is_ready(backend) ? "" : "; the daemon is away");
+                               timeout_ms, backend_is_ready(backend) ? "" : backend_why_not_ready());
         status = backend_sleep(backend, deadline_ns, &is_drained);
     }
 }

@@ -140,6 +140,23 @@ jostle_status jostle_set_threads(uint32_t count) {
     return JOSTLE_OK;
 }
 
+jostle_status jostle_set_job_system(const jostle_job_system *jobs) {
+    jostle_job_system copy = {0};
+    if (jobs) {
+        const jostle_status status =
+            sized_struct_read(SIZED_STRUCT("jobs", jostle_job_system, context, context), jobs, &copy);
+        if (status != JOSTLE_OK) return status;
+        if (copy.worker_count == 0 || copy.worker_count > MAX_THREADS)
+            return client_fail(JOSTLE_E_INVALID, "jobs.worker_count is %u; it must be from 1 to %d",
+                               copy.worker_count, MAX_THREADS);
+        if (!copy.enqueue)
+            return client_fail(JOSTLE_E_INVALID,
+                               "jobs.enqueue is NULL; to go back to threads, pass NULL for jobs");
+    }
+    backend_set_job_system(&copy);
+    return JOSTLE_OK;
+}
+
 /* ---- Polling */
 
 jostle_level *world_missing_level(const jostle_world *world) {

@@ -317,6 +317,15 @@ jostle_status backend_save_flight_recording(struct backend *backend, int fd) {
 /* The daemon's configuration decides its threads. */
 void backend_set_threads(uint32_t count) { (void)count; }
 
+void backend_set_job_system(const jostle_job_system *jobs) { (void)jobs; }
+
+bool backend_help(struct backend *backend, uint64_t sequence, uint64_t deadline_ns) {
+    (void)backend, (void)sequence, (void)deadline_ns;
+    return false;
+}
+
+const char *backend_why_not_ready(void) { return "; the daemon is away"; }
+
 /* ---- Opening and closing */
 
 static jostle_status make_poll_set(struct link *link) {

@@ -1,5 +1,5 @@
 EMBEDDED_TESTS := $(BUILD)/tests/system/embedded
-TRANSCRIPT_OBJECTS := $(call objects,tests/system/embedded/transcript.c tests/system/embedded/sample_game.c)
+TRANSCRIPT_OBJECTS := $(call objects,$(addprefix tests/system/embedded/,transcript.c sample_game.c job_queue.c))
 $(filter $(EMBEDDED_TESTS)/%,$(CMOCKA_TESTS)): UNDER_TEST = $(BUILD)/lib/libjostle-embedded.a
 
 test-programs: $(addprefix $(EMBEDDED_TESTS)/transcript-,daemon static shared)
@@ -16,7 +16,7 @@ $(addprefix $(EMBEDDED_TESTS)/transcript-,daemon static shared): $(TRANSCRIPT_OB
 
 $(addprefix $(EMBEDDED_TESTS)/transcript-,static.exe shared.exe): $(TRANSCRIPT_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) $(if $(filter %.a,$^),-static) $(TRANSCRIPT_OBJECTS) $(filter-out %.o,$^) -o $@
+	$(LINK) -static $(TRANSCRIPT_OBJECTS) $(filter-out %.o,$^) -o $@
 
 .PHONY: check-windows
 check-windows:

@@ -14,6 +14,13 @@ outputs_and_errors_match_the_daemon_on_any_number_of_threads() {
     JOSTLE_THREADS=5 "$programs/transcript-shared" 4 | diff "$scratch/daemon" -
 }
 
+a_job_system_changes_no_output_of_either_library() {
+    start_daemon
+    "$programs/transcript-daemon" 2 3 >"$scratch/daemon"
+    "$programs/transcript-static" 2 0 | diff "$scratch/daemon" -
+    JOSTLE_RECORD=$scratch/run.jrec "$programs/transcript-shared" 2 3 | diff "$scratch/daemon" -
+}
+
 recordings_match_the_daemon() {
     start_daemon
     mkdir "$scratch/daemon" "$scratch/embedded"
@@ -47,6 +54,7 @@ the_library_cannot_print_exit_or_connect() {
 
 run_tests \
     outputs_and_errors_match_the_daemon_on_any_number_of_threads \
+    a_job_system_changes_no_output_of_either_library \
     recordings_match_the_daemon \
     both_libraries_export_the_same_names_and_versions \
     the_static_library_has_no_other_global_names \

@@ -1,10 +1,12 @@
 /* Plays the sample game, makes invalid calls, and prints every output and error. Every build of either
- * library must print the same text. Usage: transcript FRAMES */
+ * library must print the same text. With WORKERS, it lends the library a job system with that many threads.
+ * Usage: transcript FRAMES [WORKERS] */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tests/system/embedded/job_queue.h"
 #include "tests/system/embedded/sample_game.h"
 
 static void print_settings(const struct sample_game *game) {
@@ -169,6 +171,7 @@ static void print_open_errors(void) {
         print_error(jostle_open(&options, &world));
     }
     print_error(jostle_set_threads(257));
+    print_error(jostle_set_job_system(&(jostle_job_system){.size = sizeof(jostle_job_system)}));
 }
 
 static void print_level_errors(struct sample_game *game) {
@@ -216,8 +219,13 @@ static void print_wait_errors(struct sample_game *game) {
 }
 
 int main(int argc, char **argv) {
-    const uint32_t frame_count = argc == 2 ? (uint32_t)strtoul(argv[1], NULL, 10) : 0;
+    const uint32_t frame_count = argc >= 2 ? (uint32_t)strtoul(argv[1], NULL, 10) : 0;
     if (frame_count == 0) return 2;
+    static struct job_queue queue = {.capacity = JOB_QUEUE_SLOTS};
+    if (argc > 2) {
+        job_queue_start(&queue, (uint32_t)strtoul(argv[2], NULL, 10));
+        job_queue_lend(&queue, queue.thread_count + 1);
+    }
     for (uint32_t solver = JOSTLE_SOLVER_PBD; solver <= JOSTLE_SOLVER_AVBD; solver++) {
         /* The frame runner schedules these three sizes differently: see TINY_FRAME_AGENTS and
          * SMALL_FRAME_AGENTS. */
@@ -237,5 +245,7 @@ int main(int argc, char **argv) {
     print_submit_errors(&game);
     print_wait_errors(&game);
     sample_game_close(&game);
+    if (argc > 2) job_queue_stop(&queue);
+    if (queue.fault) printf("%s\n", queue.fault);
     return 0;
 }

@@ -5,17 +5,19 @@ readonly built=$JOSTLE_BUILD/windows frames=60
 export WINEPREFIX=$built/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' WINEPATH=$built/lib
 unset JOSTLE_RECORD DISPLAY WAYLAND_DISPLAY
 
-# same_as_native PROGRAM THREADS
+# same_as_native PROGRAM THREADS [WORKERS]
 same_as_native() {
     "$JOSTLE_BUILD/tests/system/embedded/transcript-static" "$frames" >"$scratch/native"
     (($(grep -c lively "$scratch/native") >= 10 * frames)) || fail "too few frames had hits, contacts and events: $(cat "$scratch/native")"
-    JOSTLE_THREADS=$2 wine "$built/tests/system/embedded/$1" "$frames" | tr -d '\r' | diff "$scratch/native" -
+    JOSTLE_THREADS=$2 wine "$built/tests/system/embedded/$1" "$frames" "${@:3}" | tr -d '\r' | diff "$scratch/native" -
     echo "$(grep -c ^frame "$scratch/native") frames and $(grep -c ^error "$scratch/native") errors are the same"
 }
 
 the_dll_gives_the_native_bits_and_errors() { same_as_native transcript-shared.exe 3; }
 
 the_static_library_gives_the_native_bits_and_errors() { same_as_native transcript-static.exe 0; }
+
+the_dll_gives_them_in_a_job_system_of_threads_and_fibers() { same_as_native transcript-shared.exe 0 3; }
 
 the_dll_writes_the_native_recordings() {
     mkdir "$scratch/native" "$scratch/windows"
@@ -43,7 +45,7 @@ if ! output=$(wine cmd /c exit 2>&1); then
 fi
 run_tests the_dll_exports_the_header_and_needs_only_windows no_wide_move_needs_an_aligned_address \
     the_dll_gives_the_native_bits_and_errors the_static_library_gives_the_native_bits_and_errors \
-    the_dll_writes_the_native_recordings
+    the_dll_gives_them_in_a_job_system_of_threads_and_fibers the_dll_writes_the_native_recordings
 status=$?
 wineserver --kill
 ((status == 0)) || fail "The Windows check FAILED."
