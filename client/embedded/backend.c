@@ -12,6 +12,7 @@
 #include "client/lib/levels.h"
 #include "daemon/engine/frame_runner.h"
 #include "daemon/engine/physics/math/float_mode.h"
+#include "daemon/engine/port/stack.h"
 #include "shm/base/version.h"
 
 #define NEEDS_DAEMON " needs the daemon, and this is libjostle-embedded; link libjostle, or "
@@ -195,6 +196,28 @@ static bool reserve(struct arena *arena, size_t total_bytes, size_t dense_bytes,
                             total_bytes >> 20);
 }
 
+struct measurement {
+    const struct solver_setup *setup;
+    struct solver_memory memory;
+};
+
+static void measure(void *context) {
+    struct measurement *measurement = context;
+    measurement->memory = solver_memory_needed(measurement->setup);
+}
+
+/* The solver measures itself by laying out its structs on the stack, which takes more than a game's thread
+ * may have. */
+static bool reserve_solver(struct engine *engine, struct error *error) {
+    struct measurement measurement = {.setup = &engine->setup};
+    struct stack *stack = stack_create(ENGINE_STACK_BYTES);
+    if (!stack) return error_set_status(error, JOSTLE_E_SYSTEM, "cannot allocate a world");
+    stack_call(stack, measure, &measurement);
+    stack_destroy(stack);
+    return reserve(&engine->solver_memory, measurement.memory.total_bytes, measurement.memory.dense_bytes,
+                   error);
+}
+
 static bool set_up_memory(struct engine *engine, struct error *error) {
     struct backend *base = &engine->base;
     const struct world_params defaults = world_params_defaults();
@@ -209,8 +232,7 @@ static bool set_up_memory(struct engine *engine, struct error *error) {
                                           .hash_seed = port_random_seed(),
                                           .route_cache_mib = base->params.route_cache_mib};
 
-    const struct solver_memory solver = solver_memory_needed(&engine->setup);
-    if (!reserve(&engine->solver_memory, solver.total_bytes, solver.dense_bytes, error)) return false;
+    if (!reserve_solver(engine, error)) return false;
     for (int i = 0; i < RING_SEGMENT_COUNT; i++) {
         const size_t size_bytes = (size_t)base->ring.segment_bytes[i];
         if (!reserve(&engine->ring_memory[i], size_bytes, size_bytes, error)) return false;

@@ -21,7 +21,7 @@
 
 enum { CROWD = 300, LARGE_CROWD = 4201, FRAMES = 3 };
 
-static const jostle_options defaults;
+static const jostle_options defaults, with_goals = {.max_goals = 2};
 
 /* ---- The library's worker threads, as /proc shows them */
 
@@ -207,7 +207,7 @@ static void closing_a_world_during_its_frame_is_safe(void **state) {
 }
 
 static void *play_on_thread(void *digest) {
-    *(uint64_t *)digest = sample_game_play(defaults, CROWD, FRAMES);
+    *(uint64_t *)digest = sample_game_play(with_goals, CROWD, FRAMES);
     return NULL;
 }
 
@@ -253,13 +253,15 @@ static void threads_with_small_stacks_play_worlds_at_once(void **state) {
     pthread_attr_init(&attributes);
     const size_t min_bytes = (size_t)PTHREAD_STACK_MIN, stack_bytes = min_bytes > 65536 ? min_bytes : 65536;
     if (!IS_SANITIZED) assert_int_equal(pthread_attr_setstacksize(&attributes, stack_bytes), 0);
+    /* A large frame would step over the default guard. */
+    assert_int_equal(pthread_attr_setguardsize(&attributes, 2 << 20), 0);
     pthread_t threads[4];
     uint64_t digests[COUNT_OF(threads)];
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         assert_int_equal(pthread_create(&threads[i], &attributes, play_on_thread, &digests[i]), 0);
     for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_join(threads[i], NULL);
     pthread_attr_destroy(&attributes);
-    const uint64_t alone = sample_game_play(defaults, CROWD, FRAMES);
+    const uint64_t alone = sample_game_play(with_goals, CROWD, FRAMES);
     for (size_t i = 0; i < COUNT_OF(threads); i++) assert_int_equal(digests[i], alone);
 }
 
