@@ -26,7 +26,7 @@
 enum { GUARD_BYTES = 1 << 20 };
 
 struct stack {
-    unsigned char *bottom; /* the guard is below it */
+    unsigned char *guard, *bottom; /* the guard starts the mapping, and ends at the bottom */
     size_t size_bytes;
 
     /* These describe the current call. */
@@ -45,7 +45,7 @@ struct stack *stack_create(size_t size_bytes) {
         free(stack);
         return NULL;
     }
-    *stack = (struct stack){.bottom = guard + GUARD_BYTES, .size_bytes = size_bytes};
+    *stack = (struct stack){.guard = guard, .bottom = guard + GUARD_BYTES, .size_bytes = size_bytes};
     /* Most of a huge page would be wasted. */
     (void)madvise(stack->bottom, size_bytes, MADV_NOHUGEPAGE);
     if (mprotect(stack->bottom, size_bytes, PROT_READ | PROT_WRITE) == 0) return stack;
@@ -55,7 +55,7 @@ struct stack *stack_create(size_t size_bytes) {
 
 void stack_destroy(struct stack *stack) {
     if (!stack) return;
-    munmap(stack->bottom - GUARD_BYTES, GUARD_BYTES + stack->size_bytes);
+    munmap(stack->guard, GUARD_BYTES + stack->size_bytes);
     free(stack);
 }
 

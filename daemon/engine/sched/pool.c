@@ -534,10 +534,11 @@ static int start_workers(struct pool *pool, const char *name) {
 }
 
 static int create_lent_workers(struct pool *pool) {
-    for (uint32_t i = 0; i < pool->worker_count; i++) {
-        pool->workers[i] = (struct worker){
-            .state = WORKER_ASLEEP, .pool = pool, .index = i, .stack = stack_create(pool->stack_bytes)};
-        if (!pool->workers[i].stack) return ENOMEM;
+    for (; pool->started_count < pool->worker_count; pool->started_count++) {
+        struct stack *stack = stack_create(pool->stack_bytes);
+        if (!stack) return ENOMEM;
+        pool->workers[pool->started_count] = (struct worker){
+            .state = WORKER_ASLEEP, .pool = pool, .index = pool->started_count, .stack = stack};
     }
     return 0;
 }
@@ -578,13 +579,23 @@ static void release_pool(struct pool *pool) {
     free(pool);
 }
 
-void pool_destroy(struct pool *pool) {
-    atomic_store(&pool->stopping, true);
-    while (atomic_load(&pool->running_call_count) > 0) wait_for(&pool->calls_ended);
-    for (uint32_t i = 0; pool->workers && i < pool->worker_count; i++) stack_destroy(pool->workers[i].stack);
+static void stop_threads(struct pool *pool) {
     for (uint32_t i = 0; i < pool->started_count; i++) sem_post(&pool->workers[i].wake);
     for (uint32_t i = 0; i < pool->started_count; i++) pthread_join(pool->workers[i].thread, NULL);
     for (uint32_t i = 0; i < pool->started_count; i++) sem_destroy(&pool->workers[i].wake);
+}
+
+static void stop_lent_workers(struct pool *pool) {
+    while (atomic_load(&pool->running_call_count) > 0) wait_for(&pool->calls_ended);
+    for (uint32_t i = 0; i < pool->started_count; i++) stack_destroy(pool->workers[i].stack);
+}
+
+void pool_destroy(struct pool *pool) {
+    atomic_store(&pool->stopping, true);
+    if (is_lent(pool))
+        stop_lent_workers(pool);
+    else
+        stop_threads(pool);
     for (uint32_t i = 0; pool->jobs && i < atomic_load(&pool->job_count); i++) {
         sem_destroy(&pool->jobs[i]->released);
         free(pool->jobs[i]);

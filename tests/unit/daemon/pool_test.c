@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/engine/port/port.h"
 #include "daemon/engine/sched/pool.h"
 #include "daemon/engine/sched/task_ranges.h"
 #include "shm/base/clock.h"
@@ -287,6 +288,84 @@ static void a_removed_jobs_work_is_never_touched_again(void **state) {
     pool_destroy(pool);
 }
 
+/* ---- Lent pools */
+
+struct lent_call {
+    void (*run)(void *);
+    void *argument;
+};
+
+static _Atomic uint32_t offer_count, unfinished_call_count;
+
+static void *run_call(void *context) {
+    const struct lent_call call = *(struct lent_call *)context;
+    free(context);
+    call.run(call.argument);
+    unfinished_call_count--;
+    return NULL;
+}
+
+/* Refuses, makes the call inline, or gives it a new thread. It dawdles, so that other threads meet the offer.
+ */
+static int enqueue_erratically(void (*run)(void *), void *argument, void *context) {
+    uint64_t seed = offer_count++;
+    const uint32_t choice = random_below(&seed, 4);
+    (void)context;
+    if (random_below(&seed, 2)) sched_yield();
+    if (choice == 0) run(argument);
+    if (choice < 3) return choice == 0;
+    struct lent_call *call = malloc(sizeof *call);
+    pthread_t thread;
+    if (!call) abort();
+    *call = (struct lent_call){run, argument};
+    unfinished_call_count++;
+    if (pthread_create(&thread, NULL, run_call, call) || pthread_detach(thread)) abort();
+    return 1;
+}
+
+static bool has_done_its_passes(void *context) {
+    const struct test_job *test = context;
+    return test->passes_done == test->passes_wanted;
+}
+
+/* Helps only when the event asks for it, as an event loop does. */
+static void *drive_lent_job(void *pool) {
+    struct test_job test = {0};
+    struct event event;
+    assert_true(event_open(&event));
+    add_job(pool, &test);
+    job_set_event(test.job, &event);
+    for (int round = 0; round < 200; round++) {
+        request_passes(&test, 3);
+        for (const uint64_t end_ns = timeout_end_ns(); !has_done_its_passes(&test);) {
+            if (!is_readable(event.fd)) {
+                sleep_or_fail(end_ns, "the job ends, or its event is signalled");
+                continue;
+            }
+            event_clear(&event);
+            job_help(test.job, 0, has_done_its_passes, &test);
+        }
+    }
+    request_passes(&test, 100);
+    remove_job(&test);
+    event_close(&event);
+    return NULL;
+}
+
+static void a_lent_job_either_advances_or_signals_its_event(void **state) {
+    (void)state;
+    for (uint32_t worker_count = 1; worker_count <= 3; worker_count++) {
+        struct pool *pool =
+            pool_create_lent((struct lender){enqueue_erratically, NULL}, worker_count, STACK_BYTES);
+        pthread_t threads[4];
+        for (size_t i = 0; i < COUNT_OF(threads); i++)
+            assert_int_equal(pthread_create(&threads[i], NULL, drive_lent_job, pool), 0);
+        for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_join(threads[i], NULL);
+        pool_destroy(pool);
+        AWAIT(unfinished_call_count == 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_worker_takes_its_own_range_in_order_and_then_steals_from_the_back),
@@ -298,6 +377,7 @@ int main(void) {
         cmocka_unit_test(endless_jobs_starve_neither_each_other_nor_a_small_one),
         cmocka_unit_test(a_small_job_overtakes_in_the_middle_of_a_large_ones_pass),
         cmocka_unit_test(a_removed_jobs_work_is_never_touched_again),
+        cmocka_unit_test(a_lent_job_either_advances_or_signals_its_event),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,7 +12,7 @@ enum { STACK_BYTES = 1 << 20, USED_BYTES = STACK_BYTES * 3 / 4 };
 
 static void use_stack(void *frame) {
     volatile char bytes[USED_BYTES];
-    for (size_t i = sizeof bytes; i-- > 0;) bytes[i] = 1;
+    for (size_t i = 0; i < USED_BYTES; i++) bytes[i] = 1;
     *(uintptr_t *)frame = bytes[0] ? (uintptr_t)__builtin_frame_address(0) : 0;
 }
 
@@ -24,7 +24,8 @@ static void every_call_has_the_whole_of_its_own_stack(void **state) {
     assert_int_not_equal(frames[0], frames[1]);
     assert_int_equal(frames[0], frames[2]);
     assert_int_equal(frames[1], frames[3]);
-    for (size_t i = 0; i < COUNT_OF(stacks); i++) stack_destroy(stacks[i]);
+    stack_destroy(stacks[0]);
+    stack_destroy(stacks[1]);
 }
 
 static void an_overflow_faults(void **state) {
