@@ -119,10 +119,12 @@ static void run_call_at(uint32_t high, uint32_t low) {
 static void switch_and_run(struct stack *stack) {
     const uint64_t address = (uintptr_t)stack;
     ucontext_t caller, callee;
+    /* cppcheck-suppress getcontextCalled ; a thread is what this avoids */
     (void)getcontext(&callee);
     callee.uc_stack = (stack_t){.ss_sp = stack->bottom, .ss_size = stack->size_bytes};
     callee.uc_link = &caller;
     makecontext(&callee, (void (*)(void))run_call_at, 2, (uint32_t)(address >> 32), (uint32_t)address);
+    /* cppcheck-suppress swapcontextCalled ; as above */
     (void)swapcontext(&caller, &callee);
 }
 #endif

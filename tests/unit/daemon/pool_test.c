@@ -366,6 +366,35 @@ static void a_lent_job_either_advances_or_signals_its_event(void **state) {
     }
 }
 
+static struct lent_call queued_call;
+
+static bool has_done_a_pass(void *context) { return ((const struct test_job *)context)->passes_done > 0; }
+
+static int enqueue_after_a_pass(void (*run)(void *), void *argument, void *test) {
+    if (has_done_a_pass(test)) queued_call = (struct lent_call){run, argument};
+    return has_done_a_pass(test);
+}
+
+static void a_helper_that_leaves_hands_the_rest_of_the_job_to_the_lender(void **state) {
+    (void)state;
+    struct test_job test = {.fixed_task_count = 1};
+    struct pool *pool = pool_create_lent((struct lender){enqueue_after_a_pass, &test}, 1, STACK_BYTES);
+    struct event event;
+    assert_true(event_open(&event));
+    test.job = pool_add_job(pool, (struct job_work){next_pass, run_task, &test, is_never_short});
+    job_set_event(test.job, &event);
+    request_passes(&test, 3);
+    assert_true(job_is_stranded(test.job));
+    job_help(test.job, UINT64_MAX, has_done_a_pass, &test);
+    assert_int_equal(test.passes_done, 1);
+    assert_false(job_is_stranded(test.job));
+    queued_call.run(queued_call.argument);
+    assert_int_equal(test.passes_done, 3);
+    remove_job(&test);
+    pool_destroy(pool);
+    event_close(&event);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_worker_takes_its_own_range_in_order_and_then_steals_from_the_back),
@@ -378,6 +407,7 @@ int main(void) {
         cmocka_unit_test(a_small_job_overtakes_in_the_middle_of_a_large_ones_pass),
         cmocka_unit_test(a_removed_jobs_work_is_never_touched_again),
         cmocka_unit_test(a_lent_job_either_advances_or_signals_its_event),
+        cmocka_unit_test(a_helper_that_leaves_hands_the_rest_of_the_job_to_the_lender),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
