@@ -12,6 +12,7 @@
 #include "client/lib/levels.h"
 #include "daemon/engine/frame_runner.h"
 #include "daemon/engine/physics/math/float_mode.h"
+#include "daemon/engine/port/stack.h"
 #include "shm/base/version.h"
 
 #define NEEDS_DAEMON " needs the daemon, and this is libjostle-embedded; link libjostle, or "
@@ -90,12 +91,34 @@ void backend_submit(struct backend *backend, jostle_level *const levels[], uint3
         slot->blobs[i] = ((const struct local_level *)levels[i])->blob;
     }
     atomic_store_explicit(&engine->submitted, sequence, memory_order_release);
+    /* In a forked child, the game's job system has lost its threads, and may be locked for ever. */
+    if (thread_pool_is_lent(engine->threads) && thread_pool_is_inherited(engine->threads)) return;
     frame_runner_wake(engine->runner);
 }
 
 bool backend_is_ready(const struct backend *backend) {
-    (void)backend;
-    return true;
+    const struct engine *engine = (const struct engine *)backend;
+    return !thread_pool_is_lent(engine->threads) || !job_is_stranded(frame_runner_job(engine->runner));
+}
+
+const char *backend_why_not_ready(void) { return "; the job system has not queued a task for it"; }
+
+struct awaited_frame {
+    const struct ring *ring;
+    uint64_t sequence;
+};
+
+static bool is_solved(void *context) {
+    const struct awaited_frame *frame = context;
+    return ring_solved(frame->ring) >= frame->sequence;
+}
+
+bool backend_help(struct backend *backend, uint64_t sequence, uint64_t deadline_ns) {
+    const struct engine *engine = engine_of(backend);
+    if (!thread_pool_is_lent(engine->threads)) return false;
+    struct awaited_frame frame = {&backend->ring, sequence};
+    job_help(frame_runner_job(engine->runner), deadline_ns, is_solved, &frame);
+    return is_solved(&frame);
 }
 
 static jostle_status fail_after_fork(void) {
@@ -173,6 +196,28 @@ static bool reserve(struct arena *arena, size_t total_bytes, size_t dense_bytes,
                             total_bytes >> 20);
 }
 
+struct measurement {
+    const struct solver_setup *setup;
+    struct solver_memory memory;
+};
+
+static void measure(void *context) {
+    struct measurement *measurement = context;
+    measurement->memory = solver_memory_needed(measurement->setup);
+}
+
+/* The solver measures itself by laying out its structs on the stack, which takes more than a game's thread
+ * may have. */
+static bool reserve_solver(struct engine *engine, struct error *error) {
+    struct measurement measurement = {.setup = &engine->setup};
+    struct stack *stack = stack_create(ENGINE_STACK_BYTES);
+    if (!stack) return error_set_status(error, JOSTLE_E_SYSTEM, "cannot allocate a world");
+    stack_call(stack, measure, &measurement);
+    stack_destroy(stack);
+    return reserve(&engine->solver_memory, measurement.memory.total_bytes, measurement.memory.dense_bytes,
+                   error);
+}
+
 static bool set_up_memory(struct engine *engine, struct error *error) {
     struct backend *base = &engine->base;
     const struct world_params defaults = world_params_defaults();
@@ -187,8 +232,7 @@ static bool set_up_memory(struct engine *engine, struct error *error) {
                                           .hash_seed = port_random_seed(),
                                           .route_cache_mib = base->params.route_cache_mib};
 
-    const struct solver_memory solver = solver_memory_needed(&engine->setup);
-    if (!reserve(&engine->solver_memory, solver.total_bytes, solver.dense_bytes, error)) return false;
+    if (!reserve_solver(engine, error)) return false;
     for (int i = 0; i < RING_SEGMENT_COUNT; i++) {
         const size_t size_bytes = (size_t)base->ring.segment_bytes[i];
         if (!reserve(&engine->ring_memory[i], size_bytes, size_bytes, error)) return false;
@@ -211,6 +255,7 @@ static jostle_status start_engine(struct engine *engine, const jostle_options *o
     engine->levels = malloc(engine->base.params.ring_slots * sizeof *engine->levels);
     if (!engine->runner || !engine->levels)
         return client_fail(JOSTLE_E_SYSTEM, "there is no room for another world");
+    job_set_event(frame_runner_job(engine->runner), &engine->solved_event);
     const struct world_settings *settings = &engine->base.params.settings;
     status = local_recording_open(frame_runner_fanout(engine->runner), settings, &engine->recording);
     if (status == JOSTLE_OK)
