@@ -1,5 +1,6 @@
 // jostle's frame API for C#. It needs unsafe code, Span<T> and a 64-bit process. It calls libjostle, or with
-// JOSTLE_EMBEDDED defined, libjostle-embedded. The names, units and rules are those of <jostle.h>.
+// JOSTLE_EMBEDDED defined, libjostle-embedded. Only the NuGet package defines JOSTLE_PACKAGE, with which the choice is
+// made at run time. The names, units and rules are those of <jostle.h>.
 // MIT licence.
 using System;
 using System.Collections.Generic;
@@ -7,6 +8,9 @@ using System.Runtime.InteropServices;
 using System.Text;
 
 #pragma warning disable 169, 649 // reserved fields are unused, and some fields are written only by the library
+#if !__MonoCS__
+#pragma warning disable 8603, 8604, 8625 // a project may enable nullable references, and mcs rejects #nullable disable
+#endif
 
 namespace Jostle
 {
@@ -433,10 +437,24 @@ namespace Jostle
         /// the default.</summary>
         public static void SetThreads(uint count) => Native.Check(Native.jostle_set_threads(count));
 
+#if JOSTLE_PACKAGE
+        /// <summary>Makes this process send its frames to the daemon, instead of solving them itself. Call it before
+        /// any other method of jostle, including Profile.Default.</summary>
+        /// <param name="library">The libjostle to load, which must be of the daemon's release. By default it is the
+        /// package's. "libjostle.so.1" is the system's, which must not be older than the package.</param>
+        public static void UseDaemon(string library = null) => Loader.UseDaemon(library);
+#endif
+
+        /// <summary>Opens a world. The name of a shared world, a preset and a socket are for the daemon.</summary>
         public static World Open(Options options = default(Options), string name = null, string preset = null,
                                  string socket = null)
         {
             if (IntPtr.Size != 8) throw new PlatformNotSupportedException("jostle needs a 64-bit process");
+#if JOSTLE_PACKAGE
+            Loader.RequireDaemonFor(name, nameof(name));
+            Loader.RequireDaemonFor(preset, nameof(preset));
+            Loader.RequireDaemonFor(socket, nameof(socket));
+#endif
             using (var pins = new Pins())
             {
                 options.Size = (uint)sizeof(Options);
@@ -1081,9 +1099,61 @@ namespace Jostle
         public void Dispose() => handles.ForEach(handle => handle.Free());
     }
 
+#if JOSTLE_PACKAGE
+    /// <summary>Chooses the native library. The runtime binds each function once, so the first call fixes the choice
+    /// for the whole process.</summary>
+    internal static class Loader
+    {
+        public const string Embedded = "jostle-embedded";
+
+        static readonly object gate = new object();
+        static IntPtr loaded;
+        static bool usesDaemon;
+        static string daemonLibrary;
+
+        static IntPtr LoadPackaged(string name) => NativeLibrary.Load(name, typeof(Loader).Assembly, null);
+
+        public static IntPtr Resolve()
+        {
+            lock (gate) return loaded != IntPtr.Zero ? loaded : loaded = LoadPackaged(Embedded);
+        }
+
+        public static void UseDaemon(string library)
+        {
+            if (!OperatingSystem.IsLinux())
+                throw new PlatformNotSupportedException(
+                    "jostled runs only on Linux; without World.UseDaemon, frames are solved in this process");
+            lock (gate)
+            {
+                if (usesDaemon && library == daemonLibrary) return;
+                if (loaded != IntPtr.Zero)
+                    throw new InvalidOperationException(
+                        $"{(usesDaemon ? "another libjostle" : "libjostle-embedded")} is already in use; call " +
+                        "World.UseDaemon before any other method of jostle, including Profile.Default");
+                loaded = library == null ? LoadPackaged("libjostle.so.1") : NativeLibrary.Load(library);
+                usesDaemon = true;
+                daemonLibrary = library;
+            }
+        }
+
+        // The embedded library would ignore a socket, and so hide that the call of UseDaemon is missing.
+        public static void RequireDaemonFor(string value, string name)
+        {
+            if (value != null && !usesDaemon)
+                throw new JostleException(
+                    Status.Unavailable, $"{name} is \"{value}\", which needs the daemon; call World.UseDaemon first");
+        }
+    }
+#endif
+
     internal static unsafe class Native
     {
-#if JOSTLE_EMBEDDED
+#if JOSTLE_PACKAGE
+        const string Library = Loader.Embedded;
+
+        // An assembly can have only one resolver, so a copy of this file must leave that to the game.
+        static Native() => NativeLibrary.SetDllImportResolver(typeof(Native).Assembly, (_, _, _) => Loader.Resolve());
+#elif JOSTLE_EMBEDDED
         const string Library = "jostle-embedded";
 #else
         const string Library = "libjostle.so.1";
