@@ -470,7 +470,7 @@ static class Calls
         ExpectNear(frame.Agents[1].Velocity.X, 0, 1e-3, "the velocity after the slide");
     }
 
-    // Plays game ticks 41 and 42, the second with the given team. check.sh reads the recording.
+    // Plays game ticks 41 and 42, the second with the given team. support.sh reads the recording.
     static ulong[] HashesOfPeer(ushort team)
     {
         using (World world = World.Open(new Options { MaxAgents = 1, FlightSeconds = 5, FlightMib = 16 }))

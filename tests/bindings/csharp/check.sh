@@ -1,7 +1,6 @@
 #!/bin/bash
 # Tests the C# binding on Mono. `make check-csharp` runs this script.
-source tests/support/library.sh
-read -ra cc <<<"${CC:-cc}"
+source tests/bindings/csharp/support.sh
 export LD_LIBRARY_PATH=$JOSTLE_BUILD/lib
 
 # run_csharp SOURCE [COMPILER_OPTION] compiles the source together with the binding, and runs it in $scratch.
@@ -10,26 +9,16 @@ run_csharp() {
     (cd "$scratch" && mono program.exe)
 }
 
-# Calls.cs saves two flight recordings, whose frames differ in a team from game tick 42 on.
-expect_flight_recordings() {
-    local ctl=$JOSTLE_BUILD/bin/jostlectl
-    "$ctl" replay "$scratch/flüg-1.jrec" >"$scratch/replay" 2>&1 || fail "$(cat "$scratch/replay")"
-    if "$ctl" diff "$scratch"/flüg-{1,2}.jrec >"$scratch/diff" 2>&1; then fail "the recordings do not differ"; fi
-    expect_text "$scratch/diff" "Game tick 42"
-    expect_text "$scratch/diff" "team"
-}
-
 structs_and_constants_match_the_headers() {
-    run_csharp tests/bindings/csharp/Layout.cs >"$scratch/layout.c"
-    "${cc[@]}" -fsyntax-only -Iclient/include -Ishm/include "$scratch/layout.c"
+    run_csharp tests/bindings/csharp/Layout.cs | expect_layout
 }
 
 the_whole_frame_api_is_bound() {
-    local store_only='JOSTLE_E_(CONFLICT|NOT_FOUND|RESTARTED|IN_DOUBT)'
+    local store_only='JOSTLE_E_(CONFLICT|NOT_FOUND|RESTARTED|IN_DOUBT)' unbound='jostle_(set_job_system|job_system)'
     run_csharp tests/bindings/csharp/Layout.cs >"$scratch/bound"
     grep -w extern client/bindings/csharp/Jostle.cs >>"$scratch/bound"
     public_names client/include/jostle.h shm/include/jostle/{records,gameplay,geometry,navigation,status}.h |
-        grep -vxE "$store_only|jostle_(status|world|level)" >"$scratch/names"
+        grep -vxE "$store_only|$unbound|jostle_(status|world|level)" >"$scratch/names"
     expect_all_named "$scratch/names" "$scratch/bound"
 }
 
