@@ -6,8 +6,11 @@ JOBS ?= $(shell nproc)
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 PROJECT_CPPFLAGS := -I. -Ishm/include -Iclient/include -D_GNU_SOURCE
-# These come after CFLAGS because result bits depend on them.
+# These come after CFLAGS because result bits depend on them. CMake reads this line too, so it must stay plain text.
 PROJECT_CFLAGS := -std=c17 -fPIC -pthread -fno-fast-math -ffp-contract=off -fno-math-errno
+# Under -march=native, gcc 12's vectoriser can fuse a multiply and an add in spite of -ffp-contract=off. The kernels
+# turn their own instruction sets on again.
+PROJECT_CFLAGS += $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),-mno-avx)
 
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

@@ -20,6 +20,7 @@ client/include  shm/include
 client/examples shm/include client/include
 client/lib      shm client/include
 client/embedded shm client/include client/lib daemon/engine
+client/bindings shm client/include
 client/ctl      shm client/include client/lib daemon/engine config
 '
 

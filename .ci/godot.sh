@@ -7,11 +7,11 @@ folder=$(realpath -m "$1")
 readonly folder suite=testing keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 
 give_up() {
-    echo "$1 Set GODOT to the program of Godot 4.4 or later." >&2
+    echo "$1 Set GODOT to the program of Godot 4.5 or later." >&2
     exit 1
 }
 
-is_new_enough() { [[ $("$1" --headless --version 2>/dev/null | tail -n 1) =~ ^4\.([4-9]|[1-9][0-9]) ]]; }
+is_new_enough() { [[ $("$1" --headless --version 2>/dev/null | tail -n 1) =~ ^4\.([5-9]|[1-9][0-9]) ]]; }
 
 private_apt() {
     apt-get -qq -o Dir::State="$download" -o Dir::State::status=/dev/null -o Dir::Cache="$download" \
@@ -26,7 +26,7 @@ write_launcher() {
     libraries=\$here/${loader%/*}
     cat >"$folder/$1" <<END
 #!/bin/sh
-here=\$(dirname "\$0")
+here=\${0%/*}
 exec "\$here/$loader" --library-path "$libraries:$libraries/pulseaudio" "\$here/root/$2" "\$@"
 END
     chmod +x "$folder/$1"

@@ -30,7 +30,7 @@ compiled_isas = $(if $(is_kernel),$(KERNEL_ISAS),any)
 analysed_isas = $(if $(filter $(LINT_WITH_EVERY_ISA),$<),$(LINT_ISAS),$(if $(is_kernel),$(LINT_MAIN_ISA),any))
 # With WERROR, the build has already judged the warnings of what it compiled.
 is_judged = $(and $(WERROR),$(wildcard $(BUILD)/obj/$(basename $<).o $(BUILD)/obj/$(basename $<).scalar.o))
-lint_flags = $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(addprefix -isystem ,$(LINT_INCLUDES_$(<F)))
+lint_flags = $(PROJECT_CPPFLAGS) $(CPPFLAGS) -isystem $(dir $(GODOT_HEADER)) $(addprefix -isystem ,$(LINT_INCLUDES_$(<F)))
 lint_standard = $(if $(filter %.cpp,$<),-std=c++17,-std=c17)
 lint_compiler = $(if $(filter %.cpp,$<),$(CXX) -Wall -Wextra -Wconversion,$(CC) $(WARNINGS))
 
@@ -48,6 +48,8 @@ $(LINT)/%.format: % .clang-format
 	@mkdir -p $(@D)
 	clang-format --dry-run --Werror $<
 	@touch $@
+
+$(GODOT_SOURCES:%=$(LINT)/%.compile): $(GODOT_HEADER)
 
 # Also finds the headers that the next two depend on. Some warnings need the optimiser.
 $(LINT)/%.compile: % .ci/lint.mk

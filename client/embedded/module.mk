@@ -19,6 +19,8 @@ $(BUILD)/lib/libjostle-embedded.a: $(EMBEDDED_INPUTS)
 # ---- Windows. make windows comes back here with MinGW, in a build folder of its own.
 MINGW ?= x86_64-w64-mingw32
 MINGW_CC ?= $(MINGW)-gcc-posix
+# A DLL has MinGW's threads library inside, whose licence must go wherever the DLL does.
+MINGW_LICENSE ?= /usr/share/doc/mingw-w64-common/copyright
 WINDOWS_BUILD = $(BUILD)/windows
 # The daemon's libraries are not needed, so their stamp counts as made.
 FOR_WINDOWS = $(IN_PARALLEL) BUILD=$(WINDOWS_BUILD) --old-file=$(WINDOWS_BUILD)/libraries-found CC='$(MINGW_CC)' \

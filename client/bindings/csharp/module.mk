@@ -49,3 +49,4 @@ nuget-win-x64:
 	@MINGW_CC='$(MINGW_CC)' $(PACKAGES) install windows
 	@$(MAKE) $(FOR_WINDOWS) $(WINDOWS_BUILD)/lib/jostle-embedded.dll
 	@$(call nuget_library,$(MINGW)-objcopy,$(WINDOWS_BUILD)/lib/jostle-embedded.dll,jostle-embedded.dll)
+	@install -m 644 $(MINGW_LICENSE) $(nuget_folder)/LICENSE-mingw-w64.txt

@@ -5,7 +5,9 @@ GODOT_ADDON = $(GODOT_OUT)/addons/jostle
 # The cross builds use the native build's header and addon folder.
 GODOT_HEADER = $(GODOT_OUT)/include/gdextension_interface.h
 GODOT_SOURCES := $(call sources,$(GODOT_FOLDER))
-GODOT_OBJECTS := $(call objects,$(GODOT_SOURCES)) $(BUILD)/obj/godot_help.o
+GODOT_OBJECTS := $(call objects,$(GODOT_SOURCES))
+GODOT_LINKED := $(BUILD)/obj/godot_help.o $(BUILD)/lib/libjostle-embedded.a \
+                $(if $(IS_WINDOWS),,$(BUILD)/obj/libjostle-renamed.a) $(call archives,shm)
 GODOT_CPU := $(firstword $(subst -, ,$(KERNEL_MACHINE)))
 GODOT_LIBRARY = $(GODOT_ADDON)/bin/$(if $(IS_WINDOWS),jostle-godot.$(GODOT_CPU).dll,libjostle-godot.$(GODOT_CPU).so)
 FIND_GODOT = GODOT='$(GODOT)' .ci/godot.sh $(BUILD)/tools/godot
@@ -18,7 +20,6 @@ godot:
 	@mkdir $(GODOT_OUT)/demo/.godot && echo res://addons/jostle/jostle.gdextension >$(GODOT_OUT)/demo/.godot/extension_list.cfg
 	@echo "Copy $(GODOT_OUT)/addons/ into a project. To see the demo: $$($(FIND_GODOT)) --path $(GODOT_OUT)/demo"
 
-# The DLL has MinGW's threads library inside, whose licence must go with it.
 godot-windows: $(GODOT_HEADER)
 	@MINGW_CC='$(MINGW_CC)' $(PACKAGES) install windows
 	@$(MAKE) $(FOR_WINDOWS) GODOT_OUT=$(GODOT_OUT) godot-library
@@ -54,8 +55,7 @@ $(BUILD)/obj/godot_help.o: $(BUILD)/obj/godot_help.c
 $(BUILD)/obj/libjostle-renamed.a: $(BUILD)/lib/libjostle.a client/lib/libjostle.map
 	$(OBJCOPY) $$(grep -oE 'jostle_[a-z_]+' client/lib/libjostle.map | sed 's/.*/--redefine-sym &=daemon_&/') $< $@
 
-$(GODOT_LIBRARY): $(GODOT_OBJECTS) $(BUILD)/lib/libjostle-embedded.a $(if $(IS_WINDOWS),,$(BUILD)/obj/libjostle-renamed.a) \
-                  $(call archives,shm) $(GODOT_FOLDER)/extension.map
+$(GODOT_LIBRARY): $(GODOT_OBJECTS) $(GODOT_LINKED) $(GODOT_FOLDER)/extension.map
 	@mkdir -p $(@D)
 	$(LINK) -shared $(if $(IS_WINDOWS),-static,-Xlinker --version-script=$(GODOT_FOLDER)/extension.map -z defs) \
 	    $(filter %.o %.a,$^) -lm -o $@

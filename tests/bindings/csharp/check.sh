@@ -14,7 +14,7 @@ structs_and_constants_match_the_headers() {
 }
 
 the_whole_frame_api_is_bound() {
-    local store_only='JOSTLE_E_(CONFLICT|NOT_FOUND|RESTARTED|IN_DOUBT)' unbound='jostle_(set_job_system|job_system)'
+    local store_only='JOSTLE_E_(CONFLICT|NOT_FOUND|RESTARTED|IN_DOUBT)' unbound='jostle_(set_job_system|job_system|task)'
     run_csharp tests/bindings/csharp/Layout.cs >"$scratch/bound"
     grep -w extern client/bindings/csharp/Jostle.cs >>"$scratch/bound"
     public_names client/include/jostle.h shm/include/jostle/{records,gameplay,geometry,navigation,status}.h |

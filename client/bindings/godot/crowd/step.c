@@ -117,8 +117,7 @@ static void report_rejection(const struct crowd *crowd, const jostle_output *out
     const char *reason = NULL;
     if (crowd->world.library->explain_rejection(crowd->world.world, output->sequence, index, &reason) ==
         JOSTLE_OK)
-        push_error("JostleCrowd: agent %lld was left out of the step: %s.",
-                   (long long)crowd->agents.records[index].id, reason);
+        push_error("JostleCrowd: the step left out %s.", reason);
 }
 
 static void add_ids_signal(struct array *signals, const struct crowd *crowd, const char *name,

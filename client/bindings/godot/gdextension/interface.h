@@ -7,7 +7,7 @@
 
 #include "shm/base/array.h"
 
-/* Each row is a function's name, and the end of the name of its type. All are in Godot 4.4. */
+/* Each row is a function's name, and the end of the name of its type. All are in Godot 4.5. */
 #define GODOT_FUNCTIONS(ROW)                                                                       \
     ROW(print_error, InterfacePrintError)                                                          \
     ROW(print_warning, InterfacePrintWarning)                                                      \
@@ -19,6 +19,7 @@
     ROW(variant_set_named, InterfaceVariantSetNamed)                                               \
     ROW(variant_get_indexed, InterfaceVariantGetIndexed)                                           \
     ROW(variant_get_type, InterfaceVariantGetType)                                                 \
+    ROW(variant_stringify, InterfaceVariantStringify)                                              \
     ROW(variant_hash, InterfaceVariantHash)                                                        \
     ROW(variant_booleanize, InterfaceVariantBooleanize)                                            \
     ROW(variant_can_convert_strict, InterfaceVariantCanConvertStrict)                              \

@@ -96,7 +96,9 @@ GDExtensionObjectPtr to_object(variant value) {
 }
 
 const char *to_text(variant value) {
-    variant text = CONSTRUCT(TYPE(STRING), value), storage;
+    string_handle handle = NULL;
+    godot.variant_stringify(&value, &handle);
+    variant text = from_handle(TYPE(STRING), handle), storage;
     const GDExtensionInt length = godot.string_to_utf8_chars(value_inside(&text), NULL, 0);
     char *utf8 = new_packed(TYPE(PACKED_INT32_ARRAY), (size_t)length / sizeof(int32_t) + 1, &storage);
     godot.string_to_utf8_chars(value_inside(&text), utf8, length);

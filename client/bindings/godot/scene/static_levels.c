@@ -19,7 +19,7 @@ static void sort_into_stale_levels(const struct bodies *bodies, struct array mem
     }
 }
 
-static bool create_level(const struct bodies *bodies, const struct array *members, uint32_t flags,
+static bool create_level(const struct bodies *bodies, const struct array *members, bool flips_diagonals,
                          const struct library *library, jostle_world *world, jostle_level **level,
                          struct error *error) {
     const struct placed_shape *placed = members->items;
@@ -29,7 +29,7 @@ static bool create_level(const struct bodies *bodies, const struct array *member
             body_warn(bodies, placed[i].body,
                       "has a convex shape with over 4,096 corners, so agents collide with its box.");
     jostle_geometry geometry = level_geometry_finish(&collected);
-    geometry.flags = flags;
+    if (flips_diagonals && geometry.heightfield_count > 0) geometry.flags = JOSTLE_GEOMETRY_FLIP_DIAGONALS;
     const jostle_status status = library->create_level(world, &geometry, level);
     level_geometry_free(&collected);
     return status == JOSTLE_OK ||
@@ -48,9 +48,8 @@ bool static_levels_build(struct static_levels *levels, struct bodies *bodies, co
         if (is_built && bodies->level_is_stale[i]) {
             library->destroy_level(levels->levels[i]);
             levels->levels[i] = NULL;
-            is_built = members[i].count == 0 ||
-                       create_level(bodies, &members[i], i % 2 ? JOSTLE_GEOMETRY_FLIP_DIAGONALS : 0, library,
-                                    world, &levels->levels[i], error);
+            is_built = members[i].count == 0 || create_level(bodies, &members[i], i % 2 == 1, library, world,
+                                                             &levels->levels[i], error);
             bodies->level_is_stale[i] = !is_built;
         }
         array_free(&members[i]);
