@@ -104,7 +104,7 @@ void agents_teleport(struct agents *agents, uint32_t index, vector3 position) {
     memset(agent->velocity, 0, sizeof agent->velocity);
     agent->carry = 0;
     agents->orders[index].memory = 0;
-    agents->states[index].previous_position = position;
+    agents->states[index].previous_position = agents->states[index].position = position;
 }
 
 void agents_set_order(struct agents *agents, uint32_t index, uint32_t goal, vector2 offset,
@@ -179,6 +179,12 @@ struct agent_filter agents_filter(const struct agents *agents, int32_t team, var
     return filter;
 }
 
+size_t agents_count(const struct agents *agents, const struct agent_filter *filter) {
+    size_t count = 0;
+    for (uint32_t i = 0; i < agents->count; i++) count += filter_selects(filter, &agents->records[i]);
+    return count;
+}
+
 /* ---- The results of a step */
 
 /* Returns the cosine and sine of about that angle. Queries use the facing, so libm must not decide it. */
@@ -194,20 +200,19 @@ static vector2 turn_toward(vector2 from, vector2 to, vector2 turn) {
     return (vector2){from.x * turn.x - from.y * sine, from.x * sine + from.y * turn.x};
 }
 
+static bool wants_to_move(const struct agents *agents, uint32_t index, uint32_t result_flags) {
+    const float *desired = agents->handoffs[index].desired_velocity;
+    return agents->orders[index].goal ? !(result_flags & JOSTLE_RESULT_ARRIVED)
+                                      : desired[0] != 0 || desired[2] != 0;
+}
+
 /* An agent that wants to stand still does not turn when it is pushed or carried. */
-static void update_facing(struct agents *agents, uint32_t index, vector2 turn) {
-    struct agent_state *state = &agents->states[index];
-    const float *velocity = agents->records[index].velocity,
-                *desired = agents->handoffs[index].desired_velocity;
-    const float speed_squared = velocity[0] * velocity[0] + velocity[2] * velocity[2];
-    const bool wants_to_move = agents->orders[index].goal ? !(state->result_flags & JOSTLE_RESULT_ARRIVED)
-                                                          : desired[0] != 0 || desired[2] != 0;
-    if (wants_to_move && speed_squared > MIN_FACING_SPEED * MIN_FACING_SPEED) {
-        const float scale = 1 / sqrtf(speed_squared);
-        state->wanted_facing = (vector2){velocity[0] * scale, velocity[2] * scale};
-    }
-    state->previous_facing = state->facing;
-    state->facing = turn_toward(state->facing, state->wanted_facing, turn);
+static vector2 wanted_facing(const struct agents *agents, uint32_t index, const jostle_result *result) {
+    const float x = result->velocity[0], z = result->velocity[2], speed_squared = x * x + z * z;
+    if (speed_squared <= MIN_FACING_SPEED * MIN_FACING_SPEED || !wants_to_move(agents, index, result->flags))
+        return agents->states[index].wanted_facing;
+    const float scale = 1 / sqrtf(speed_squared);
+    return (vector2){x * scale, z * scale};
 }
 
 static void note_changes(uint32_t gained, uint32_t index, uint64_t id, struct agent_changes *changes) {
@@ -224,16 +229,23 @@ void agents_apply(struct agents *agents, const jostle_output *output, bool has_o
         turns[i] = turn_of(agents->profiles[i].settings.turn_speed * dt);
     if (has_orders) memcpy(agents->orders, output->orders, agents->count * sizeof *agents->orders);
     *changes = (struct agent_changes){.first_rejected = NO_AGENT};
+    for (uint32_t i = 0; agents->has_impulses && i < agents->count; i++)
+        memset(agents->handoffs[i].impulse, 0, sizeof agents->handoffs[i].impulse);
+    agents->has_impulses = false;
+    jostle_apply(agents->records, output->results, agents->count);
     for (uint32_t i = 0; i < agents->count; i++) {
         const jostle_result *result = &output->results[i];
-        jostle_agent *agent = &agents->records[i];
-        struct agent_state *state = &agents->states[i];
-        note_changes(result->flags & ~state->result_flags, i, agent->id, changes);
-        state->previous_position = vector3_of(agent->position);
-        state->result_flags = result->flags;
-        state->pressure = result->pressure;
-        jostle_apply(agent, result, 1);
-        memset(agents->handoffs[i].impulse, 0, sizeof agents->handoffs[i].impulse);
-        update_facing(agents, i, turns[agent->profile]);
+        const struct agent_state last = agents->states[i];
+        const vector2 wanted = wanted_facing(agents, i, result);
+        const uint32_t gained = result->flags & ~last.result_flags;
+        if (gained) note_changes(gained, i, agents->records[i].id, changes);
+        agents->states[i] = (struct agent_state){
+            .previous_position = last.position,
+            .position = vector3_of(result->position),
+            .previous_facing = last.facing,
+            .facing = turn_toward(last.facing, wanted, turns[agents->records[i].profile]),
+            .wanted_facing = wanted,
+            .result_flags = result->flags,
+            .pressure = result->pressure};
     }
 }

@@ -12,9 +12,9 @@
 /* The rest of a frame's 256 profiles are for the layers of characters. */
 enum { MAX_AGENT_PROFILES = 224 };
 
-/* Facings are unit vectors along x and z. */
+/* What drawing and scripts read. Facings are unit vectors along x and z. */
 struct agent_state {
-    vector3 previous_position;
+    vector3 previous_position, position;
     vector2 previous_facing, facing, wanted_facing;
     uint32_t result_flags;
     float pressure;
@@ -42,6 +42,7 @@ struct agents {
     struct destinations destinations;
     struct used_profile profiles[MAX_AGENT_PROFILES]; /* the first follows the crowd's default_profile */
     uint32_t profile_count;
+    bool has_impulses; /* in some handoff */
 };
 
 /* Returns an agent's index, or NO_AGENT. */
@@ -77,6 +78,8 @@ struct agent_filter agents_filter(const struct agents *agents, int32_t team, var
 static inline bool filter_selects(const struct agent_filter *filter, const jostle_agent *agent) {
     return filter->has_profile[agent->profile] && (filter->team < 0 || filter->team == agent->team);
 }
+
+size_t agents_count(const struct agents *agents, const struct agent_filter *filter);
 
 /* The ids of the agents that have gained one of these results in a step, as int64_t. */
 struct agent_changes {

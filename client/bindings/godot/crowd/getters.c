@@ -25,10 +25,8 @@ static bool read_filter(struct call *call, size_t first, struct agent_filter *fi
 static bool get_agent_count(struct call *call) {
     const struct agents *agents = agents_of(call);
     struct agent_filter filter;
-    int64_t count = 0;
     if (!read_filter(call, 0, &filter)) return false;
-    for (uint32_t i = 0; i < agents->count; i++) count += filter_selects(&filter, &agents->records[i]);
-    call->result = from_int(count);
+    call->result = from_int((int64_t)agents_count(agents, &filter));
     return true;
 }
 
@@ -141,7 +139,7 @@ static vector3 floats_to_vector3(const float floats[3]) { return (vector3){float
 #define STATE (agents->states[at.index])
 #define NOWHERE ((vector3){INFINITY, INFINITY, INFINITY})
 
-DEFINE_GETTER(get_positions, PACKED_VECTOR3_ARRAY, vector3, NOWHERE, vector3_of(RECORD.position))
+DEFINE_GETTER(get_positions, PACKED_VECTOR3_ARRAY, vector3, NOWHERE, STATE.position)
 DEFINE_GETTER(get_velocities, PACKED_VECTOR3_ARRAY, vector3, (vector3){0}, floats_to_vector3(RECORD.velocity))
 DEFINE_GETTER(get_facings, PACKED_VECTOR3_ARRAY, vector3, (vector3){0},
               ((vector3){STATE.facing.x, 0, STATE.facing.y}))

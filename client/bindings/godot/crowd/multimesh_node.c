@@ -20,9 +20,12 @@ struct multimesh_node {
     variant buffer;        /* a PackedFloat32Array, kept so that a frame allocates nothing */
 };
 
+/* An instance's transform is three of these, each a row of the basis and then a coordinate of the origin. */
+typedef float row __attribute__((vector_size(16)));
+
 /* How one frame's instances are written. */
 struct layout {
-    transform3d mesh;
+    row mesh[3];
     float fraction; /* of the way from the step before last to the last one */
     bool has_colors, has_custom_data;
     size_t stride;
@@ -44,40 +47,37 @@ static vector2 mix_facings(vector2 from, vector2 to, float fraction) {
     return (vector2){mixed.x * scale, mixed.y * scale};
 }
 
-/* An instance is three rows of four floats. Its -z points along the facing. */
-static void write_transform(const transform3d *mesh, const float feet[3], vector2 facing,
-                            float *restrict rows) {
+/* The instance's -z points along the facing. */
+static void write_transform(const row mesh[3], const float feet[3], vector2 facing, float *buffer) {
     const float cosine = -facing.y, sine = -facing.x;
-    const float x[4] = {mesh->basis[0][0], mesh->basis[0][1], mesh->basis[0][2], mesh->origin[0]};
-    const float y[4] = {mesh->basis[1][0], mesh->basis[1][1], mesh->basis[1][2], mesh->origin[1]};
-    const float z[4] = {mesh->basis[2][0], mesh->basis[2][1], mesh->basis[2][2], mesh->origin[2]};
-    for (int i = 0; i < 4; i++) {
-        rows[i] = cosine * x[i] + sine * z[i];
-        rows[4 + i] = y[i];
-        rows[8 + i] = cosine * z[i] - sine * x[i];
-    }
-    for (int axis = 0; axis < 3; axis++) rows[4 * axis + 3] += feet[axis];
+    const row x = cosine * mesh[0] + sine * mesh[2] + (row){0, 0, 0, feet[0]};
+    const row y = mesh[1] + (row){0, 0, 0, feet[1]};
+    const row z = cosine * mesh[2] - sine * mesh[0] + (row){0, 0, 0, feet[2]};
+    memcpy(buffer, &x, sizeof x);
+    memcpy(buffer + 4, &y, sizeof y);
+    memcpy(buffer + 8, &z, sizeof z);
 }
 
-/* Returns the bounds of the feet. */
+/* Returns the bounds of the feet. `filter` is NULL for all agents, which saves reading their records. */
 static struct aabb write_instances(const struct agents *agents, const struct agent_filter *filter,
                                    struct layout layout, float *restrict buffer) {
     float min[3] = {INFINITY, INFINITY, INFINITY}, max[3] = {-INFINITY, -INFINITY, -INFINITY};
     for (uint32_t i = 0; i < agents->count; i++) {
-        if (!filter_selects(filter, &agents->records[i])) continue;
+        if (filter && !filter_selects(filter, &agents->records[i])) continue;
         const struct agent_state *state = &agents->states[i];
-        const vector3 from = state->previous_position, to = vector3_of(agents->records[i].position);
+        const vector3 from = state->previous_position, to = state->position;
         const float feet[3] = {mix(from.x, to.x, layout.fraction), mix(from.y, to.y, layout.fraction),
                                mix(from.z, to.z, layout.fraction)};
-        write_transform(&layout.mesh, feet,
+        write_transform(layout.mesh, feet,
                         mix_facings(state->previous_facing, state->facing, layout.fraction), buffer);
         if (layout.has_colors) memcpy(buffer + TRANSFORM_FLOATS, &agents->colors[i].tint, sizeof(color));
         buffer += layout.stride;
         if (layout.has_custom_data)
             memcpy(buffer - COLOR_FLOATS, &agents->colors[i].custom_data, sizeof(color));
+#pragma GCC unroll 3
         for (int axis = 0; axis < 3; axis++) {
-            min[axis] = feet[axis] < min[axis] ? feet[axis] : min[axis];
-            max[axis] = feet[axis] > max[axis] ? feet[axis] : max[axis];
+            min[axis] = min[axis] < feet[axis] ? min[axis] : feet[axis];
+            max[axis] = max[axis] > feet[axis] ? max[axis] : feet[axis];
         }
     }
     return (struct aabb){{min[0], min[1], min[2]}, {max[0] - min[0], max[1] - min[1], max[2] - min[2]}};
@@ -149,39 +149,39 @@ static float fraction_of(const struct multimesh_node *self, const struct crowd *
 
 static struct layout layout_of(const struct multimesh_node *self, const struct crowd *crowd,
                                variant multimesh) {
-    struct layout layout = {self->mesh_transform, fraction_of(self, crowd),
-                            to_bool(CALL(multimesh, "is_using_colors")),
-                            to_bool(CALL(multimesh, "is_using_custom_data")), TRANSFORM_FLOATS};
-    layout.stride += COLOR_FLOATS * (size_t)(layout.has_colors + layout.has_custom_data);
-    for (int row = 0; self->flags & USES_MODEL_FRONT && row < 3; row += 2) {
-        for (int column = 0; column < 3; column++) layout.mesh.basis[row][column] *= -1;
-        layout.mesh.origin[row] *= -1;
+    struct layout layout = {.fraction = fraction_of(self, crowd),
+                            .has_colors = to_bool(CALL(multimesh, "is_using_colors")),
+                            .has_custom_data = to_bool(CALL(multimesh, "is_using_custom_data"))};
+    layout.stride = TRANSFORM_FLOATS + COLOR_FLOATS * (size_t)(layout.has_colors + layout.has_custom_data);
+    for (int i = 0; i < 3; i++) {
+        const float *basis = self->mesh_transform.basis[i],
+                    sign = self->flags & USES_MODEL_FRONT && i != 1 ? -1 : 1;
+        layout.mesh[i] = sign * (row){basis[0], basis[1], basis[2], self->mesh_transform.origin[i]};
     }
     return layout;
 }
 
-static size_t count_selected(const struct multimesh_node *self, const struct agents *agents,
-                             const struct agent_filter *filter) {
-    size_t count = 0;
-    if (self->team < 0 && !to_object(self->profile)) return agents->count;
-    for (uint32_t i = 0; i < agents->count; i++) count += filter_selects(filter, &agents->records[i]);
-    return count;
+static void draw_agents(struct multimesh_node *self, const struct crowd *crowd, variant multimesh) {
+    const struct agent_filter selection = agents_filter(&crowd->agents, self->team, self->profile);
+    const struct agent_filter *filter = self->team >= 0 || to_object(self->profile) ? &selection : NULL;
+    const size_t count = filter ? agents_count(&crowd->agents, filter) : crowd->agents.count;
+    const size_t capacity = fit_capacity(multimesh, count);
+    CALL(multimesh, "set_visible_instance_count", from_int((int64_t)count));
+    if (count == 0) return;
+    const struct layout layout = layout_of(self, crowd, multimesh);
+    float *buffer = writable_buffer(self, capacity * layout.stride);
+    set_bounds(multimesh, &self->mesh_transform, write_instances(&crowd->agents, filter, layout, buffer));
+    CALL(multimesh, "set_buffer", self->buffer);
 }
 
 static void draw(struct multimesh_node *self, variant node) {
     const variant multimesh = take_multimesh(self, node);
     const struct crowd *crowd = find_crowd(self, node);
     if (!to_object(multimesh) || !to_bool(CALL(node, "is_visible_in_tree"))) return;
-    const struct agent_filter filter =
-        crowd ? agents_filter(&crowd->agents, self->team, self->profile) : (struct agent_filter){0};
-    const size_t count = crowd ? count_selected(self, &crowd->agents, &filter) : 0;
-    const size_t capacity = fit_capacity(multimesh, count);
-    CALL(multimesh, "set_visible_instance_count", from_int((int64_t)count));
-    if (count == 0) return;
-    const struct layout layout = layout_of(self, crowd, multimesh);
-    float *buffer = writable_buffer(self, capacity * layout.stride);
-    set_bounds(multimesh, &layout.mesh, write_instances(&crowd->agents, &filter, layout, buffer));
-    CALL(multimesh, "set_buffer", self->buffer);
+    if (crowd)
+        draw_agents(self, crowd, multimesh);
+    else
+        CALL(multimesh, "set_visible_instance_count", from_int(0));
 }
 
 /* ---- The node */

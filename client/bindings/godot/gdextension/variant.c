@@ -127,9 +127,12 @@ variant construct(GDExtensionVariantType type, const variant *arguments, size_t 
 variant call_method(variant self, const char *name, const variant *arguments, size_t count) {
     GDExtensionConstVariantPtr addresses[MAX_ARGUMENTS] = {0};
     GDExtensionCallError error;
-    variant result, method = from_name(name);
+    string_handle method;
+    variant result;
     take_addresses(arguments, count, addresses);
-    godot.variant_call(&self, value_inside(&method), addresses, (GDExtensionInt)count, &result, &error);
+    godot.string_name_new_with_latin1_chars(&method, name, false);
+    godot.variant_call(&self, &method, addresses, (GDExtensionInt)count, &result, &error);
+    godot.variant_get_ptr_destructor(TYPE(STRING_NAME))(&method);
     if (error.error != GDEXTENSION_CALL_OK)
         push_error("jostle's call of %s failed with error %d.", name, (int)error.error);
     return temporary(result);

@@ -3,8 +3,9 @@
 #include "client/bindings/godot/scene/level_geometry.h"
 #include "shm/base/integer_hash.h"
 
-/* Reading a shape takes a few microseconds. A cell of a grid map is only hashed. */
-enum { POLLED_SHAPES_PER_UPDATE = 16, CELLS_PER_POLLED_SHAPE = 256 };
+/* Reading a shape takes about 4 us once Godot's code is in the processor's cache, which a step empties. So a
+ * poll reads many shapes at a time. A cell of a grid map is only hashed. */
+enum { UPDATES_PER_POLL = 6, SHAPES_PER_POLL = 50, CELLS_PER_POLLED_SHAPE = 256 };
 
 /* Small shapes share a level with their neighbours. The squares repeat across a large map. */
 enum { SQUARE_M = 64, SQUARE_COLUMNS = 32, SQUARE_ROWS = 16, SQUARE_LEVELS = SQUARE_COLUMNS * SQUARE_ROWS };
@@ -293,9 +294,9 @@ void bodies_read_stale(struct bodies *bodies, variant world) {
     list_moving(bodies);
 }
 
-/* A body with many shapes takes the credit of later updates too. */
+/* A body with many shapes takes the credit of later polls too. */
 static void poll_bodies(struct bodies *bodies, variant world) {
-    bodies->poll_credit = POLLED_SHAPES_PER_UPDATE + (bodies->poll_credit < 0 ? bodies->poll_credit : 0);
+    bodies->poll_credit = SHAPES_PER_POLL + (bodies->poll_credit < 0 ? bodies->poll_credit : 0);
     for (size_t visited = 0; visited < bodies->list.count && bodies->poll_credit > 0; visited++) {
         if (bodies->next_to_poll >= bodies->list.count) bodies->next_to_poll = 0;
         struct body *body = (struct body *)bodies->list.items + bodies->next_to_poll++;
@@ -311,6 +312,6 @@ void bodies_update(struct bodies *bodies, variant world) {
     for (size_t i = 0; i < bodies->moving.count; i++)
         read_body(bodies, (struct body *)bodies->list.items + ((const uint32_t *)bodies->moving.items)[i],
                   world);
-    poll_bodies(bodies, world);
+    if (++bodies->update_count % UPDATES_PER_POLL == 0) poll_bodies(bodies, world);
     list_moving(bodies);
 }

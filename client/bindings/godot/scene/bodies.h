@@ -1,8 +1,8 @@
 /* Keeps track of the nodes that agents collide with, and of their shapes.
  *
  * Godot says when a node is added or removed, but not when a static body is moved or a shape is disabled. So
- * each update reads the moving bodies, and then a fixed number of the other shapes in turn. That number does
- * not depend on time, so lockstep peers notice a change in the same step. */
+ * each update reads the moving bodies, and every few updates read some of the others in turn. Neither depends
+ * on the clock, so lockstep peers notice a change in the same step. */
 #pragma once
 #include "client/bindings/godot/scene/shapes.h"
 
@@ -49,6 +49,7 @@ struct bodies {
     struct array moving;    /* of uint32_t: indices into the list */
     uint32_t last_id;
     bool has_removed, roles_changed;
+    uint64_t update_count;
     size_t next_to_poll;
     int64_t poll_credit;
     bool level_is_stale[LEVEL_COUNT];

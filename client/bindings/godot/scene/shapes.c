@@ -57,23 +57,24 @@ static void read_plane(variant plane, struct shape *shape) {
 
 /* Returns false for a resource that is not solid, such as a separation ray. */
 static bool read_resource(variant resource, const struct shape *known, struct shape *shape) {
-    if (is_class(resource, "BoxShape3D")) {
+    const char *class = to_object(resource) ? to_text(CALL(resource, "get_class")) : "";
+    if (strcmp(class, "BoxShape3D") == 0) {
         shape->kind = SHAPE_BOX;
         shape->bounds.half = point_scale(point_of(to_vector3(CALL(resource, "get_size"))), 0.5);
-    } else if (is_class(resource, "ConcavePolygonShape3D")) {
+    } else if (strcmp(class, "ConcavePolygonShape3D") == 0) {
         take_data(shape, SHAPE_TRIANGLES, CALL(resource, "get_faces"), known);
-    } else if (is_class(resource, "ConvexPolygonShape3D")) {
+    } else if (strcmp(class, "ConvexPolygonShape3D") == 0) {
         take_data(shape, SHAPE_CONVEX, CALL(resource, "get_points"), known);
-    } else if (is_class(resource, "CapsuleShape3D")) {
+    } else if (strcmp(class, "CapsuleShape3D") == 0) {
         read_round_shape(resource, SHAPE_CAPSULE, shape);
-    } else if (is_class(resource, "CylinderShape3D")) {
+    } else if (strcmp(class, "CylinderShape3D") == 0) {
         read_round_shape(resource, SHAPE_CYLINDER, shape);
-    } else if (is_class(resource, "SphereShape3D")) {
+    } else if (strcmp(class, "SphereShape3D") == 0) {
         read_round_shape(resource, SHAPE_SPHERE, shape);
-    } else if (is_class(resource, "HeightMapShape3D")) {
+    } else if (strcmp(class, "HeightMapShape3D") == 0) {
         shape->columns = (uint32_t)to_int(CALL(resource, "get_map_width"));
         take_data(shape, SHAPE_HEIGHT_MAP, CALL(resource, "get_map_data"), known);
-    } else if (is_class(resource, "WorldBoundaryShape3D")) {
+    } else if (strcmp(class, "WorldBoundaryShape3D") == 0) {
         read_plane(CALL(resource, "get_plane"), shape);
     } else {
         return false;

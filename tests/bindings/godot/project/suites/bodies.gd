@@ -53,7 +53,7 @@ func test_among_many_bodies_a_change_is_noticed_in_turn_or_on_request() -> void:
 	last.position = Vector3.ZERO
 	crowd.step(DT)
 	check_equal(crowd.project_to_ground([Vector3.ZERO])[0].y, 0.0)
-	run(crowd, 1)
+	run(crowd, 2)
 	check_near(crowd.project_to_ground([Vector3.ZERO])[0].y, 0.5, 1e-4)
 	last.position.y = 1
 	crowd.refresh_bodies(last)
