@@ -222,6 +222,21 @@ static void note_changes(uint32_t gained, uint32_t index, uint64_t id, struct ag
         changes->first_rejected = index;
 }
 
+static void update_state(struct agents *agents, uint32_t index, const jostle_result *result,
+                         const vector2 *turns, struct agent_changes *changes) {
+    struct agent_state *state = &agents->states[index];
+    const vector2 wanted = wanted_facing(agents, index, result), facing = state->facing;
+    const uint32_t gained = result->flags & ~state->result_flags;
+    note_changes(gained, index, agents->records[index].id, changes);
+    state->previous_position = state->position;
+    state->position = vector3_of(result->position);
+    state->previous_facing = facing;
+    state->facing = turn_toward(facing, wanted, turns[agents->records[index].profile]);
+    state->wanted_facing = wanted;
+    state->result_flags = result->flags;
+    state->pressure = result->pressure;
+}
+
 void agents_apply(struct agents *agents, const jostle_output *output, bool has_orders, float dt,
                   struct agent_changes *changes) {
     vector2 turns[MAX_AGENT_PROFILES];
@@ -233,19 +248,5 @@ void agents_apply(struct agents *agents, const jostle_output *output, bool has_o
         memset(agents->handoffs[i].impulse, 0, sizeof agents->handoffs[i].impulse);
     agents->has_impulses = false;
     jostle_apply(agents->records, output->results, agents->count);
-    for (uint32_t i = 0; i < agents->count; i++) {
-        const jostle_result *result = &output->results[i];
-        const struct agent_state last = agents->states[i];
-        const vector2 wanted = wanted_facing(agents, i, result);
-        const uint32_t gained = result->flags & ~last.result_flags;
-        if (gained) note_changes(gained, i, agents->records[i].id, changes);
-        agents->states[i] = (struct agent_state){
-            .previous_position = last.position,
-            .position = vector3_of(result->position),
-            .previous_facing = last.facing,
-            .facing = turn_toward(last.facing, wanted, turns[agents->records[i].profile]),
-            .wanted_facing = wanted,
-            .result_flags = result->flags,
-            .pressure = result->pressure};
-    }
+    for (uint32_t i = 0; i < agents->count; i++) update_state(agents, i, &output->results[i], turns, changes);
 }

@@ -42,6 +42,7 @@ static float mix(float from, float to, float fraction) { return from + (to - fro
 static vector2 mix_facings(vector2 from, vector2 to, float fraction) {
     const vector2 mixed = {mix(from.x, to.x, fraction), mix(from.y, to.y, fraction)};
     const float length_squared = mixed.x * mixed.x + mixed.y * mixed.y;
+    if (length_squared > 0.999f) return mixed;
     if (length_squared < 1e-4f) return to;
     const float scale = 1 / sqrtf(length_squared);
     return (vector2){mixed.x * scale, mixed.y * scale};
