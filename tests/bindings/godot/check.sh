@@ -22,7 +22,7 @@ run_sanitized() {
     chmod +x "$scratch/godot"
     ASAN_OPTIONS=verify_asan_link_order=0:malloc_context_size=12 LSAN_OPTIONS=exitcode=0 GODOT=$scratch/godot run_clean -- "suites/$1"
     if grep -E -B6 -A6 '^ +#[0-9]+ .*(jostle-godot|client/|daemon/|shm/)' "$scratch/output"; then fail "the extension leaked"; fi
-    grep -vE '^passed' "$scratch/output" | grep -E '^feet' | sed 's/^/# /' || true
+    sed -n 's/^feet/# &/p' "$scratch/output"
 }
 
 expect_native_hash() { expect_equal "$(grep ^hash "$scratch/output")" "$("$native_town" "$agents" "$ticks" | grep ^hash)"; }
@@ -53,8 +53,7 @@ the_town_has_the_native_hash_through_a_daemon_that_is_killed() {
     first=$(cat "$scratch/first")
     run_clean -- suites/hash "$agents" "$ticks" "$first"
     expect_native_hash
-    JOSTLE_SOCKET=$socket "$JOSTLE_BUILD/bin/jostlectl" status --json >"$scratch/status"
-    cat "$scratch/status"
+    expect_equal "$(JOSTLE_SOCKET=$socket "$JOSTLE_BUILD/bin/jostlectl" status --json | jq .totals.frames)" $((ticks / 2 - 1))
 }
 
 the_ground_matches_godots_ray_casts() { run_sanitized ground; }
@@ -76,6 +75,12 @@ the_help_describes_every_class_as_it_is() {
     fi
 }
 
+the_guides_script_works() {
+    set_up
+    sed -n '/^\x60\x60\x60gdscript/,/^\x60\x60\x60$/{/^\x60/!p}' docs/guide/godot.md >"$project/guide.gd"
+    run_clean -- suites/guide
+}
+
 the_demo_holds_its_wall_and_obeys_clicks() {
     copy_project client/bindings/godot/demo "$scratch"
     cp tests/bindings/godot/play_demo.gd "$project"
@@ -84,15 +89,19 @@ the_demo_holds_its_wall_and_obeys_clicks() {
     expect_text "$scratch/output" "The demo works."
 }
 
+newest_glibc() { objdump -T "$@" | grep -oP 'GLIBC_\K[0-9.]+' | sort --version-sort | tail -n 1; }
+
 the_library_exports_one_name_and_needs_only_libc() {
     local library
     library=$JOSTLE_BUILD/godot/addons/jostle/bin/libjostle-godot.$(uname -m).so
     expect_equal "$(nm --dynamic --defined-only --just-symbols "$library")" jostle_godot_init
     expect_equal "$(objdump -p "$library" | awk '$1 == "NEEDED" && $2 !~ /^(lib[cm]\.so|ld-linux)/')" ""
+    # Its requirement is that of the libraries inside it, which glibc_test.sh compares with the manual.
+    expect_equal "$(newest_glibc "$library")" "$(newest_glibc "$JOSTLE_BUILD"/lib/libjostle{,-embedded}.so.1)"
 }
 
 run_tests the_town_has_the_native_hash_in_process the_town_has_the_native_hash_through_a_daemon_that_is_killed \
     the_ground_matches_godots_ray_casts bodies_come_go_and_move agents_take_orders_blasts_and_queries \
     bad_input_is_named_and_changes_nothing agents_are_drawn_into_a_multimesh reloading_a_scene_leaks_nothing \
     reloading_the_extension_leaks_nothing the_help_describes_every_class_as_it_is \
-    the_demo_holds_its_wall_and_obeys_clicks the_library_exports_one_name_and_needs_only_libc
+    the_guides_script_works the_demo_holds_its_wall_and_obeys_clicks the_library_exports_one_name_and_needs_only_libc

@@ -73,7 +73,7 @@ struct box box_around(const vector3 *points, size_t count) {
         bool has_nan = false;
         for (size_t i = 0; i < count; i++) {
             const double value = point_of(points[i]).at[axis];
-            has_nan |= isnan(value) != 0;
+            has_nan |= __builtin_isnan(value) != 0;
             min = value < min ? value : min;
             max = value > max ? value : max;
         }
