@@ -11,6 +11,7 @@
     ROW(create_level)          \
     ROW(destroy_level)         \
     ROW(begin_frame)           \
+    ROW(continue_frame)        \
     ROW(add_blast)             \
     ROW(submit)                \
     ROW(wait)                  \

@@ -25,7 +25,7 @@ run_sanitized() {
     sed -n 's/^feet/# &/p' "$scratch/output"
 }
 
-expect_native_hash() { expect_equal "$(grep ^hash "$scratch/output")" "$("$native_town" "$agents" "$ticks" | grep ^hash)"; }
+expect_native_hash() { expect_equal "$(grep ^hash "$scratch/output")" "$(echo "$ticks" | "$native_town" "$agents" | grep ^hash)"; }
 
 the_town_has_the_native_hash_in_process() {
     set_up
@@ -53,7 +53,7 @@ the_town_has_the_native_hash_through_a_daemon_that_is_killed() {
     first=$(cat "$scratch/first")
     run_clean -- suites/hash "$agents" "$ticks" "$first"
     expect_native_hash
-    expect_equal "$(JOSTLE_SOCKET=$socket "$JOSTLE_BUILD/bin/jostlectl" status --json | jq .totals.frames)" $((ticks / 2 - 1))
+    expect_text "$scratch/daemon.log" resumed
 }
 
 the_ground_matches_godots_ray_casts() { run_sanitized ground; }

@@ -20,7 +20,6 @@ $(GODOT_TESTS)/sanitized.so: $(GODOT_SOURCES:%.c=$(BUILD)/obj/%.sanitized.o) $(G
 
 .PHONY: check-godot bench-godot
 check-godot: godot
-	@$(PACKAGES) install test
 	@$(MAKE) $(IN_PARALLEL) all $(addprefix $(GODOT_TESTS)/,native-town plain-dlopen.so sanitized.so)
 	@JOSTLE_BUILD='$(abspath $(BUILD))' CC='$(CC)' GODOT=$$($(FIND_GODOT)) tests/bindings/godot/check.sh
 

@@ -1,6 +1,7 @@
 /* Plays the scene of project/town.gd through the C API, as the reference for the extension's hash and speed.
  * It continues each frame from the last, which is the fastest way to use the library.
- * Usage: native-town AGENTS TICKS [UNTIMED_TICKS] */
+ * Each line of input is a count of ticks to play. The answer is their time in microseconds, and the hash.
+ * Usage: native-town AGENTS */
 #include <jostle.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,30 +73,35 @@ static void fill_first_frame(jostle_world *world, jostle_frame *frame, uint32_t 
     }
 }
 
+static const jostle_output *play_tick(jostle_world *world, uint32_t agent_count) {
+    const jostle_output *output;
+    jostle_frame *frame;
+    uint64_t sequence;
+    check(jostle_continue_frame(world, &frame));
+    if (frame->agent_count == 0) fill_first_frame(world, frame, agent_count);
+    check(jostle_submit(world, &sequence));
+    check(jostle_wait(world, sequence, -1, &output));
+    return output;
+}
+
 int main(int argc, char **argv) {
-    if (argc < 3) return 2;
-    const uint32_t count = (uint32_t)strtoul(argv[1], NULL, 10);
-    const uint64_t ticks = strtoul(argv[2], NULL, 10), untimed = argc > 3 ? strtoul(argv[3], NULL, 10) : 0;
+    if (argc != 2) return 2;
+    const uint32_t agent_count = (uint32_t)strtoul(argv[1], NULL, 10);
     const jostle_options options = {.size = sizeof options,
                                     .up_axis = JOSTLE_UP_Y,
                                     .gravity = 9.8f,
                                     .flags = JOSTLE_WORLD_NO_FLOOR,
                                     .max_goals = 1};
-    const jostle_output *output = NULL;
     jostle_world *world;
-    uint64_t start_ns = 0, sequence;
     check(jostle_open(&options, &world));
-    for (uint64_t tick = 0; tick < ticks; tick++) {
-        jostle_frame *frame;
-        if (tick == untimed) start_ns = monotonic_ns();
-        check(jostle_continue_frame(world, &frame));
-        if (tick == 0) fill_first_frame(world, frame, count);
-        check(jostle_submit(world, &sequence));
-        check(jostle_wait(world, sequence, -1, &output));
+    for (char line[32]; fgets(line, sizeof line, stdin);) {
+        const uint64_t start_ns = monotonic_ns();
+        uint64_t hash = 0;
+        for (uint64_t left = strtoul(line, NULL, 10); left > 0; left--)
+            hash = play_tick(world, agent_count)->hash;
+        printf("%llu\nhash %lld\n", (unsigned long long)(monotonic_ns() - start_ns) / 1000, (long long)hash);
+        (void)fflush(stdout);
     }
-    if (!output) return 2;
-    printf("ms %.4f\n", (double)(monotonic_ns() - start_ns) / 1e6 / (double)(ticks - untimed));
-    printf("hash %lld\n", (long long)output->hash);
     jostle_close(world);
     return 0;
 }

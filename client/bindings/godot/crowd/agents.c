@@ -13,7 +13,38 @@ struct slot {
     uint32_t generation;
 };
 
-#define AGENT_ARRAYS(ROW) ROW(records) ROW(handoffs) ROW(orders) ROW(states) ROW(colors)
+#define FRAME_ARRAYS_OF_AGENTS(ROW) ROW(records) ROW(handoffs) ROW(orders)
+#define OWN_ARRAYS(ROW) ROW(states) ROW(colors)
+
+/* ---- Where the records are */
+
+static void *copy_of(const void *items, size_t count, size_t capacity, size_t item_bytes) {
+    return capacity > 0 ? memcpy(allocated(malloc(capacity * item_bytes)), items, count * item_bytes) : NULL;
+}
+
+void agents_leave_frame(struct agents *agents) {
+    if (!agents->frame) return;
+#define COPY(name) \
+    agents->name = copy_of(agents->name, agents->count, agents->capacity, sizeof *agents->name);
+    FRAME_ARRAYS_OF_AGENTS(COPY)
+#undef COPY
+    agents->frame = NULL;
+}
+
+#define FREE(name) free(agents->name);
+
+void agents_use_frame(struct agents *agents, jostle_frame *frame) {
+    if (!agents->frame && agents->capacity > 0) {
+        memcpy(frame->agents, agents->records, agents->count * sizeof *agents->records);
+        memcpy(frame->handoffs, agents->handoffs, agents->count * sizeof *agents->handoffs);
+        memcpy(frame->orders, agents->orders, agents->count * sizeof *agents->orders);
+        FRAME_ARRAYS_OF_AGENTS(FREE)
+    }
+    agents->frame = frame;
+    agents->records = frame->agents;
+    agents->handoffs = frame->handoffs;
+    agents->orders = frame->orders;
+}
 
 /* ---- Spawning and removing */
 
@@ -28,10 +59,13 @@ uint32_t agents_find(const struct agents *agents, int64_t id) {
 }
 
 static void make_space(struct agents *agents) {
+    if (agents->frame && agents->count == agents->frame->max_agents) agents_leave_frame(agents);
     if (agents->count < agents->capacity) return;
     agents->capacity += agents->capacity / 2 + 256;
 #define GROW(name) agents->name = allocated(realloc(agents->name, agents->capacity * sizeof *agents->name));
-    AGENT_ARRAYS(GROW)
+    OWN_ARRAYS(GROW)
+    if (agents->frame) return;
+    FRAME_ARRAYS_OF_AGENTS(GROW)
 #undef GROW
 }
 
@@ -79,7 +113,8 @@ void agents_remove(struct agents *agents, uint32_t index) {
     agents->profiles[agents->records[index].profile].user_count--;
     destinations_release(&agents->destinations, agents->orders[index].goal);
 #define MOVE(name) agents->name[index] = agents->name[last];
-    AGENT_ARRAYS(MOVE)
+    FRAME_ARRAYS_OF_AGENTS(MOVE)
+    OWN_ARRAYS(MOVE)
 #undef MOVE
     slot_of(agents, agents->records[index].id)->index = index;
     slot_of(agents, id)->index = NO_AGENT;
@@ -87,9 +122,8 @@ void agents_remove(struct agents *agents, uint32_t index) {
 }
 
 void agents_free(struct agents *agents) {
-#define FREE(name) free(agents->name);
-    AGENT_ARRAYS(FREE)
-#undef FREE
+    FRAME_ARRAYS_OF_AGENTS(FREE)
+    OWN_ARRAYS(FREE)
     array_free(&agents->slots);
     array_free(&agents->free_slots);
     destinations_free(&agents->destinations);
@@ -237,16 +271,11 @@ static void update_state(struct agents *agents, uint32_t index, const jostle_res
     state->pressure = result->pressure;
 }
 
-void agents_apply(struct agents *agents, const jostle_output *output, bool has_orders, float dt,
-                  struct agent_changes *changes) {
+void agents_update_states(struct agents *agents, const jostle_result *results, float dt,
+                          struct agent_changes *changes) {
     vector2 turns[MAX_AGENT_PROFILES];
     for (uint32_t i = 0; i < agents->profile_count; i++)
         turns[i] = turn_of(agents->profiles[i].settings.turn_speed * dt);
-    if (has_orders) memcpy(agents->orders, output->orders, agents->count * sizeof *agents->orders);
     *changes = (struct agent_changes){.first_rejected = NO_AGENT};
-    for (uint32_t i = 0; agents->has_impulses && i < agents->count; i++)
-        memset(agents->handoffs[i].impulse, 0, sizeof agents->handoffs[i].impulse);
-    agents->has_impulses = false;
-    jostle_apply(agents->records, output->results, agents->count);
-    for (uint32_t i = 0; i < agents->count; i++) update_state(agents, i, &output->results[i], turns, changes);
+    for (uint32_t i = 0; i < agents->count; i++) update_state(agents, i, &results[i], turns, changes);
 }

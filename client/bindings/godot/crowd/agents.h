@@ -1,8 +1,10 @@
-/* A crowd's agents, with their profiles and destinations. This is the whole state between two steps, so the
- * solver's world can be closed and opened again at any time.
+/* A crowd's agents, with their profiles and destinations. This is the whole state between two steps.
  *
- * The arrays have no gaps, and a frame copies them whole. An id has a slot's number in its low half, and in
- * its high half how often the slot has been used before, so a removed agent's id names no other. */
+ * From one step to the next the records stay in the solver's frame, so that a step copies none of them. They
+ * move to memory of their own while there is no such frame, so the world can be closed at any time.
+ *
+ * The arrays have no gaps. An id has a slot's number in its low half, and in its high half how often the slot
+ * has been used before, so a removed agent's id names no other. */
 #pragma once
 #include "client/bindings/godot/crowd/destinations.h"
 #include "client/bindings/godot/crowd/resources.h"
@@ -33,6 +35,7 @@ struct used_profile {
 /* A zeroed one is empty. */
 struct agents {
     uint32_t count, capacity;
+    jostle_frame *frame; /* the frame that has the next three arrays, or NULL */
     jostle_agent *records;
     jostle_handoff *handoffs;
     jostle_order *orders;
@@ -42,8 +45,11 @@ struct agents {
     struct destinations destinations;
     struct used_profile profiles[MAX_AGENT_PROFILES]; /* the first follows the crowd's default_profile */
     uint32_t profile_count;
-    bool has_impulses; /* in some handoff */
 };
+
+/* The frame is a new one if the agents have none, and otherwise theirs or its continuation. */
+void agents_use_frame(struct agents *agents, jostle_frame *frame);
+void agents_leave_frame(struct agents *agents);
 
 /* Returns an agent's index, or NO_AGENT. */
 uint32_t agents_find(const struct agents *agents, int64_t id);
@@ -87,8 +93,9 @@ struct agent_changes {
     uint32_t first_rejected; /* an index, or NO_AGENT */
 };
 
-/* `has_orders` says whether the frame had goals. */
-void agents_apply(struct agents *agents, const jostle_output *output, bool has_orders, float dt,
-                  struct agent_changes *changes);
+/* Leaves the records, which jostle_continue_frame updates. */
+void agents_update_states(struct agents *agents, const jostle_result *results, float dt,
+                          struct agent_changes *changes);
 
+/* They must have left their frame. */
 void agents_free(struct agents *agents);

@@ -158,7 +158,6 @@ static bool teleport(struct call *call) {
 static bool apply_impulses(struct call *call) {
     struct broadcast impulses;
     if (!read_second(call, "impulses", 3, MAX_IMPULSE, &impulses)) return false;
-    agents_of(call)->has_impulses = true;
     for (struct agent_cursor at = given_agents(call); cursor_next(&at);)
         for (int axis = 0; axis < 3; axis++)
             agents_of(call)->handoffs[at.index].impulse[axis] +=

@@ -21,7 +21,7 @@ struct crowd_settings {
     uint32_t solver, substeps, reserved_agents, reserved_queries;
 };
 
-/* The solver's side. It holds no state of the simulation. */
+/* The solver's side. */
 struct crowd_world {
     const struct library *library;
     jostle_world *world;    /* NULL while it is closed */

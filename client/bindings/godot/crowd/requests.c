@@ -140,6 +140,7 @@ static bool solve_ground(struct call *call, struct packed_items positions, const
     jostle_frame *frame;
     if (!crowd_track_bodies(crowd, &world_3d, &call->error)) return false;
     bodies_read_stale(&crowd->bodies, world_3d);
+    agents_leave_frame(&crowd->agents);
     collect_still_obstacles(&crowd->bodies, &crowd->obstacles);
     if (!crowd_begin_frame(crowd, (struct record_counts){.queries = count, .hits = count}, &frame,
                            &call->error))

@@ -26,10 +26,9 @@ static uint32_t copy_records(void *destination, const void *records, size_t coun
     return (uint32_t)count;
 }
 
-static void add_agents(const struct agents *agents, jostle_frame *frame) {
-    frame->agent_count = copy_records(frame->agents, agents->records, agents->count, sizeof(jostle_agent));
-    copy_records(frame->handoffs, agents->handoffs, agents->count, sizeof(jostle_handoff));
-    if (frame->goal_count) copy_records(frame->orders, agents->orders, agents->count, sizeof(jostle_order));
+static void add_agents(struct agents *agents, jostle_frame *frame) {
+    agents_use_frame(agents, frame);
+    frame->agent_count = agents->count;
     for (uint32_t i = 0; i < agents->profile_count; i++)
         frame->profiles[i] = agents->profiles[i].settings.profile;
     frame->profile_count = agents->profile_count;
@@ -136,7 +135,7 @@ static void take_results(struct crowd *crowd, const jostle_output *output, float
     crowd->solve_ns = output->solve_ns;
     crowd->physics_frame =
         to_bool(CALL(engine, "is_in_physics_frame")) ? to_int(CALL(engine, "get_physics_frames")) : -1;
-    agents_apply(&crowd->agents, output, crowd->agents.destinations.goal_count > 0, dt, &changes);
+    agents_update_states(&crowd->agents, output->results, dt, &changes);
     if (changes.first_rejected != NO_AGENT) report_rejection(crowd, output, changes.first_rejected);
 
     add_ids_signal(signals, crowd, "arrived", &changes.arrived);
@@ -148,6 +147,7 @@ static void take_results(struct crowd *crowd, const jostle_output *output, float
     }
     SIGNALS_ADD(signals, object_of(crowd), "stepped");
     requests_free(&crowd->requests);
+    crowd_continue_frame(crowd);
 }
 
 void crowd_step(struct crowd *crowd, float dt) {

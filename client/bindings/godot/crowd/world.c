@@ -21,6 +21,7 @@ bool crowd_track_bodies(struct crowd *crowd, variant *world_3d, struct error *er
 
 void crowd_close_world(struct crowd *crowd) {
     struct crowd_world *world = &crowd->world;
+    agents_leave_frame(&crowd->agents);
     if (world->world) world->library->close(world->world);
     world->world = NULL;
     world->levels = (struct static_levels){0};
@@ -104,13 +105,21 @@ bool crowd_begin_frame(struct crowd *crowd, struct record_counts needed, jostle_
     if (!reserve(crowd, &needed, error) || (!world->world && !open_world(crowd, error)) ||
         !static_levels_build(&world->levels, &crowd->bodies, world->library, world->world, error))
         return false;
-    if (world->library->begin_frame(world->world, frame) != JOSTLE_OK)
+    *frame = crowd->agents.frame;
+    if (!*frame && world->library->begin_frame(world->world, frame) != JOSTLE_OK)
         return error_set(error, "%s", world->library->last_error());
     (*frame)->obstacle_count = needed.obstacles;
     if (needed.obstacles)
         memcpy((*frame)->obstacles, crowd->obstacles.items, needed.obstacles * sizeof(jostle_obstacle));
     return static_levels_add_to_frame(&world->levels, crowd->settings.flags & CROWD_ENDLESS_FLOOR,
                                       world->library, world->world, *frame, error);
+}
+
+void crowd_continue_frame(struct crowd *crowd) {
+    jostle_frame *frame;
+    /* This fails only for a frame that has not been waited for. */
+    if (crowd->world.library->continue_frame(crowd->world.world, &frame) != JOSTLE_OK) abort();
+    agents_use_frame(&crowd->agents, frame);
 }
 
 bool crowd_solve_frame(struct crowd *crowd, const jostle_output **output, struct error *error) {

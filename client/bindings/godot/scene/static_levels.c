@@ -62,6 +62,8 @@ bool static_levels_add_to_frame(struct static_levels *levels, bool has_floor, co
                                 jostle_world *world, jostle_frame *frame, struct error *error) {
     static const jostle_plane plane = {.normal = {0, 1, 0}};
     static const jostle_geometry floor = {.size = sizeof floor, .plane_count = 1, .planes = &plane};
+    frame->level = NULL;
+    frame->level_count = 0;
     for (uint32_t i = 0; i < LEVEL_COUNT; i++)
         if (levels->levels[i]) frame->levels[frame->level_count++] = levels->levels[i];
     if (!has_floor || frame->level_count == 0) return true;

@@ -55,5 +55,6 @@ func test_speed() -> void:
 		walkers.append(Walker.new(shape, start))
 		add_child(walkers[-1])
 		walkers[-1].agent.target_position = Town.TARGET
-	await time_ticks(func() -> PackedVector3Array:
-		return walkers.map(func(walker: Walker) -> Vector3: return walker.position))
+	await time_ticks(UNTIMED_TICKS)
+	print_time("ms", await time_ticks(TIMED_TICKS))
+	print_progress(walkers.map(func(walker: Walker) -> Vector3: return walker.position))
