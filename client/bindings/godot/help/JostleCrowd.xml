@@ -196,7 +196,7 @@
 			<return type="void" />
 			<param index="0" name="root" type="Node" />
 			<description>
-				Has the next step read the bodies at and under [param root] again. A body that is added or removed needs no call. Other changes to static bodies are looked for in turn, 50 shapes in every sixth step, so call this to make one count at once. Call it too after editing the shapes of a [MeshLibrary].
+				Has the next step read the bodies at and under [param root] again. A body that is added or removed needs no call. Other changes to static bodies are looked for in turn, 80 shapes in every tenth step, so call this to make one count at once. Call it too after editing the shapes of a [MeshLibrary].
 			</description>
 		</method>
 		<method name="restart">

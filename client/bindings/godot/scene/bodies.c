@@ -5,7 +5,7 @@
 
 /* Reading a shape takes about 4 us once Godot's code is in the processor's cache, which a step empties. So a
  * poll reads many shapes at a time. A cell of a grid map is only hashed. */
-enum { UPDATES_PER_POLL = 6, SHAPES_PER_POLL = 50, CELLS_PER_POLLED_SHAPE = 256 };
+enum { UPDATES_PER_POLL = 10, SHAPES_PER_POLL = 80, CELLS_PER_POLLED_SHAPE = 256 };
 
 /* Small shapes share a level with their neighbours. The squares repeat across a large map. */
 enum { SQUARE_M = 64, SQUARE_COLUMNS = 32, SQUARE_ROWS = 16, SQUARE_LEVELS = SQUARE_COLUMNS * SQUARE_ROWS };

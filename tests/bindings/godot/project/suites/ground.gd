@@ -185,7 +185,7 @@ func test_csg_shapes_count_and_may_change() -> void:
 	for radius: float in [0.8, 1.6]:
 		pit.radius = radius
 		await get_tree().process_frame
-		run(crowd, 0.1)
+		run(crowd, 0.2)
 		await check_surface(crowd, Vector3.ZERO, 4)
 
 
@@ -202,5 +202,5 @@ func test_grid_maps_count_and_may_change() -> void:
 		for i in 20:
 			map.set_cell_item(Vector3i(random.randi_range(-3, 2), round_number, random.randi_range(-3, 2)), 3, i)
 		await get_tree().process_frame
-		run(crowd, 0.1)
+		run(crowd, 0.2)
 		await check_surface(crowd, Vector3.ZERO, 5)
