@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sets up and runs a copy of a Godot project, with the addon in it and a home folder of its own.
 
+# shellcheck disable=SC2034
 readonly native_town=$JOSTLE_BUILD/tests/bindings/godot/native-town
 
 # copy_project SOURCE FOLDER. Naming the extension in .godot/ saves starting the editor once.

@@ -160,7 +160,7 @@ static struct profile_settings settings_of(variant resource) {
 }
 
 bool agents_find_profile(struct agents *agents, variant resource, uint16_t *profile, struct error *error) {
-    const GDExtensionObjectPtr wanted = to_object(resource);
+    const void *wanted = to_object(resource);
     uint32_t unused = agents->profile_count;
     *profile = 0;
     for (uint32_t i = agents->profile_count - 1; wanted && i > 0; i--) {
@@ -206,7 +206,7 @@ void agents_update_profiles(struct agents *agents, variant default_resource) {
 }
 
 struct agent_filter agents_filter(const struct agents *agents, int32_t team, variant profile) {
-    const GDExtensionObjectPtr wanted = to_object(profile);
+    const void *wanted = to_object(profile);
     struct agent_filter filter = {.team = team};
     for (uint32_t i = 0; i < agents->profile_count; i++)
         filter.has_profile[i] = !wanted || to_object(agents->profiles[i].resource) == wanted;

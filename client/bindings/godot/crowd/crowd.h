@@ -66,7 +66,7 @@ struct crowd {
 #define OPTIONAL(name, type_name, number) \
     { name, TYPE(type_name), .is_optional = true, .default_number = (number) }
 #define OBJECT_PARAMETER(name, class) \
-    { name, TYPE(OBJECT), .class_name = class }
+    { name, TYPE(OBJECT), .class_name = (class) }
 #define OPTIONAL_PROFILE \
     { "profile", TYPE(OBJECT), "JostleProfile", .is_optional = true }
 #define IDS PARAMETER("ids", PACKED_INT64_ARRAY)

@@ -75,8 +75,8 @@ static jostle_query path_query(const struct crowd *crowd, const struct query_res
 static jostle_query make_query(const struct crowd *crowd, const struct query_resource *resource,
                                const struct asker *asker, vector3 direction) {
     if (resource->query.kind == JOSTLE_QUERY_PATH) return path_query(crowd, resource, asker, direction);
-    jostle_query query =
-        query_of(resource, asker->agent_id ? (const double[3]){0} : asker->position.at, direction);
+    const point feet = {{0}};
+    jostle_query query = query_of(resource, asker->agent_id ? feet.at : asker->position.at, direction);
     query.filter.ignore_id = asker->agent_id;
     if (asker->agent_id) query.flags |= JOSTLE_QUERY_FROM_AGENT;
     return query;

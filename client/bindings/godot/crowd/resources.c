@@ -11,23 +11,23 @@ static void emit_changed(void *self) { CALL(object_of(self), "emit_changed"); }
 /* Each class below defines OFFSET for its own struct. */
 #define FIELD(name, type, member, ...) \
     { name, type, OFFSET(member), .on_change = emit_changed, __VA_ARGS__ }
-#define NUMBER(name, member, low, high, range, ...)                                                       \
-    FIELD(name, FIELD_FLOAT, member, .min = (low), .max = (high), .hint = HINT_RANGE, .hint_text = range, \
+#define NUMBER(name, member, low, high, range, ...)                                                         \
+    FIELD(name, FIELD_FLOAT, member, .min = (low), .max = (high), .hint = HINT_RANGE, .hint_text = (range), \
           __VA_ARGS__)
 #define FLAG(name, member, bit, ...) FIELD(name, FIELD_FLAG, member, .flag = (bit), __VA_ARGS__)
 #define LAYERS(name, member, low, ...) \
     FIELD(name, FIELD_U32, member, .min = (low), .max = UINT32_MAX, .hint = HINT_PHYSICS_LAYERS, __VA_ARGS__)
-#define CHOICE(name, type, member, low, high, choices, enumeration)                                 \
-    FIELD(name, type, member, .min = (low), .max = (high), .hint = HINT_ENUM, .hint_text = choices, \
-          .enum_name = enumeration)
+#define CHOICE(name, type, member, low, high, choices, enumeration)                                   \
+    FIELD(name, type, member, .min = (low), .max = (high), .hint = HINT_ENUM, .hint_text = (choices), \
+          .enum_name = (enumeration))
 
 /* jostle reads a mask of 0 as every layer, where Godot reads it as none, so 0 is refused. */
-#define FILTER(record)                                                                                \
-    FIELD("team", FIELD_U16, record.filter.team, .max = UINT16_MAX, .hint = HINT_RANGE,               \
-          .hint_text = "0,65535", .group = "Filter"),                                                 \
-        CHOICE("team_rule", FIELD_U16, record.filter.team_rule, JOSTLE_TEAM_ANY, JOSTLE_TEAM_HOSTILE, \
-               "Any,Allies,Enemies,Hostile", "JostleQuery.TeamRule"),                                 \
-        LAYERS("agent_mask", record.filter.mask, 1), LAYERS("body_mask", record.geometry_mask, 1)
+#define FILTER(team, team_rule, agent_mask, body_mask)                                            \
+    FIELD("team", FIELD_U16, team, .max = UINT16_MAX, .hint = HINT_RANGE, .hint_text = "0,65535", \
+          .group = "Filter"),                                                                     \
+        CHOICE("team_rule", FIELD_U16, team_rule, JOSTLE_TEAM_ANY, JOSTLE_TEAM_HOSTILE,           \
+               "Any,Allies,Enemies,Hostile", "JostleQuery.TeamRule"),                             \
+        LAYERS("agent_mask", agent_mask, 1), LAYERS("body_mask", body_mask, 1)
 
 /* ---- JostleProfile */
 
@@ -101,7 +101,7 @@ static const struct property blast_properties[] = {
     FLAG("no_falloff", blast.flags, JOSTLE_BLAST_NO_FALLOFF),
     FLAG("ignores_mass", blast.flags, JOSTLE_BLAST_IGNORE_MASS),
     FLAG("shielded", blast.flags, JOSTLE_BLAST_SHIELDED),
-    FILTER(blast),
+    FILTER(blast.filter.team, blast.filter.team_rule, blast.filter.mask, blast.geometry_mask),
     {0}};
 #undef OFFSET
 
@@ -168,7 +168,7 @@ static const struct property query_properties[] = {
     CHOICE("targets", FIELD_U32, targets, TARGETS_USUAL, TARGETS_BOTH, "Usual,Agents,Bodies,Both",
            "JostleQuery.Targets"),
     FLAG("in_sight", query.flags, JOSTLE_QUERY_IN_SIGHT),
-    FILTER(query),
+    FILTER(query.filter.team, query.filter.team_rule, query.filter.mask, query.geometry_mask),
     {0}};
 #undef OFFSET
 

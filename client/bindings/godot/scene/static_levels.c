@@ -40,7 +40,7 @@ static bool create_level(const struct bodies *bodies, const struct array *member
 
 bool static_levels_build(struct static_levels *levels, struct bodies *bodies, const struct library *library,
                          jostle_world *world, struct error *error) {
-    if (!memchr(bodies->level_is_stale, true, LEVEL_COUNT)) return true;
+    if (!memchr(bodies->level_is_stale, 1, LEVEL_COUNT)) return true;
     struct array *members = allocated(calloc(LEVEL_COUNT, sizeof *members));
     bool is_built = true;
     sort_into_stale_levels(bodies, members);
