@@ -20,7 +20,9 @@ endfunction()
 
 # The mode is GLOB or GLOB_RECURSE. Files that are written for the other operating system are dropped.
 function(jostle_glob result mode pattern)
-    file(${mode} files RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS ${pattern})
+    # The folder's own name may have characters that a pattern reads as wildcards.
+    string(REGEX REPLACE "([][*?])" "[\\1]" folder "${PROJECT_SOURCE_DIR}")
+    file(${mode} files RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS "${folder}/${pattern}")
     if(WIN32)
         list(FILTER files EXCLUDE REGEX "_linux\\.c$")
     else()

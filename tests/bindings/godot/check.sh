@@ -56,6 +56,13 @@ the_town_has_the_native_hash_through_a_daemon_that_is_killed() {
     expect_text "$scratch/daemon.log" resumed
 }
 
+an_edit_rebuilds_one_level_and_frees_the_old_one() {
+    set_up
+    start_daemon
+    run_clean -- suites/rebuilds "$JOSTLE_BUILD/bin/jostlectl"
+    expect_equal "$(grep -c 'has level' "$scratch/daemon.log")" 9
+}
+
 the_ground_matches_godots_ray_casts() { run_sanitized ground; }
 bodies_come_go_and_move() { run_sanitized bodies; }
 agents_take_orders_blasts_and_queries() { run_sanitized agents; }
@@ -101,7 +108,7 @@ the_library_exports_one_name_and_needs_only_libc() {
 }
 
 run_tests the_town_has_the_native_hash_in_process the_town_has_the_native_hash_through_a_daemon_that_is_killed \
-    the_ground_matches_godots_ray_casts bodies_come_go_and_move agents_take_orders_blasts_and_queries \
+    an_edit_rebuilds_one_level_and_frees_the_old_one the_ground_matches_godots_ray_casts bodies_come_go_and_move agents_take_orders_blasts_and_queries \
     bad_input_is_named_and_changes_nothing agents_are_drawn_into_a_multimesh reloading_a_scene_leaks_nothing \
     reloading_the_extension_leaks_nothing the_help_describes_every_class_as_it_is \
     the_guides_script_works the_demo_holds_its_wall_and_obeys_clicks the_library_exports_one_name_and_needs_only_libc

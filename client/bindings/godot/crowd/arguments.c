@@ -5,7 +5,7 @@
 static bool check_floats(struct packed_items values, struct value_rule rule, struct error *error) {
     const float *floats = values.items;
     for (size_t i = 0; i < values.count * rule.floats; i++)
-        if (!(fabsf(floats[i]) <= rule.max))
+        if (!(fabsf(floats[i]) <= rule.max) && !(rule.presence == MAY_BE_NOWHERE && floats[i] == INFINITY))
             return error_set(error, "%s[%zu] has the component %g; it must be from %g to %g", rule.name,
                              i / rule.floats, (double)floats[i], -rule.max, rule.max);
     return true;
@@ -15,7 +15,7 @@ bool read_values(variant packed, size_t item_count, struct value_rule rule, stru
                  struct error *error) {
     const struct packed_items given = items_of(packed);
     *values = (struct broadcast){given.items, given.count > 1 ? rule.floats * sizeof(float) : 0};
-    if (given.count != item_count && given.count != 1 && (given.count > 0 || rule.presence == REQUIRED))
+    if (given.count != item_count && given.count != 1 && (given.count > 0 || rule.presence != MAY_BE_EMPTY))
         return error_set(error, "%s has %zu items; it must have %zu, or one for all", rule.name, given.count,
                          item_count);
     return check_floats(given, rule, error);

@@ -8,7 +8,8 @@ struct broadcast {
     size_t stride_bytes;
 };
 
-enum presence { REQUIRED, MAY_BE_EMPTY };
+/* With MAY_BE_NOWHERE a point may be Vector3.INF, which get_positions gives for an agent that is gone. */
+enum presence { REQUIRED, MAY_BE_EMPTY, MAY_BE_NOWHERE };
 
 /* What the values must be: each has `floats` components, whose magnitudes are at most `max`. */
 struct value_rule {

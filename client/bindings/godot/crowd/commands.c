@@ -104,10 +104,17 @@ static bool steer(struct call *call) {
     return true;
 }
 
-/* Returns zero if the agent is there. */
+static bool read_points(struct call *call, struct broadcast *points) {
+    return read_values(call->arguments[1], size_of(call->arguments[0]),
+                       (struct value_rule){"points", 3, MAX_COORDINATE_M, MAY_BE_NOWHERE}, points,
+                       &call->error);
+}
+
+/* Returns zero if the agent is there, or if the target is nowhere. */
 static point direction_to(const jostle_agent *agent, vector3 target, bool is_horizontal) {
     point offset =
         point_sub(point_of(target), (point){{agent->position[0], agent->position[1], agent->position[2]}});
+    if (!is_in_range(point_of(target))) return (point){{0}};
     if (is_horizontal) offset.at[1] = 0;
     const double distance = point_length(offset);
     return point_scale(offset, distance > MIN_RADIUS_M ? 1 / distance : 0);
@@ -116,7 +123,7 @@ static point direction_to(const jostle_agent *agent, vector3 target, bool is_hor
 static bool steer_toward(struct call *call) {
     struct agents *agents = agents_of(call);
     struct broadcast points;
-    if (!read_second(call, "points", 3, MAX_COORDINATE_M, &points)) return false;
+    if (!read_points(call, &points)) return false;
     for (struct agent_cursor at = given_agents(call); cursor_next(&at);) {
         const jostle_agent *agent = &agents->records[at.index];
         const point direction =
@@ -135,7 +142,7 @@ static bool stop(struct call *call) {
 static bool face_toward(struct call *call) {
     struct agents *agents = agents_of(call);
     struct broadcast points;
-    if (!read_second(call, "points", 3, MAX_COORDINATE_M, &points)) return false;
+    if (!read_points(call, &points)) return false;
     for (struct agent_cursor at = given_agents(call); cursor_next(&at);) {
         const point direction = direction_to(&agents->records[at.index], vector3_at(points, at.item), true);
         if (point_length(direction) > 0)

@@ -10,9 +10,7 @@
 #include "client/bindings/godot/scene/moving_bodies.h"
 #include "shm/validate/ranges.h"
 
-static void update_warnings(const struct crowd *crowd) {
-    CALL(object_of(crowd), "update_configuration_warnings");
-}
+static void update_warnings(void *crowd) { CALL(object_of(crowd), "update_configuration_warnings"); }
 
 /* ---- Following the scene tree */
 
@@ -60,16 +58,18 @@ static bool step(struct call *call) {
 }
 
 /* Engine.time_scale stretches the tick. At 0 nothing moves, and a long tick is divided. */
-static void step_for_tick(variant node) {
+static bool step_for_tick(struct call *call) {
+    const variant node = object_of(call->self);
     const double delta = to_float(CALL(node, "get_physics_process_delta_time"));
     const double count = delta < MIN_DT_S ? 0 : ceil(delta / MAX_DT_S);
     for (int64_t i = 0; (double)i < count; i++) {
         struct crowd *crowd = instance_of(node, &crowd_class);
         if (!crowd || crowd->has_failed || !(crowd->settings.flags & CROWD_AUTO_STEP) ||
             !to_bool(CALL(node, "is_inside_tree")))
-            return;
+            break;
         crowd_step(crowd, (float)(delta / count));
     }
+    return true;
 }
 
 static void reopen(void *self) {
@@ -117,7 +117,9 @@ static void notify(void *self, int32_t notification) {
         wire_tree(crowd, "disconnect");
         leave_scene(crowd);
     } else if (notification == NOTIFICATION_INTERNAL_PHYSICS_PROCESS) {
-        step_for_tick(object_of(crowd));
+        /* A call by name locks the node, so Godot refuses a handler's free(), as it does in any node's own
+         * signals. */
+        CALL(object_of(crowd), "_step_for_tick");
     } else if (notification == NOTIFICATION_EDITOR_PRE_SAVE) {
         update_warnings(crowd);
     }
@@ -142,11 +144,11 @@ static bool add_body_warnings(variant node, variant warnings) {
     struct array obstacles = {0}, characters = {0};
     bool has_solid = false;
     bodies_add_tree(&bodies, CALL(node, "get_viewport"));
-    bodies_read_stale(&bodies, CALL(node, "get_world_3d"));
+    bodies_read_new(&bodies, CALL(node, "get_world_3d"));
     collect_moving_bodies(&bodies, MAX_DT_S, &obstacles, &characters);
-    for (size_t i = 0; i < bodies.list.count; i++) {
+    for (size_t i = 0; i < bodies.used.bodies.count; i++) {
         SCOPE;
-        const struct body *body = (const struct body *)bodies.list.items + i;
+        const struct body *body = body_at(&bodies.used.bodies, i);
         char text[1024];
         has_solid |= (body->role == ROLE_STATIC || body->role == ROLE_OBSTACLE) && body->shapes.count > 0;
         if (!body->warning) continue;
@@ -181,7 +183,7 @@ static void add_warnings(void *self, variant warnings) {
 static const struct property properties[] = {
     SETTING("default_profile", FIELD_RESOURCE, default_profile, .hint = HINT_RESOURCE,
             .hint_text = "JostleProfile", .on_change = take_default_profile),
-    SETTING("endless_floor", FIELD_FLAG, flags, .flag = CROWD_ENDLESS_FLOOR, .on_change = reopen),
+    SETTING("endless_floor", FIELD_FLAG, flags, .flag = CROWD_ENDLESS_FLOOR, .on_change = update_warnings),
     SETTING("auto_step", FIELD_FLAG, flags, .flag = CROWD_AUTO_STEP),
     SETTING("backend", FIELD_U32, backend, BACKEND_PROJECT_SETTING, BACKEND_DAEMON, HINT_ENUM,
             "Project Setting,In Process,Daemon", .enum_name = "JostleCrowd.Backend", .group = "Solver",
@@ -200,6 +202,7 @@ static const struct method methods[] = {
     METHOD(restart, {{0}}),
     METHOD(refresh_bodies, {OBJECT_PARAMETER("root", "Node")}),
     METHOD(get_warnings, {{0}}, RETURNS(PACKED_STRING_ARRAY), .is_const = true),
+    {.name = "_step_for_tick", step_for_tick},
     {"_on_node_added", on_node_added, .parameters = {OBJECT_PARAMETER("node", "Node")}},
     {"_on_node_removed", on_node_removed, .parameters = {OBJECT_PARAMETER("node", "Node")}},
     {0}};

@@ -87,12 +87,22 @@ static bool check_batch(struct call *call, const struct query_resource *resource
     const struct requests *requests = &((const struct crowd *)call->self)->requests;
     const bool is_path = resource->query.kind == JOSTLE_QUERY_PATH;
     const struct value_rule rule = {"directions", 3, MAX_COORDINATE_M, is_path ? REQUIRED : MAY_BE_EMPTY};
+    if (!check_query_resource(resource, &call->error)) return false;
     if (requests->queries.count + count > MAX_QUERIES)
         return error_set(&call->error, "a step can have %d queries", MAX_QUERIES);
     if (requests->hit_count + count * resource->query.max_hits > MAX_HITS)
         return error_set(&call->error, "a step's queries can ask for %d hits in all; lower max_hits",
                          MAX_HITS);
     return read_values(call->arguments[2], count, rule, directions, &call->error);
+}
+
+static bool check_direction(const jostle_query *query, struct error *error) {
+    const bool is_horizontal = query->kind == JOSTLE_QUERY_SECTOR || query->kind == JOSTLE_QUERY_BOX;
+    if (query->direction[0] != 0 || query->direction[2] != 0) return true;
+    if (is_horizontal)
+        return error_set(error, "direction is zero or vertical, which a sector or a box cannot use");
+    return query->kind != JOSTLE_QUERY_SWEEP || query->direction[1] != 0 ||
+           error_set(error, "direction is zero");
 }
 
 static bool add_queries(struct call *call, asker_reader *read_asker) {
@@ -115,7 +125,7 @@ static bool add_queries(struct call *call, asker_reader *read_asker) {
         *query =
             make_query(crowd, resource, &asker, directions.items ? vector3_at(directions, i) : asker.forward);
         *APPEND(&answers->askers, int64_t) = asker.name;
-        if (check_query(query, 1, up_index(JOSTLE_UP_Y), &error)) continue;
+        if (check_direction(query, &error) && check_query(query, 1, up_index(JOSTLE_UP_Y), &error)) continue;
         requests->queries.count = first;
         return error_set(&call->error, "in query %zu, %s", i, error.text);
     }
@@ -139,7 +149,7 @@ static bool solve_ground(struct call *call, struct packed_items positions, const
     variant world_3d = NIL;
     jostle_frame *frame;
     if (!crowd_track_bodies(crowd, &world_3d, &call->error)) return false;
-    bodies_read_stale(&crowd->bodies, world_3d);
+    bodies_read_new(&crowd->bodies, world_3d);
     agents_leave_frame(&crowd->agents);
     collect_still_obstacles(&crowd->bodies, &crowd->obstacles);
     if (!crowd_begin_frame(crowd, (struct record_counts){.queries = count, .hits = count}, &frame,

@@ -121,6 +121,18 @@ static void init_query(void *self) {
     resource->box_size = (vector3){1, 1, 1};
 }
 
+bool check_query_resource(const struct query_resource *resource, struct error *error) {
+    const uint32_t kind = resource->query.kind;
+    const vector3 size = resource->box_size;
+    if (resource->query.flags & JOSTLE_QUERY_IN_SIGHT &&
+        (kind == JOSTLE_QUERY_SWEEP || kind == JOSTLE_QUERY_PATH || kind == JOSTLE_QUERY_GROUND))
+        return error_set(error, "a sweep, a path or a ground query cannot have in_sight");
+    if (kind == JOSTLE_QUERY_SECTOR && resource->targets > TARGETS_AGENTS)
+        return error_set(error, "a sector finds only agents, so its targets cannot include bodies");
+    return kind != JOSTLE_QUERY_BOX || (size.x > 0 && size.y > 0 && size.z > 0) ||
+           error_set(error, "box_size must be above 0 along each axis");
+}
+
 static uint32_t target_flags(uint32_t kind, enum query_targets targets) {
     const bool usually_finds_bodies = kind == JOSTLE_QUERY_SWEEP || kind == JOSTLE_QUERY_BOX;
     if (targets == TARGETS_USUAL || kind == JOSTLE_QUERY_PATH || kind == JOSTLE_QUERY_GROUND) return 0;

@@ -30,6 +30,9 @@ struct query_resource {
     vector3 offset, box_size;
 };
 
+/* Refuses properties that do not go together. */
+bool check_query_resource(const struct query_resource *resource, struct error *error);
+
 /* The query that a resource asks at a position. A path's direction leads to its end. */
 jostle_query query_of(const struct query_resource *resource, const double position[3], vector3 direction);
 

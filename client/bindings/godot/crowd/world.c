@@ -11,7 +11,10 @@ bool crowd_uses_daemon(const struct crowd *crowd) {
 }
 
 bool crowd_track_bodies(struct crowd *crowd, variant *world_3d, struct error *error) {
-    const variant node = object_of(crowd);
+    const variant node = object_of(crowd), system = get_singleton("OS");
+    if (to_int(CALL(system, "get_thread_caller_id")) != to_int(CALL(system, "get_main_thread_id")))
+        return error_set(
+            error, "only the main thread may read the scene's bodies; keep the crowd out of thread groups");
     if (!to_bool(CALL(node, "is_inside_tree"))) return error_set(error, "the crowd is not in the scene tree");
     if (!crowd->is_tracking_bodies) bodies_add_tree(&crowd->bodies, CALL(CALL(node, "get_tree"), "get_root"));
     crowd->is_tracking_bodies = true;
@@ -88,8 +91,7 @@ static bool open_world(struct crowd *crowd, struct error *error) {
     options.solver = crowd->settings.solver;
     options.substeps = crowd->settings.substeps ? crowd->settings.substeps : JOSTLE_SUBSTEPS_AUTO;
     options.gravity = (float)to_float(project_setting("physics/3d/default_gravity"));
-    options.flags = (options.gravity == 0 ? JOSTLE_WORLD_NO_GRAVITY : 0) |
-                    (crowd->settings.flags & CROWD_ENDLESS_FLOOR ? 0 : JOSTLE_WORLD_NO_FLOOR);
+    options.flags = JOSTLE_WORLD_NO_FLOOR | (options.gravity == 0 ? JOSTLE_WORLD_NO_GRAVITY : 0);
     if (world->library->open(&options, &world->world) != JOSTLE_OK)
         return error_set(error, "%s", world->library->last_error());
     memset(crowd->bodies.level_is_stale, true, sizeof crowd->bodies.level_is_stale);

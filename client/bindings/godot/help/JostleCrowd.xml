@@ -44,7 +44,7 @@
 			<param index="0" name="ids" type="PackedInt64Array" />
 			<param index="1" name="points" type="PackedVector3Array" />
 			<description>
-				Turns the agents toward the points, at [member JostleProfile.turn_speed]. One that walks faces its motion instead.
+				Turns the agents toward the points, at [member JostleProfile.turn_speed]. One that walks faces its motion instead. A point of [constant Vector3.INF] is ignored.
 			</description>
 		</method>
 		<method name="filter_agents" qualifiers="const">
@@ -196,7 +196,7 @@
 			<return type="void" />
 			<param index="0" name="root" type="Node" />
 			<description>
-				Has the next step read the bodies at and under [param root] again. A body that is added or removed needs no call. Other changes to static bodies are looked for in turn, 80 shapes in every tenth step, so call this to make one count at once. Call it too after editing the shapes of a [MeshLibrary].
+				Has the next step read the bodies at and under [param root] again. A body or a collision shape that is added or removed needs no call. Other changes to static bodies are looked for in turn, 80 shapes in every tenth step, so call this to make one count at once. Call it too after editing the shapes of a [MeshLibrary].
 			</description>
 		</method>
 		<method name="restart">
@@ -305,7 +305,7 @@
 			<param index="0" name="ids" type="PackedInt64Array" />
 			<param index="1" name="points" type="PackedVector3Array" />
 			<description>
-				As [method steer], toward where each point is now, at the profile's speed. The agents find no route, and do not stop at the point.
+				As [method steer], toward where each point is now, at the profile's speed. The agents find no route, and do not stop at the point. One whose point is [constant Vector3.INF], as for a target that is gone, stops.
 			</description>
 		</method>
 		<method name="step">
@@ -342,7 +342,7 @@
 			The profile of agents that have none. If it is [code]null[/code], they have the values of a new [JostleProfile].
 		</member>
 		<member name="endless_floor" type="bool" setter="set_endless_floor" getter="get_endless_floor" default="false">
-			Adds a floor at height 0.
+			Adds a floor at height 0, on layer 1.
 		</member>
 		<member name="reserved_agents" type="int" setter="set_reserved_agents" getter="get_reserved_agents" default="65536">
 			The solver's initial capacity. Going past it is allowed, and costs one slow step, in which the level and the routes are built again.
@@ -362,7 +362,7 @@
 			<param index="0" name="ids" type="PackedInt64Array" />
 			<param index="1" name="area" type="Area3D" />
 			<description>
-				Agents have entered an area in the group [code]jostle_sensor[/code], or the area has just appeared around them. It finds those whose [member JostleProfile.collision_mask] has the area's layer. Each of its shapes reports by itself.
+				Agents have entered an area in the group [code]jostle_sensor[/code], or the area has just appeared around them. It finds those whose [member JostleProfile.collision_mask] has the area's layer. Each of its shapes reports by itself. It is not emitted for one that is spawned or teleported into the area.
 			</description>
 		</signal>
 		<signal name="area_exited">

@@ -7,6 +7,9 @@ enum { RING_POINTS = 32 };
 #define RING_COSINE 0.9807852804032304
 #define RING_SINE 0.19509032201612825
 
+/* jostle has no obstacle that is larger, and a mesh may be. */
+#define MAX_OBSTACLE_REACH_M 1e5
+
 /* An axis counts as aligned if it strays by under 1 mm in a kilometre. */
 #define MAX_AXIS_ERROR 1e-6
 
@@ -200,7 +203,8 @@ bool level_geometry_add(struct level_geometry *geometry, const struct shape *sha
         *field = make_heightfield(shape);
         field->id = id;
         field->layer = layer;
-    } else if (!add_exact_obstacles(shape, &geometry->obstacles)) {
+    } else if (point_length(shape_world_bounds(shape).half) > MAX_OBSTACLE_REACH_M ||
+               !add_exact_obstacles(shape, &geometry->obstacles)) {
         is_exact = add_mesh(geometry, shape, id, layer);
     }
     if (!is_exact) add_bounding_obstacle(shape, &geometry->obstacles);

@@ -8,10 +8,6 @@
 /* A kinematic agent is never pushed, so its mass does not matter. */
 #define CHARACTER_MASS_KG 80.0f
 
-static struct body *moving_body(const struct bodies *bodies, size_t index) {
-    return (struct body *)bodies->list.items + ((const uint32_t *)bodies->moving.items)[index];
-}
-
 /* ---- Obstacles */
 
 static bool is_valid(const jostle_obstacle *obstacle, float dt) {
@@ -19,25 +15,24 @@ static bool is_valid(const jostle_obstacle *obstacle, float dt) {
     return check_obstacle(obstacle, 0, 1, JOSTLE_UP_Y, dt, &error);
 }
 
-static void add_shape(const struct bodies *bodies, struct body *body, struct shape shape,
-                      struct array *obstacles) {
+static void add_shape(struct body *body, struct shape shape, struct array *obstacles) {
     /* Each of a capsule's three parts would report an agent by itself. */
     if (body->role == ROLE_SENSOR && shape.kind == SHAPE_CAPSULE) shape.kind = SHAPE_CYLINDER;
     if (shape.kind == SHAPE_PLANE) {
-        body_warn(bodies, body, "has a world boundary, which agents ignore unless its body is static.");
+        body_warn(body, "has a world boundary, which agents ignore unless its body is static.");
     } else if (!add_exact_obstacles(&shape, obstacles)) {
         add_bounding_obstacle(&shape, obstacles);
         body_warn(
-            bodies, body,
+            body,
             "has a shape that jostle cannot move, so agents use its box. Use boxes, or spheres, cylinders "
             "and capsules that are not stretched.");
     }
 }
 
-static void add_poses(const struct bodies *bodies, struct body *body, struct array *obstacles) {
+static void add_poses(struct body *body, struct array *obstacles) {
     size_t kept = obstacles->count;
     for (size_t i = 0; i < body->shapes.count; i++)
-        add_shape(bodies, body, ((const struct shape *)body->shapes.items)[i], obstacles);
+        add_shape(body, ((const struct shape *)body->shapes.items)[i], obstacles);
     jostle_obstacle *poses = obstacles->items;
     for (size_t i = kept; i < obstacles->count; i++) {
         poses[i].id = body->id;
@@ -46,7 +41,7 @@ static void add_poses(const struct bodies *bodies, struct body *body, struct arr
         if (is_valid(&poses[i], MIN_DT_S))
             poses[kept++] = poses[i];
         else
-            body_warn(bodies, body, "has a shape that agents ignore, because it is over 200 km long.");
+            body_warn(body, "has a shape that agents ignore, because it is over 200 km long.");
     }
     obstacles->count = kept;
 }
@@ -70,9 +65,9 @@ static bool move_from(const jostle_obstacle *last, float dt, jostle_obstacle *ob
     return true;
 }
 
-static void add_obstacles(const struct bodies *bodies, struct body *body, float dt, struct array *obstacles) {
+static void add_obstacles(struct body *body, float dt, struct array *obstacles) {
     const size_t first = obstacles->count;
-    add_poses(bodies, body, obstacles);
+    add_poses(body, obstacles);
     const size_t count = obstacles->count - first;
     const bool has_same_shapes = count == body->last_obstacles.count;
     body->last_obstacles.count = 0;
@@ -135,9 +130,9 @@ void collect_moving_bodies(struct bodies *bodies, float dt, struct array *obstac
                            struct array *characters) {
     obstacles->count = characters->count = 0;
     for (size_t i = 0; i < bodies->moving.count; i++) {
-        struct body *body = moving_body(bodies, i);
+        struct body *body = body_at(&bodies->moving, i);
         if (body->role != ROLE_CHARACTER)
-            add_obstacles(bodies, body, dt, obstacles);
+            add_obstacles(body, dt, obstacles);
         else if (body->shapes.count > 0)
             add_character(body, dt, characters);
         else
@@ -148,6 +143,6 @@ void collect_moving_bodies(struct bodies *bodies, float dt, struct array *obstac
 void collect_still_obstacles(struct bodies *bodies, struct array *obstacles) {
     obstacles->count = 0;
     for (size_t i = 0; i < bodies->moving.count; i++)
-        if (moving_body(bodies, i)->role == ROLE_OBSTACLE)
-            add_poses(bodies, moving_body(bodies, i), obstacles);
+        if (body_at(&bodies->moving, i)->role == ROLE_OBSTACLE)
+            add_poses(body_at(&bodies->moving, i), obstacles);
 }

@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+#include "shm/base/integer_hash.h"
+
 /* Godot allows a size of 0, and jostle does not. */
 #define MIN_HALF_EXTENT_M 1e-4
 
@@ -117,37 +119,61 @@ void read_csg_shape(variant node, struct array *shapes) {
               shapes);
 }
 
+static struct array read_item(variant library, variant item) {
+    const variant pairs = CALL(library, "get_item_shapes", item);
+    struct array shapes = {0};
+    for (size_t pair = 0, end = size_of(pairs); pair + 1 < end; pair += 2)
+        add_shape(item_of(pairs, pair), &world_axes, item_of(pairs, pair + 1), NULL, &shapes);
+    return shapes;
+}
+
+static void add_cell(variant node, variant cell, const struct affine *map, double scale,
+                     const struct array *item, struct array *shapes) {
+    struct affine local = affine_of(to_transform(CALL(node, "get_cell_item_basis", cell)));
+    local.origin = point_of(to_vector3(CALL(node, "map_to_local", cell)));
+    for (int axis = 0; axis < 3; axis++) local.axes[axis] = point_scale(local.axes[axis], scale);
+    const struct affine placed = affine_multiply(map, &local);
+    for (size_t i = 0; i < item->count; i++) {
+        const struct shape *original = (const struct shape *)item->items + i;
+        struct shape *shape = APPEND(shapes, struct shape);
+        *shape = *original;
+        shape->transform = affine_multiply(&placed, &original->transform);
+        shape->data = NIL;
+        retain(&shape->data, original->data);
+    }
+}
+
 void read_grid_map(variant node, struct array *shapes) {
-    const variant library = CALL(node, "get_mesh_library"), cells = CALL(node, "get_used_cells");
+    const variant library = CALL(node, "get_mesh_library");
     if (!to_object(library)) return;
     const struct affine transform = global_transform(node);
     const double scale = to_float(CALL(node, "get_cell_scale"));
     const variant items = CALL(library, "get_item_list");
-    /* The order of the cells follows the history of edits, which lockstep peers need not share. */
-    CALL(cells, "sort");
-    for (size_t i = 0, count = size_of(cells); i < count; i++) {
+    for (size_t item = 0, item_count = size_of(items); item < item_count; item++) {
         SCOPE;
-        const variant cell = item_of(cells, i), item = CALL(node, "get_cell_item", cell);
-        if (!to_bool(CALL(items, "has", item))) continue;
-        struct affine local = affine_of(to_transform(CONSTRUCT(
-            TYPE(TRANSFORM3D), CALL(node, "get_cell_item_basis", cell), CALL(node, "map_to_local", cell))));
-        for (int axis = 0; axis < 3; axis++) local.axes[axis] = point_scale(local.axes[axis], scale);
-        const struct affine placed = affine_multiply(&transform, &local);
-        const variant pairs = CALL(library, "get_item_shapes", item);
-        for (size_t pair = 0, end = size_of(pairs); pair + 1 < end; pair += 2)
-            add_shape(item_of(pairs, pair), &placed, item_of(pairs, pair + 1), NULL, shapes);
+        const variant cells = CALL(node, "get_used_cells_by_item", item_of(items, item));
+        struct array item_shapes = read_item(library, item_of(items, item));
+        /* The order of the cells follows the history of edits, which lockstep peers need not share. */
+        CALL(cells, "sort");
+        for (size_t i = 0, count = size_of(cells); i < count; i++)
+            add_cell(node, item_of(cells, i), &transform, scale, &item_shapes, shapes);
+        shapes_free(&item_shapes);
     }
 }
 
-bool shapes_are_equal(const struct array *a, const struct array *b) {
-    const struct shape *first = a->items, *second = b->items;
-    for (size_t i = 0; i < a->count && a->count == b->count; i++)
-        if (first[i].kind != second[i].kind || first[i].items.items != second[i].items.items ||
-            memcmp(&first[i].transform, &second[i].transform, sizeof first->transform) != 0 ||
-            memcmp(&first[i].bounds, &second[i].bounds, sizeof first->bounds) != 0 ||
-            memcmp(&first[i].plane_normal, &second[i].plane_normal, sizeof first->plane_normal) != 0)
-            return false;
-    return a->count == b->count;
+uint64_t shape_hash(const struct shape *shape, uint64_t seed) {
+    const point *axes = shape->transform.axes;
+    const point points[] = {axes[0],
+                            axes[1],
+                            axes[2],
+                            shape->transform.origin,
+                            shape->bounds.centre,
+                            shape->bounds.half,
+                            shape->plane_normal};
+    uint64_t hash = mix64(mix64(seed + shape->kind) ^ (uintptr_t)shape->items.items);
+    for (size_t i = 0; i < sizeof points / sizeof *points; i++)
+        for (int axis = 0; axis < 3; axis++) hash = mix64(hash ^ double_bits(points[i].at[axis]));
+    return hash;
 }
 
 void shapes_free(struct array *shapes) {

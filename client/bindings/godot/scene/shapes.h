@@ -32,8 +32,10 @@ void read_collision_object(variant node, const struct array *known, struct array
 void read_csg_shape(variant node, struct array *shapes);
 void read_grid_map(variant node, struct array *shapes);
 
-bool shapes_are_equal(const struct array *a, const struct array *b);
 void shapes_free(struct array *shapes);
+
+/* It depends on the address of the data, so it is only for comparing shapes in this process. */
+uint64_t shape_hash(const struct shape *shape, uint64_t seed);
 
 /* NaN and FLT_MAX are how a height map has holes. */
 bool is_hole(float height);

@@ -8,8 +8,8 @@ struct placed_shape {
 };
 
 static void sort_into_stale_levels(const struct bodies *bodies, struct array members[LEVEL_COUNT]) {
-    for (size_t i = 0; i < bodies->list.count; i++) {
-        struct body *body = (struct body *)bodies->list.items + i;
+    for (size_t i = 0; i < bodies->used.bodies.count; i++) {
+        struct body *body = body_at(&bodies->used.bodies, i);
         for (size_t k = 0; body->role == ROLE_STATIC && k < body->shapes.count; k++) {
             const struct shape *shape = (const struct shape *)body->shapes.items + k;
             const uint32_t level = level_of_shape(body, shape);
@@ -19,14 +19,13 @@ static void sort_into_stale_levels(const struct bodies *bodies, struct array mem
     }
 }
 
-static bool create_level(const struct bodies *bodies, const struct array *members, bool flips_diagonals,
-                         const struct library *library, jostle_world *world, jostle_level **level,
-                         struct error *error) {
+static bool create_level(const struct array *members, bool flips_diagonals, const struct library *library,
+                         jostle_world *world, jostle_level **level, struct error *error) {
     const struct placed_shape *placed = members->items;
     struct level_geometry collected = {0};
     for (size_t i = 0; i < members->count; i++)
         if (!level_geometry_add(&collected, placed[i].shape, placed[i].body->id, placed[i].body->layer))
-            body_warn(bodies, placed[i].body,
+            body_warn(placed[i].body,
                       "has a convex shape with over 4,096 corners, so agents collide with its box.");
     jostle_geometry geometry = level_geometry_finish(&collected);
     if (flips_diagonals && geometry.heightfield_count > 0) geometry.flags = JOSTLE_GEOMETRY_FLIP_DIAGONALS;
@@ -48,8 +47,8 @@ bool static_levels_build(struct static_levels *levels, struct bodies *bodies, co
         if (is_built && bodies->level_is_stale[i]) {
             library->destroy_level(levels->levels[i]);
             levels->levels[i] = NULL;
-            is_built = members[i].count == 0 || create_level(bodies, &members[i], i % 2 == 1, library, world,
-                                                             &levels->levels[i], error);
+            is_built = members[i].count == 0 ||
+                       create_level(&members[i], i % 2 == 1, library, world, &levels->levels[i], error);
             bodies->level_is_stale[i] = !is_built;
         }
         array_free(&members[i]);
@@ -66,7 +65,7 @@ bool static_levels_add_to_frame(struct static_levels *levels, bool has_floor, co
     frame->level_count = 0;
     for (uint32_t i = 0; i < LEVEL_COUNT; i++)
         if (levels->levels[i]) frame->levels[frame->level_count++] = levels->levels[i];
-    if (!has_floor || frame->level_count == 0) return true;
+    if (!has_floor) return true;
     if (!levels->floor && library->create_level(world, &floor, &levels->floor) != JOSTLE_OK)
         return error_set(error, "cannot build the floor: %s", library->last_error());
     frame->level = levels->floor;

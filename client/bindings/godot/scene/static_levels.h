@@ -13,7 +13,7 @@ struct static_levels {
 bool static_levels_build(struct static_levels *levels, struct bodies *bodies, const struct library *library,
                          jostle_world *world, struct error *error);
 
-/* Replaces the frame's levels. One that has levels loses the world's own floor, so this adds a plane if
- * `has_floor`. */
+/* Replaces the frame's levels. The floor is a plane on layer 1, since the world's own ignores masks, and is
+ * lost once there is a level. */
 bool static_levels_add_to_frame(struct static_levels *levels, bool has_floor, const struct library *library,
                                 jostle_world *world, jostle_frame *frame, struct error *error);

@@ -205,3 +205,81 @@ func test_a_scene_without_ground_has_a_configuration_warning() -> void:
 	check("nothing to stand on" in crowd.get_warnings()[0], "a warning")
 	add_wall()
 	check_equal(crowd.get_warnings(), PackedStringArray())
+
+
+## So many that polling would take seconds to reach a later body.
+func add_props() -> void:
+	var shape := box(1, 1, 1)
+	for place in grid(Vector3(0, 0, 300), 30, 8):
+		add_body(shape, Transform3D(Basis(), place))
+
+
+func test_a_csg_floor_is_solid_as_soon_as_it_is_added() -> void:
+	var crowd := add_crowd(false)
+	var slab := CSGBox3D.new()
+	add_props()
+	slab.use_collision = true
+	add_child(slab)
+	var ids := crowd.spawn(crowd.project_to_ground([Vector3.ZERO]))
+	run(crowd, 0.5)
+	check_near(feet(crowd, ids).y, 0.5, 0.001)
+
+
+func test_a_body_may_be_placed_with_the_ground_after_it_is_added() -> void:
+	var crowd := add_crowd()
+	add_props()
+	var wall := add_body(box(1, 4, 20), at(0, 0, 0))
+	wall.position = crowd.project_to_ground([Vector3(2.5, 9, 0)])[0]
+	check_equal(crowd.project_to_ground([Vector3.ZERO])[0].y, 0.0)
+	wall.position.x += 1
+	check_near(walk(crowd), 2.6, 0.01)
+
+
+func test_a_collision_shape_counts_from_when_it_is_added_until_it_is_removed() -> void:
+	var crowd := add_crowd()
+	add_props()
+	var wall := add_wall()
+	var collision := wall.get_child(0)
+	crowd.step(DT)
+	wall.remove_child(collision)
+	check_equal(crowd.project_to_ground([wall.position])[0].y, 0.0)
+	crowd.step(DT)
+	wall.add_child(collision)
+	check_near(crowd.project_to_ground([wall.position])[0].y, 4.0, 1e-4)
+
+
+func play_beside(areas: int) -> int:
+	var crowd := add_crowd()
+	for i in areas:
+		add_body(box(1, 1, 1), at(0, 0, 0), Area3D.new())
+		add_body(box(1, 1, 1), at(0, 0, 0)).add_to_group("jostle_ignore")
+	var wall := add_wall()
+	add_body(CapsuleShape3D.new(), at(-3, 1, 0), CharacterBody3D.new())
+	crowd.send_to(crowd.spawn([Vector3.ZERO]), Vector3(9, 0, 0))
+	crowd.step(DT)
+	wall.position.y = 9
+	run(crowd, 1)
+	var result := crowd.get_state_hash()
+	for child in get_children():
+		child.free()
+	return result
+
+
+func test_bodies_that_count_for_nothing_do_not_change_the_hash() -> void:
+	check_equal(play_beside(300), play_beside(0))
+
+
+func test_the_endless_floor_is_on_layer_1_with_or_without_other_bodies() -> void:
+	var crowd := add_crowd()
+	var ghost := JostleProfile.new()
+	ghost.collision_mask = 2
+	for i in 2:
+		var ids := crowd.spawn([Vector3(-i - 1, 0, 0)]) + crowd.spawn([Vector3(-i - 1, 0, 5)], ghost)
+		run(crowd, 0.5)
+		check_equal(crowd.filter_agents(ids, JostleCrowd.STATE_GROUNDED), ids.slice(0, 1))
+		add_wall()
+
+
+func test_a_box_of_hundreds_of_kilometres_is_a_floor() -> void:
+	add_body(box(3e5, 2, 3e5), at(0, 0, 0))
+	check_near(add_crowd(false).project_to_ground([Vector3.ZERO])[0].y, 1.0, 0.001)

@@ -27,7 +27,7 @@ func test_a_bad_call_changes_nothing() -> void:
 		["add_blasts", [null, [Vector3.ZERO]], "blast is null"],
 		["add_blasts", [JostleBlast.new(), grid(Vector3.ZERO, 65)], "4096 blasts"],
 		["query_at", [null, []], "query is null"],
-		["query_from", [query, ids.slice(2), [Vector3.ONE, Vector3.ZERO]], "in query 1, direction"],
+		["query_from", [query, ids.slice(2), [Vector3.ONE, Vector3.ZERO]], "in query 1, direction is zero"],
 		["query_from", [greedy, ids], "lower max_hits"],
 		["project_to_ground", [[Vector3.ZERO], -1], "max_distance is -1"],
 		["set_travel_cost", [1, 0], "cost is 0"],
@@ -105,3 +105,31 @@ func test_without_a_daemon_the_crowd_stops_and_can_go_on_in_process() -> void:
 	run(crowd, 0.2)
 	run(twin, 0.2)
 	check_equal(crowd.get_state_hash(), twin.get_state_hash())
+
+
+func test_a_query_s_properties_must_go_together() -> void:
+	var crowd := add_crowd()
+	for case: Array in [[JostleQuery.KIND_SWEEP, "in_sight", true], [JostleQuery.KIND_BOX, "box_size", Vector3.UP],
+			[JostleQuery.KIND_SECTOR, "targets", JostleQuery.TARGETS_BOTH]]:
+		var query := JostleQuery.new()
+		query.kind = case[0]
+		query.set(case[1], case[2])
+		check_equal(crowd.query_at(query, [Vector3.ZERO]), null)
+		check_message(case[1])
+
+
+func test_a_handler_cannot_free_the_crowd_under_its_own_tick() -> void:
+	var crowd := add_crowd()
+	crowd.query_at(JostleQuery.new(), [Vector3.ZERO]).answered.connect(func() -> void: crowd.free())
+	crowd.auto_step = true
+	await get_tree().process_frame
+	check(is_instance_valid(crowd), "the crowd to live")
+	forget_messages("locked")
+
+
+func test_a_crowd_in_a_thread_group_says_why_it_stops() -> void:
+	var crowd := add_crowd()
+	crowd.process_thread_group = PROCESS_THREAD_GROUP_SUB_THREAD
+	crowd.auto_step = true
+	await get_tree().process_frame
+	check_message("keep the crowd out of thread groups")
