@@ -8,6 +8,9 @@
 /* Scripts see negative ids as bodies, so a slot is retired before its ids would be. */
 #define LAST_GENERATION INT32_MAX
 
+/* The solver has emptied the cache by the time that its results are read. */
+enum { PREFETCH_DISTANCE = 48 };
+
 struct slot {
     uint32_t index; /* NO_AGENT while it is free */
     uint32_t generation;
@@ -277,5 +280,12 @@ void agents_update_states(struct agents *agents, const jostle_result *results, f
     for (uint32_t i = 0; i < agents->profile_count; i++)
         turns[i] = turn_of(agents->profiles[i].settings.turn_speed * dt);
     *changes = (struct agent_changes){.first_rejected = NO_AGENT};
-    for (uint32_t i = 0; i < agents->count; i++) update_state(agents, i, &results[i], turns, changes);
+    for (uint32_t i = 0; i < agents->count; i++) {
+        if (i + PREFETCH_DISTANCE < agents->count) {
+            __builtin_prefetch(&results[i + PREFETCH_DISTANCE]);
+            __builtin_prefetch(&agents->records[i + PREFETCH_DISTANCE], 1);
+            __builtin_prefetch(&agents->states[i + PREFETCH_DISTANCE], 1);
+        }
+        update_state(agents, i, &results[i], turns, changes);
+    }
 }

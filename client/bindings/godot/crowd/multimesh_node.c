@@ -103,8 +103,8 @@ static variant take_multimesh(struct multimesh_node *self, variant node) {
 /* Each change of capacity allocates on the GPU, and each frame uploads all of it. So it has some slack. */
 static size_t fit_capacity(variant multimesh, size_t count) {
     const size_t capacity = (size_t)to_int(CALL(multimesh, "get_instance_count")),
-                 roomy = count + count / 8 + 64;
-    if (capacity >= count && capacity <= 2 * roomy) return capacity;
+                 roomy = count + count / 32 + 64;
+    if (capacity >= count && capacity <= roomy + roomy / 4) return capacity;
     CALL(multimesh, "set_visible_instance_count", from_int(0));
     CALL(multimesh, "set_instance_count", from_int((int64_t)roomy));
     return roomy;
