@@ -3,7 +3,7 @@
 # `make bench-godot` runs this script. Usage: bench.sh [AGENTS_OF_GODOTS_OWN] [ROUNDS]
 set -euo pipefail
 source tests/bindings/godot/project.sh
-readonly agents=10000 peer_agents=${1:-1000} rounds=${2:-15}
+readonly agents=10000 peer_agents=${1:-1000} rounds=${2:-31}
 readonly engines=("Jolt Physics" GodotPhysics3D)
 readonly GODOT_TIMEOUT_S=3600
 scratch=$(mktemp -d)
