@@ -96,17 +96,24 @@ unsigned count_descriptors(pid_t pid) {
     return count;
 }
 
-const char *thread_status(pid_t pid, pid_t thread, const char *key) {
+/* Returns NULL if the thread has ended, which it may do between the open and the read. */
+static const char *try_thread_status(pid_t pid, pid_t thread, const char *key) {
     static char line[4096];
     (void)snprintf(line, sizeof line, "/proc/%d/task/%d/status", pid, thread);
     FILE *file = fopen(line, "re");
-    assert_non_null(file);
+    if (!file) return NULL;
     bool found = false;
     while (!found && fgets(line, sizeof line, file)) found = strncmp(line, key, strlen(key)) == 0;
     (void)fclose(file);
-    assert_true(found);
+    if (!found) return NULL;
     line[strcspn(line, "\n")] = '\0';
     return line + strlen(key) + strlen(":\t");
+}
+
+const char *thread_status(pid_t pid, pid_t thread, const char *key) {
+    const char *value = try_thread_status(pid, thread, key);
+    assert_non_null(value);
+    return value;
 }
 
 pid_t find_thread(pid_t pid, const char *name) {
@@ -114,7 +121,8 @@ pid_t find_thread(pid_t pid, const char *name) {
     pid_t found = 0;
     for (size_t i = 0; i < entries.gl_pathc; i++) {
         const pid_t thread = (pid_t)strtol(strrchr(entries.gl_pathv[i], '/') + 1, NULL, 10);
-        if (strcmp(thread_status(pid, thread, "Name"), name) == 0) found = thread;
+        const char *its_name = try_thread_status(pid, thread, "Name");
+        if (its_name && strcmp(its_name, name) == 0) found = thread;
     }
     globfree(&entries);
     return found;
