@@ -56,15 +56,17 @@ static int compare_node(const void *body, const void *node) {
 struct body *bodies_find(const struct bodies *bodies, uint32_t id) {
     const struct array *used = &bodies->used.bodies;
     const size_t index = array_lower_bound(used, sizeof(struct body *), &id, compare_id);
-    struct body *body = index < used->count ? body_at(used, index) : NULL;
-    return body && body->id == id && !body->is_removed ? body : NULL;
+    if (index == used->count) return NULL;
+    struct body *body = body_at(used, index);
+    return body->id == id && !body->is_removed ? body : NULL;
 }
 
 /* Also gives the node's place in by_node, whether or not it is there. */
 static struct body *find_node(const struct bodies *bodies, GDObjectInstanceID node, size_t *place) {
     *place = array_lower_bound(&bodies->by_node, sizeof(struct body *), &node, compare_node);
-    struct body *body = *place < bodies->by_node.count ? body_at(&bodies->by_node, *place) : NULL;
-    return body && body->node == node ? body : NULL;
+    if (*place == bodies->by_node.count) return NULL;
+    struct body *body = body_at(&bodies->by_node, *place);
+    return body->node == node ? body : NULL;
 }
 
 /* ---- Adding and removing */
