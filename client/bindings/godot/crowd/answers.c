@@ -50,8 +50,7 @@ static bool check_answered(struct call *call) {
 
 DEFINE_GETTER(get_ids, hits, jostle_hit, PACKED_INT64_ARRAY, int64_t, (int64_t)record->id)
 DEFINE_GETTER(get_points, hits, jostle_hit, PACKED_VECTOR3_ARRAY, vector3, vector3_of(record->point))
-DEFINE_GETTER(get_normals, hits, jostle_hit, PACKED_VECTOR3_ARRAY, vector3,
-              ((vector3){record->normal[0], record->normal[1], record->normal[2]}))
+DEFINE_GETTER(get_normals, hits, jostle_hit, PACKED_VECTOR3_ARRAY, vector3, vector3_of_floats(record->normal))
 DEFINE_GETTER(get_distances, hits, jostle_hit, PACKED_FLOAT32_ARRAY, float, record->distance)
 DEFINE_GETTER(get_starts, answers, jostle_answer, PACKED_INT32_ARRAY, int32_t, (int32_t)record->first_hit)
 DEFINE_GETTER(get_counts, answers, jostle_answer, PACKED_INT32_ARRAY, int32_t, (int32_t)record->hit_count)

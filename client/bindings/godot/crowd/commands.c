@@ -85,8 +85,7 @@ static bool send_to_nearest(struct call *call) {
 
 static bool follow(struct call *call) {
     const variant node = call->arguments[1];
-    if (!to_object(node) || !to_bool(CALL(node, "is_inside_tree")))
-        return error_set(&call->error, "target is not in the scene tree");
+    if (!is_in_tree(node)) return error_set(&call->error, "target is not in the scene tree");
     const vector3 start = to_vector3(CALL(node, "get_global_position"));
     return send(call, (struct destination_request){&start, 1, .followed = to_instance_id(node)},
                 call->arguments[3]);
@@ -112,8 +111,7 @@ static bool read_points(struct call *call, struct broadcast *points) {
 
 /* Returns zero if the agent is there, or if the target is nowhere. */
 static point direction_to(const jostle_agent *agent, vector3 target, bool is_horizontal) {
-    point offset =
-        point_sub(point_of(target), (point){{agent->position[0], agent->position[1], agent->position[2]}});
+    point offset = point_sub(point_of(target), point_at(agent->position));
     if (!is_in_range(point_of(target))) return (point){{0}};
     if (is_horizontal) offset.at[1] = 0;
     const double distance = point_length(offset);

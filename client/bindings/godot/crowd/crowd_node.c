@@ -10,8 +10,6 @@
 #include "client/bindings/godot/scene/moving_bodies.h"
 #include "shm/validate/ranges.h"
 
-static void update_warnings(void *crowd) { CALL(object_of(crowd), "update_configuration_warnings"); }
-
 /* ---- Following the scene tree */
 
 static bool on_node_added(struct call *call) {
@@ -50,8 +48,7 @@ static bool step(struct call *call) {
     const float dt = (float)to_float(call->arguments[0]);
     if (crowd->has_failed)
         return error_set(&call->error, "the crowd has stopped after a failure; call restart");
-    if (!to_bool(CALL(object_of(crowd), "is_inside_tree")))
-        return error_set(&call->error, "the crowd is not in the scene tree");
+    if (!is_in_tree(object_of(crowd))) return error_set(&call->error, "the crowd is not in the scene tree");
     if (!check_field("delta", dt, MIN_DT_S, MAX_DT_S, &call->error)) return false;
     crowd_step(crowd, dt);
     return true;
@@ -64,8 +61,7 @@ static bool step_for_tick(struct call *call) {
     const double count = delta < MIN_DT_S ? 0 : ceil(delta / MAX_DT_S);
     for (int64_t i = 0; (double)i < count; i++) {
         struct crowd *crowd = instance_of(node, &crowd_class);
-        if (!crowd || crowd->has_failed || !(crowd->settings.flags & CROWD_AUTO_STEP) ||
-            !to_bool(CALL(node, "is_inside_tree")))
+        if (!crowd || crowd->has_failed || !(crowd->settings.flags & CROWD_AUTO_STEP) || !is_in_tree(node))
             break;
         crowd_step(crowd, (float)(delta / count));
     }
@@ -168,7 +164,7 @@ static void add_warnings(void *self, variant warnings) {
     if (crowd_uses_daemon(crowd) && !daemon_library)
         CALL(warnings, "append",
              from_text("The daemon runs only on Linux. Solve in process on this platform."));
-    if (to_bool(CALL(node, "is_inside_tree")) && !add_body_warnings(node, warnings) &&
+    if (is_in_tree(node) && !add_body_warnings(node, warnings) &&
         !(crowd->settings.flags & CROWD_ENDLESS_FLOOR))
         CALL(warnings, "append",
              from_text(

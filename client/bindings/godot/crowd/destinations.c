@@ -81,7 +81,7 @@ void destinations_release(struct destinations *destinations, uint32_t id) {
 static void follow(struct destination *destination) {
     SCOPE;
     const variant node = from_instance_id(destination->followed);
-    if (!to_object(node) || !to_bool(CALL(node, "is_inside_tree"))) return;
+    if (!is_in_tree(node)) return;
     const vector3 position = to_vector3(CALL(node, "get_global_position"));
     if (is_in_range(point_of(position))) *(vector3 *)destination->points.items = position;
 }

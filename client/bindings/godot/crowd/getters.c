@@ -80,7 +80,7 @@ static struct frustum frustum_of(variant camera, variant given) {
 
 /* Clips the capsule's axis to the frustum, once that has been widened by the radius. */
 static bool frustum_touches(const struct frustum *frustum, const jostle_agent *agent) {
-    const point feet = {{agent->position[0], agent->position[1], agent->position[2]}};
+    const point feet = point_at(agent->position);
     double low = agent->radius, high = fmax(agent->height - agent->radius, low);
     for (int i = 0; i < FRUSTUM_PLANES; i++) {
         const double at_feet =
@@ -101,8 +101,7 @@ static bool get_agents_on_screen(struct call *call) {
     const variant camera = call->arguments[0];
     struct agent_filter filter;
     struct array ids = {0};
-    if (!to_object(camera) || !to_bool(CALL(camera, "is_inside_tree")))
-        return error_set(&call->error, "camera is not in the scene tree");
+    if (!is_in_tree(camera)) return error_set(&call->error, "camera is not in the scene tree");
     if (!read_filter(call, 2, &filter)) return false;
     const struct frustum frustum = frustum_of(camera, call->arguments[1]);
     for (uint32_t i = 0; i < agents->count; i++)
@@ -123,8 +122,6 @@ static bool filter_agents(struct call *call) {
 
 /* ---- Reading */
 
-static vector3 floats_to_vector3(const float floats[3]) { return (vector3){floats[0], floats[1], floats[2]}; }
-
 /* Defines a method that returns `value` for each id, from its agent's `record` and `state`. */
 #define DEFINE_GETTER(name, packed_type, item_type, if_absent, value)                    \
     static bool name(struct call *call) {                                                \
@@ -140,7 +137,7 @@ static vector3 floats_to_vector3(const float floats[3]) { return (vector3){float
 #define NOWHERE ((vector3){INFINITY, INFINITY, INFINITY})
 
 DEFINE_GETTER(get_positions, PACKED_VECTOR3_ARRAY, vector3, NOWHERE, STATE.position)
-DEFINE_GETTER(get_velocities, PACKED_VECTOR3_ARRAY, vector3, (vector3){0}, floats_to_vector3(RECORD.velocity))
+DEFINE_GETTER(get_velocities, PACKED_VECTOR3_ARRAY, vector3, (vector3){0}, vector3_of_floats(RECORD.velocity))
 DEFINE_GETTER(get_facings, PACKED_VECTOR3_ARRAY, vector3, (vector3){0},
               ((vector3){STATE.facing.x, 0, STATE.facing.y}))
 DEFINE_GETTER(get_teams, PACKED_INT32_ARRAY, int32_t, -1, RECORD.team)

@@ -196,8 +196,6 @@ static void start_drawing(variant node) {
     CALL(node, "set_process_internal", from_bool(true));
 }
 
-static void update_warnings(void *self) { CALL(object_of(self), "update_configuration_warnings"); }
-
 static void notify(void *self, int32_t notification) {
     if (notification == NOTIFICATION_ENTER_TREE && !is_in_editor()) start_drawing(object_of(self));
     if (notification == NOTIFICATION_INTERNAL_PROCESS) draw(self, object_of(self));

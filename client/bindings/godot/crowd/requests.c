@@ -56,7 +56,7 @@ static struct asker asker_from(const struct crowd *crowd, const void *ids, size_
     const uint32_t found = agents_find(&crowd->agents, id);
     struct asker asker = {id, id ? (uint64_t)id : INT64_MAX, .forward = {0, 0, -1}};
     if (found == NO_AGENT) return asker;
-    memcpy(asker.position.at, crowd->agents.records[found].position, sizeof asker.position.at);
+    asker.position = point_at(crowd->agents.records[found].position);
     asker.forward = (vector3){crowd->agents.states[found].facing.x, 0, crowd->agents.states[found].facing.y};
     return asker;
 }

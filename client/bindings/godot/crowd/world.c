@@ -15,7 +15,7 @@ bool crowd_track_bodies(struct crowd *crowd, variant *world_3d, struct error *er
     if (to_int(CALL(system, "get_thread_caller_id")) != to_int(CALL(system, "get_main_thread_id")))
         return error_set(
             error, "only the main thread may read the scene's bodies; keep the crowd out of thread groups");
-    if (!to_bool(CALL(node, "is_inside_tree"))) return error_set(error, "the crowd is not in the scene tree");
+    if (!is_in_tree(node)) return error_set(error, "the crowd is not in the scene tree");
     if (!crowd->is_tracking_bodies) bodies_add_tree(&crowd->bodies, CALL(CALL(node, "get_tree"), "get_root"));
     crowd->is_tracking_bodies = true;
     *world_3d = CALL(node, "get_world_3d");

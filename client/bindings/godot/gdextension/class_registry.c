@@ -70,6 +70,8 @@ variant new_instance(const struct class_info *class) {
 
 variant object_of(const void *self) { return from_object(((const struct instance *)self)->object); }
 
+void update_warnings(void *self) { CALL(object_of(self), "update_configuration_warnings"); }
+
 bool is_in_editor(void) { return to_bool(CALL(get_singleton("Engine"), "is_editor_hint")); }
 
 /* ---- Calls from Godot. A call by variant is checked here, and a call by pointer comes from typed code. */

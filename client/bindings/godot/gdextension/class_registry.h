@@ -120,4 +120,7 @@ variant object_of(const void *self);
 /* The method get_warnings, for a class that has add_warnings. */
 bool get_warnings(struct call *call);
 
+/* Has the editor ask a node for its configuration warnings again. */
+void update_warnings(void *self);
+
 bool is_in_editor(void);

@@ -162,6 +162,8 @@ bool is_class(variant object, const char *name) {
     return to_object(object) && to_bool(CALL(object, "is_class", from_text(name)));
 }
 
+bool is_in_tree(variant node) { return to_object(node) && to_bool(CALL(node, "is_inside_tree")); }
+
 /* ---- Arrays */
 
 size_t size_of(variant array) { return (size_t)to_int(CALL(array, "size")); }

@@ -88,6 +88,7 @@ variant get_property(variant self, const char *name);
 void set_property(variant self, const char *name, variant value);
 variant get_singleton(const char *name);
 bool is_class(variant object, const char *name);
+bool is_in_tree(variant node); /* false for null, and for a node that has been freed */
 
 /* ---- Arrays */
 

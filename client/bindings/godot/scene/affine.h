@@ -34,6 +34,8 @@ static inline double point_dot(point a, point b) {
 
 static inline double point_length(point a) { return sqrt(point_dot(a, a)); }
 static inline point point_of(vector3 a) { return (point){{a.x, a.y, a.z}}; }
+static inline point point_at(const double a[3]) { return (point){{a[0], a[1], a[2]}}; }
+static inline vector3 vector3_of_floats(const float a[3]) { return (vector3){a[0], a[1], a[2]}; }
 static inline vector3 vector3_of(const double a[3]) {
     return (vector3){(float)a[0], (float)a[1], (float)a[2]};
 }

@@ -110,7 +110,7 @@ void bodies_add(struct bodies *bodies, variant node) {
 /* A node that is still entering the tree with its ancestors is added when Godot announces it. */
 void bodies_add_tree(struct bodies *bodies, variant root) {
     SCOPE;
-    if (!to_bool(CALL(root, "is_inside_tree"))) return;
+    if (!is_in_tree(root)) return;
     bodies_add(bodies, root);
     const variant children = CALL(root, "get_children", from_bool(true));
     for (size_t i = 0, count = size_of(children); i < count; i++)

@@ -1,14 +1,12 @@
 #include "client/bindings/godot/scene/level_geometry.h"
 
 #include "client/bindings/godot/scene/convex_hull.h"
+#include "shm/validate/ranges.h"
 
 /* A round shape that is stretched becomes a hull with this many sides, which is at most 1% too small. */
 enum { RING_POINTS = 32 };
 #define RING_COSINE 0.9807852804032304
 #define RING_SINE 0.19509032201612825
-
-/* jostle has no obstacle that is larger, and a mesh may be. */
-#define MAX_OBSTACLE_REACH_M 1e5
 
 /* An axis counts as aligned if it strays by under 1 mm in a kilometre. */
 #define MAX_AXIS_ERROR 1e-6
@@ -203,7 +201,7 @@ bool level_geometry_add(struct level_geometry *geometry, const struct shape *sha
         *field = make_heightfield(shape);
         field->id = id;
         field->layer = layer;
-    } else if (point_length(shape_world_bounds(shape).half) > MAX_OBSTACLE_REACH_M ||
+    } else if (point_length(shape_world_bounds(shape).half) > MAX_HALF_EXTENT_M ||
                !add_exact_obstacles(shape, &geometry->obstacles)) {
         is_exact = add_mesh(geometry, shape, id, layer);
     }

@@ -46,13 +46,10 @@ static void add_poses(struct body *body, struct array *obstacles) {
     obstacles->count = kept;
 }
 
-static point position_of(const jostle_obstacle *obstacle) {
-    return (point){{obstacle->position[0], obstacle->position[1], obstacle->position[2]}};
-}
-
 /* Leaves the obstacle at rest, and returns false, if it cannot have come from there. */
 static bool move_from(const jostle_obstacle *last, float dt, jostle_obstacle *obstacle) {
-    const point velocity = point_scale(point_sub(position_of(obstacle), position_of(last)), 1.0 / dt);
+    const point velocity =
+        point_scale(point_sub(point_at(obstacle->position), point_at(last->position)), 1.0 / dt);
     jostle_obstacle moving = *obstacle;
     memcpy(moving.position, last->position, sizeof moving.position);
     memcpy(moving.rotation, last->rotation, sizeof moving.rotation);
